@@ -1,0 +1,199 @@
+//! `-help`, the man page and the completions, from the option and command tables.
+
+use std::fmt::Write;
+
+use super::options::{OPTIONS, Opt};
+use crate::commands;
+use crate::error::{Failed, FailureKind};
+
+#[derive(Clone, Copy)]
+pub(super) enum Generated {
+    Man,
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Generated {
+    pub fn named(name: &str) -> Result<Self, Failed> {
+        match name {
+            "man" => Ok(Self::Man),
+            "bash" => Ok(Self::Bash),
+            "zsh" => Ok(Self::Zsh),
+            "fish" => Ok(Self::Fish),
+            _ => {
+                let message = format!("-generate takes man, bash, zsh or fish, not \"{name}\"");
+                Err(Failed::new(FailureKind::Usage, message))
+            }
+        }
+    }
+}
+
+/// What a shell can offer for an option's value.
+enum Candidates {
+    Files,
+    Folders,
+    Words(&'static str),
+    Nothing,
+}
+
+impl Opt {
+    fn synopsis(&self) -> String {
+        [&["-", self.name].concat()[..]]
+            .iter()
+            .chain(self.values)
+            .copied()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    fn candidates(&self) -> Candidates {
+        match self.values {
+            ["FILE" | "ARGS"] => Candidates::Files,
+            ["DIR"] => Candidates::Folders,
+            ["KIND"] => Candidates::Words("man bash zsh fish"),
+            ["STYLE"] => Candidates::Words("ascii symbol off"),
+            _ => Candidates::Nothing,
+        }
+    }
+}
+
+fn listed() -> impl Iterator<Item = &'static Opt> {
+    OPTIONS.iter().filter(|option| !option.help.is_empty())
+}
+
+/// Joins one piece of text for each item.
+fn each<T>(items: impl IntoIterator<Item = T>, piece: impl Fn(T) -> String) -> String {
+    items.into_iter().map(piece).collect()
+}
+
+pub(super) fn help() -> String {
+    let mut text = String::from(
+        "Usage: litesh [OPTIONS] [FILENAME [SQL...]]\n\
+         FILENAME is a SQLite database, created when it is first needed, or a data file\n\
+         such as a CSV to query. Without it the database is in memory. Each SQL argument\n\
+         is SQL, a dot command or a .sql file; with none, standard input is read.\n\
+         OPTIONS take one dash or two, and may follow FILENAME:\n   \
+         --                   Take what follows as FILENAME and SQL\n",
+    );
+    for option in listed() {
+        // Writing to a `String` cannot fail.
+        let _ = writeln!(text, "   {:<20} {}", option.synopsis(), option.help);
+    }
+    text
+}
+
+pub(super) fn file(kind: Generated) -> String {
+    match kind {
+        Generated::Man => man(),
+        Generated::Bash => bash(),
+        Generated::Zsh => zsh(),
+        Generated::Fish => fish(),
+    }
+}
+
+fn roff(text: &str) -> String {
+    let escaped = text
+        .replace('\\', "\\e")
+        .replace('-', "\\-")
+        .replace('\'', "\\(aq");
+    each(escaped.lines(), |line| format!("\\&{line}\n"))
+}
+
+fn man() -> String {
+    let entry =
+        |name: &str, text: &str| format!(".TP\n\\fB{}\\fR\n{}", roff(name).trim_end(), roff(text));
+    let options = each(listed(), |option| entry(&option.synopsis(), option.help));
+    let commands = each(commands::listed(), |command| match command.details {
+        "" => entry(&command.synopsis(), command.summary),
+        details => format!(
+            "{}.nf\n{}.fi\n",
+            entry(&command.synopsis(), command.summary),
+            roff(details)
+        ),
+    });
+    include_str!("templates/man.roff")
+        .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+        .replace("@OPTIONS@\n", &options)
+        .replace("@COMMANDS@\n", &commands)
+}
+
+fn bash() -> String {
+    let values = each(
+        listed().filter(|option| !option.values.is_empty()),
+        |option| {
+            let reply = match option.candidates() {
+                Candidates::Files => "-f".into(),
+                Candidates::Folders => "-d".into(),
+                Candidates::Words(words) => format!("-W '{words}'"),
+                Candidates::Nothing => "-W ''".into(),
+            };
+            format!("        -{0} | --{0}) source=({reply}) ;;\n", option.name)
+        },
+    );
+    include_str!("templates/bash")
+        .replace("@VALUES@\n", &values)
+        .replace(
+            "@OPTIONS@",
+            each(listed(), |option| format!("{} ", option.name)).trim_end(),
+        )
+        .replace(
+            "@COMMANDS@",
+            each(commands::listed(), |command| format!(".{} ", command.name)).trim_end(),
+        )
+}
+
+fn zsh() -> String {
+    let escaped = |text: &str| {
+        text.replace('\'', "'\\''")
+            .replace(':', "\\:")
+            .replace('[', "\\[")
+            .replace(']', "\\]")
+    };
+    let options = each(listed(), |option| {
+        let action = match option.candidates() {
+            Candidates::Files => "_files".into(),
+            Candidates::Folders => "_files -/".into(),
+            Candidates::Words(words) => format!("({words})"),
+            Candidates::Nothing => " ".into(),
+        };
+        let values = each(option.values, |value| format!(":{value}:{action}"));
+        format!(
+            "    '*'{{-,--}}'{}[{}]{values}' \\\n",
+            option.name,
+            escaped(option.help)
+        )
+    });
+    let commands = each(commands::listed(), |command| {
+        format!("    '.{}:{}'\n", command.name, escaped(command.summary))
+    });
+    include_str!("templates/zsh")
+        .replace("@OPTIONS@\n", &options)
+        .replace("@COMMANDS@\n", &commands)
+}
+
+fn fish() -> String {
+    let quoted = |text: &str| format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"));
+    let options = each(listed(), |option| {
+        let value = match option.candidates() {
+            _ if option.values.is_empty() => String::new(),
+            Candidates::Files => " -r -F".into(),
+            Candidates::Folders => " -x -a '(__fish_complete_directories)'".into(),
+            Candidates::Words(words) => format!(" -x -a '{words}'"),
+            Candidates::Nothing => " -x".into(),
+        };
+        format!(
+            "complete -c litesh -o {0} -l {0}{value} -d {1}\n",
+            option.name,
+            quoted(option.help)
+        )
+    });
+    let commands = each(commands::listed(), |command| {
+        format!(
+            "complete -c litesh -n __litesh_wants_command -a .{} -d {}\n",
+            command.name,
+            quoted(command.summary)
+        )
+    });
+    format!("{}{options}{commands}", include_str!("templates/fish"))
+}

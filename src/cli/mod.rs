@@ -1,0 +1,183 @@
+//! The `litesh` program: from its arguments to its exit status.
+
+mod arguments;
+mod generate;
+mod options;
+mod plan;
+mod signals;
+mod start;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+use plan::{Plan, Task};
+
+use crate::commands::{self, format, redirect};
+use crate::context::{Context, Origin, Script};
+use crate::dispatch::{self, Outcome, Stop, report_alone};
+use crate::error::{Failed, FailureKind};
+use crate::files::Reader;
+use crate::guard::Effects;
+use crate::{db, os, repl};
+
+/// Runs the shell. `arguments` starts with the program's name.
+pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
+    let started = arguments::parse(&arguments).and_then(|plan| Ok((start::context(&plan)?, plan)));
+    let (mut context, plan) = match started {
+        Ok(started) => started,
+        Err(failed) => {
+            let context = Context::unopened(crate::guard::Guard::default());
+            context.out().use_standard_streams();
+            report_alone(&context, &failed);
+            return Ok(ExitCode::FAILURE);
+        }
+    };
+    signals::install(context.guard())?;
+    let outcome = run(&mut context, &plan).unwrap_or_else(|failed| {
+        report_alone(&context, &failed);
+        Outcome {
+            failure: Some(failed),
+            stop: None,
+        }
+    });
+    let status = finish(context, &outcome);
+    if os::termination().is_some() {
+        os::exit_at_once(status);
+    }
+    Ok(ExitCode::from(status as u8))
+}
+
+fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
+    start::open_database(context, plan)?;
+    let mut overall = Outcome::default();
+    if let Some(mut script) = start::rc_script(context, plan)? {
+        let outcome = dispatch::run(context, &mut script);
+        // `.quit` ends only the rc file.
+        let stop = outcome.stop.filter(|&stop| stop != Stop::Quit);
+        if overall.take_in_setup(Outcome { stop, ..outcome }) {
+            return Ok(overall);
+        }
+    }
+    start::apply_guards(context, plan)?;
+
+    let mut flags = Vec::new();
+    for task in &plan.tasks {
+        match task {
+            Task::Format(flag) => {
+                format::apply_flag(context, flag, &flags)?;
+                flags.push(flag.clone());
+            }
+            Task::Echo => context.shell.switches.echo = true,
+            Task::Command(text, index) => {
+                let outcome = dispatch::run_argument(context, text, Origin::OptionValue(*index));
+                if overall.take_in_setup(outcome) {
+                    return Ok(overall);
+                }
+            }
+            Task::Version => {
+                context.print(format!("{} ({}-bit)", db::engine_version(), usize::BITS))?;
+                return Ok(overall);
+            }
+            Task::Help => {
+                context
+                    .out()
+                    .errors()
+                    .write_all(generate::help().as_bytes())?;
+                return Ok(overall);
+            }
+            Task::Generate(kind) => {
+                context.out().write_all(generate::file(*kind).as_bytes())?;
+                return Ok(overall);
+            }
+        }
+    }
+    let outcome = main_input(context, plan)?;
+    Ok(Outcome {
+        failure: overall.failure.or(outcome.failure),
+        stop: outcome.stop,
+    })
+}
+
+impl Outcome {
+    /// Takes in the outcome of the rc file or a `-cmd`, and tells whether the program ends.
+    /// As in sqlite3, a mistake there changes no status. Lost output and a guard's refusal do.
+    fn take_in_setup(&mut self, setup: Self) -> bool {
+        let counts = |failed: &Failed| {
+            setup.stop.is_some()
+                || failed.is_stop()
+                || failed.kind() == FailureKind::Io && failed.message().contains("cannot write")
+        };
+        self.failure = self.failure.take().or(setup.failure.filter(counts));
+        self.stop = setup.stop;
+        self.stop.is_some()
+    }
+}
+
+fn main_input(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
+    if plan.has_commands() {
+        return run_arguments(context, plan);
+    }
+    if context.shell.switches.interactive {
+        return repl::run(context);
+    }
+    let reader = Reader::standard_input(context.guard())?;
+    let mut script = Script::new(context.guard(), reader, Origin::StandardInput);
+    Ok(dispatch::run(context, &mut script))
+}
+
+/// Runs the SQL, dot commands and script files among the arguments, up to the first failure.
+fn run_arguments(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
+    for (text, index) in &plan.commands {
+        let origin = Origin::Argument(*index);
+        let outcome = if plan::is_script_file(text) {
+            // The operator named it, so safe mode does not stand in the way of opening it.
+            let guard = context.guard().clone();
+            let grant = guard.grant(Effects::READS_FILES);
+            let mut script = commands::open_script(context, text)?;
+            drop(grant);
+            let outcome = dispatch::run_within(context, &mut script, &origin);
+            let stop = outcome.stop.filter(|&stop| stop != Stop::Quit);
+            Outcome { stop, ..outcome }
+        } else {
+            dispatch::run_argument(context, text, origin)
+        };
+        if outcome.failure.is_some() || outcome.stop.is_some() {
+            return Ok(outcome);
+        }
+    }
+    Ok(Outcome::default())
+}
+
+/// Closes the output and the databases, and returns the exit status.
+fn finish(mut context: Context, outcome: &Outcome) -> i32 {
+    let mut status = outcome.status();
+    let was_interrupted = context.guard().check().is_err() && !context.shell.switches.interactive;
+    if was_interrupted && status == 0 {
+        report_alone(&context, &Failed::interrupted());
+        status = 1;
+    }
+    let was_cut_off =
+        was_interrupted || outcome.stop == Some(Stop::Abort) || os::termination().is_some();
+    if was_cut_off && context.shell.in_transaction() {
+        context.warn("The open transaction was rolled back.");
+    }
+    let ended = redirect::end(&mut context);
+    let (run, failed) = (context.shell.tests.run, context.shell.tests.failed);
+    let plural = |count: u64| if count == 1 { "" } else { "s" };
+    let summed_up = match run {
+        0 => Ok(()),
+        _ => context.print(format!(
+            "{run} test{} run with {failed} error{}",
+            plural(run),
+            plural(failed)
+        )),
+    };
+    // Closing a database may still print, for `.trace --close`.
+    context.shell.connections = Default::default();
+    if let Err(failed) = ended.and(summed_up).and(context.out().settle()) {
+        report_alone(&context, &failed);
+        status = status.max(1);
+    }
+    if status == 0 && failed > 0 { 1 } else { status }
+}

@@ -1,0 +1,180 @@
+//! The options. One table drives parsing, `-help`, the man page and the completions.
+
+use std::time::Duration;
+
+use super::generate::Generated;
+use super::plan::{Plan, RcFile, Task};
+use crate::commands::Word;
+use crate::commands::format::FormatFlag;
+use crate::commands::inspect::EngineFlag;
+use crate::context::SourceKind;
+use crate::db::Access;
+use crate::error::{Failed, FailureKind};
+use crate::guard::parse_size;
+
+pub(super) struct Opt {
+    /// Without a dash. It is accepted with one or two.
+    pub name: &'static str,
+    /// What each of its values is called.
+    pub values: &'static [&'static str],
+    /// Empty for one that is accepted only because sqlite3 accepts it, and is not listed.
+    pub help: &'static str,
+    /// A value's `start` is its place on the command line.
+    pub apply: fn(&mut Plan, &[Word]) -> Result<(), Failed>,
+}
+
+/// `"name" VALUE… "help" => |plan, values| effect;`
+macro_rules! options {
+    ($($name:literal $($value:ident)* $help:literal => |$plan:pat_param, $words:pat_param| $effect:expr;)*) => {
+        &[$(Opt {
+            name: $name,
+            values: &[$(stringify!($value)),*],
+            help: $help,
+            apply: |$plan, $words| {
+                let () = $effect;
+                Ok(())
+            },
+        }),*]
+    };
+}
+
+/// Takes the rest of the command line, so it is split off before the others are parsed.
+pub(super) const ARCHIVE: &str = "A";
+
+pub(super) const OPTIONS: &[Opt] = options! {
+    "A" ARGS "Run .archive with the remaining arguments, and exit" => |plan, words| plan.archive(words)?;
+    "append" "The database is at the end of some other file" => |plan, _| plan.source.kind = SourceKind::Appended;
+    "ascii" "Separate values and rows with ASCII control codes" => |plan, _| plan.mode("ascii");
+    "backslash" "" => |_, _| ();
+    "bail" "Stop at the first error" => |plan, _| plan.bail = true;
+    "batch" "Behave as in a script, even at a terminal" => |plan, _| plan.interactive = Some(false);
+    "box" "Print tables drawn with lines" => |plan, _| plan.mode("box");
+    "cmd" COMMAND "Run COMMAND before the other input" => |plan, words| plan.tasks.push(Task::Command(bytes(words), words[0].start));
+    "column" "Print aligned columns" => |plan, _| plan.mode("column");
+    "csv" "Print comma-separated values" => |plan, _| plan.mode("csv");
+    "deserialize" "Work on a copy of the database in memory" => |plan, _| plan.source.kind = SourceKind::Deserialized;
+    "echo" "Print each command before it runs" => |plan, _| plan.tasks.push(Task::Echo);
+    "eqp" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: false });
+    "eqpfull" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: true });
+    "escape" STYLE "Show control characters as ascii or symbol, or turn that off" => |plan, words| plan.format(FormatFlag::Escape(words[0].to_string()));
+    "generate" KIND "Print the man page or completions: man, bash, zsh or fish" => |plan, words| plan.tasks.push(Task::Generate(Generated::named(words[0].text())?));
+    "header" "Print column names" => |plan, _| plan.format(FormatFlag::Header(true));
+    "heap" SIZE "" => |_, _| ();
+    "help" "Print this help" => |plan, _| plan.tasks.push(Task::Help);
+    "html" "Print the rows of an HTML table" => |plan, _| plan.mode("html");
+    "ifexists" "Do not create the database" => |plan, _| plan.source.access = Access::Existing;
+    "init" FILE "Run FILE first, in place of the rc file" => |plan, words| plan.rc_file = RcFile::Named(words[0].path().into());
+    "interactive" "Prompt, even if the input is not a terminal" => |plan, _| plan.interactive = Some(true);
+    "json" "Print JSON arrays" => |plan, _| plan.mode("json");
+    "line" "Print one value on each line" => |plan, _| plan.mode("line");
+    "list" "Print values with | between them" => |plan, _| plan.mode("list");
+    "lookaside" SIZE N "Give each connection N lookaside slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::Lookaside { size: words[0].integer(), count: words[1].integer() });
+    "markdown" "Print Markdown tables" => |plan, _| plan.mode("markdown");
+    "max-db-size" SIZE "Let no database grow past SIZE, such as 64M or 2G" => |plan, words| plan.budgets.database = Some(size("max-db-size", words)?);
+    "max-memory" SIZE "Use at most SIZE of memory (-safe: 1G; 0 for no bound)" => |plan, words| plan.budgets.memory = Some(size("max-memory", words)?);
+    "max-output" SIZE "Let one command print at most SIZE" => |plan, words| plan.budgets.output = Some(size("max-output", words)?);
+    "max-rows" N "Let one command return or import at most N rows" => |plan, words| plan.budgets.rows = Some(count("max-rows", words)?);
+    "max-sql" SIZE "Refuse a command longer than SIZE (-safe: 64M)" => |plan, words| plan.budgets.sql = Some(size("max-sql", words)?);
+    "max-time" SECONDS "Stop a command after SECONDS (-safe: 60)" => |plan, words| plan.budgets.time = Some(seconds("max-time", words)?);
+    "maxsize" N "Let a -deserialize database grow to N bytes" => |plan, words| plan.source.most_bytes = Some(words[0].integer()).filter(|&size| size > 0);
+    "memtrace" "Trace the engine's allocations on standard error" => |plan, _| plan.engine.push(EngineFlag::MemoryTrace);
+    "mmap" N "Map up to N bytes of the database into memory" => |plan, words| plan.engine.push(EngineFlag::Mmap(words[0].integer()));
+    "newline" SEP "End each row with SEP" => |plan, words| plan.format(FormatFlag::Newline(bytes(words)));
+    "no-rowid-in-view" "Let no view have a rowid" => |plan, _| plan.engine.push(EngineFlag::NoRowidInView);
+    "no-utf8" "" => |_, _| ();
+    "nofollow" "Refuse a database that is a symbolic link" => |plan, _| plan.source.no_follow = true;
+    "noheader" "Print no column names" => |plan, _| plan.format(FormatFlag::Header(false));
+    "noinit" "Do not run the rc file" => |plan, _| plan.rc_file = RcFile::Skipped;
+    "nonce" STRING "Let .nonce STRING lift safe mode for one command" => |plan, words| plan.nonce = Some(bytes(words));
+    "nullvalue" TEXT "Print TEXT for NULL" => |plan, words| plan.format(FormatFlag::NullValue(bytes(words)));
+    "pagecache" SIZE N "Set aside N page cache slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::PageCache { size: words[0].integer(), count: words[1].integer() });
+    "pcachetrace" "Trace the page cache on standard error" => |plan, _| plan.engine.push(EngineFlag::PageCacheTrace);
+    "psql" "" => |plan, _| plan.mode("psql");
+    "quote" "Print values as SQL literals" => |plan, _| plan.mode("quote");
+    "readonly" "Let nothing change the database" => |plan, _| plan.readonly = true;
+    "root" DIR "Reach no file outside DIR, and run no program" => |plan, words| plan.root = Some(words[0].path().into());
+    "safe" "Reach nothing but the database, within budgets" => |plan, _| plan.safe = true;
+    "scanstats" "" => |plan, _| plan.engine.push(EngineFlag::ScanStats);
+    "screenwidth" N "Take the screen to be N columns wide" => |plan, words| plan.format(FormatFlag::ScreenWidth(words[0].integer()));
+    "separator" SEP "Put SEP between values" => |plan, words| plan.format(FormatFlag::Separator(bytes(words)));
+    "stats" "Print the engine's statistics after each statement" => |plan, _| plan.engine.push(EngineFlag::Stats);
+    "table" "Print tables drawn with ASCII" => |plan, _| plan.mode("table");
+    "tabs" "Print tab-separated values" => |plan, _| plan.mode("tabs");
+    "threadsafe" N "" => |plan, words| plan.engine.push(EngineFlag::Threading(words[0].integer()));
+    "unsafe-testing" "Allow commands and settings that can damage a database" => |plan, _| plan.engine.push(EngineFlag::UnsafeTesting);
+    "utf8" "" => |_, _| ();
+    "version" "Print the version of SQLite" => |plan, _| plan.tasks.push(Task::Version);
+    "vfs" NAME "Use NAME as the default VFS" => |plan, words| plan.engine.push(EngineFlag::Vfs(words[0].to_string()));
+    "vfstrace" "Trace calls to the VFS on standard error" => |plan, _| plan.engine.push(EngineFlag::VfsTrace);
+    "zip" "The file is a zip archive, shown as the table zip" => |plan, _| plan.source.kind = SourceKind::Zip;
+};
+
+impl Plan {
+    fn format(&mut self, flag: FormatFlag) {
+        self.tasks.push(Task::Format(flag));
+    }
+
+    fn mode(&mut self, name: &'static str) {
+        self.format(FormatFlag::Mode(name));
+    }
+
+    /// Turns `-A` and its words into the dot command that it stands for.
+    fn archive(&mut self, words: &[Word]) -> Result<(), Failed> {
+        if self.has_commands() {
+            let message = "cannot mix regular SQL or dot-commands with \"-A\"";
+            return Err(Failed::new(FailureKind::Usage, message));
+        }
+        let mut line = b".archive".to_vec();
+        for word in words {
+            line.extend(b" \"");
+            line.extend(
+                word.bytes()
+                    .iter()
+                    .flat_map(|byte| format!("\\{byte:03o}").into_bytes()),
+            );
+            line.push(b'"');
+        }
+        self.commands
+            .push((line, words.first().map_or(0, |word| word.start)));
+        Ok(())
+    }
+}
+
+fn bytes(words: &[Word]) -> Vec<u8> {
+    words[0].bytes().to_vec()
+}
+
+fn bad_value(option: &str, value: &Word, wanted: &str) -> Failed {
+    Failed::new(
+        FailureKind::Usage,
+        format!("-{option} takes {wanted}, not \"{value}\""),
+    )
+}
+
+fn size(option: &str, words: &[Word]) -> Result<u64, Failed> {
+    parse_size(words[0].text())
+        .ok_or_else(|| bad_value(option, &words[0], "a size such as 64M or 2G"))
+}
+
+fn count(option: &str, words: &[Word]) -> Result<u64, Failed> {
+    words[0]
+        .text()
+        .parse()
+        .map_err(|_| bad_value(option, &words[0], "a whole number"))
+}
+
+fn seconds(option: &str, words: &[Word]) -> Result<Duration, Failed> {
+    let seconds = words[0].text().parse().ok();
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or_else(|| bad_value(option, &words[0], "a number of seconds"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_in_order_and_named_once() {
+        assert!(OPTIONS.is_sorted_by(|a, b| a.name < b.name));
+    }
+}

@@ -1,0 +1,62 @@
+//! Ctrl-C, termination, and the last resort when work does not stop.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Context as _;
+
+use crate::error::Failed;
+use crate::guard::Guard;
+use crate::os;
+
+/// How long work may take to stop after SIGTERM or SIGHUP, before the process ends anyway.
+const TERMINATION_GRACE: Duration = Duration::from_secs(3);
+/// The same, after the time budget of a safe process has run out.
+const DEADLINE_GRACE: Duration = Duration::from_secs(1);
+const DEADLINE_POLL: Duration = Duration::from_millis(25);
+
+pub(super) fn install(guard: &Arc<Guard>) -> anyhow::Result<()> {
+    let guard = Arc::clone(guard);
+    let handler = move || {
+        guard.cancel_flag().store(true, Ordering::SeqCst);
+        guard.interrupt_engine();
+        if os::termination().is_some() {
+            thread::sleep(TERMINATION_GRACE);
+            give_up();
+        }
+    };
+    ctrlc::set_handler(handler).context("cannot handle Ctrl-C")?;
+    os::catch_termination();
+    Ok(())
+}
+
+/// Stops what cannot look at the clock itself. Under safe mode, a single function call that
+/// outlasts the budget ends the process.
+pub(super) fn watch_deadlines(guard: &Arc<Guard>) -> Result<(), Failed> {
+    let guard = Arc::clone(guard);
+    let watch = move || loop {
+        thread::sleep(DEADLINE_POLL);
+        match guard.overdue() {
+            Some(late) if late > DEADLINE_GRACE && guard.is_safe() => {
+                // The stuck thread may hold the shell's own output.
+                let _ = writeln!(std::io::stderr(), "Error: {}", guard.out_of_time());
+                give_up();
+            }
+            Some(_) => guard.interrupt_engine(),
+            None => {}
+        }
+    };
+    thread::Builder::new()
+        .spawn(watch)
+        .map(drop)
+        .map_err(|error| Failed::io("cannot watch the time budget", error))
+}
+
+/// An unfinished transaction is rolled back from its journal when the database is next opened.
+fn give_up() -> ! {
+    os::terminal::restore();
+    os::exit_at_once(1)
+}

@@ -1,0 +1,184 @@
+//! Setting up the context that the command line describes.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::plan::{Plan, RcFile};
+use crate::commands::{data, inspect};
+use crate::context::{Context, Origin, Script, Source, SourceKind};
+use crate::error::Failed;
+use crate::files::Reader;
+use crate::guard::{Guard, Root, StatementLimits, resolve};
+use crate::render::Format;
+use crate::{db, os, repl};
+
+const SAFE_TIME: Duration = Duration::from_secs(60);
+const SAFE_MEMORY: u64 = 1 << 30;
+const SAFE_SQL: u64 = 64 << 20;
+
+/// Runs before any thread is started, since Landlock covers only those that start later.
+pub(super) fn context(plan: &Plan) -> Result<Context, Failed> {
+    let root = plan.root.as_deref().map(Root::open).transpose()?;
+    let mut context = Context::unopened(Guard::new(plan.readonly, root));
+    context.preserve_cancellation();
+    context.out().use_standard_streams();
+    let shell = &mut context.shell;
+    shell.switches.bail = plan.bail;
+    shell.switches.interactive = !plan.has_commands()
+        && plan
+            .interactive
+            .unwrap_or_else(|| io::stdin().is_terminal());
+    shell.nonce.secret.clone_from(&plan.nonce);
+    if shell.output.is_screen() && plan.interactive != Some(false) {
+        shell.format = Format::for_screen();
+    }
+    inspect::apply_flags(&mut context, &plan.engine)?;
+    if let Some(root) = context.guard().root() {
+        if let Ok(here) = std::env::current_dir().and_then(|here| Ok(root.confine(&here)?)) {
+            root.set_current(here);
+        }
+        let history = context
+            .shell
+            .switches
+            .interactive
+            .then(repl::prepare_history)
+            .flatten();
+        let scripts: Vec<_> = rc_path(plan).into_iter().collect();
+        os::restrict_to(root.path(), &scripts, history.as_slice());
+    }
+    Ok(context)
+}
+
+/// Names the database, and opens it if it exists. A new one waits until something needs it.
+pub(super) fn open_database(context: &mut Context, plan: &Plan) -> Result<(), Failed> {
+    let mut source = plan.source.clone();
+    if source.name.is_none() {
+        (source.name, source.shown) = (Some(b":memory:".to_vec()), ":memory:".into());
+    }
+    if let Some(root) = context.guard().root() {
+        place_in_root(root, &mut source)?;
+    }
+    let file = source.name.as_deref().and_then(db::file_of);
+    let file = file
+        .map(|file| context.guard().confine(&file))
+        .transpose()?;
+    if let Some(file) = &file
+        && source.kind == SourceKind::Detect
+        && data::is_data_file(context.guard(), file)
+    {
+        context.shell.connections.replace(Source::named(""), None);
+        apply_budgets(context, plan);
+        let _scope = context.guard().begin_command();
+        return data::load_data_file(context, file);
+    }
+    context.shell.connections.replace(source, None);
+    if file.is_some_and(|file| file.exists()) {
+        context.database()?;
+    }
+    Ok(())
+}
+
+/// Under a root, relative names start there. On the command line a name that leads into the root
+/// from the working folder is taken too, since that is what the user's shell completes.
+fn place_in_root(root: &Root, source: &mut Source) -> Result<(), Failed> {
+    let Some(name) = source
+        .name
+        .as_deref()
+        .filter(|name| !name.starts_with(b"file:"))
+    else {
+        return Ok(());
+    };
+    let Some(typed) = db::file_of(name) else {
+        return Ok(());
+    };
+    if resolve(&typed).is_ok_and(|real| real.starts_with(root.path())) {
+        source.name = Some(os::bytes_of(&std::path::absolute(&typed)?).to_vec());
+    } else if typed.exists() && !root.confine(&typed)?.exists() {
+        return Err(root.refusal(&typed));
+    }
+    Ok(())
+}
+
+fn rc_path(plan: &Plan) -> Option<PathBuf> {
+    match &plan.rc_file {
+        RcFile::Named(path) => Some(path.clone()),
+        RcFile::Skipped => None,
+        RcFile::Usual => {
+            // sqlite3 follows XDG on every system, which `dirs::config_dir` does not.
+            let home = dirs::home_dir();
+            let config = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+            let config = config
+                .map(PathBuf::from)
+                .or_else(|| Some(home.as_ref()?.join(".config")));
+            let candidates = [
+                config.map(|folder| folder.join("sqlite3/sqliterc")),
+                home.map(|folder| folder.join(".sqliterc")),
+            ];
+            candidates.into_iter().flatten().find(|path| path.exists())
+        }
+    }
+}
+
+/// The operator's own file, so it may lie outside the root. Its commands are confined.
+pub(super) fn rc_script(context: &Context, plan: &Plan) -> Result<Option<Script>, Failed> {
+    let Some(path) = rc_path(plan) else {
+        return Ok(None);
+    };
+    let name = path.display().to_string();
+    let Some(file) = open_readable(&path) else {
+        let message = format!("cannot open: \"{name}\"");
+        return match plan.rc_file {
+            RcFile::Named(_) if plan.bail => Err(Failed::usage(message)),
+            RcFile::Named(_) => {
+                context.warn(message);
+                Ok(None)
+            }
+            _ => Ok(None),
+        };
+    };
+    if context.shell.switches.interactive {
+        context.warn(format!("-- Loading resources from {name}"));
+    }
+    let reader = Reader::new(context.guard(), file, &name);
+    Ok(Some(Script::new(
+        context.guard(),
+        reader,
+        Origin::File(name),
+    )))
+}
+
+fn open_readable(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|_| !path.is_dir())
+}
+
+/// Turns on safe mode and the budgets, which cover everything after the rc file.
+pub(super) fn apply_guards(context: &mut Context, plan: &Plan) -> Result<(), Failed> {
+    apply_budgets(context, plan);
+    if plan.safe {
+        context.refuse_the_world();
+    }
+    if context.limits().time.is_some() {
+        super::signals::watch_deadlines(context.guard())?;
+    }
+    Ok(())
+}
+
+fn apply_budgets(context: &mut Context, plan: &Plan) {
+    fn bound<T: Default + PartialEq>(given: Option<T>, default: Option<T>) -> Option<T> {
+        given.or(default).filter(|most| *most != T::default())
+    }
+    let budgets = &plan.budgets;
+    context.set_limits(StatementLimits {
+        rows: bound(budgets.rows, None),
+        bytes: bound(budgets.output, None),
+        time: bound(budgets.time, plan.safe.then_some(SAFE_TIME)),
+    });
+    let guard = context.guard();
+    guard.set_sql_budget(bound(budgets.sql, plan.safe.then_some(SAFE_SQL)));
+    guard.set_database_budget(bound(budgets.database, None));
+    if let Some(most) = bound(budgets.memory, plan.safe.then_some(SAFE_MEMORY)) {
+        db::limit_memory(guard, Some(most));
+    }
+}

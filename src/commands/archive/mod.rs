@@ -1,0 +1,5 @@
+//!
+
+use super::Command;
+
+pub(super) const COMMANDS: &[Command] = &[];

@@ -1,0 +1,119 @@
+//! One use of a dot command: its words, and the input that it came from.
+
+use super::{Command, Word};
+use crate::context::{Context, Input, Line};
+use crate::error::{Failed, FailureKind};
+use crate::sql::Pending;
+
+pub(crate) struct Call<'a> {
+    pub command: &'static Command,
+    /// The whole line, with its dot.
+    pub line: &'a [u8],
+    /// The name as it was typed, then the arguments.
+    pub words: &'a [Word],
+    pub input: &'a mut dyn Input,
+    /// How many words `next_word` has handed out, the name included.
+    taken: usize,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(
+        command: &'static Command,
+        line: &'a [u8],
+        words: &'a [Word],
+        input: &'a mut dyn Input,
+    ) -> Self {
+        Self {
+            command,
+            line,
+            words,
+            input,
+            taken: 1,
+        }
+    }
+
+    /// All the words after the name.
+    pub fn arguments(&self) -> &'a [Word] {
+        &self.words[1..]
+    }
+
+    /// The next argument that has not been taken.
+    pub fn next_word(&mut self) -> Option<&'a Word> {
+        let word = self.words.get(self.taken)?;
+        self.taken += 1;
+        Some(word)
+    }
+
+    /// The value of the option just taken.
+    pub fn value(&mut self) -> Result<&'a Word, Failed> {
+        self.next_word()
+            .ok_or_else(|| self.fault("missing argument"))
+    }
+
+    /// A failure with a caret under the word last taken.
+    pub fn fault(&self, message: impl Into<Vec<u8>>) -> Failed {
+        Failed::new(FailureKind::Usage, message).at_word(self.taken - 1)
+    }
+
+    /// The text of the line from word `index` on, as it was typed.
+    pub fn rest_from(&self, index: usize) -> &'a [u8] {
+        self.words
+            .get(index)
+            .map_or(&[], |word| &self.line[word.start..])
+    }
+
+    /// `Usage: .name ARGUMENTS`, from the command's entry.
+    pub fn usage(&self) -> Failed {
+        let Command { name, usage, .. } = self.command;
+        Failed::usage(format!("Usage: .{name} {usage}").trim_end())
+    }
+
+    /// The one argument, or the usage line.
+    pub fn only_argument(&self) -> Result<&'a Word, Failed> {
+        match self.arguments() {
+            [word] => Ok(word),
+            _ => Err(self.usage()),
+        }
+    }
+
+    /// Appends the next line of the input to `text`, with a line feed. `false` at its end.
+    pub fn read_line(&mut self, context: &mut Context, text: &mut Vec<u8>) -> Result<bool, Failed> {
+        match self.input.read_line(context, Pending::Semicolon, text)? {
+            Line::Read => text.push(b'\n'),
+            Line::End => return Ok(false),
+            Line::Discard => return Err(Failed::interrupted()),
+        }
+        Ok(true)
+    }
+
+    /// The lines of the input before the first that starts with `label`, and whether that came.
+    pub fn lines_until(
+        &mut self,
+        context: &mut Context,
+        label: &[u8],
+    ) -> Result<(Vec<u8>, bool), Failed> {
+        let mut text = Vec::new();
+        loop {
+            let start = text.len();
+            if !self.read_line(context, &mut text)? {
+                return Ok((text, false));
+            }
+            if text[start..].starts_with(label) {
+                text.truncate(start);
+                return Ok((text, true));
+            }
+        }
+    }
+}
+
+impl Context {
+    /// Reads a switch as sqlite3 does: anything else is a warning, and off.
+    pub(crate) fn boolean(&self, word: &Word) -> bool {
+        word.boolean().unwrap_or_else(|| {
+            self.warn(format!(
+                "ERROR: Not a boolean value: \"{word}\". Assuming \"no\"."
+            ));
+            false
+        })
+    }
+}

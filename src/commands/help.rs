@@ -1,0 +1,87 @@
+//! `.help`.
+
+use super::{Call, Command, Flow, listed};
+use crate::context::Context;
+use crate::error::Failed;
+use crate::guard::Effects;
+
+pub(super) const COMMANDS: &[Command] = &[Command {
+    name: "help",
+    shortest: 3,
+    usage: "?-all? ?PATTERN?",
+    summary: "List the commands, or explain those matching PATTERN",
+    details: "PATTERN is the start of a name, or any text in a command's help.\n\
+              --all  Explain every command in full",
+    effects: Effects::NONE,
+    run: help,
+}];
+
+impl Command {
+    /// `.name ARGUMENTS`
+    pub fn synopsis(&self) -> String {
+        format!(".{} {}", self.name, self.usage)
+            .trim_end()
+            .to_owned()
+    }
+
+    fn summary_line(&self) -> String {
+        format!("{:<23}  {}", self.synopsis(), self.summary)
+    }
+
+    /// The summary line, then the details.
+    pub fn full_help(&self) -> String {
+        let details = self.details.lines().map(|line| format!("\n   {line}"));
+        details.fold(self.summary_line(), |text, line| {
+            text + line.trim_end_matches(' ')
+        })
+    }
+
+    /// The `--options` that the details describe.
+    pub fn options(&self) -> impl Iterator<Item = &'static str> {
+        let lines = self.details.lines().map(str::trim_start);
+        let heads = lines
+            .filter(|line| line.starts_with('-'))
+            .filter_map(|line| line.split("  ").next());
+        heads
+            .flat_map(|head| head.split([' ', ',', '|']))
+            .filter(|word| word.starts_with('-'))
+    }
+}
+
+fn help(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let commands = listed();
+    let show = |commands: &[&Command], text: fn(&Command) -> String| {
+        commands
+            .iter()
+            .try_for_each(|command| context.print(text(command)))
+    };
+    let matching = |keep: &dyn Fn(&Command) -> bool| -> Vec<&Command> {
+        commands
+            .iter()
+            .copied()
+            .filter(|command| keep(command))
+            .collect()
+    };
+    match call.next_word() {
+        None => show(&commands, Command::summary_line)?,
+        Some(word) if matches!(word.option(), Some("a" | "all")) => {
+            show(&commands, Command::full_help)?
+        }
+        Some(word) => {
+            let pattern = word.text().trim_start_matches('.').to_lowercase();
+            let mut found = matching(&|command| command.name.starts_with(&pattern));
+            if found.len() > 1 && found[0].name != pattern {
+                return show(&found, Command::summary_line).map(|()| Flow::Continue);
+            }
+            found.truncate(1);
+            if found.is_empty() {
+                found = matching(&|command| command.full_help().to_lowercase().contains(&pattern));
+            }
+            if found.is_empty() {
+                context.print(format!("Nothing matches '{word}'"))?;
+            }
+            show(&found, Command::full_help)?;
+        }
+    }
+    Ok(Flow::Continue)
+}

@@ -1,0 +1,130 @@
+//! The dot commands. One table drives dispatch, help, completion, the man page and the guard.
+
+pub(crate) mod archive;
+mod call;
+mod checks;
+mod copies;
+pub(crate) mod data;
+pub(crate) mod format;
+mod hashes;
+pub(crate) mod help;
+pub(crate) mod inspect;
+mod open;
+pub(crate) mod parameters;
+pub(crate) mod redirect;
+mod schema;
+mod script;
+mod status;
+mod system;
+pub(crate) mod terminal;
+mod viewer;
+mod words;
+
+pub(crate) use call::Call;
+pub(crate) use script::open_script;
+pub(crate) use words::{Word, parse_integer, split_words};
+
+use crate::context::{Context, Script};
+use crate::error::Failed;
+use crate::guard::Effects;
+
+pub(crate) struct Command {
+    /// Without the dot.
+    pub name: &'static str,
+    /// The fewest letters that stand for it. A new command leaves sqlite3's abbreviations alone.
+    pub shortest: usize,
+    /// Its arguments, as `?DB? FILE`.
+    pub usage: &'static str,
+    /// One line for `.help`. Empty for an alias or a leftover, which is not listed.
+    pub summary: &'static str,
+    /// More lines for `.help NAME`, not indented. Options each start a line, as `--name VALUE  text`.
+    pub details: &'static str,
+    /// What every use of it reaches. What only some uses reach is refused by `files`.
+    pub effects: Effects,
+    pub run: fn(&mut Context, &mut Call<'_>) -> Result<Flow, Failed>,
+}
+
+/// What the input loop does after a command.
+pub(crate) enum Flow {
+    Continue,
+    /// Run this script, then go on.
+    Read(Box<Script>),
+    /// End the current input.
+    Quit,
+    /// End the program with this status.
+    Exit(i32),
+}
+
+const FAMILIES: &[&[Command]] = &[
+    archive::COMMANDS,
+    checks::COMMANDS,
+    copies::COMMANDS,
+    data::COMMANDS,
+    format::COMMANDS,
+    hashes::COMMANDS,
+    help::COMMANDS,
+    inspect::COMMANDS,
+    open::COMMANDS,
+    parameters::COMMANDS,
+    redirect::COMMANDS,
+    schema::COMMANDS,
+    script::COMMANDS,
+    status::COMMANDS,
+    system::COMMANDS,
+    terminal::COMMANDS,
+];
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Command> {
+    FAMILIES.iter().copied().flatten()
+}
+
+/// The commands that help shows, by name.
+pub(crate) fn listed() -> Vec<&'static Command> {
+    let mut listed: Vec<_> = all()
+        .filter(|command| !command.summary.is_empty())
+        .collect();
+    listed.sort_by_key(|command| command.name);
+    listed
+}
+
+/// The command that `typed`, a name or an abbreviation, stands for.
+pub(crate) fn find(typed: &str) -> Option<&'static Command> {
+    all().find(|command| command.answers_to(typed))
+}
+
+impl Command {
+    fn answers_to(&self, typed: &str) -> bool {
+        typed.len() >= self.shortest && self.name.starts_with(typed)
+    }
+}
+
+/// sqlite3's answer to a command that it does not know, and to some with wrong arguments.
+pub(crate) fn unknown(typed: &[u8]) -> Failed {
+    let before: &[u8] = b"unknown command or invalid arguments:  \"";
+    let message = [before, typed, b"\". Enter \".help\" for help"].concat();
+    Failed::new(crate::FailureKind::Usage, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_abbreviation_stands_for_two_commands() {
+        for command in all() {
+            assert!(
+                (1..=command.name.len()).contains(&command.shortest),
+                "{}",
+                command.name
+            );
+            for length in command.shortest..=command.name.len() {
+                let typed = &command.name[..length];
+                let found: Vec<_> = all()
+                    .filter(|c| c.answers_to(typed))
+                    .map(|c| c.name)
+                    .collect();
+                assert_eq!(found, [command.name], ".{typed}");
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Commands that choose the database.
+
+use super::{Call, Command, Flow, Word};
+use crate::context::{CONNECTIONS, Context, Source, SourceKind};
+use crate::db::{self, Access};
+use crate::error::Failed;
+use crate::files;
+use crate::guard::{Effects, LOG_SUFFIXES, Subject, with_suffix};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "connection",
+        shortest: 2,
+        usage: "[close] [CONNECTION-NUMBER]",
+        summary: "List, switch to or close other connections",
+        details: "",
+        effects: Effects::NONE,
+        run: connection,
+    },
+    Command {
+        name: "open",
+        shortest: 2,
+        usage: "?OPTIONS? ?FILE?",
+        summary: "Close the database and open FILE, or one in memory",
+        details: "If FILE cannot be opened, the old database stays open.\n\
+                  --append       The database is at the end of some other file\n\
+                  --deserialize  Work on a copy of FILE in memory\n\
+                  --hexdb        Read the output of .dbtotxt, from FILE or the next lines\n\
+                  --ifexists     Do not create FILE\n\
+                  --maxsize N    Let a database in memory grow to N bytes\n\
+                  --new          Delete FILE first\n\
+                  --nofollow     Refuse a symbolic link\n\
+                  --normal       Do not look for a zip archive or an appended database\n\
+                  --readonly     Refuse writes\n\
+                  --zip          FILE is a zip archive, shown as the table \"zip\"",
+        effects: Effects::NONE,
+        run: open,
+    },
+    Command {
+        name: "timeout",
+        shortest: 5,
+        usage: "MS",
+        summary: "Wait up to MS milliseconds for a lock",
+        details: "",
+        effects: Effects::NONE,
+        run: |context, call| {
+            let millis = call.next_word().map_or(0, Word::integer);
+            context
+                .database()?
+                .set_busy_timeout(millis.clamp(0, i32::MAX.into()) as i32);
+            Ok(Flow::Continue)
+        },
+    },
+];
+
+#[derive(Default)]
+struct Request {
+    source: Source,
+    from_hex: bool,
+    afresh: bool,
+}
+
+fn parse_open(call: &mut Call<'_>) -> Result<Request, Failed> {
+    let mut request = Request::default();
+    let source = &mut request.source;
+    while let Some(word) = call.next_word() {
+        match word.option() {
+            Some("append") => source.kind = SourceKind::Appended,
+            Some("deserialize") => source.kind = SourceKind::Deserialized,
+            Some("hexdb") => request.from_hex = true,
+            Some("ifexists") if source.access == Access::ReadOnly => {}
+            Some("ifexists") => source.access = Access::Existing,
+            Some("maxsize") if let Some(size) = call.next_word() => {
+                source.most_bytes = Some(size.integer()).filter(|&size| size > 0);
+            }
+            Some("new") => request.afresh = true,
+            Some("nofollow") => source.no_follow = true,
+            Some("normal") => source.kind = SourceKind::Plain,
+            Some("readonly") => source.access = Access::ReadOnly,
+            Some("zip") => source.kind = SourceKind::Zip,
+            Some(_) => return Err(Failed::usage(format!("unknown option: {word}"))),
+            None if source.name.is_some() => {
+                return Err(Failed::usage(format!("extra argument: \"{word}\"")));
+            }
+            None => (source.name, source.shown) = (Some(word.bytes().to_vec()), word.to_string()),
+        }
+    }
+    Ok(request)
+}
+
+fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let request = parse_open(call)?;
+    let source = request.source;
+    if source
+        .name
+        .as_deref()
+        .is_some_and(|name| name != b":memory:")
+    {
+        let subject = Subject::Action("open disk-based database files");
+        context.guard().permit(Effects::FILES, subject)?;
+    }
+    if request.afresh
+        && let Some(file) = source.name.as_deref().and_then(db::file_of)
+    {
+        delete_database(context, &file)?;
+    }
+    let database = context.shell.connect(&source)?;
+    context.shell.announce(&database);
+    context.shell.connections.replace(source, Some(database));
+    Ok(Flow::Continue)
+}
+
+fn delete_database(context: &mut Context, file: &std::path::Path) -> Result<(), Failed> {
+    let guard = &context.guard().clone();
+    guard.permit(Effects::WRITES_DATABASE, Subject::Action("run .open --new"))?;
+    let confined = guard.confine(file)?;
+    let open = context
+        .shell
+        .opened()
+        .and_then(|database| database.file("main"));
+    if open.is_some_and(|open| crate::os::same_file(&open, &confined)) {
+        let source = context.shell.connections.source().clone();
+        context.shell.connections.replace(source, None);
+    }
+    if confined.exists() {
+        files::remove(guard, file)?;
+        // Its logs would otherwise be taken for the new database's.
+        for log in LOG_SUFFIXES.map(|suffix| with_suffix(&confined, suffix)) {
+            if log.exists() {
+                files::remove(guard, &log)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn connection(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let digit = |word: &Word| match word.bytes() {
+        [digit @ b'0'..=b'9'] => Ok(usize::from(digit - b'0')),
+        _ => Err(call.usage()),
+    };
+    let connections = &mut context.shell.connections;
+    match call.arguments() {
+        [] => list_connections(context)?,
+        [number] => {
+            if let number @ ..CONNECTIONS = digit(number)? {
+                connections.active = number;
+            }
+        }
+        [close, number] if close.text() == "close" => match digit(number)? {
+            number if number == connections.active => {
+                return Err(Failed::usage("cannot close the active database connection"));
+            }
+            number => drop(
+                connections
+                    .slots
+                    .get_mut(number)
+                    .map(|slot| slot.database.take()),
+            ),
+        },
+        _ => return Err(call.usage()),
+    }
+    Ok(Flow::Continue)
+}
+
+fn list_connections(context: &Context) -> Result<(), Failed> {
+    let connections = &context.shell.connections;
+    for (number, slot) in connections.slots.iter().enumerate() {
+        let name = match slot.source.name.as_deref() {
+            None => "(memory)",
+            Some([]) => "(temporary-file)",
+            Some(_) => &slot.source.shown,
+        };
+        if number == connections.active {
+            context.print(format!("ACTIVE {number}: {name}"))?;
+        } else if slot.database.get().is_some() {
+            context.print(format!("       {number}: {name}"))?;
+        }
+    }
+    Ok(())
+}

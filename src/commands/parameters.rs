@@ -1,0 +1,128 @@
+//! Values for the parameters of SQL, kept in `temp.sqlite_parameters`.
+
+use rusqlite::ffi;
+
+use super::{Call, Command, Flow, Word};
+use crate::context::Context;
+use crate::db::{Database, Statement, Value};
+use crate::error::Failed;
+use crate::guard::Effects;
+use crate::sql::{quote_text, sql};
+
+pub(super) const COMMANDS: &[Command] = &[Command {
+    name: "parameter",
+    shortest: 3,
+    usage: "CMD ...",
+    summary: "Give values to the parameters in SQL",
+    details: "clear           Forget every value\n\
+              init            Create temp.sqlite_parameters, which holds the values\n\
+              list            Show every value\n\
+              set NAME VALUE  NAME starts with $ : @ or ?. VALUE is SQL, or else text\n\
+              unset NAME      Forget one value",
+    effects: Effects::NONE,
+    run: parameter,
+}];
+
+fn has_table(database: &Database) -> bool {
+    database.has_table(c"temp", c"sqlite_parameters")
+}
+
+fn parameter(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let database = context.database()?;
+    let words: Vec<_> = call.arguments().iter().map(Word::bytes).collect();
+    match words[..] {
+        [b"clear"] => database.execute("DROP TABLE IF EXISTS temp.sqlite_parameters;")?,
+        [b"init"] => create_table(database)?,
+        [b"set", name, value] => set(database, name, value)?,
+        [b"list"] | [b"unset", _] if !has_table(database) => {}
+        [b"list"] => list(context, database)?,
+        [b"unset", name] => {
+            database.execute(sql!(
+                "DELETE FROM temp.sqlite_parameters WHERE key=",
+                quote_text(name)
+            ))?;
+        }
+        _ => context.print(call.command.full_help())?,
+    }
+    Ok(Flow::Continue)
+}
+
+fn create_table(database: &Database) -> Result<(), Failed> {
+    const CREATE: &str = "CREATE TABLE IF NOT EXISTS temp.sqlite_parameters(\n  \
+                          key TEXT PRIMARY KEY,\n  value\n) WITHOUT ROWID;";
+    // Only a writable schema accepts a name that starts with `sqlite_`.
+    database.with_switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
+        database.with_switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true, || {
+            database.execute(CREATE)
+        })
+    })
+}
+
+fn set(database: &Database, name: &[u8], value: &[u8]) -> Result<(), Failed> {
+    create_table(database)?;
+    let replace = |value: &[u8]| {
+        let start = "REPLACE INTO temp.sqlite_parameters(key,value)VALUES(";
+        database.prepare(sql!(start, quote_text(name), ",", value, ");"))
+    };
+    match replace(value) {
+        Err(failed) if !failed.is_stop() => replace(&quote_text(value))?.run(),
+        statement => statement?.run(),
+    }
+}
+
+fn list(context: &Context, database: &Database) -> Result<(), Failed> {
+    const WIDEST_NAME: i64 = 40;
+    let widest = database.integer("SELECT max(length(key)) FROM temp.sqlite_parameters;")?;
+    let width = widest.unwrap_or(0).min(WIDEST_NAME) as usize;
+    let mut rows =
+        database.prepare("SELECT CAST(key AS TEXT), quote(value) FROM temp.sqlite_parameters;")?;
+    while rows.step()? {
+        let mut line = rows.value(0).bytes().to_vec();
+        line.resize(line.len().max(width) + 1, b' ');
+        line.extend_from_slice(rows.value(1).bytes());
+        context.print(line)?;
+    }
+    Ok(())
+}
+
+/// Binds each parameter to its stored value, or to what its name spells, or else to NULL.
+pub(crate) fn bind(context: &Context, statement: &mut Statement<'_>) -> Result<(), Failed> {
+    if statement.parameter_count() == 0 {
+        return Ok(());
+    }
+    let database = statement.database();
+    let lookup = || database.prepare("SELECT value FROM temp.sqlite_parameters WHERE key=?1");
+    let mut lookup = has_table(database).then(lookup).transpose()?;
+    for number in 1..=statement.parameter_count() {
+        let name = statement.parameter_name(number).map(<[u8]>::to_vec);
+        let name = name.unwrap_or_else(|| format!("?{number}").into_bytes());
+        if let Some(lookup) = &mut lookup {
+            lookup.reset();
+            lookup.bind(1, Value::Text(&name))?;
+            if lookup.step()? {
+                statement.bind(number, lookup.try_value(0)?)?;
+                continue;
+            }
+        }
+        statement.bind(number, spelled_by(context, &name))?;
+    }
+    Ok(())
+}
+
+fn spelled_by<'a>(context: &Context, name: &'a [u8]) -> Value<'a> {
+    if let Some(digits) = name.strip_prefix(b"$int_") {
+        let count = digits
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        Value::Integer(super::parse_integer(&String::from_utf8_lossy(
+            &digits[..count],
+        )))
+    } else if let Some(text) = name.strip_prefix(b"$text_") {
+        Value::Text(text)
+    } else if name == b"$TIMER" {
+        Value::Real(context.shell.switches.last_run_time.as_secs_f64())
+    } else {
+        Value::Null
+    }
+}

@@ -1,0 +1,201 @@
+//! Commands that send output somewhere else.
+
+use std::io::Write;
+
+use super::{Call, Command, Flow, Word};
+use crate::context::{Context, Opener, Sink};
+use crate::error::Failed;
+use crate::files;
+use crate::guard::Effects;
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "excel",
+        shortest: 5,
+        usage: "",
+        summary: "Open the next result in a spreadsheet",
+        details: "--bom  Start the file with a byte-order mark",
+        effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
+        run: |context, call| redirect(context, call, Span::Once, Some(Opener::Spreadsheet)),
+    },
+    Command {
+        name: "once",
+        shortest: 2,
+        usage: "?OPTIONS? ?FILE?",
+        summary: "Send the output of the next command to FILE",
+        details: "FILE and the options are those of .output.",
+        effects: Effects::WRITES_FILES,
+        run: |context, call| redirect(context, call, Span::Once, None),
+    },
+    Command {
+        name: "output",
+        shortest: 1,
+        usage: "?OPTIONS? ?FILE?",
+        summary: "Send output to FILE, or back to standard output",
+        details: "FILE may also be |PROGRAM, stdout, stderr, memory or off.\n\
+                  --bom             Start with a byte-order mark\n\
+                  -e                Afterwards, open the output in a text editor\n\
+                  --error-prefix X  Start a dot command's errors with X; empty for the default\n\
+                  --keep            Go on with the present destination\n\
+                  --plain           With -w, show text as it is and not as a table\n\
+                  --show            Print what has been sent to memory\n\
+                  -w                Afterwards, open the output in a web browser\n\
+                  -x                Afterwards, open the output in a spreadsheet",
+        effects: Effects::WRITES_FILES,
+        run: |context, call| redirect(context, call, Span::UntilChanged, None),
+    },
+    Command {
+        name: "www",
+        shortest: 1,
+        usage: "",
+        summary: "Open the next result in a web browser",
+        details: "--plain  Show text as it is and not as a table",
+        effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
+        run: |context, call| {
+            redirect(
+                context,
+                call,
+                Span::Once,
+                Some(Opener::Browser { plain: false }),
+            )
+        },
+    },
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Span {
+    Once,
+    UntilChanged,
+}
+
+#[derive(Default)]
+struct Request {
+    destination: Option<Vec<u8>>,
+    opener: Option<Opener>,
+    byte_order_mark: bool,
+    keep: bool,
+}
+
+fn parse(
+    context: &mut Context,
+    call: &mut Call<'_>,
+    opener: Option<Opener>,
+) -> Result<Request, Failed> {
+    let mut request = Request {
+        opener,
+        ..Request::default()
+    };
+    let mut plain = false;
+    while let Some(word) = call.next_word() {
+        match word.option() {
+            Some("bom") => request.byte_order_mark = true,
+            Some("plain") => plain = true,
+            Some("keep") => request.keep = true,
+            Some("e") if opener.is_none() => request.opener = Some(Opener::Editor),
+            Some("x") if opener.is_none() => request.opener = Some(Opener::Spreadsheet),
+            Some("w") if opener.is_none() => request.opener = Some(Opener::Browser { plain }),
+            Some("show") => {
+                let captured = context.out().captured().unwrap_or_default();
+                context.out().console().write_all(&captured)?;
+            }
+            Some("error-prefix") => set_error_prefix(context, call.value()?),
+            Some(_) => return Err(call.fault("unknown option")),
+            None if request.destination.is_some() || request.opener.is_some() => {
+                return Err(call.fault("surplus argument"));
+            }
+            None => {
+                let mut words = vec![word.bytes()];
+                if word.bytes().starts_with(b"|") {
+                    words.extend(std::iter::from_fn(|| call.next_word()).map(Word::bytes));
+                }
+                request.destination = Some(words.join(&b' '));
+            }
+        }
+    }
+    if let Some(Opener::Browser { plain: is_plain }) = &mut request.opener {
+        *is_plain = plain;
+    }
+    Ok(request)
+}
+
+pub(super) fn set_error_prefix(context: &mut Context, prefix: &Word) {
+    context.shell.switches.error_prefix = Some(prefix.to_string()).filter(|text| !text.is_empty());
+}
+
+fn redirect(
+    context: &mut Context,
+    call: &mut Call<'_>,
+    span: Span,
+    opener: Option<Opener>,
+) -> Result<Flow, Failed> {
+    let request = parse(context, call, opener)?;
+    if request.keep {
+        return Ok(Flow::Continue);
+    }
+    // A failure of the old destination is no reason to leave the new one unopened.
+    let ended = end(context);
+    let sink = match (request.opener, &request.destination) {
+        (Some(opener), _) => Some(super::viewer::begin(context, opener)?),
+        (None, Some(name)) => sink_named(context, name)?,
+        (None, None) => None,
+    };
+    context.out().redirect(sink);
+    context.shell.redirect.commands_left = (span == Span::Once).then_some(2);
+    if request.byte_order_mark {
+        context.out().write_all("\u{feff}".as_bytes())?;
+    }
+    if let Some(opener) = request.opener {
+        super::viewer::write_opening(context, opener)?;
+    }
+    ended.map(|()| Flow::Continue)
+}
+
+fn sink_named(context: &Context, name: &[u8]) -> Result<Option<Sink>, Failed> {
+    let guard = context.guard();
+    Ok(Some(match name {
+        b"stdout" => return Ok(None),
+        b"stderr" => Sink::standard_error(),
+        b"off" => Sink::nowhere(),
+        b"memory" => Sink::memory(guard),
+        [b'|', line @ ..] => Sink::program(guard, line)?,
+        _ => {
+            let shown = String::from_utf8_lossy(name);
+            let file = files::create(guard, &crate::os::path_of(name)).map_err(|failed| {
+                failed.reworded(format!(
+                    "cannot open \"{shown}\"\nError: cannot write to \"{shown}\""
+                ))
+            })?;
+            Sink::file(shown, file)
+        }
+    }))
+}
+
+/// Sends output back to the console, and closes what it went to.
+pub(crate) fn end(context: &mut Context) -> Result<(), Failed> {
+    let redirect = std::mem::take(&mut context.shell.redirect);
+    context.shell.tests.active = None;
+    if let Some(saved) = redirect.saved_format {
+        (context.shell.format, context.null) = saved;
+    }
+    let finished = match &redirect.viewer {
+        Some((opener, _)) => super::viewer::write_closing(context, *opener),
+        None => Ok(()),
+    };
+    let closed = context.out().redirect(None).map(Sink::close).transpose();
+    finished.and(closed)?;
+    match redirect.viewer {
+        Some((opener, file)) => super::viewer::show(context, opener, file),
+        None => Ok(()),
+    }
+}
+
+/// Counts one finished command against a `.once`.
+#[inline]
+pub(crate) fn after_command(context: &mut Context) -> Result<(), Failed> {
+    match &mut context.shell.redirect.commands_left {
+        Some(1) => return end(context),
+        Some(left) => *left -= 1,
+        None => {}
+    }
+    Ok(())
+}

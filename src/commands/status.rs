@@ -1,0 +1,111 @@
+//! Commands that describe the shell itself.
+
+use super::{Call, Command, Flow};
+use crate::context::Context;
+use crate::db::{self, Database};
+use crate::error::Failed;
+use crate::guard::{Effects, Guard, Size};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "status",
+        shortest: 5,
+        usage: "",
+        summary: "Show the file, transaction, guards, budgets and recovery",
+        details: "",
+        effects: Effects::NONE,
+        run: status,
+    },
+    Command {
+        name: "version",
+        shortest: 1,
+        usage: "",
+        summary: "Show the versions of SQLite and litesh",
+        details: "",
+        effects: Effects::NONE,
+        run: |context, _| {
+            context.print(format!("SQLite {}", db::engine_version()))?;
+            context.print(format!(
+                "litesh {} ({}-bit)",
+                env!("CARGO_PKG_VERSION"),
+                usize::BITS
+            ))?;
+            Ok(Flow::Continue)
+        },
+    },
+];
+
+fn status(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if !call.arguments().is_empty() {
+        return Err(call.usage());
+    }
+    let database = context.database()?;
+    let file = match database.file("main") {
+        Some(file) => file.display().to_string(),
+        None if context.path().is_empty() => "(temporary)".into(),
+        None => context.path().into(),
+    };
+    let transaction = if database.in_transaction() {
+        "open"
+    } else {
+        "none"
+    };
+    let strays = context.stray_log_segments().iter().map(|stray| {
+        let path = stray.kept_as.as_ref().unwrap_or(&stray.path);
+        format!("{} ({} bytes)", path.display(), stray.size)
+    });
+    for (label, value) in [
+        ("file", file),
+        ("journal mode", journal_mode(database)),
+        ("transaction", transaction.into()),
+        ("guards", listed(guards(context.guard(), database))),
+        ("budgets", listed(budgets(context.guard()))),
+        ("recovery", context.recovery().to_string()),
+        ("stray logs", listed(strays)),
+    ] {
+        context.print(format!("{label:>12}: {value}"))?;
+    }
+    Ok(Flow::Continue)
+}
+
+fn listed(items: impl Iterator<Item = String>) -> String {
+    items
+        .reduce(|list, item| format!("{list}, {item}"))
+        .unwrap_or_else(|| "none".into())
+}
+
+/// The rest of the status is of most use just when the file cannot be read.
+fn journal_mode(database: &Database) -> String {
+    let mode = database.rows("PRAGMA main.journal_mode", &[], |row| {
+        row.value(0).lossy().into_owned()
+    });
+    mode.map_or_else(|failed| format!("unknown ({failed})"), |rows| rows.concat())
+}
+
+fn guards(guard: &Guard, database: &Database) -> impl Iterator<Item = String> {
+    let guards = [
+        guard.is_safe().then(|| "safe".into()),
+        (guard.is_readonly() || database.is_readonly("main")).then(|| "readonly".into()),
+        guard
+            .root()
+            .map(|root| format!("root {}", root.path().display())),
+        crate::os::is_restricted().then(|| "Landlock".into()),
+    ];
+    guards.into_iter().flatten()
+}
+
+fn budgets(guard: &Guard) -> impl Iterator<Item = String> {
+    let limits = guard.limits();
+    let size = |name: &str, most: Option<u64>| most.map(|most| format!("{name} {}", Size(most)));
+    let budgets = [
+        limits
+            .time
+            .map(|time| format!("max-time {} s", time.as_secs_f64())),
+        limits.rows.map(|rows| format!("max-rows {rows}")),
+        size("max-output", limits.bytes),
+        size("max-sql", guard.sql_budget()),
+        size("max-memory", guard.memory_budget()),
+        size("max-db-size", guard.database_budget()),
+    ];
+    budgets.into_iter().flatten()
+}

@@ -1,0 +1,72 @@
+//! Commands that reach the operating system.
+
+use super::{Call, Command, Flow};
+use crate::context::Context;
+use crate::error::Failed;
+use crate::files;
+use crate::guard::Effects;
+use crate::os::os_text;
+
+const SHELL: Command = Command {
+    name: "shell",
+    shortest: 2,
+    usage: "COMMAND...",
+    summary: "Run COMMAND in the system's shell",
+    details: "",
+    effects: Effects::RUNS_PROGRAMS,
+    run: shell,
+};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "cd",
+        shortest: 2,
+        usage: "DIRECTORY",
+        summary: "Make DIRECTORY the place where relative names start",
+        details: "",
+        effects: Effects::READS_FILES,
+        run: |context, call| {
+            let folder = call.only_argument()?;
+            files::change_folder(context.guard(), &folder.path()).map_err(|failed| match failed
+                .is_stop()
+            {
+                true => failed,
+                false => Failed::usage(format!("Cannot change to directory \"{folder}\"")),
+            })?;
+            Ok(Flow::Continue)
+        },
+    },
+    SHELL,
+    Command {
+        name: "system",
+        summary: "The same as .shell",
+        ..SHELL
+    },
+];
+
+fn shell(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if call.arguments().is_empty() {
+        return Err(Failed::usage("Usage: .system COMMAND"));
+    }
+    let words = call
+        .arguments()
+        .iter()
+        .map(|word| match word.bytes().contains(&b' ') {
+            true => [b"\"", word.bytes(), b"\""].concat(),
+            false => word.bytes().to_vec(),
+        });
+    let line = words.collect::<Vec<_>>().join(&b' ');
+    let mut command = files::shell_command(context.guard(), os_text(&line))?;
+    context.out().settle()?;
+    let status = command
+        .status()
+        .map_err(|error| Failed::io("cannot run the system's shell", error))?;
+    if !status.success() {
+        #[cfg(unix)]
+        let code = std::os::unix::process::ExitStatusExt::into_raw(status);
+        #[cfg(not(unix))]
+        let code = status.code().unwrap_or(1);
+        context.warn(format!("System command returns {code}"));
+    }
+    Ok(Flow::Continue)
+}

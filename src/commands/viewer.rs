@@ -1,0 +1,64 @@
+//! Output that is gathered in a private file, then opened in another program.
+
+use std::io::Write;
+
+use tempfile::TempPath;
+
+use crate::context::{Context, Opener, Sink};
+use crate::error::Failed;
+use crate::files;
+use crate::guard::{Effects, Subject};
+
+const OPEN: &str = if cfg!(target_os = "macos") {
+    "open"
+} else if cfg!(windows) {
+    "start"
+} else {
+    "xdg-open"
+};
+
+/// Makes the file, and switches to the format that its viewer wants.
+pub(super) fn begin(context: &mut Context, opener: Opener) -> Result<Sink, Failed> {
+    context
+        .guard()
+        .permit(Effects::RUNS_PROGRAMS, Subject::Action("run programs"))?;
+    let suffix = match opener {
+        Opener::Editor => ".txt",
+        Opener::Spreadsheet => ".csv",
+        Opener::Browser { .. } => ".html",
+    };
+    let (file, path) = files::named_temporary(context.guard(), suffix)?.into_parts();
+    let sink = Sink::file(path.to_string_lossy(), file);
+    context.shell.redirect.saved_format =
+        Some((context.shell.format.clone(), context.null.clone()));
+    context.shell.redirect.viewer = Some((opener, path));
+    Ok(sink)
+}
+
+pub(super) fn write_opening(context: &Context, opener: Opener) -> Result<(), Failed> {
+    let text: &[u8] = match opener {
+        Opener::Browser { plain: true } => b"<!DOCTYPE html>\n<BODY>\n<PLAINTEXT>\n",
+        Opener::Browser { plain: false } => b"<!DOCTYPE html>\n<HTML><BODY><PRE>\n",
+        _ => b"",
+    };
+    Ok(context.out().write_all(text)?)
+}
+
+pub(super) fn write_closing(context: &Context, opener: Opener) -> Result<(), Failed> {
+    match opener {
+        Opener::Browser { plain: false } => context.print("</PRE></BODY></HTML>"),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn show(context: &Context, _: Opener, file: TempPath) -> Result<(), Failed> {
+    // The viewer reads the file in its own time, so it is left for the system to clear away.
+    let file = file
+        .keep()
+        .map_err(|error| Failed::io("cannot keep the output", error.error))?;
+    let line = format!("{OPEN} \"$0\"");
+    let status = files::shell_command(context.guard(), &line)?
+        .arg(&file)
+        .status();
+    files::check_exit(&format!("{OPEN} {}", file.display()), status)
+}

@@ -1,0 +1,185 @@
+//! Which database is open, and how each kind is opened.
+
+use std::cell::OnceCell;
+use std::io::Read;
+use std::sync::Arc;
+
+use super::Shell;
+use crate::db::{self, Access, Database, Open};
+use crate::error::Failed;
+use crate::files::Reader;
+use crate::guard::Effects;
+use crate::{extensions, os};
+
+/// How many databases `.connection` can switch between.
+pub(crate) const CONNECTIONS: usize = 5;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum SourceKind {
+    /// Told from the file's content and name.
+    #[default]
+    Detect,
+    Plain,
+    /// At the end of some other file.
+    Appended,
+    Zip,
+    /// Read whole into memory.
+    Deserialized,
+    /// This image, in memory.
+    Image(Arc<Vec<u8>>),
+}
+
+/// Where a database comes from, and how to open it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Source {
+    /// `None` is in memory, with no name given.
+    pub name: Option<Vec<u8>>,
+    pub shown: String,
+    pub kind: SourceKind,
+    pub access: Access,
+    pub no_follow: bool,
+    /// The most that a database in memory may grow to.
+    pub most_bytes: Option<i64>,
+}
+
+impl Source {
+    pub fn named(name: impl AsRef<[u8]>) -> Self {
+        Self {
+            name: Some(name.as_ref().to_vec()),
+            shown: String::from_utf8_lossy(name.as_ref()).into_owned(),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Slot {
+    pub source: Source,
+    pub database: OnceCell<Database>,
+}
+
+#[derive(Default)]
+pub(crate) struct Connections {
+    pub slots: [Slot; CONNECTIONS],
+    pub active: usize,
+    /// How `Context::use_database` opens a file.
+    pub access: Access,
+}
+
+impl Connections {
+    pub fn source(&self) -> &Source {
+        &self.slots[self.active].source
+    }
+
+    /// Closes the active database. With `None`, `source` is opened when it is first needed.
+    pub fn replace(&mut self, source: Source, database: Option<Database>) {
+        let database = database.map(OnceCell::from).unwrap_or_default();
+        self.slots[self.active] = Slot { source, database };
+    }
+
+    /// Takes the active database out, if it is open, for a holder that cannot borrow it.
+    pub fn lend(&mut self) -> Option<Database> {
+        self.slots[self.active].database.take()
+    }
+
+    pub fn give_back(&mut self, database: Database) {
+        self.slots[self.active].database = database.into();
+    }
+
+    pub fn all_opened(&self) -> impl Iterator<Item = &Database> {
+        self.slots.iter().filter_map(|slot| slot.database.get())
+    }
+}
+
+impl Shell {
+    /// The active database, if something has needed it yet.
+    #[inline]
+    pub(crate) fn opened(&self) -> Option<&Database> {
+        self.connections.slots[self.connections.active]
+            .database
+            .get()
+    }
+
+    #[inline]
+    pub(crate) fn database(&self) -> Result<&Database, Failed> {
+        if let Some(database) = self.opened() {
+            return Ok(database);
+        }
+        let slot = &self.connections.slots[self.connections.active];
+        // Whoever named this database was allowed to, so safe mode has no say now.
+        let _grant = self.guard.grant(Effects::FILES);
+        let database = self.connect(&slot.source).map_err(Failed::fatal)?;
+        self.announce(&database);
+        Ok(slot.database.get_or_init(|| database))
+    }
+
+    /// Opens `source` with all that the shell adds, without making it the active database.
+    pub(crate) fn connect(&self, source: &Source) -> Result<Database, Failed> {
+        let name = source.name.as_deref().unwrap_or(b":memory:");
+        let in_file = Open {
+            name,
+            access: source.access,
+            no_follow: source.no_follow,
+            vfs: None,
+        };
+        let in_memory = Open {
+            name: b":memory:",
+            ..in_file
+        };
+        let is_file = matches!(
+            source.kind,
+            SourceKind::Detect | SourceKind::Plain | SourceKind::Appended
+        );
+        let database = Database::open(&self.guard, if is_file { in_file } else { in_memory })?;
+        extensions::register(&database, self.output.clone())?;
+        match &source.kind {
+            SourceKind::Deserialized => self.deserialize(&database, source)?,
+            SourceKind::Image(image) => {
+                database.load_image(image.len(), source.most_bytes, |into| {
+                    into.copy_from_slice(image);
+                    Ok(())
+                })?
+            }
+            _ => {}
+        }
+        self.inspection.apply_to(&database, &self.output)?;
+        Ok(database)
+    }
+
+    fn deserialize(&self, database: &Database, source: &Source) -> Result<(), Failed> {
+        let Some(path) = source.name.as_deref().and_then(db::file_of) else {
+            return database.load_image(0, source.most_bytes, |_| Ok(()));
+        };
+        let file = crate::files::open(&self.guard, &path)?;
+        if self.guard.is_readonly() {
+            self.guard
+                .protect(&crate::guard::resolve(&self.guard.confine(&path)?)?);
+        }
+        let mut reader = Reader::new(
+            &self.guard,
+            file,
+            String::from_utf8_lossy(os::bytes_of(&path)),
+        );
+        let size = usize::try_from(reader.size().unwrap_or(0)).unwrap_or(usize::MAX);
+        database.load_image(size, source.most_bytes, |image| {
+            Ok(reader.read_exact(image)?)
+        })
+    }
+
+    /// Says what opening did: to anyone, that a log was moved; to a person, what was recovered.
+    pub(crate) fn announce(&self, database: &Database) {
+        let findings = database.findings();
+        for stray in &findings.strays {
+            if let Some(kept) = &stray.kept_as {
+                let (found, kept) = (stray.path.display(), kept.display());
+                let notice =
+                    format!("Notice: \"{found}\" belongs to no database; kept as \"{kept}\"");
+                self.output.warn(notice.as_bytes());
+            }
+        }
+        if self.switches.interactive && !findings.recovery.is_clean() {
+            self.output
+                .warn(format!("Recovered: {}.", findings.recovery).as_bytes());
+        }
+    }
+}

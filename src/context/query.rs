@@ -1,0 +1,157 @@
+//! Running one statement for typed rows.
+
+use super::Context;
+use crate::db::{self, Column, Pace, RowSink, Statement};
+use crate::error::{Failed, FailureKind};
+use crate::guard::Guard;
+
+/// One SQL value.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// `NULL`.
+    Null,
+    /// An `INTEGER`.
+    Integer(i64),
+    /// A `REAL`.
+    Real(f64),
+    /// A `TEXT`.
+    Text(String),
+    /// A `TEXT` that is not UTF-8, exactly as it is stored.
+    RawText(Vec<u8>),
+    /// A `BLOB`.
+    Blob(Vec<u8>),
+}
+
+impl Value {
+    pub(crate) fn borrowed(&self) -> db::Value<'_> {
+        match self {
+            Self::Null => db::Value::Null,
+            Self::Integer(number) => db::Value::Integer(*number),
+            Self::Real(number) => db::Value::Real(*number),
+            Self::Text(text) => db::Value::text(text),
+            Self::RawText(text) => db::Value::Text(text),
+            Self::Blob(blob) => db::Value::Blob(blob),
+        }
+    }
+
+    pub(crate) fn owned(value: db::Value<'_>) -> Self {
+        match value {
+            db::Value::Null => Self::Null,
+            db::Value::Integer(number) => Self::Integer(number),
+            db::Value::Real(number) => Self::Real(number),
+            db::Value::Text(text) => String::from_utf8(text.to_vec())
+                .map_or_else(|error| Self::RawText(error.into_bytes()), Self::Text),
+            db::Value::Blob(blob) => Self::Blob(blob.to_vec()),
+        }
+    }
+}
+
+/// The result of [`Context::query`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Rows {
+    /// The names of the columns, also when there are no rows.
+    pub columns: Vec<String>,
+    /// Each row holds one value for each column.
+    pub rows: Vec<Vec<Value>>,
+    /// Whether there were more rows than the limit.
+    pub truncated: bool,
+    /// Rows that the statement itself inserted, updated or deleted.
+    pub changes: u64,
+}
+
+impl Context {
+    /// Runs one statement under the guards, with a value for each of its parameters in order.
+    ///
+    /// `limit` is the most rows to return, where 0 is all, and goes through
+    /// [`cap_rows`](Self::cap_rows). `None` uses the context's own [`limit`](Self::limit).
+    ///
+    /// ```
+    /// # use litesh::{Context, OpenMode, Value};
+    /// # let mut context = Context::open(":memory:", OpenMode::ReadWrite, None)?;
+    /// let sql = "select column1 as n from (values (1), (2), (3), (4)) where n > ?";
+    /// let result = context.query(sql, &[Value::Integer(1)], Some(2))?;
+    /// assert_eq!(result.columns, ["n"]);
+    /// assert_eq!(result.rows, [[Value::Integer(2)], [Value::Integer(3)]]);
+    /// assert!(result.truncated);
+    /// # Ok::<(), litesh::Failed>(())
+    /// ```
+    pub fn query(
+        &mut self,
+        sql: &str,
+        parameters: &[Value],
+        limit: Option<usize>,
+    ) -> Result<Rows, Failed> {
+        let most_rows = match limit {
+            Some(asked) => Some(self.cap_rows(asked)?).filter(|&most| most != 0),
+            None => self.default_rows(),
+        };
+        let _scope = self.guard().begin_command();
+        let mut statement = self.prepare_only(sql)?;
+        let (wanted, given) = (statement.parameter_count(), parameters.len());
+        if wanted != given {
+            let message = format!("the statement has {wanted} parameters, but {given} were given");
+            return Err(Failed::new(FailureKind::Usage, message));
+        }
+        statement.bind_all(&parameters.iter().map(Value::borrowed).collect::<Vec<_>>())?;
+        collect_rows(&mut statement, most_rows)
+    }
+
+    /// Compiles `sql`, which must be exactly one statement.
+    pub(crate) fn prepare_only(&self, sql: &str) -> Result<Statement<'_>, Failed> {
+        self.guard().check()?;
+        self.guard().check_sql_length(sql.len())?;
+        // Some pragmas act as they are compiled, so a second statement is refused first.
+        if let Some(second) = crate::sql::statement_ranges(sql.as_bytes()).nth(1) {
+            let failed = Failed::new(FailureKind::Usage, "only one statement may be given");
+            return Err(failed.with_offset(Some(second.start)));
+        }
+        self.database()?.prepare(sql)
+    }
+}
+
+/// Runs `statement` under the budgets, keeping at most `most_rows`.
+pub(crate) fn collect_rows(
+    statement: &mut Statement<'_>,
+    most_rows: Option<usize>,
+) -> Result<Rows, Failed> {
+    let database = statement.database();
+    let before = database.connection().total_changes();
+    let mut collector = Collector(database.guard(), Rows::default());
+    let pace = Pace {
+        most_rows: most_rows.map(|most| most as u64),
+        row_by_row: true,
+    };
+    collector.1.truncated = statement.stream_at(pace, &mut collector)?.cut_short;
+    // The engine's count is that of the last write, however long ago.
+    if database.connection().total_changes() != before {
+        collector.1.changes = database.connection().changes();
+    }
+    Ok(collector.1)
+}
+
+struct Collector<'a>(&'a Guard, Rows);
+
+impl RowSink for Collector<'_> {
+    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
+        let names = columns
+            .iter()
+            .map(|column| String::from_utf8_lossy(&column.name).into());
+        self.1.columns = names.collect();
+        Ok(())
+    }
+
+    fn row(&mut self, row: &[db::Value<'_>]) -> Result<(), Failed> {
+        let size = |value: &db::Value<'_>| value.bytes().len().max(size_of::<i64>());
+        self.0.count_output(row.iter().map(size).sum())?;
+        self.1
+            .rows
+            .push(row.iter().copied().map(Value::owned).collect());
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Failed> {
+        Ok(())
+    }
+}

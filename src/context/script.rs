@@ -1,0 +1,124 @@
+//! A script's lines, streamed as bytes.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use super::{Context, Input, Line, Origin};
+use crate::error::Failed;
+use crate::files::Reader;
+use crate::guard::{Guard, Reservation};
+use crate::sql::Pending;
+
+const BUFFER_BYTES: usize = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+pub(crate) struct Script {
+    guard: Arc<Guard>,
+    /// `None` once it has ended, or when all the text was given at the start.
+    reader: Option<Reader>,
+    origin: Origin,
+    buffer: Vec<u8>,
+    /// `buffer[start..end]` is unread.
+    start: usize,
+    end: usize,
+    line_number: u64,
+    /// Stands for the text that lines are appended to.
+    text_room: Reservation,
+}
+
+impl Script {
+    pub fn new(guard: &Arc<Guard>, reader: Reader, origin: Origin) -> Self {
+        Self {
+            reader: Some(reader),
+            end: 0,
+            ..Self::from_text(guard, vec![0; BUFFER_BYTES], origin)
+        }
+    }
+
+    pub fn from_text(guard: &Arc<Guard>, text: Vec<u8>, origin: Origin) -> Self {
+        Self {
+            guard: Arc::clone(guard),
+            reader: None,
+            origin,
+            start: 0,
+            end: text.len(),
+            buffer: text,
+            line_number: 0,
+            text_room: guard.empty_reservation(),
+        }
+    }
+
+    /// Appends the next line to `text`, without its line ending. `false` at the end.
+    pub fn next_line(&mut self, text: &mut Vec<u8>) -> Result<bool, Failed> {
+        let line_start = text.len();
+        if text.capacity() <= BUFFER_BYTES {
+            self.text_room.resize(0)?;
+        }
+        loop {
+            let unread = &self.buffer[self.start..self.end];
+            let line_end = memchr::memchr(b'\n', unread);
+            let piece = &unread[..line_end.unwrap_or(unread.len())];
+            self.guard.check_sql_length(text.len() + piece.len())?;
+            // With room for the line feed or NUL that follows.
+            self.text_room.make_room(text, piece.len() + 1)?;
+            text.extend_from_slice(piece);
+            self.start += line_end.map_or(piece.len(), |at| at + 1);
+            if line_end.is_some() {
+                if text[line_start..].ends_with(b"\r") {
+                    text.pop();
+                }
+                break;
+            }
+            if !self.refill()? {
+                if text.len() == line_start {
+                    return Ok(false);
+                }
+                break;
+            }
+        }
+        if self.line_number == 0 && text[line_start..].starts_with(BYTE_ORDER_MARK) {
+            text.drain(line_start..line_start + BYTE_ORDER_MARK.len());
+        }
+        self.line_number += 1;
+        Ok(true)
+    }
+
+    fn refill(&mut self) -> Result<bool, Failed> {
+        let Some(reader) = &mut self.reader else {
+            return Ok(false);
+        };
+        (self.start, self.end) = (0, 0);
+        self.end = reader.read(&mut self.buffer)?;
+        if self.end == 0 {
+            self.reader = None;
+        }
+        Ok(self.end > 0)
+    }
+}
+
+impl Input for Script {
+    fn read_line(
+        &mut self,
+        _: &mut Context,
+        _: Pending,
+        text: &mut Vec<u8>,
+    ) -> Result<Line, Failed> {
+        Ok(if self.next_line(text)? {
+            Line::Read
+        } else {
+            Line::End
+        })
+    }
+
+    fn line_number(&self) -> u64 {
+        self.line_number
+    }
+
+    fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    fn as_script(&mut self) -> Option<&mut Script> {
+        Some(self)
+    }
+}

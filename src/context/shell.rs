@@ -1,0 +1,108 @@
+//! The state that commands drive. It knows no commands.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::connections::Connections;
+use super::inspection::Inspection;
+use super::output::Output;
+use super::terminal::Terminal;
+use crate::guard::Guard;
+use crate::render::Format;
+
+/// The state that commands drive: the database, the format, the output and the switches.
+pub struct Shell {
+    pub(crate) guard: Arc<Guard>,
+    pub(crate) terminal: Terminal,
+    pub(crate) inspection: Inspection,
+    pub(crate) connections: Connections,
+    pub(crate) format: Format,
+    pub(crate) output: Output,
+    pub(crate) redirect: Redirect,
+    pub(crate) switches: Switches,
+    pub(crate) nonce: Nonce,
+    pub(crate) tests: Tests,
+}
+
+#[derive(Default)]
+pub(crate) struct Switches {
+    pub bail: bool,
+    pub echo: bool,
+    pub changes: bool,
+    pub timer: Timer,
+    /// What the timer last measured, which SQL reads as `$TIMER`.
+    pub last_run_time: Duration,
+    /// Printed in place of `line N:`.
+    pub error_prefix: Option<String>,
+    /// Standard input is a person, or `-interactive` says so.
+    pub interactive: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Timer {
+    #[default]
+    Off,
+    On,
+    Once,
+}
+
+#[derive(Default)]
+pub(crate) struct Nonce {
+    pub secret: Option<Vec<u8>>,
+    /// Safe mode is lifted for the next command.
+    pub accepted: bool,
+}
+
+/// What `.testcase` and `.check` keep.
+#[derive(Default)]
+pub(crate) struct Tests {
+    pub active: Option<String>,
+    pub run: u64,
+    pub failed: u64,
+}
+
+/// What is to happen when output stops going where `.output` or `.once` sent it.
+#[derive(Default)]
+pub(crate) struct Redirect {
+    /// Commands still to end, this one included, before a `.once` is over.
+    pub commands_left: Option<u8>,
+    /// The format and null string to go back to.
+    pub saved_format: Option<(Format, String)>,
+    /// A temporary file to show.
+    pub viewer: Option<(Opener, tempfile::TempPath)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Opener {
+    Editor,
+    Spreadsheet,
+    Browser { plain: bool },
+}
+
+impl Shell {
+    pub(super) fn new(guard: Arc<Guard>) -> Self {
+        Self {
+            output: Output::new(&guard),
+            guard,
+            terminal: Terminal::default(),
+            inspection: Inspection::default(),
+            connections: Connections::default(),
+            format: Format::default(),
+            redirect: Redirect::default(),
+            switches: Switches::default(),
+            nonce: Nonce::default(),
+            tests: Tests::default(),
+        }
+    }
+
+    /// Whether a transaction is open.
+    pub fn in_transaction(&self) -> bool {
+        self.opened()
+            .is_some_and(|database| database.in_transaction())
+    }
+
+    /// Whether shell input stops at its first failure, as `.bail` sets it.
+    pub fn set_bail(&mut self, bail: bool) {
+        self.switches.bail = bail;
+    }
+}

@@ -1,0 +1,4 @@
+//! What only a person at a terminal has.
+
+#[derive(Default)]
+pub(crate) struct Terminal {}

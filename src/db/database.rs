@@ -1,0 +1,331 @@
+//! One open connection.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_int};
+use std::path::PathBuf;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rusqlite::{Connection, ffi};
+
+use super::hooks::{Hooks, ProgressObserver};
+use super::recovery::Findings;
+use super::vfs::Shim;
+use super::{Authorizer, Statement, Value, bytes_at, c_string};
+use crate::error::{Failed, FailureKind};
+use crate::guard::{Effects, Guard, Interrupter};
+use crate::os::path_of;
+use crate::sql::{quote_name, sql};
+
+pub(crate) struct Database {
+    // Dropped in this order: a recorder points into the engine, which points into the three
+    // fields after it until it has closed.
+    pub(super) recorder: super::undo::Recorder,
+    connection: Connection,
+    pub(super) attachments: super::inspect::Attachments,
+    pub(super) hooks: Box<Hooks>,
+    _shim: Option<Box<Shim>>,
+    pub(super) interrupter: Interrupter,
+    pub(super) findings: Findings,
+    serial: u64,
+    traced: Cell<bool>,
+}
+
+impl Database {
+    pub(super) fn new(guard: &Arc<Guard>, connection: Connection, shim: Option<Box<Shim>>) -> Self {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        let interrupt = connection.get_interrupt_handle();
+        Self {
+            // SAFETY: the handle is only used while `connection` is open.
+            hooks: Hooks::install(guard, unsafe { connection.handle() }),
+            recorder: Default::default(),
+            connection,
+            attachments: Default::default(),
+            _shim: shim,
+            interrupter: Arc::new(move || interrupt.interrupt()),
+            findings: Findings::default(),
+            serial: OPENED.fetch_add(1, Ordering::Relaxed),
+            traced: Cell::new(false),
+        }
+    }
+
+    pub(super) fn take_guarded_role(&mut self) {
+        self.hooks.screen.guarded.set(true);
+        self.hooks.screen.sizes_unbounded.set(true);
+        self.protect_files();
+    }
+
+    pub(super) fn protect_files(&self) {
+        let schemas = self.schemas();
+        self.hooks
+            .protect(schemas.iter().filter_map(|schema| self.file(schema)));
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    #[inline]
+    pub(super) fn handle(&self) -> *mut ffi::sqlite3 {
+        self.hooks.handle
+    }
+
+    #[inline]
+    pub fn guard(&self) -> &Arc<Guard> {
+        &self.hooks.guard
+    }
+
+    /// What opening found and did.
+    pub fn findings(&self) -> &Findings {
+        &self.findings
+    }
+
+    /// A number that no other connection of this process has had.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
+    /// Compiles the first statement in `sql`.
+    pub fn prepare(&self, sql: impl AsRef<[u8]>) -> Result<Statement<'_>, Failed> {
+        let sql = sql_text(sql.as_ref())?;
+        let statement = self.statements(&sql).next();
+        statement.unwrap_or_else(|| Err(Failed::new(FailureKind::Sql, "no SQL statement given")))
+    }
+
+    /// Compiles the statements in `sql` one at a time, without copying it.
+    pub fn statements<'sql>(&self, sql: &'sql CStr) -> Statements<'_, 'sql> {
+        Statements {
+            database: self,
+            text: sql.to_bytes_with_nul(),
+            position: 0,
+        }
+    }
+
+    /// Runs every statement in `sql`, ignoring any rows.
+    pub fn execute(&self, sql: impl AsRef<[u8]>) -> Result<(), Failed> {
+        let sql = sql_text(sql.as_ref())?;
+        self.statements(&sql)
+            .try_for_each(|statement| statement?.run())
+    }
+
+    /// Runs one statement and maps each of its rows.
+    pub fn rows<T>(
+        &self,
+        sql: impl AsRef<[u8]>,
+        parameters: &[Value<'_>],
+        mut map: impl FnMut(&Statement<'_>) -> T,
+    ) -> Result<Vec<T>, Failed> {
+        let mut statement = self.prepare(sql)?;
+        statement.bind_all(parameters)?;
+        let mut rows = Vec::new();
+        while statement.step()? {
+            rows.push(map(&statement));
+        }
+        Ok(rows)
+    }
+
+    /// The integer in the first column of the first row.
+    pub fn integer(&self, sql: impl AsRef<[u8]>) -> Result<Option<i64>, Failed> {
+        let mut statement = self.prepare(sql)?;
+        Ok(statement
+            .step()?
+            .then(|| statement.value(0).integer())
+            .flatten())
+    }
+
+    /// `main`, `temp`, then those attached.
+    pub fn schemas(&self) -> Vec<Vec<u8>> {
+        // SAFETY: the connection is open, and each name is copied at once.
+        let name = |index| unsafe { bytes_at(ffi::sqlite3_db_name(self.handle(), index)) };
+        (0..)
+            .map_while(|index| name(index).map(<[u8]>::to_vec))
+            .collect()
+    }
+
+    /// The full path of a schema's file, unless it is temporary or in memory.
+    pub fn file(&self, schema: impl AsRef<[u8]>) -> Option<PathBuf> {
+        let schema = c_string(schema.as_ref()).ok()?;
+        // SAFETY: the connection is open, and the path is copied at once.
+        let path = unsafe { bytes_at(ffi::sqlite3_db_filename(self.handle(), schema.as_ptr())) }?;
+        (!path.is_empty()).then(|| path_of(path).into_owned())
+    }
+
+    pub fn is_readonly(&self, schema: impl AsRef<[u8]>) -> bool {
+        // SAFETY: the connection is open, and the name outlives the call.
+        c_string(schema.as_ref()).is_ok_and(
+            |name| unsafe { ffi::sqlite3_db_readonly(self.handle(), name.as_ptr()) } == 1,
+        )
+    }
+
+    pub fn has_table(&self, schema: &CStr, table: &CStr) -> bool {
+        // SAFETY: the connection is open, the names outlive the call, and no output is asked for.
+        let code = unsafe {
+            let (text, flag) = (ptr::null_mut(), ptr::null_mut());
+            let (handle, schema, table) = (self.handle(), schema.as_ptr(), table.as_ptr());
+            ffi::sqlite3_table_column_metadata(
+                handle,
+                schema,
+                table,
+                ptr::null(),
+                text,
+                text,
+                flag,
+                flag,
+                flag,
+            )
+        };
+        code == ffi::SQLITE_OK
+    }
+
+    pub fn in_transaction(&self) -> bool {
+        // SAFETY: the connection is open.
+        unsafe { ffi::sqlite3_get_autocommit(self.handle()) == 0 }
+    }
+
+    /// Reads, and first sets if `value` is given, an on-or-off `SQLITE_DBCONFIG_` option.
+    pub fn switch(&self, option: c_int, value: Option<bool>) -> bool {
+        let switches = ffi::SQLITE_DBCONFIG_ENABLE_FKEY..=ffi::SQLITE_DBCONFIG_ENABLE_COMMENTS;
+        let mut state: c_int = 0;
+        if switches.contains(&option) {
+            let value = value.map_or(-1, c_int::from);
+            // SAFETY: every option in that range takes an `int` and an `int*`.
+            unsafe { ffi::sqlite3_db_config(self.handle(), option, value, &raw mut state) };
+        }
+        state != 0
+    }
+
+    /// Runs `work` with an option set, then puts the option back.
+    pub fn with_switch<T>(&self, option: c_int, value: bool, work: impl FnOnce() -> T) -> T {
+        let before = self.switch(option, None);
+        self.switch(option, Some(value));
+        let result = work();
+        self.switch(option, Some(before));
+        result
+    }
+
+    /// Milliseconds to wait for a lock.
+    pub fn busy_timeout(&self) -> i32 {
+        self.hooks.busy_timeout()
+    }
+
+    pub fn set_busy_timeout(&self, millis: i32) {
+        self.hooks.set_busy_timeout(millis);
+    }
+
+    /// Tells the authorizer the effects of the functions that we add.
+    pub fn screen_functions(&self, effects_of: fn(&[u8]) -> Effects) {
+        self.hooks.screen.function_effects.set(Some(effects_of));
+    }
+
+    /// Sets the authorizer's observer, and returns the one before.
+    pub fn observe_actions(&self, observer: Option<Authorizer>) -> Option<Authorizer> {
+        self.hooks.screen.observer.replace(observer)
+    }
+
+    pub fn observe_progress(&self, observer: Option<ProgressObserver>) {
+        self.hooks.observe_progress(observer);
+    }
+
+    /// Notes that a trace callback is installed.
+    pub fn set_traced(&self, traced: bool) {
+        self.traced.set(traced);
+    }
+
+    /// Whether the user watches each statement, so that no fast path may merge or skip any.
+    pub fn is_observed(&self) -> bool {
+        self.traced.get()
+            || self.hooks.has_progress_observer()
+            || self.hooks.screen.observer.borrow().is_some()
+    }
+
+    /// Holds every schema to the database size budget.
+    fn bound_sizes(&self) -> Result<(), Failed> {
+        let screen = &self.hooks.screen;
+        let Some(most) = self.guard().database_budget() else {
+            return Ok(());
+        };
+        if !screen.sizes_unbounded.get() || screen.housekeeping.replace(true) {
+            return Ok(());
+        }
+        let bounded = self.schemas().iter().try_for_each(|schema| {
+            let pragma = sql!("PRAGMA ", quote_name(schema), ".");
+            // Reading the page count first makes the page size that of the file.
+            self.execute(sql!(pragma, "page_count"))?;
+            let page_size = self.integer(sql!(pragma, "page_size"))?.unwrap_or(4096);
+            let pages = (most / page_size.max(512) as u64).max(1);
+            self.execute(sql!(pragma, "max_page_count=", pages.to_string()))
+        });
+        screen.housekeeping.set(false);
+        screen.sizes_unbounded.set(bounded.is_err());
+        bounded
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        self.attachments.before_close();
+        self.hooks.protect(std::iter::empty());
+    }
+}
+
+/// The engine would silently stop at a NUL.
+fn sql_text(sql: &[u8]) -> Result<std::ffi::CString, Failed> {
+    std::ffi::CString::new(sql).map_err(|error| {
+        Failed::new(FailureKind::Sql, "the SQL holds a NUL byte")
+            .with_offset(Some(error.nul_position()))
+    })
+}
+
+/// The statements of one text. A failure's offset counts from the statement that failed.
+pub(crate) struct Statements<'db, 'sql> {
+    database: &'db Database,
+    /// Ends in its only NUL.
+    text: &'sql [u8],
+    position: usize,
+}
+
+impl<'db, 'sql> Statements<'db, 'sql> {
+    /// Starts at `position`, or at the end if that is past it.
+    pub fn from(mut self, position: usize) -> Self {
+        self.position = position.min(self.text.len() - 1);
+        self
+    }
+
+    /// Where the text that is not yet compiled starts. After a failure, the failed statement.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    fn compile(&mut self) -> Result<Option<Statement<'db>>, Failed> {
+        let database = self.database;
+        database.bound_sizes()?;
+        let _confined = super::vfs::enter(database.guard());
+        let start = self.text[self.position..].as_ptr().cast();
+        let (mut raw, mut tail) = (ptr::null_mut(), start);
+        // SAFETY: the text ends in a NUL and outlives the call.
+        let code = unsafe {
+            ffi::sqlite3_prepare_v2(database.handle(), start, -1, &raw mut raw, &raw mut tail)
+        };
+        let failure = (code != ffi::SQLITE_OK).then(|| database.compile_failure());
+        database.hooks.reclaim_busy_handler();
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
+        self.position += tail.addr() - start.addr();
+        Ok(ptr::NonNull::new(raw).map(|raw| Statement::new(database, raw)))
+    }
+}
+
+impl<'db> Iterator for Statements<'db, '_> {
+    type Item = Result<Statement<'db>, Failed>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.position < self.text.len() - 1 {
+            if let Some(outcome) = self.compile().transpose() {
+                return Some(outcome);
+            }
+        }
+        None
+    }
+}

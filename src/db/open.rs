@@ -1,0 +1,246 @@
+//! Opening a connection, with sqlite3's defaults and the guards in place.
+
+use std::ffi::c_int;
+use std::path::PathBuf;
+use std::ptr;
+use std::sync::Arc;
+
+use rusqlite::{Connection, ffi};
+
+use super::recovery::{self, Findings};
+use super::vfs::Shim;
+use super::{Database, c_string, log};
+use crate::error::{Failed, FailureKind};
+use crate::guard::{Effects, Guard, Subject};
+use crate::os::path_of;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Access {
+    ReadOnly,
+    /// Read and write a file that exists.
+    Existing,
+    #[default]
+    Create,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Open<'a> {
+    /// A path, a `file:` URI, `:memory:`, or empty for a temporary database.
+    pub name: &'a [u8],
+    pub access: Access,
+    pub no_follow: bool,
+    pub vfs: Option<&'a str>,
+}
+
+/// A `file:` URI, taken apart as the engine does it.
+struct Uri {
+    path: Vec<u8>,
+    parameters: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Uri {
+    fn parse(name: &[u8]) -> Option<Self> {
+        fn cut(text: &[u8], mark: u8) -> (&[u8], &[u8]) {
+            memchr::memchr(mark, text).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
+        }
+        let mut rest = name.strip_prefix(b"file:")?;
+        if let Some(authority) = rest.strip_prefix(b"//") {
+            rest = &authority[cut(authority, b'/').0.len()..];
+        }
+        let (path, query) = cut(cut(rest, b'#').0, b'?');
+        let pairs = query
+            .split(|&byte| byte == b'&')
+            .map(|pair| cut(pair, b'='));
+        Some(Self {
+            path: decoded(path),
+            parameters: pairs
+                .map(|(key, value)| (decoded(key), decoded(value)))
+                .collect(),
+        })
+    }
+
+    fn get(&self, key: &str) -> Option<&[u8]> {
+        let found = self
+            .parameters
+            .iter()
+            .rfind(|pair| pair.0 == key.as_bytes());
+        found.map(|pair| &*pair.1)
+    }
+}
+
+/// Undoes percent escapes. `%00` ends the text.
+fn decoded(text: &[u8]) -> Vec<u8> {
+    percent_encoding::percent_decode(text)
+        .take_while(|&byte| byte != 0)
+        .collect()
+}
+
+/// The file that a database name stands for, if any.
+pub(crate) fn file_of(name: &[u8]) -> Option<PathBuf> {
+    let uri = Uri::parse(name);
+    if let Some(uri) = &uri
+        && (uri.get("mode") == Some(b"memory") || uri.get("vfs") == Some(b"memdb"))
+    {
+        return None;
+    }
+    let path = uri.as_ref().map_or(name, |uri| &uri.path);
+    (!path.is_empty() && path != b":memory:").then(|| path_of(path).into_owned())
+}
+
+/// `file_of`, checked against the root.
+pub(super) fn confined_file_of(guard: &Guard, name: &[u8]) -> Result<Option<PathBuf>, Failed> {
+    let file = file_of(name).map(|file| guard.confine(&file)).transpose()?;
+    if let (Some(root), Some(uri)) = (guard.root(), Uri::parse(name))
+        && uri.get("vfs").is_some()
+    {
+        let root = root.path().display();
+        let message = format!("cannot choose a VFS while confined to the root \"{root}\"");
+        return Err(Failed::new(FailureKind::OutsideRoot, message));
+    }
+    Ok(file)
+}
+
+/// Whether opening `name` with `access` makes the file if it is missing.
+pub(super) fn creates(name: &[u8], access: Access) -> bool {
+    let mode = Uri::parse(name).and_then(|uri| uri.get("mode").map(<[u8]>::to_vec));
+    access == Access::Create && mode.is_none_or(|mode| mode == b"rwc")
+}
+
+pub(crate) fn has_vfs(name: &str) -> bool {
+    // SAFETY: the name is a C string that outlives the call.
+    c_string(name).is_ok_and(|name| !unsafe { ffi::sqlite3_vfs_find(name.as_ptr()) }.is_null())
+}
+
+impl Database {
+    /// Opens a database that the user's SQL will run against. Whether safe mode allows the
+    /// name is for the caller to decide, since the first database is always allowed.
+    pub fn open(guard: &Arc<Guard>, mut open: Open<'_>) -> Result<Self, Failed> {
+        if guard.is_readonly() {
+            open.access = Access::ReadOnly;
+        }
+        let mut database = Self::connect(guard, open)?;
+        database.take_guarded_role();
+        Ok(database)
+    }
+
+    /// Opens a database that only our own SQL runs against: a backup, an archive, the other side
+    /// of a diff. Under `-readonly` it may be written, unless it is the read-only database.
+    pub fn open_aside(guard: &Arc<Guard>, open: Open<'_>) -> Result<Self, Failed> {
+        if let Some(file) = file_of(open.name) {
+            guard.permit(Effects::READS_FILES, Subject::Action("read files"))?;
+            if open.access != Access::ReadOnly {
+                guard.permit(Effects::WRITES_FILES, Subject::Action("write files"))?;
+                guard.confine_for_writing(&file)?;
+            }
+        }
+        Self::connect(guard, open)
+    }
+
+    /// An empty database in memory for our own work, which every policy allows.
+    pub fn scratch(guard: &Arc<Guard>) -> Result<Self, Failed> {
+        let name = b":memory:";
+        Self::connect(
+            guard,
+            Open {
+                name,
+                ..Open::default()
+            },
+        )
+    }
+
+    fn connect(guard: &Arc<Guard>, open: Open<'_>) -> Result<Self, Failed> {
+        let file = confined_file_of(guard, open.name)?;
+        Self::connect_unchecked(guard, open, file)
+    }
+
+    /// The part of opening that holds even if no name was checked.
+    pub(super) fn connect_unchecked(
+        guard: &Arc<Guard>,
+        open: Open<'_>,
+        file: Option<PathBuf>,
+    ) -> Result<Self, Failed> {
+        log::install();
+        let mut findings = Findings::default();
+        if let Some(file) = &file {
+            findings = recovery::survey(file, creates(open.name, open.access))?;
+        }
+        let shim = Shim::over(guard, open.vfs)?;
+        let connection = connection(guard, open, shim.as_deref())?;
+        let mut database = Self::new(guard, connection, shim);
+        database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(false));
+        database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(false));
+        database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(true));
+        if findings.has_logs {
+            // Recovery waits for the first read. A failure here comes again at the next one.
+            let read = || drop(database.execute("PRAGMA schema_version"));
+            findings.recovery = recovery::observed(read);
+        }
+        database.findings = findings;
+        Ok(database)
+    }
+}
+
+fn connection(
+    guard: &Arc<Guard>,
+    open: Open<'_>,
+    shim: Option<&Shim>,
+) -> Result<Connection, Failed> {
+    let name = c_string(open.name)?;
+    let vfs = open.vfs.map(c_string).transpose()?;
+    let vfs = shim.map(Shim::name).or(vfs.as_deref());
+    let mut handle = ptr::null_mut();
+    let _confined = super::vfs::enter(guard);
+    // SAFETY: the strings outlive the call. The engine returns a handle even when it fails,
+    // unless it is out of memory, and `Connection` then owns it.
+    let (code, connection) = unsafe {
+        let vfs = vfs.map_or(ptr::null(), |vfs| vfs.as_ptr());
+        let code = ffi::sqlite3_open_v2(name.as_ptr(), &raw mut handle, flags(open), vfs);
+        if handle.is_null() {
+            return Err(guard.out_of_memory());
+        }
+        (code, Connection::from_handle_owned(handle))
+    };
+    let connection = connection.map_err(|error| Failed::new(FailureKind::Io, error.to_string()))?;
+    if code == ffi::SQLITE_OK {
+        return Ok(connection);
+    }
+    let cause = super::failure::last(guard, &connection);
+    let name = String::from_utf8_lossy(open.name);
+    let message = format!("unable to open database \"{name}\": {cause}");
+    Err(cause.reworded(message))
+}
+
+fn flags(open: Open<'_>) -> c_int {
+    let access = match open.access {
+        Access::ReadOnly => ffi::SQLITE_OPEN_READONLY,
+        Access::Existing => ffi::SQLITE_OPEN_READWRITE,
+        Access::Create => ffi::SQLITE_OPEN_READWRITE | ffi::SQLITE_OPEN_CREATE,
+    };
+    let links = if open.no_follow {
+        ffi::SQLITE_OPEN_NOFOLLOW
+    } else {
+        0
+    };
+    // A `Database` is never shared between threads, so the engine need not lock it.
+    access | links | ffi::SQLITE_OPEN_URI | ffi::SQLITE_OPEN_NOMUTEX
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_resolve_to_the_files_that_the_engine_opens() {
+        for (name, file) in [
+            ("a b.db", Some("a b.db")),
+            ("file:a%20b.db?mode=ro#x", Some("a b.db")),
+            ("file://localhost/x/a.db", Some("/x/a.db")),
+            ("file:a.db%00/../b", Some("a.db")),
+            ("file:a?mode=memory", None),
+            ("file::memory:", None),
+            ("", None),
+        ] {
+            assert_eq!(file_of(name.as_bytes()), file.map(PathBuf::from), "{name}");
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! A compiled statement, over bytes.
+
+use std::ffi::c_int;
+use std::ptr::NonNull;
+
+use rusqlite::ffi;
+
+use super::{Column, Database, Value, bytes_at};
+use crate::error::Failed;
+use crate::sql::tokens;
+
+/// Statements that the guards follow while they run.
+#[derive(Clone, Copy, PartialEq)]
+enum Special {
+    Vacuum,
+    ChangesSchemas,
+}
+
+pub(crate) struct Statement<'db> {
+    database: &'db Database,
+    raw: NonNull<ffi::sqlite3_stmt>,
+    special: Option<Special>,
+}
+
+impl<'db> Statement<'db> {
+    pub(super) fn new(database: &'db Database, raw: NonNull<ffi::sqlite3_stmt>) -> Self {
+        let mut statement = Self {
+            database,
+            raw,
+            special: None,
+        };
+        let first = tokens(statement.sql()).find(|token| !token.is_blank() && !token.is(";"));
+        statement.special = first.and_then(|word| match word {
+            _ if word.is("vacuum") => Some(Special::Vacuum),
+            _ if word.is("attach") || word.is("detach") => Some(Special::ChangesSchemas),
+            _ => None,
+        });
+        statement
+    }
+
+    #[inline]
+    pub(super) fn raw(&self) -> *mut ffi::sqlite3_stmt {
+        self.raw.as_ptr()
+    }
+
+    pub fn database(&self) -> &'db Database {
+        self.database
+    }
+
+    /// The text that it was compiled from.
+    pub fn sql(&self) -> &[u8] {
+        // SAFETY: the statement is alive, and keeps its text until it is next stepped.
+        unsafe { bytes_at(ffi::sqlite3_sql(self.raw())) }.unwrap_or_default()
+    }
+
+    /// The engine's view, which knows nothing of what functions and virtual tables do.
+    pub fn is_readonly(&self) -> bool {
+        // SAFETY: the statement is alive.
+        unsafe { ffi::sqlite3_stmt_readonly(self.raw()) != 0 }
+    }
+
+    pub fn parameter_count(&self) -> usize {
+        // SAFETY: the statement is alive.
+        unsafe { ffi::sqlite3_bind_parameter_count(self.raw()) as usize }
+    }
+
+    /// With its sigil; `None` for a bare `?`. Parameters count from 1.
+    pub fn parameter_name(&self, number: usize) -> Option<&[u8]> {
+        // SAFETY: the statement is alive, and keeps the name until it is next stepped.
+        unsafe {
+            bytes_at(ffi::sqlite3_bind_parameter_name(
+                self.raw(),
+                number as c_int,
+            ))
+        }
+    }
+
+    /// Binds a copy of `value`. Parameters count from 1.
+    #[inline]
+    pub fn bind(&mut self, number: usize, value: Value<'_>) -> Result<(), Failed> {
+        // SAFETY: with `SQLITE_TRANSIENT` the engine keeps no pointer to the value.
+        unsafe { self.bind_with(number, value, ffi::SQLITE_TRANSIENT()) }
+    }
+
+    /// # Safety
+    /// With `SQLITE_STATIC`, the bytes stay in place until the parameter is bound again or the
+    /// statement is no longer stepped.
+    #[inline]
+    pub(super) unsafe fn bind_with(
+        &mut self,
+        number: usize,
+        value: Value<'_>,
+        release: ffi::sqlite3_destructor_type,
+    ) -> Result<(), Failed> {
+        let (raw, number) = (self.raw(), number as c_int);
+        // SAFETY: the statement is alive. An empty slice's pointer is dangling, so a literal
+        // stands in for it.
+        self.database.check(unsafe {
+            match value {
+                Value::Null => ffi::sqlite3_bind_null(raw, number),
+                Value::Integer(value) => ffi::sqlite3_bind_int64(raw, number, value),
+                Value::Real(value) => ffi::sqlite3_bind_double(raw, number, value),
+                Value::Text([]) => ffi::sqlite3_bind_text(raw, number, c"".as_ptr(), 0, None),
+                Value::Blob([]) => ffi::sqlite3_bind_zeroblob(raw, number, 0),
+                Value::Text(text) => {
+                    let (start, length) = (text.as_ptr().cast(), text.len() as u64);
+                    let encoding = ffi::SQLITE_UTF8 as u8;
+                    ffi::sqlite3_bind_text64(raw, number, start, length, release, encoding)
+                }
+                Value::Blob(blob) => {
+                    let (start, length) = (blob.as_ptr().cast(), blob.len() as u64);
+                    ffi::sqlite3_bind_blob64(raw, number, start, length, release)
+                }
+            }
+        })
+    }
+
+    pub fn bind_all(&mut self, values: &[Value<'_>]) -> Result<(), Failed> {
+        (1..)
+            .zip(values)
+            .try_for_each(|(number, value)| self.bind(number, *value))
+    }
+
+    /// Moves to the next row; `false` at the end. After the end or a failure it is reset.
+    #[inline]
+    pub fn step(&mut self) -> Result<bool, Failed> {
+        let _confined = super::vfs::enter(self.database.guard());
+        if self.special == Some(Special::Vacuum) {
+            self.database.hooks.screen.vacuuming.set(true);
+        }
+        // SAFETY: the statement is alive, and `&mut` means that no value is borrowed from it.
+        match unsafe { ffi::sqlite3_step(self.raw()) } {
+            ffi::SQLITE_ROW => Ok(true),
+            code => self.end(code).map(|()| false),
+        }
+    }
+
+    fn end(&mut self, code: c_int) -> Result<(), Failed> {
+        let database = self.database;
+        let failure = (code != ffi::SQLITE_DONE).then(|| database.last_failure());
+        self.reset();
+        database.hooks.reclaim_busy_handler();
+        match self.special {
+            Some(Special::Vacuum) => database.hooks.screen.vacuuming.set(false),
+            Some(Special::ChangesSchemas) if database.hooks.screen.guarded.get() => {
+                database.hooks.screen.sizes_unbounded.set(true);
+                database.protect_files();
+            }
+            _ => {}
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Steps to the end, ignoring any rows.
+    pub fn run(&mut self) -> Result<(), Failed> {
+        while self.step()? {}
+        Ok(())
+    }
+
+    /// Makes it ready to run again, keeping its bindings.
+    #[inline]
+    pub fn reset(&mut self) {
+        // SAFETY: the statement is alive. The code repeats the last step's, which was reported.
+        unsafe { ffi::sqlite3_reset(self.raw()) };
+    }
+
+    /// Stops before the end. A write is rolled back, where a reset would commit it.
+    pub fn abandon(&mut self) {
+        // SAFETY: the statement is alive.
+        if unsafe { ffi::sqlite3_stmt_busy(self.raw()) } != 0 && !self.is_readonly() {
+            (self.database.interrupter)();
+            // The failure is the one that we have just asked for.
+            let _ = self.run();
+        }
+        self.reset();
+    }
+
+    pub fn column_count(&self) -> usize {
+        // SAFETY: the statement is alive.
+        unsafe { ffi::sqlite3_column_count(self.raw()) as usize }
+    }
+
+    pub fn columns(&self) -> Vec<Column> {
+        // SAFETY: the statement is alive, and each text is copied at once.
+        let column = |index| unsafe {
+            let declared_type = bytes_at(ffi::sqlite3_column_decltype(self.raw(), index));
+            let name = bytes_at(ffi::sqlite3_column_name(self.raw(), index));
+            Column {
+                name: name.unwrap_or_default().to_vec(),
+                declared_type: declared_type.map(<[u8]>::to_vec),
+            }
+        };
+        (0..self.column_count() as c_int).map(column).collect()
+    }
+
+    /// A column of the current row, counting from 0. For the user's data, use `try_value`.
+    pub fn value(&self, index: usize) -> Value<'_> {
+        self.try_value(index).unwrap_or(Value::Null)
+    }
+
+    /// Fails when there is no memory to convert the value.
+    #[inline]
+    pub fn try_value(&self, index: usize) -> Result<Value<'_>, Failed> {
+        // SAFETY: the value lasts until the next step or reset, which need `&mut self`. An index
+        // out of range gives NULL.
+        let value =
+            unsafe { Value::from_raw(ffi::sqlite3_column_value(self.raw(), index as c_int)) };
+        value.ok_or_else(|| self.database.guard().out_of_memory())
+    }
+}
+
+impl Drop for Statement<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the statement is alive, and is not used again.
+        unsafe { ffi::sqlite3_finalize(self.raw()) };
+    }
+}

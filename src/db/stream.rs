@@ -1,0 +1,333 @@
+//! Drives a statement's rows into a sink. A long result's sink moves to a second thread.
+
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use super::hooks::while_idle;
+use super::{Statement, Value};
+use crate::error::{Failed, FailureKind};
+use crate::os::{coarse_millis, has_spare_core};
+
+/// Rows that a sink takes on the statement's own thread before a second one is worth starting.
+const ROWS_BEFORE_THREAD: u64 = 2000;
+const BATCH_BYTES: usize = 96 << 10;
+const BATCHES_IN_FLIGHT: usize = 4;
+/// The longest that a row waits in a buffer while the statement is slow.
+const FLUSH_MILLIS: u64 = 30;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Column {
+    pub name: Vec<u8>,
+    pub declared_type: Option<Vec<u8>>,
+}
+
+/// Receives one result. Every output mode, export and server is one.
+pub(crate) trait RowSink: Send {
+    /// Called once, also when no row follows.
+    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed>;
+
+    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed>;
+
+    /// The statement is slow: pass on whatever can be shown already.
+    fn flush(&mut self) -> Result<(), Failed> {
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Failed>;
+
+    /// Called in place of `finish` when the result ends in `cause`, which may be the sink's own.
+    fn abandon(&mut self, _cause: &Failed) -> Result<(), Failed> {
+        self.finish()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pace {
+    /// Hand over no more rows than this. A statement that writes still runs to its end.
+    pub most_rows: Option<u64>,
+    /// Flush each row before the next step, because something else prints in between.
+    pub row_by_row: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Streamed {
+    pub rows: u64,
+    /// There were more than `Pace::most_rows`.
+    pub cut_short: bool,
+}
+
+impl Statement<'_> {
+    /// Runs to the end, giving the rows to `sink`. A statement with no columns never calls it.
+    pub fn stream(&mut self, sink: &mut dyn RowSink) -> Result<Streamed, Failed> {
+        self.stream_at(Pace::default(), sink)
+    }
+
+    pub fn stream_at(&mut self, pace: Pace, sink: &mut dyn RowSink) -> Result<Streamed, Failed> {
+        let database = self.database();
+        let guard = database.guard();
+        guard.set_interrupter(Some(database.interrupter.clone()));
+        let streamed = self
+            .step()
+            .and_then(|has_row| self.deliver(has_row, pace, sink));
+        guard.set_interrupter(None);
+        if streamed.is_err() {
+            self.abandon();
+        }
+        streamed
+    }
+
+    fn deliver(
+        &mut self,
+        has_row: bool,
+        pace: Pace,
+        sink: &mut dyn RowSink,
+    ) -> Result<Streamed, Failed> {
+        let columns = self.columns();
+        if columns.is_empty() {
+            return has_row
+                .then(|| self.run())
+                .transpose()
+                .map(|_| Streamed::default());
+        }
+        sink.begin(&columns)?;
+        let mut pump = Pump {
+            statement: self,
+            width: columns.len(),
+            has_row,
+            pace,
+            streamed: Streamed::default(),
+        };
+        match pump.run(sink) {
+            Ok(()) => sink.finish().map(|()| pump.streamed),
+            Err(cause) => {
+                // What stopped the rows matters more than a failure to show the last of them.
+                let _ = sink.abandon(&cause);
+                Err(cause)
+            }
+        }
+    }
+}
+
+/// Where the pump puts rows: the sink itself, or batches on their way to it.
+trait Outlet {
+    fn take(&mut self, statement: &Statement<'_>, width: usize) -> Result<(), Failed>;
+    fn flush(&mut self) -> Result<(), Failed>;
+}
+
+struct Pump<'a, 'db> {
+    statement: &'a mut Statement<'db>,
+    width: usize,
+    has_row: bool,
+    pace: Pace,
+    streamed: Streamed,
+}
+
+impl Pump<'_, '_> {
+    fn run(&mut self, sink: &mut dyn RowSink) -> Result<(), Failed> {
+        let mut direct = Direct {
+            sink,
+            row: Vec::new(),
+        };
+        self.pump(&mut direct, ROWS_BEFORE_THREAD)?;
+        if self.has_row && !self.pace.row_by_row && has_spare_core() {
+            self.pump_across_threads(direct.sink)?;
+        }
+        self.pump(&mut direct, u64::MAX)
+    }
+
+    /// Returns with rows left if no thread could be started.
+    fn pump_across_threads(&mut self, sink: &mut dyn RowSink) -> Result<(), Failed> {
+        let (full, to_drain) = sync_channel(BATCHES_IN_FLIGHT);
+        let (drained, empty) = sync_channel(BATCHES_IN_FLIGHT + 2);
+        let width = self.width;
+        std::thread::scope(|scope| {
+            let drain = move || drain(&to_drain, &drained, width, sink);
+            let Ok(drainer) = std::thread::Builder::new().spawn_scoped(scope, drain) else {
+                return Ok(());
+            };
+            let batch = Batch::default();
+            let mut batches = Batches { batch, full, empty };
+            let pumped = self.pump(&mut batches, u64::MAX);
+            let sent = batches.send();
+            drop(batches);
+            let drained = drainer
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            drained.and(pumped).and(sent)
+        })
+    }
+
+    fn pump(&mut self, outlet: &mut impl Outlet, until_row: u64) -> Result<(), Failed> {
+        let guard = self.statement.database().guard();
+        let most_rows = self.pace.most_rows.unwrap_or(u64::MAX);
+        let wait = if self.pace.row_by_row {
+            0
+        } else {
+            FLUSH_MILLIS
+        };
+        let mut flush_at = coarse_millis() + wait;
+        while self.has_row && self.streamed.rows < until_row {
+            if self.streamed.rows == most_rows {
+                return self.cut_short();
+            }
+            guard.check()?;
+            guard.count_rows(1)?;
+            outlet.take(self.statement, self.width)?;
+            self.streamed.rows += 1;
+
+            let (mut unflushed, mut flushed) = (true, Ok(()));
+            let mut flush_if_due = || {
+                if unflushed && coarse_millis() >= flush_at {
+                    flushed = outlet.flush();
+                    (unflushed, flush_at) = (false, coarse_millis() + wait);
+                    if flushed.is_err() {
+                        guard.interrupt_engine();
+                    }
+                }
+            };
+            flush_if_due();
+            let stepped = while_idle(&mut flush_if_due, || self.statement.step());
+            self.has_row = flushed.and(stepped)?;
+        }
+        Ok(())
+    }
+
+    fn cut_short(&mut self) -> Result<(), Failed> {
+        (self.has_row, self.streamed.cut_short) = (false, true);
+        if self.statement.is_readonly() {
+            self.statement.reset();
+            return Ok(());
+        }
+        self.statement.run()
+    }
+}
+
+struct Direct<'a> {
+    sink: &'a mut dyn RowSink,
+    row: Vec<Value<'static>>,
+}
+
+/// Empties `row` for values of another lifetime, keeping its allocation.
+fn recycled<'a>(mut row: Vec<Value<'_>>) -> Vec<Value<'a>> {
+    row.clear();
+    row.into_iter().map(|_| Value::Null).collect()
+}
+
+impl Outlet for Direct<'_> {
+    #[inline]
+    fn take(&mut self, statement: &Statement<'_>, width: usize) -> Result<(), Failed> {
+        let mut row = recycled(std::mem::take(&mut self.row));
+        for index in 0..width {
+            row.push(statement.try_value(index)?);
+        }
+        self.sink.row(&row)?;
+        self.row = recycled(row);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Failed> {
+        self.sink.flush()
+    }
+}
+
+/// A value whose bytes, of this length, come next in its batch.
+#[derive(Clone, Copy)]
+enum Cell {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(usize),
+    Blob(usize),
+}
+
+#[derive(Default)]
+struct Batch {
+    cells: Vec<Cell>,
+    bytes: Vec<u8>,
+    then_flush: bool,
+}
+
+struct Batches {
+    batch: Batch,
+    full: SyncSender<Batch>,
+    empty: Receiver<Batch>,
+}
+
+impl Batches {
+    fn send(&mut self) -> Result<(), Failed> {
+        // The drainer's own failure is reported in place of this one.
+        let stopped = || Failed::new(FailureKind::Io, "the output stopped");
+        let is_huge = self.batch.bytes.len() > 8 * BATCH_BYTES;
+        let next = self.empty.try_recv().unwrap_or_default();
+        let batch = std::mem::replace(&mut self.batch, next);
+        self.full.send(batch).map_err(|_| stopped())?;
+        // Huge rows go one at a time, so that memory holds one and not a queue of them.
+        while is_huge
+            && self.empty.recv().map_err(|_| stopped())?.bytes.capacity() <= 8 * BATCH_BYTES
+        {
+        }
+        Ok(())
+    }
+}
+
+impl Outlet for Batches {
+    #[inline]
+    fn take(&mut self, statement: &Statement<'_>, width: usize) -> Result<(), Failed> {
+        let Batch { cells, bytes, .. } = &mut self.batch;
+        for index in 0..width {
+            cells.push(match statement.try_value(index)? {
+                Value::Null => Cell::Null,
+                Value::Integer(number) => Cell::Integer(number),
+                Value::Real(number) => Cell::Real(number),
+                Value::Text(text) => {
+                    bytes.extend_from_slice(text);
+                    Cell::Text(text.len())
+                }
+                Value::Blob(blob) => {
+                    bytes.extend_from_slice(blob);
+                    Cell::Blob(blob.len())
+                }
+            });
+        }
+        if bytes.len() + size_of_val(&cells[..]) >= BATCH_BYTES {
+            self.send()?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Failed> {
+        self.batch.then_flush = true;
+        self.send()
+    }
+}
+
+fn drain(
+    full: &Receiver<Batch>,
+    drained: &SyncSender<Batch>,
+    width: usize,
+    sink: &mut dyn RowSink,
+) -> Result<(), Failed> {
+    for mut batch in full {
+        let mut bytes = &batch.bytes[..];
+        let mut next = |length| bytes.split_off(..length).unwrap_or_default();
+        let mut row = Vec::with_capacity(width);
+        for cells in batch.cells.chunks_exact(width) {
+            row.clear();
+            row.extend(cells.iter().map(|cell| match *cell {
+                Cell::Null => Value::Null,
+                Cell::Integer(number) => Value::Integer(number),
+                Cell::Real(number) => Value::Real(number),
+                Cell::Text(length) => Value::Text(next(length)),
+                Cell::Blob(length) => Value::Blob(next(length)),
+            }));
+            sink.row(&row)?;
+        }
+        if std::mem::take(&mut batch.then_flush) {
+            sink.flush()?;
+        }
+        batch.cells.clear();
+        batch.bytes.clear();
+        // The pump may have finished, and then needs no more batches.
+        let _ = drained.send(batch);
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! One SQL value, borrowed.
+
+use std::borrow::Cow;
+
+use rusqlite::ffi;
+
+/// Text is whatever bytes were stored: it need not be UTF-8, and may hold NUL.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Value<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(&'a [u8]),
+    Blob(&'a [u8]),
+}
+
+impl<'a> Value<'a> {
+    /// Returns `None` when the engine ran out of memory converting or expanding the value.
+    ///
+    /// # Safety
+    /// `value` is valid and unchanged for `'a`, and no other thread uses its connection.
+    #[inline]
+    pub(super) unsafe fn from_raw(value: *mut ffi::sqlite3_value) -> Option<Self> {
+        // SAFETY: the caller's promise. The length is read after the pointer, as documented.
+        unsafe {
+            let bytes = |start: *const u8| {
+                let length = ffi::sqlite3_value_bytes(value) as usize;
+                (!start.is_null()).then(|| std::slice::from_raw_parts(start, length))
+            };
+            Some(match ffi::sqlite3_value_type(value) {
+                ffi::SQLITE_INTEGER => Self::Integer(ffi::sqlite3_value_int64(value)),
+                ffi::SQLITE_FLOAT => Self::Real(ffi::sqlite3_value_double(value)),
+                ffi::SQLITE_TEXT => Self::Text(bytes(ffi::sqlite3_value_text(value))?),
+                ffi::SQLITE_BLOB if ffi::sqlite3_value_bytes(value) == 0 => Self::Blob(&[]),
+                ffi::SQLITE_BLOB => Self::Blob(bytes(ffi::sqlite3_value_blob(value).cast())?),
+                _ => Self::Null,
+            })
+        }
+    }
+
+    pub fn text(text: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        Self::Text(text.as_ref())
+    }
+
+    /// The bytes of a text or a blob; empty for anything else.
+    pub fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Text(bytes) | Self::Blob(bytes) => bytes,
+            _ => &[],
+        }
+    }
+
+    /// `bytes`, with U+FFFD for what is not UTF-8.
+    pub fn lossy(self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.bytes())
+    }
+
+    pub fn integer(self) -> Option<i64> {
+        match self {
+            Self::Integer(number) => Some(number),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Failures in sqlite3's words.
+
+use super::Run;
+use super::sql::Stage;
+use crate::commands::Word;
+use crate::context::{Context, Origin};
+use crate::error::{Failed, FailureKind, Wording};
+use crate::sql::{is_space, sql as joined};
+
+/// How much of a statement is shown before its fault, and in all.
+const EXCERPT_LEAD: usize = 50;
+const EXCERPT_LENGTH: usize = 78;
+/// From this column on, the words go before the caret.
+const WORDS_BEFORE_CARET: usize = 25;
+/// The engine quotes a bad token whole, and a token may be a whole script.
+const LONGEST_MESSAGE: usize = 2000;
+
+/// Prints a failure that belongs to no line of input.
+pub(crate) fn report_alone(context: &Context, failed: &Failed) {
+    print(context, failed, command_text(failed, "line 0:", b"", &[]));
+}
+
+impl Run<'_> {
+    pub(super) fn fail(&mut self, failed: Failed) {
+        self.fail_in_command(failed, b"", &[]);
+    }
+
+    pub(super) fn fail_in_command(&mut self, failed: Failed, line: &[u8], words: &[Word]) {
+        let place = match self.outermost {
+            Origin::Argument(index) => format!("argv[{index}]:"),
+            _ => self.line_place(),
+        };
+        let place = self
+            .context
+            .shell
+            .switches
+            .error_prefix
+            .as_ref()
+            .unwrap_or(&place);
+        print(
+            self.context,
+            &failed,
+            command_text(&failed, place, line, words),
+        );
+        self.note(failed);
+    }
+
+    pub(super) fn fail_in_sql(&mut self, failed: Failed, stage: Stage<'_>, first_line: u64) {
+        let text = match failed.wording() {
+            Wording::Prefixed => sql_text(&failed, stage, &self.sql_place(first_line)),
+            _ => command_text(&failed, &self.line_place(), b"", &[]),
+        };
+        print(self.context, &failed, text);
+        self.note(failed);
+    }
+
+    /// Adds a line to a failure that cost the user a transaction which they had open.
+    pub(super) fn telling_of_rollback(&self, failed: Failed, was_in_transaction: bool) -> Failed {
+        // `ON CONFLICT ROLLBACK` did as it was told.
+        let is_unasked = failed.kind() != FailureKind::Constraint;
+        if was_in_transaction && is_unasked && !self.context.shell.in_transaction() {
+            return failed.with_hint("The open transaction was rolled back.");
+        }
+        failed
+    }
+
+    fn line_place(&self) -> String {
+        match (self.input.origin(), self.input.line_number()) {
+            (origin @ Origin::File(_), line) => format!("{}:{line}:", origin.name()),
+            (_, line) => format!("line {line}:"),
+        }
+    }
+
+    fn sql_place(&self, line: u64) -> String {
+        match self.input.origin() {
+            Origin::Terminal => String::new(),
+            Origin::Argument(index) | Origin::OptionValue(index) => {
+                format!(" in {} command line argument", ordinal(*index))
+            }
+            origin @ Origin::File(_) => format!(" near line {line} of {}", origin.name()),
+            _ => format!(" near line {line}"),
+        }
+    }
+}
+
+fn print(context: &Context, failed: &Failed, mut text: Vec<u8>) {
+    if let Some(hint) = failed
+        .hint()
+        .filter(|_| !matches!(failed.wording(), Wording::AtWord(_)))
+    {
+        text.extend(joined!(hint, "\n"));
+    }
+    if !text.is_empty() {
+        context.shell.output.report(&text);
+    }
+}
+
+fn ordinal(number: usize) -> String {
+    let suffix = match (number % 10, number % 100) {
+        (_, 11..=13) => "th",
+        (1, _) => "st",
+        (2, _) => "nd",
+        (3, _) => "rd",
+        _ => "th",
+    };
+    format!("{number}{suffix}")
+}
+
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xC0 == 0x80
+}
+
+/// At most `most` bytes from the start of `text`, not ending inside a character.
+fn head(text: &[u8], most: usize) -> &[u8] {
+    let end = (0..=most)
+        .rev()
+        .find(|&at| text.get(at).is_none_or(|&byte| !is_continuation(byte)));
+    &text[..end.unwrap_or(0).min(text.len())]
+}
+
+fn bounded(text: &[u8]) -> Vec<u8> {
+    match text.len() > LONGEST_MESSAGE {
+        true => joined!(head(text, LONGEST_MESSAGE), "..."),
+        false => text.to_vec(),
+    }
+}
+
+/// A line that points at `column`.
+fn caret(column: usize, words: &[u8]) -> Vec<u8> {
+    match column
+        .checked_sub(words.len() + 4)
+        .filter(|_| column >= WORDS_BEFORE_CARET)
+    {
+        Some(indent) => joined!(" ".repeat(indent), words, " ---^\n"),
+        None => joined!(" ".repeat(column), "^--- ", words, "\n"),
+    }
+}
+
+fn sql_text(failed: &Failed, stage: Stage<'_>, place: &str) -> Vec<u8> {
+    let message = bounded(failed.message_bytes());
+    let Stage::Compiling(sql) = stage else {
+        return joined!("Error", place, ": ", message, "\n");
+    };
+    let code = failed
+        .engine_code()
+        .map(|code| code & 0xff)
+        .filter(|&code| code > 1);
+    let code = code.map(|code| format!(" ({code})")).unwrap_or_default();
+    let excerpt = failed.offset().map(|offset| excerpt(sql, offset));
+    joined!(
+        "Parse error",
+        place,
+        ": ",
+        message,
+        code,
+        "\n",
+        excerpt.unwrap_or_default()
+    )
+}
+
+fn excerpt(sql: &[u8], offset: usize) -> Vec<u8> {
+    if offset >= sql.len() {
+        return Vec::new();
+    }
+    let earliest = offset.saturating_sub(EXCERPT_LEAD);
+    let start = (earliest..offset)
+        .find(|&at| !is_continuation(sql[at]))
+        .unwrap_or(offset);
+    let shown = head(&sql[start..], EXCERPT_LENGTH).iter();
+    let shown: Vec<u8> = shown
+        .map(|&byte| if is_space(byte) { b' ' } else { byte })
+        .collect();
+    joined!("  ", shown, "\n  ", caret(offset - start, b"error here"))
+}
+
+fn command_text(failed: &Failed, place: &str, line: &[u8], words: &[Word]) -> Vec<u8> {
+    let message = bounded(failed.message_bytes());
+    match failed.wording() {
+        Wording::Prefixed => joined!("Error: ", message, "\n"),
+        Wording::Bare => joined!(message, "\n"),
+        Wording::Located => joined!(place, " ", message, "\n"),
+        Wording::Silent => Vec::new(),
+        Wording::AtWord(index) => {
+            let mut text = joined!(place, " ", bounded(line), "\n");
+            if let Some(word) = words.get(index) {
+                let column = word.start.min(LONGEST_MESSAGE);
+                let pointer = match column
+                    .checked_sub(message.len() + 5)
+                    .filter(|&room| room > 0)
+                {
+                    Some(room) => joined!(" ".repeat(room + 1), message, " ---^\n"),
+                    None => joined!(" ".repeat(column), "^--- ", message, "\n"),
+                };
+                text.extend(joined!(place, " ", pointer));
+            }
+            if let Some(hint) = failed.hint() {
+                text.extend(joined!(place, " ", hint, "\n"));
+            }
+            text
+        }
+    }
+}

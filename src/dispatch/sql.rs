@@ -1,0 +1,191 @@
+//! Running one piece of SQL input, which holds one statement or several.
+
+use std::ffi::CStr;
+use std::time::Instant;
+
+use super::{Run, plans, statistics};
+use crate::commands::parameters;
+use crate::context::{Context, Step, Timer};
+use crate::db::{Pace, Statement};
+use crate::error::{Failed, FailureKind};
+use crate::os::Usage;
+use crate::sql::{is_space, tokens};
+
+/// Where a statement failed, which sqlite3 words differently.
+#[derive(Clone, Copy)]
+pub(super) enum Stage<'a> {
+    /// With the text from the statement's start on.
+    Compiling(&'a [u8]),
+    Running,
+}
+
+impl Run<'_> {
+    pub(super) fn sql_input(&mut self, text: &mut Vec<u8>, first_line: u64) {
+        let guard = self.context.guard().clone();
+        let _grant = guard.grant(self.take_nonce());
+        let indent = match first_line {
+            0 => 0,
+            _ => text.iter().take_while(|&&byte| is_space(byte)).count(),
+        };
+        text.push(0);
+        let sql = &text[indent..];
+        let switches = &self.context.shell.switches;
+        let timer = (switches.timer != Timer::Off).then(|| (Instant::now(), Usage::now()));
+
+        let mut succeeded = match self.echo(&sql[..sql.len() - 1]) {
+            Ok(()) => self.statements(sql, first_line),
+            Err(failed) => {
+                self.fail(failed);
+                false
+            }
+        };
+        plans::after_input(self.context);
+        let timed = timer.map_or(Ok(()), |timer| print_run_time(self.context, timer));
+        let counted = if succeeded {
+            print_changes(self.context)
+        } else {
+            Ok(())
+        };
+        if let Err(failed) = timed.and(counted) {
+            self.fail(failed);
+            succeeded = false;
+        }
+        self.end_command(!succeeded);
+    }
+
+    /// Runs the statements of `sql`, which ends in a NUL, up to the first that fails.
+    fn statements(&mut self, sql: &[u8], first_line: u64) -> bool {
+        let text = &sql[..sql.len() - 1];
+        let ready = || {
+            let _scope = self.context.guard().begin_command();
+            let holds_nul = |_| Failed::new(FailureKind::Sql, "the SQL holds a NUL byte");
+            let sql = CStr::from_bytes_with_nul(sql).map_err(holds_nul)?;
+            self.context.database()?;
+            Ok((!statistics::take_over(self.context, text)?).then_some(sql))
+        };
+        let sql = match { ready }() {
+            Ok(Some(sql)) => sql,
+            Ok(None) => return true,
+            Err::<_, Failed>(failed) => {
+                match failed.kind() {
+                    FailureKind::Sql => {
+                        self.fail_in_sql(failed, Stage::Compiling(text), first_line)
+                    }
+                    _ => self.fail(failed),
+                }
+                return false;
+            }
+        };
+        self.restorer.before_sql(self.context, text);
+        let mut position = 0;
+        let mut succeeded = true;
+        while succeeded && tokens(&text[position..]).any(|token| !token.is_blank()) {
+            succeeded = self.statement(sql, &mut position, first_line);
+            position += text[position..]
+                .iter()
+                .take_while(|&&byte| is_space(byte))
+                .count();
+        }
+        self.restorer.after_sql(self.context);
+        succeeded
+    }
+
+    fn statement(&mut self, sql: &CStr, position: &mut usize, first_line: u64) -> bool {
+        let (text, start) = (sql.to_bytes(), *position);
+        self.input
+            .before(self.context, Step::Statement(&text[start..]));
+        let was_in_transaction = self.context.shell.in_transaction();
+        let mut failure = None;
+        if let Err((failed, stage)) = compile_and_run(self.context, sql, position) {
+            let failed = self.telling_of_rollback(failed, was_in_transaction);
+            self.fail_in_sql(failed.clone(), stage, first_line);
+            failure = Some(failed);
+        }
+        let end = if *position > start {
+            *position
+        } else {
+            text.len()
+        };
+        self.input.after(
+            self.context,
+            Step::Statement(&text[start..end]),
+            failure.as_ref(),
+        );
+        failure.is_none()
+    }
+}
+
+fn compile_and_run<'a>(
+    context: &Context,
+    sql: &'a CStr,
+    position: &mut usize,
+) -> Result<(), (Failed, Stage<'a>)> {
+    let running = |failed| (failed, Stage::Running);
+    let _scope = context.guard().begin_command();
+    context.guard().check().map_err(running)?;
+    let mut statements = context
+        .database()
+        .map_err(running)?
+        .statements(sql)
+        .from(*position);
+    let compiled = statements.next().transpose();
+    let rest = &sql.to_bytes()[statements.position()..];
+    let statement = compiled.map_err(|failed| (failed, Stage::Compiling(rest)))?;
+    *position = statements.position();
+    statement.map_or(Ok(()), |statement| run(context, statement).map_err(running))
+}
+
+fn run(context: &Context, mut statement: Statement<'_>) -> Result<(), Failed> {
+    parameters::bind(context, &mut statement)?;
+    let pace = Pace {
+        most_rows: context.default_rows().map(|most| most as u64),
+        row_by_row: statement.database().is_observed(),
+    };
+    let shown = plans::show(context, &mut statement, pace);
+    let streamed = statistics::after(context, &statement)
+        .map_or_else(|failed| shown.clone().and(Err(failed)), |()| shown.clone());
+    match streamed {
+        Ok(streamed) if streamed.cut_short => {
+            let rows = streamed.rows;
+            context.warn(format!(
+                "Notice: only the first {rows} rows are shown (.maxrows)"
+            ));
+            Ok(())
+        }
+        Err(failed)
+            if failed.kind() == FailureKind::ClosedPipe
+                && !failed.is_fatal()
+                && !statement.is_readonly() =>
+        {
+            Err(Failed::new(
+                FailureKind::Io,
+                "the pipe was closed before the statement ended",
+            ))
+        }
+        other => other.map(drop),
+    }
+}
+
+fn print_run_time(context: &mut Context, (start, before): (Instant, Usage)) -> Result<(), Failed> {
+    let (real, after) = (start.elapsed(), Usage::now());
+    let switches = &mut context.shell.switches;
+    switches.last_run_time = real;
+    if switches.timer == Timer::Once {
+        switches.timer = Timer::Off;
+    }
+    context.print(format!(
+        "Run Time: real {:.6} user {:.6} sys {:.6}",
+        real.as_secs_f64(),
+        after.user.saturating_sub(before.user).as_secs_f64(),
+        after.system.saturating_sub(before.system).as_secs_f64(),
+    ))
+}
+
+fn print_changes(context: &Context) -> Result<(), Failed> {
+    if !context.shell.switches.changes {
+        return Ok(());
+    }
+    let connection = context.database()?.connection();
+    let (changes, total) = (connection.changes(), connection.total_changes());
+    context.print(format!("changes: {changes}   total_changes: {total}"))
+}

@@ -1,0 +1,223 @@
+//! Every file and program that litesh itself opens. Each function asks the guard first, so a
+//! caller that forgot to declare an effect is still refused.
+
+mod reader;
+mod replacement;
+pub(crate) mod tree;
+
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+pub(crate) use reader::Reader;
+pub(crate) use replacement::Replacement;
+
+use crate::error::{Failed, FailureKind};
+use crate::guard::{Effects, Guard, Root, Subject};
+
+/// A path that the guard has allowed, and the root to open it through.
+pub(crate) struct Place<'a> {
+    root: Option<&'a Root>,
+    path: PathBuf,
+    typed: &'a Path,
+}
+
+impl<'a> Place<'a> {
+    pub fn for_reading(guard: &'a Guard, path: &'a Path) -> Result<Self, Failed> {
+        guard.permit(Effects::READS_FILES, Subject::Action("read files"))?;
+        Ok(Self::at(guard, guard.confine(path)?, path))
+    }
+
+    pub fn for_writing(guard: &'a Guard, path: &'a Path) -> Result<Self, Failed> {
+        guard.permit(Effects::WRITES_FILES, Subject::Action("write files"))?;
+        Ok(Self::at(guard, guard.confine_for_writing(path)?, path))
+    }
+
+    /// The folder entry itself, not what it leads to if it is a link.
+    pub fn of_entry(guard: &'a Guard, path: &'a Path, effects: Effects) -> Result<Self, Failed> {
+        guard.permit(effects, Subject::Action("reach files"))?;
+        let entry = match (guard.root(), path.parent(), path.file_name()) {
+            (Some(root), Some(folder), Some(name)) if root.absolute(path) != root.path() => {
+                let folder = root.confine(folder).map_err(|_| root.refusal(path))?;
+                folder.join(name)
+            }
+            _ => guard.confine(path)?,
+        };
+        if effects.contains(Effects::WRITES_FILES) && !entry.is_symlink() {
+            guard.confine_for_writing(path)?;
+        }
+        Ok(Self::at(guard, entry, path))
+    }
+
+    fn at(guard: &'a Guard, path: PathBuf, typed: &'a Path) -> Self {
+        let root = guard.root();
+        Self { root, path, typed }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Does one thing to the file: under a root, through the root's handle, which makes the
+    /// check again at that moment.
+    pub fn act<T>(
+        &self,
+        verb: &str,
+        confined: impl FnOnce(&cap_std::fs::Dir, &Path) -> io::Result<T>,
+        free: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<T, Failed> {
+        let result = match self.root {
+            Some(root) => confined(root.handle(), root.relative(&self.path)),
+            None => free(&self.path),
+        };
+        result.map_err(|error| self.failure(verb, error))
+    }
+
+    fn failure(&self, verb: &str, error: io::Error) -> Failed {
+        Failed::io(format!("cannot {verb} \"{}\"", self.typed.display()), error)
+    }
+
+    fn open(&self, access: Access) -> Result<File, Failed> {
+        macro_rules! options {
+            ($options:ty) => {
+                <$options>::new()
+                    .read(access != Access::Overwrite)
+                    .write(access != Access::Read)
+                    .create(matches!(access, Access::Overwrite | Access::Update))
+                    .truncate(access == Access::Overwrite)
+                    .create_new(access == Access::New)
+            };
+        }
+        self.act(
+            "open",
+            |root, path| {
+                Ok(root
+                    .open_with(path, options!(cap_std::fs::OpenOptions))?
+                    .into_std())
+            },
+            |path| options!(fs::OpenOptions).open(path),
+        )
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Overwrite,
+    Update,
+    New,
+}
+
+/// Opens a file to read. For what may be a pipe, use a [`Reader`].
+pub(crate) fn open(guard: &Guard, path: &Path) -> Result<File, Failed> {
+    let place = Place::for_reading(guard, path)?;
+    let file = place.open(Access::Read)?;
+    if file.metadata().is_ok_and(|file| file.is_dir()) {
+        return Err(place.failure("open", io::ErrorKind::IsADirectory.into()));
+    }
+    Ok(file)
+}
+
+/// Creates or empties a file. For one that must appear whole, use a [`Replacement`].
+pub(crate) fn create(guard: &Guard, path: &Path) -> Result<File, Failed> {
+    Place::for_writing(guard, path)?.open(Access::Overwrite)
+}
+
+/// Opens a file to read and write, creating it if need be and keeping what it holds.
+pub(crate) fn update(guard: &Guard, path: &Path) -> Result<File, Failed> {
+    Place::for_writing(guard, path)?.open(Access::Update)
+}
+
+pub(crate) fn metadata(guard: &Guard, path: &Path) -> Result<Metadata, Failed> {
+    let place = Place::for_reading(guard, path)?;
+    fs::metadata(&place.path).map_err(|error| place.failure("open", error))
+}
+
+pub(crate) fn remove(guard: &Guard, path: &Path) -> Result<(), Failed> {
+    Place::of_entry(guard, path, Effects::WRITES_FILES)?.act(
+        "remove",
+        |root, path| root.remove_file(path),
+        |path| fs::remove_file(path),
+    )
+}
+
+/// Makes `folder` the place where relative names start.
+pub(crate) fn change_folder(guard: &Guard, folder: &Path) -> Result<(), Failed> {
+    let place = Place::for_reading(guard, folder)?;
+    place.act(
+        "enter",
+        |root, path| root.open_dir(path).map(drop),
+        |path| std::env::set_current_dir(path),
+    )?;
+    if let Some(root) = place.root {
+        root.set_current(place.path);
+    }
+    Ok(())
+}
+
+fn temporary_folder(guard: &Guard) -> PathBuf {
+    let root = guard.root();
+    root.map_or_else(std::env::temp_dir, |root| root.path().to_owned())
+}
+
+fn no_temporary_file(error: io::Error) -> Failed {
+    Failed::io("cannot create a temporary file", error)
+}
+
+/// A private file with no name, which is gone when it is closed. Safe mode allows it.
+pub(crate) fn temporary(guard: &Guard) -> Result<File, Failed> {
+    tempfile::tempfile_in(temporary_folder(guard)).map_err(no_temporary_file)
+}
+
+/// A private file to hand to another program. It is removed when dropped.
+pub(crate) fn named_temporary(
+    guard: &Guard,
+    suffix: &str,
+) -> Result<tempfile::NamedTempFile, Failed> {
+    guard.permit(Effects::WRITES_FILES, Subject::Action("write files"))?;
+    tempfile::Builder::new()
+        .prefix("litesh-")
+        .suffix(suffix)
+        .tempfile_in(temporary_folder(guard))
+        .map_err(no_temporary_file)
+}
+
+/// A command line for the system's shell, ready to start.
+pub(crate) fn shell_command(guard: &Guard, line: impl AsRef<OsStr>) -> Result<Command, Failed> {
+    guard.permit(Effects::RUNS_PROGRAMS, Subject::Action("run programs"))?;
+    let (shell, flag) = if cfg!(windows) {
+        ("cmd", "/C")
+    } else {
+        ("/bin/sh", "-c")
+    };
+    let mut command = Command::new(shell);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::arg0(&mut command, "sh");
+    command.arg(flag).arg(line);
+    Ok(command)
+}
+
+/// Turns the end of the program `line` into a result.
+pub(crate) fn check_exit(line: &str, status: io::Result<ExitStatus>) -> Result<(), Failed> {
+    match status {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => {
+            let message = format!("the command \"{line}\" failed ({status})");
+            Err(Failed::new(FailureKind::Io, message))
+        }
+        Err(error) => Err(Failed::io(format!("cannot run \"{line}\""), error)),
+    }
+}
+
+/// An unbuffered handle of our own on standard input, output or error.
+#[cfg(unix)]
+pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
+}

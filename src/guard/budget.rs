@@ -1,0 +1,193 @@
+//! Cancellation, and what one command may spend.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::{Guard, Size};
+use crate::error::{Failed, FailureKind};
+use crate::os::{coarse_millis, lock};
+
+/// What one command may spend. `None` is no bound.
+///
+/// ```
+/// use std::time::Duration;
+/// let mut limits = litesh::StatementLimits::unbounded();
+/// limits.time = Some(Duration::from_secs(5));
+/// assert_eq!(limits.rows, None);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StatementLimits {
+    /// Rows returned, dumped, exported or imported.
+    pub rows: Option<u64>,
+    /// Bytes of output.
+    pub bytes: Option<u64>,
+    /// Wall-clock time, sleeps and lock waits included.
+    pub time: Option<Duration>,
+}
+
+impl StatementLimits {
+    /// No bounds at all.
+    pub fn unbounded() -> Self {
+        Self::default()
+    }
+}
+
+/// A count against a bound, where a bound of `u64::MAX` is none.
+struct Allowance {
+    most: AtomicU64,
+    spent: AtomicU64,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self {
+            most: AtomicU64::new(u64::MAX),
+            spent: AtomicU64::new(0),
+        }
+    }
+}
+
+impl Allowance {
+    fn renew(&self, most: Option<u64>) {
+        self.most.store(most.unwrap_or(u64::MAX), Relaxed);
+        self.spent.store(0, Relaxed);
+    }
+
+    /// Spends `amount`, or returns the bound that it would pass.
+    #[inline]
+    fn spend(&self, amount: u64) -> Result<(), u64> {
+        let most = self.most.load(Relaxed);
+        if most != u64::MAX && self.spent.fetch_add(amount, Relaxed).saturating_add(amount) > most {
+            return Err(most);
+        }
+        Ok(())
+    }
+}
+
+/// Stops the statement that the engine is running, from any thread.
+pub(crate) type Interrupter = Arc<dyn Fn() + Send + Sync>;
+
+#[derive(Default)]
+pub(super) struct Budget {
+    cancel: Arc<AtomicBool>,
+    caller_clears_cancel: AtomicBool,
+    interrupter: Mutex<Option<Interrupter>>,
+    limits: Mutex<StatementLimits>,
+    in_command: AtomicBool,
+    /// In `coarse_millis`; 0 is none.
+    deadline: AtomicU64,
+    rows: Allowance,
+    bytes: Allowance,
+}
+
+/// One command's hold on the budgets. Inside another scope it shares that scope's.
+pub(crate) struct CommandScope(Option<Arc<Guard>>);
+
+impl Drop for CommandScope {
+    fn drop(&mut self) {
+        if let Some(guard) = &self.0 {
+            guard.renew(StatementLimits::unbounded());
+            guard.budget.in_command.store(false, Relaxed);
+        }
+    }
+}
+
+impl Guard {
+    pub fn cancel_flag(&self) -> &Arc<AtomicBool> {
+        &self.budget.cancel
+    }
+
+    pub fn preserve_cancellation(&self) {
+        self.budget.caller_clears_cancel.store(true, Relaxed);
+    }
+
+    pub fn set_interrupter(&self, interrupter: Option<Interrupter>) {
+        *lock(&self.budget.interrupter) = interrupter;
+    }
+
+    /// Stops the few steps of the engine that never look at the flag, such as a `count(*)`.
+    pub fn interrupt_engine(&self) {
+        if let Some(interrupt) = &*lock(&self.budget.interrupter) {
+            interrupt();
+        }
+    }
+
+    pub fn limits(&self) -> StatementLimits {
+        *lock(&self.budget.limits)
+    }
+
+    pub fn set_limits(&self, limits: StatementLimits) {
+        *lock(&self.budget.limits) = limits;
+    }
+
+    /// Starts the clock and the counts of one command.
+    pub fn begin_command(self: &Arc<Self>) -> CommandScope {
+        if self.budget.in_command.swap(true, Relaxed) {
+            return CommandScope(None);
+        }
+        if !self.budget.caller_clears_cancel.load(Relaxed) {
+            self.budget.cancel.store(false, Relaxed);
+        }
+        self.take_raised();
+        self.renew(self.limits());
+        CommandScope(Some(Arc::clone(self)))
+    }
+
+    fn renew(&self, limits: StatementLimits) {
+        let deadline = limits.time.map_or(0, |time| {
+            let millis = u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
+            coarse_millis().saturating_add(millis).max(1)
+        });
+        self.budget.deadline.store(deadline, Relaxed);
+        self.budget.rows.renew(limits.rows);
+        self.budget.bytes.renew(limits.bytes);
+        self.report_progress(0, 0);
+    }
+
+    /// Fails once the command is cancelled or out of time. Cheap enough for every row.
+    #[inline]
+    pub fn check(&self) -> Result<(), Failed> {
+        if self.budget.cancel.load(Relaxed) {
+            return Err(Failed::interrupted());
+        }
+        match self.overdue() {
+            Some(_) => Err(self.out_of_time()),
+            None => Ok(()),
+        }
+    }
+
+    /// How long ago the running command's time ran out.
+    #[inline]
+    pub fn overdue(&self) -> Option<Duration> {
+        let deadline = Some(self.budget.deadline.load(Relaxed)).filter(|&at| at != 0)?;
+        let late = coarse_millis().checked_sub(deadline)?;
+        (late > 0).then(|| Duration::from_millis(late))
+    }
+
+    #[cold]
+    pub fn out_of_time(&self) -> Failed {
+        let seconds = self.limits().time.unwrap_or_default().as_secs_f64();
+        over_budget("time", format_args!("{seconds} s"), "-max-time")
+    }
+
+    /// Counts rows that were returned, dumped, exported or imported.
+    #[inline]
+    pub fn count_rows(&self, rows: u64) -> Result<(), Failed> {
+        let spent = self.budget.rows.spend(rows);
+        spent.map_err(|most| over_budget("row", format_args!("{most} rows"), "-max-rows"))
+    }
+
+    /// Counts bytes that are about to be printed or written to a file.
+    pub fn count_output(&self, bytes: usize) -> Result<(), Failed> {
+        let spent = self.budget.bytes.spend(bytes as u64);
+        spent.map_err(|most| over_budget("output", Size(most), "-max-output"))
+    }
+}
+
+#[cold]
+pub(crate) fn over_budget(name: &str, bound: impl std::fmt::Display, flag: &str) -> Failed {
+    let message = format!("over the {name} budget of {bound} ({flag})");
+    Failed::new(FailureKind::Budget, message)
+}

@@ -1,0 +1,135 @@
+//! Budgets on size: memory, the text of one statement, and the database.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use super::{Guard, Size, over_budget};
+use crate::error::{Failed, FailureKind};
+
+/// The engine's own bound on the text of one statement.
+const LONGEST_SQL: u64 = 1_000_000_000;
+
+/// A bound of 0 is none.
+#[derive(Default)]
+pub(super) struct Memory {
+    most: AtomicU64,
+    reserved: AtomicU64,
+    engine_use: OnceLock<fn() -> u64>,
+    most_sql: AtomicU64,
+    most_database: AtomicU64,
+}
+
+/// A share of the memory budget, held for a buffer of ours and given back when dropped.
+pub(crate) struct Reservation {
+    guard: Arc<Guard>,
+    bytes: u64,
+}
+
+impl Reservation {
+    /// Changes the share to `bytes`. Call it before the buffer grows.
+    pub fn resize(&mut self, bytes: usize) -> Result<(), Failed> {
+        let memory = &self.guard.memory;
+        let bytes = bytes as u64;
+        if let Some(most) = self.guard.memory_budget()
+            && bytes > self.bytes
+        {
+            let engine = memory.engine_use.get().map_or(0, |used| used());
+            let in_use = memory.reserved.load(Relaxed).saturating_add(engine);
+            if in_use.saturating_add(bytes - self.bytes) > most {
+                return Err(self.guard.out_of_memory());
+            }
+        }
+        let change = bytes.wrapping_sub(self.bytes);
+        memory.reserved.fetch_add(change, Relaxed);
+        self.bytes = bytes;
+        Ok(())
+    }
+
+    /// Makes room for `additional` more items in `buffer`, which this reservation stands for.
+    /// It fails, and does not abort, when the system has no more memory either.
+    #[inline]
+    pub fn make_room<T>(&mut self, buffer: &mut Vec<T>, additional: usize) -> Result<(), Failed> {
+        if buffer.capacity() - buffer.len() >= additional {
+            return Ok(());
+        }
+        let needed = buffer.len().saturating_add(additional);
+        let capacity = needed.max(buffer.capacity() + buffer.capacity() / 2);
+        self.resize(capacity.saturating_mul(size_of::<T>()))?;
+        let grown = buffer.try_reserve_exact(capacity - buffer.len());
+        grown.map_err(|_| Failed::new(FailureKind::Budget, "out of memory"))
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.guard.memory.reserved.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+fn bound(value: &AtomicU64) -> Option<u64> {
+    Some(value.load(Relaxed)).filter(|&most| most != 0)
+}
+
+impl Guard {
+    /// Takes `bytes` of the memory budget for a buffer whose size the input decides.
+    pub fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation, Failed> {
+        let mut reservation = self.empty_reservation();
+        reservation.resize(bytes)?;
+        Ok(reservation)
+    }
+
+    pub fn empty_reservation(self: &Arc<Self>) -> Reservation {
+        Reservation {
+            guard: Arc::clone(self),
+            bytes: 0,
+        }
+    }
+
+    pub fn memory_budget(&self) -> Option<u64> {
+        bound(&self.memory.most)
+    }
+
+    /// `engine_use` tells how much of the budget the engine holds.
+    pub fn set_memory_budget(&self, most: Option<u64>, engine_use: fn() -> u64) {
+        self.memory.most.store(most.unwrap_or(0), Relaxed);
+        self.memory.engine_use.get_or_init(|| engine_use);
+    }
+
+    pub fn out_of_memory(&self) -> Failed {
+        match self.memory_budget() {
+            Some(most) => over_budget("memory", Size(most), "-max-memory"),
+            None => Failed::new(FailureKind::Budget, "out of memory"),
+        }
+    }
+
+    pub fn sql_budget(&self) -> Option<u64> {
+        bound(&self.memory.most_sql)
+    }
+
+    pub fn set_sql_budget(&self, most: Option<u64>) {
+        self.memory.most_sql.store(most.unwrap_or(0), Relaxed);
+    }
+
+    /// Refuses a command whose text is `length` bytes long, if that is too long.
+    #[inline]
+    pub fn check_sql_length(&self, length: usize) -> Result<(), Failed> {
+        match self.sql_budget() {
+            Some(most) if length as u64 > most => {
+                Err(over_budget("SQL length", Size(most), "-max-sql"))
+            }
+            _ if length as u64 > LONGEST_SQL => {
+                let message = format!("statement or line too long: over {LONGEST_SQL} bytes");
+                Err(Failed::new(FailureKind::Budget, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn database_budget(&self) -> Option<u64> {
+        bound(&self.memory.most_database)
+    }
+
+    pub fn set_database_budget(&self, most: Option<u64>) {
+        self.memory.most_database.store(most.unwrap_or(0), Relaxed);
+    }
+}

@@ -1,0 +1,62 @@
+//! What may be done and what may be spent. These are decisions only: `files` and `db` enforce them.
+
+mod budget;
+mod memory;
+mod policy;
+mod root;
+mod size;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub use budget::StatementLimits;
+pub(crate) use budget::{CommandScope, Interrupter, over_budget};
+pub(crate) use memory::Reservation;
+pub(crate) use policy::{Effects, LOG_SUFFIXES, Subject, with_suffix};
+pub(crate) use root::{Root, resolve};
+pub(crate) use size::{Size, parse_size};
+
+use crate::error::Failed;
+use crate::os::lock;
+
+/// The rules of one `Context`, shared with the engine's callbacks and with other threads.
+#[derive(Default)]
+pub(crate) struct Guard {
+    policy: policy::Policy,
+    budget: budget::Budget,
+    memory: memory::Memory,
+    raised: Mutex<Option<Failed>>,
+    work_done: AtomicU64,
+    work_total: AtomicU64,
+}
+
+impl Guard {
+    pub fn new(readonly: bool, root: Option<Root>) -> Self {
+        Self {
+            policy: policy::Policy::new(readonly, root),
+            ..Self::default()
+        }
+    }
+
+    /// Keeps a failure met inside one of the engine's callbacks, which can return only a code or
+    /// a text. The engine's next error is reported as this failure.
+    pub fn raise(&self, failed: Failed) {
+        lock(&self.raised).get_or_insert(failed);
+    }
+
+    pub fn take_raised(&self) -> Option<Failed> {
+        lock(&self.raised).take()
+    }
+
+    /// Says how far a long command has come, in any unit. A `total` of 0 is unknown.
+    pub fn report_progress(&self, done: u64, total: u64) {
+        self.work_done.store(done, Relaxed);
+        self.work_total.store(total, Relaxed);
+    }
+
+    /// What the running command last reported, as `(done, total)`.
+    pub fn progress(&self) -> Option<(u64, u64)> {
+        let progress = (self.work_done.load(Relaxed), self.work_total.load(Relaxed));
+        (progress != (0, 0)).then_some(progress)
+    }
+}

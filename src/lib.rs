@@ -1,0 +1,51 @@
+//! A guarded SQLite database: the library under the `litesh` shell and its servers.
+//!
+//! A [`Context`] holds one database and the limits set on it. It runs single statements for
+//! typed rows, or shell input for the text that the shell would print.
+//!
+//! ```
+//! use litesh::{Context, OpenMode, Value};
+//!
+//! let mut context = Context::open(":memory:", OpenMode::ReadWrite, None)?;
+//! context.refuse_the_world();
+//!
+//! let answer = context.query("select ?1 + 1", &[Value::Integer(41)], None)?;
+//! assert_eq!(answer.rows, [[Value::Integer(42)]]);
+//!
+//! let printed = context.collect_output(".shell id");
+//! assert_eq!(printed, "line 1: cannot run .shell in safe mode\n");
+//! # Ok::<(), litesh::Failed>(())
+//! ```
+
+mod cli;
+mod commands;
+mod complete;
+mod context;
+mod db;
+mod dispatch;
+mod error;
+mod extensions;
+mod files;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+mod guard;
+mod os;
+mod render;
+mod repl;
+#[cfg(feature = "serve")]
+mod serve;
+mod sql;
+mod transfer;
+
+pub use context::{Context, OpenMode, Rows, Shell, Value};
+pub use db::{Recovery, StrayLog};
+pub use error::{Failed, FailureKind};
+pub use guard::StatementLimits;
+
+/// The entry points of this package's own programs. Not part of the library's interface.
+#[doc(hidden)]
+pub mod programs {
+    pub use crate::cli::main as shell;
+    #[cfg(feature = "serve")]
+    pub use crate::serve::main as serve;
+}

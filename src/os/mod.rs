@@ -1,0 +1,75 @@
+//! What the standard library does not offer. Every `cfg` seam for the system is here or in
+//! `files`, and each has a plain fallback.
+
+mod clock;
+mod sandbox;
+mod signals;
+#[cfg(feature = "serve")]
+pub(crate) mod streams;
+pub(crate) mod terminal;
+mod wait;
+
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+pub(crate) use clock::{Usage, coarse_millis};
+pub(crate) use sandbox::{is_restricted, restrict_to};
+pub(crate) use signals::{catch_termination, exit_at_once, termination};
+pub(crate) use wait::{Readiness, wait_readable};
+
+/// Whether a second thread can run beside this one. On one core it only costs time.
+pub(crate) fn has_spare_core() -> bool {
+    static SPARE: LazyLock<bool> =
+        LazyLock::new(|| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
+    *SPARE
+}
+
+/// Locks a mutex whose data stays sound even if a holder panicked.
+pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(unix)]
+pub(crate) fn os_text(bytes: &[u8]) -> Cow<'_, OsStr> {
+    Cow::Borrowed(std::os::unix::ffi::OsStrExt::from_bytes(bytes))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn os_text(bytes: &[u8]) -> Cow<'_, OsStr> {
+    Cow::Owned(String::from_utf8_lossy(bytes).into_owned().into())
+}
+
+pub(crate) fn path_of(bytes: &[u8]) -> Cow<'_, Path> {
+    match os_text(bytes) {
+        Cow::Borrowed(text) => Cow::Borrowed(Path::new(text)),
+        Cow::Owned(text) => Cow::Owned(text.into()),
+    }
+}
+
+pub(crate) fn bytes_of(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+/// Whether both paths lead to one existing file, through links of either kind.
+pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
+    #[cfg(unix)]
+    let identity = |path: &Path| {
+        use std::os::unix::fs::MetadataExt;
+        path.metadata().map(|file| (file.dev(), file.ino()))
+    };
+    #[cfg(not(unix))]
+    let identity = Path::canonicalize;
+    matches!((identity(a), identity(b)), (Ok(a), Ok(b)) if a == b)
+}
+
+/// Closes `file` and reports the result. A network file system may tell of a lost write only now.
+pub(crate) fn close(file: std::fs::File) -> std::io::Result<()> {
+    // SAFETY: the descriptor is ours, and `into_raw_fd` keeps it from being closed twice.
+    #[cfg(unix)]
+    if unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) } != 0 {
+        return Err(std::io::Error::last_os_error());
+    }
+    Ok(())
+}

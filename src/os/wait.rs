@@ -1,0 +1,35 @@
+//! Waiting for input without giving up the chance to stop.
+
+use std::fs::File;
+use std::time::Duration;
+
+pub(crate) enum Readiness {
+    /// A read will not block. It may report the end or an error.
+    Ready,
+    TimedOut,
+    Signalled,
+}
+
+#[cfg(unix)]
+pub(crate) fn wait_readable(file: &File, timeout: Duration) -> Readiness {
+    use std::os::fd::AsRawFd;
+    let mut watched = libc::pollfd {
+        fd: file.as_raw_fd(),
+        events: libc::POLLIN,
+        revents: 0,
+    };
+    let millis = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
+    // SAFETY: the pointer is to one `pollfd` that outlives the call.
+    match unsafe { libc::poll(&raw mut watched, 1, millis) } {
+        0 => Readiness::TimedOut,
+        -1 if std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted => {
+            Readiness::Signalled
+        }
+        _ => Readiness::Ready,
+    }
+}
+
+#[cfg(not(unix))]
+pub(crate) fn wait_readable(_: &File, _: Duration) -> Readiness {
+    Readiness::Ready
+}
