@@ -19,7 +19,7 @@ impl Run<'_> {
             Ok(Flow::Exit(status)) => self.outcome.stop = Some(Stop::Exit(status)),
             Err(failed) => {
                 let failed = self.telling_of_rollback(failed, was_in_transaction);
-                self.fail_in_command(failed.clone(), line, &words);
+                self.fail_in_command(failed.clone(), typed, &words);
                 failure = Some(failed);
             }
         }

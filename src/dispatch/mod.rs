@@ -124,6 +124,11 @@ impl<'a> Run<'a> {
                     self.outcome.stop.get_or_insert(Stop::Bail);
                 }
             }
+            // `.bail on` also counts the failures before it.
+            let bails = self.context.shell.switches.bail && !self.input.origin().is_interactive();
+            if bails && self.outcome.failure.is_some() {
+                self.outcome.stop.get_or_insert(Stop::Bail);
+            }
         }
         self.outcome
     }

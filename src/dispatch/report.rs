@@ -10,8 +10,7 @@ use crate::sql::{is_space, sql as joined};
 /// How much of a statement is shown before its fault, and in all.
 const EXCERPT_LEAD: usize = 50;
 const EXCERPT_LENGTH: usize = 78;
-/// From this column on, the words go before the caret.
-const WORDS_BEFORE_CARET: usize = 25;
+const EXCERPT_TURN: usize = 25;
 /// The engine quotes a bad token whole, and a token may be a whole script.
 const LONGEST_MESSAGE: usize = 2000;
 
@@ -125,14 +124,11 @@ fn bounded(text: &[u8]) -> Vec<u8> {
     }
 }
 
-/// A line that points at `column`.
-fn caret(column: usize, words: &[u8]) -> Vec<u8> {
-    match column
-        .checked_sub(words.len() + 4)
-        .filter(|_| column >= WORDS_BEFORE_CARET)
-    {
-        Some(indent) => joined!(" ".repeat(indent), words, " ---^\n"),
-        None => joined!(" ".repeat(column), "^--- ", words, "\n"),
+/// A line that points at `column`. From column `turn` on, the words go before the caret.
+fn caret(column: usize, words: &[u8], turn: usize) -> Vec<u8> {
+    match column.checked_sub(words.len() + 4) {
+        Some(indent) if column >= turn => joined!(" ".repeat(indent), words, " ---^\n"),
+        _ => joined!(" ".repeat(column), "^--- ", words, "\n"),
     }
 }
 
@@ -170,7 +166,12 @@ fn excerpt(sql: &[u8], offset: usize) -> Vec<u8> {
     let shown: Vec<u8> = shown
         .map(|&byte| if is_space(byte) { b' ' } else { byte })
         .collect();
-    joined!("  ", shown, "\n  ", caret(offset - start, b"error here"))
+    joined!(
+        "  ",
+        shown,
+        "\n  ",
+        caret(offset - start, b"error here", EXCERPT_TURN)
+    )
 }
 
 fn command_text(failed: &Failed, place: &str, line: &[u8], words: &[Word]) -> Vec<u8> {
@@ -183,14 +184,9 @@ fn command_text(failed: &Failed, place: &str, line: &[u8], words: &[Word]) -> Ve
         Wording::AtWord(index) => {
             let mut text = joined!(place, " ", bounded(line), "\n");
             if let Some(word) = words.get(index) {
-                let column = word.start.min(LONGEST_MESSAGE);
-                let pointer = match column
-                    .checked_sub(message.len() + 5)
-                    .filter(|&room| room > 0)
-                {
-                    Some(room) => joined!(" ".repeat(room + 1), message, " ---^\n"),
-                    None => joined!(" ".repeat(column), "^--- ", message, "\n"),
-                };
+                let is_quoted = matches!(line.get(word.start), Some(b'"' | b'\''));
+                let column = (word.start + usize::from(is_quoted)).min(LONGEST_MESSAGE);
+                let pointer = caret(column, &message, message.len() + 7);
                 text.extend(joined!(place, " ", pointer));
             }
             if let Some(hint) = failed.hint() {

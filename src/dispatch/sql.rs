@@ -25,7 +25,7 @@ impl Run<'_> {
         let _grant = guard.grant(self.take_nonce());
         let indent = match first_line {
             0 => 0,
-            _ => text.iter().take_while(|&&byte| is_space(byte)).count(),
+            _ => indent_of(text),
         };
         text.push(0);
         let sql = &text[indent..];
@@ -53,66 +53,74 @@ impl Run<'_> {
         self.end_command(!succeeded);
     }
 
-    /// Runs the statements of `sql`, which ends in a NUL, up to the first that fails.
+    /// Runs the statements of `sql`, which ends in a NUL, and tells whether all succeeded.
     fn statements(&mut self, sql: &[u8], first_line: u64) -> bool {
-        let text = &sql[..sql.len() - 1];
-        let ready = || {
-            let _scope = self.context.guard().begin_command();
-            let holds_nul = |_| Failed::new(FailureKind::Sql, "the SQL holds a NUL byte");
-            let sql = CStr::from_bytes_with_nul(sql).map_err(holds_nul)?;
-            self.context.database()?;
-            Ok((!statistics::take_over(self.context, text)?).then_some(sql))
+        let Ok(sql) = CStr::from_bytes_with_nul(sql) else {
+            // The engine would stop there without a word.
+            let failed = Failed::new(FailureKind::Sql, "the SQL holds a NUL byte");
+            self.fail_in_sql(failed, Stage::Compiling(sql), first_line);
+            return false;
         };
-        let sql = match { ready }() {
-            Ok(Some(sql)) => sql,
-            Ok(None) => return true,
-            Err::<_, Failed>(failed) => {
-                match failed.kind() {
-                    FailureKind::Sql => {
-                        self.fail_in_sql(failed, Stage::Compiling(text), first_line)
-                    }
-                    _ => self.fail(failed),
-                }
+        let text = sql.to_bytes();
+        match is_taken_over(self.context, text) {
+            Ok(false) => {}
+            Ok(true) => return true,
+            Err(failed) => {
+                self.fail(failed);
                 return false;
             }
-        };
+        }
         self.restorer.before_sql(self.context, text);
         let mut position = 0;
         let mut succeeded = true;
-        while succeeded && tokens(&text[position..]).any(|token| !token.is_blank()) {
-            succeeded = self.statement(sql, &mut position, first_line);
-            position += text[position..]
-                .iter()
-                .take_while(|&&byte| is_space(byte))
-                .count();
+        while tokens(&text[position..]).any(|token| !token.is_blank()) {
+            let start = position;
+            let failure = self.statement(sql, &mut position, first_line);
+            succeeded &= failure.is_none();
+            // As in sqlite3, the rest of the line still runs after a statement that compiled
+            // and then failed, even under `.bail`.
+            if failure.is_some_and(|failed| position == start || ends_the_line(&failed)) {
+                break;
+            }
+            position += indent_of(&text[position..]);
         }
         self.restorer.after_sql(self.context);
         succeeded
     }
 
-    fn statement(&mut self, sql: &CStr, position: &mut usize, first_line: u64) -> bool {
+    /// Moves `position` past the statement if it compiles.
+    fn statement(&mut self, sql: &CStr, position: &mut usize, first_line: u64) -> Option<Failed> {
         let (text, start) = (sql.to_bytes(), *position);
         self.input
             .before(self.context, Step::Statement(&text[start..]));
         let was_in_transaction = self.context.shell.in_transaction();
-        let mut failure = None;
-        if let Err((failed, stage)) = compile_and_run(self.context, sql, position) {
-            let failed = self.telling_of_rollback(failed, was_in_transaction);
-            self.fail_in_sql(failed.clone(), stage, first_line);
-            failure = Some(failed);
-        }
-        let end = if *position > start {
-            *position
-        } else {
-            text.len()
-        };
-        self.input.after(
-            self.context,
-            Step::Statement(&text[start..end]),
-            failure.as_ref(),
-        );
-        failure.is_none()
+        let failure = compile_and_run(self.context, sql, position)
+            .err()
+            .map(|(failed, stage)| {
+                let failed = self.telling_of_rollback(failed, was_in_transaction);
+                self.fail_in_sql(failed.clone(), stage, first_line);
+                failed
+            });
+        let end = Some(*position).filter(|&end| end > start);
+        let step = Step::Statement(&text[start..end.unwrap_or(text.len())]);
+        self.input.after(self.context, step, failure.as_ref());
+        failure
     }
+}
+
+fn indent_of(text: &[u8]) -> usize {
+    text.iter().take_while(|&&byte| is_space(byte)).count()
+}
+
+fn ends_the_line(failed: &Failed) -> bool {
+    let lost_output = failed.kind() == FailureKind::Io && failed.engine_code().is_none();
+    failed.is_stop() || lost_output
+}
+
+fn is_taken_over(context: &mut Context, text: &[u8]) -> Result<bool, Failed> {
+    let _scope = context.guard().begin_command();
+    context.database()?;
+    statistics::take_over(context, text)
 }
 
 fn compile_and_run<'a>(
@@ -142,9 +150,8 @@ fn run(context: &Context, mut statement: Statement<'_>) -> Result<(), Failed> {
         row_by_row: statement.database().is_observed(),
     };
     let shown = plans::show(context, &mut statement, pace);
-    let streamed = statistics::after(context, &statement)
-        .map_or_else(|failed| shown.clone().and(Err(failed)), |()| shown.clone());
-    match streamed {
+    let reported = statistics::after(context, &statement);
+    match shown.and_then(|streamed| reported.map(|()| streamed)) {
         Ok(streamed) if streamed.cut_short => {
             let rows = streamed.rows;
             context.warn(format!(
