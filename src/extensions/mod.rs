@@ -1,19 +1,52 @@
-//! The SQL functions, collations and virtual tables that the shell adds.
+//! The SQL functions, collations and virtual tables that the shell adds to the engine.
+
+mod catalog;
+mod completion;
+mod compression;
+mod decimal;
+mod encodings;
+mod fileio;
+mod fsdir;
+mod hashes;
+mod ieee754;
+mod indent;
+mod misc;
+mod opening;
+mod regexp;
+mod schema;
+mod series;
+mod zipfile;
 
 use std::io::Write;
+
+pub(crate) use catalog::effects_of;
+pub(crate) use indent::indent_schema;
+pub(crate) use opening::{ZIP_TABLE, open, shows_zip};
+pub(crate) use zipfile::unpack_zip;
 
 use crate::db::Database;
 use crate::error::Failed;
 
-/// `out` writes to wherever the shell's output goes at the time.
+/// `out` is where `shell_putsnl` prints.
 pub(crate) fn register(
-    _database: &Database,
-    _out: impl Write + Send + 'static,
+    database: &Database,
+    out: impl Write + Send + 'static,
 ) -> Result<(), Failed> {
-    Ok(())
+    database.screen_functions(effects_of);
+    database.extend(catalog::EXTENSIONS, Box::new(out))
 }
 
-/// The declared effects of the function called `name`.
-pub(crate) fn effects_of(_name: &[u8]) -> crate::guard::Effects {
-    crate::guard::Effects::NONE
+/// `None` for an ordinary failure. A cancel, a budget or a refusal is still an error.
+fn unless_stopped<T>(result: Result<T, Failed>) -> Result<Option<T>, Failed> {
+    match result {
+        Err(failed) if failed.is_stop() => Err(failed),
+        result => Ok(result.ok()),
+    }
+}
+
+pub(crate) fn without_final_slashes(name: &[u8]) -> &[u8] {
+    &name[..name
+        .iter()
+        .rposition(|&byte| byte != b'/')
+        .map_or(0, |last| last + 1)]
 }

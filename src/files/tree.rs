@@ -1,1 +1,277 @@
-//!
+//! Folder entries as archives see them: with a Unix mode and a time, and links not followed.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::{Access, Place};
+use crate::error::Failed;
+use crate::guard::{Effects, Guard};
+
+const WRITE_PIECE: usize = 1 << 20;
+
+/// A Unix `st_mode`: the kind of an entry and its permissions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mode(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    Folder,
+    Link,
+    Other,
+}
+
+impl Mode {
+    pub const FILE: Self = Self(0o100_644);
+    pub const FOLDER: Self = Self(0o040_755);
+    const LETTERS: &[u8; 9] = b"rwxrwxrwx";
+    const KINDS: [(Kind, u8, u32); 3] = [
+        (Kind::File, b'-', 0o100_000),
+        (Kind::Folder, b'd', 0o040_000),
+        (Kind::Link, b'l', 0o120_000),
+    ];
+
+    fn known_kind(self) -> Option<(Kind, u8, u32)> {
+        Self::KINDS
+            .into_iter()
+            .find(|(.., bits)| self.0 & 0o170_000 == *bits)
+    }
+
+    pub fn kind(self) -> Kind {
+        self.known_kind().map_or(Kind::Other, |(kind, ..)| kind)
+    }
+
+    /// The form `drwxr-xr-x`.
+    pub fn listing(self) -> Vec<u8> {
+        let kind = self.known_kind().map_or(b'?', |(_, letter, _)| letter);
+        let permission = |(place, &letter): (usize, &u8)| {
+            if self.0 & 0o400 >> place == 0 {
+                b'-'
+            } else {
+                letter
+            }
+        };
+        [kind]
+            .into_iter()
+            .chain(Self::LETTERS.iter().enumerate().map(permission))
+            .collect()
+    }
+
+    pub fn from_listing(listing: &[u8]) -> Option<Self> {
+        let (kind, letters) = listing.split_first()?;
+        let (.., bits) = Self::KINDS
+            .into_iter()
+            .find(|(_, letter, _)| letter == kind)?;
+        let granted = (0..9).filter(|&place| letters.get(place) == Some(&Self::LETTERS[place]));
+        let mode = Self(granted.fold(bits, |mode, place| mode | 0o400 >> place));
+        (mode.listing() == listing).then_some(mode)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Status {
+    pub mode: Mode,
+    /// Seconds since 1970.
+    pub modified: i64,
+}
+
+/// What to set on an entry that is written. `None` leaves the system's choice.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Attributes {
+    pub mode: Option<Mode>,
+    pub modified: Option<i64>,
+}
+
+impl Attributes {
+    fn apply(self, file: &File) -> io::Result<()> {
+        let seconds = self
+            .modified
+            .and_then(|seconds| u64::try_from(seconds).ok());
+        if let Some(time) = seconds
+            .and_then(|seconds| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds)))
+        {
+            file.set_modified(time)?;
+        }
+        self.mode
+            .map_or(Ok(()), |mode| system::set_permissions(file, mode))
+    }
+}
+
+pub(crate) fn status(guard: &Guard, path: &Path) -> Result<Status, Failed> {
+    Place::of_entry(guard, path, Effects::READS_FILES)?.act(
+        "examine",
+        |root, path| root.symlink_metadata(path).map(system::status),
+        |path| {
+            fs::symlink_metadata(path)
+                .map(cap_std::fs::Metadata::from_just_metadata)
+                .map(system::status)
+        },
+    )
+}
+
+/// The names in a folder, in the system's order.
+pub(crate) fn names_in(guard: &Guard, folder: &Path) -> Result<Vec<OsString>, Failed> {
+    Place::for_reading(guard, folder)?.act(
+        "read",
+        |root, path| {
+            root.read_dir(path)?
+                .map(|entry| Ok(entry?.file_name()))
+                .collect()
+        },
+        |path| {
+            fs::read_dir(path)?
+                .map(|entry| Ok(entry?.file_name()))
+                .collect()
+        },
+    )
+}
+
+pub(crate) fn link_target(guard: &Guard, link: &Path) -> Result<PathBuf, Failed> {
+    let place = Place::of_entry(guard, link, Effects::READS_FILES)?;
+    place.act(
+        "read",
+        |root, path| root.read_link_contents(path),
+        |path| fs::read_link(path),
+    )
+}
+
+/// Makes a folder and those above it, where they are missing.
+pub(crate) fn make_folders(guard: &Guard, folder: &Path) -> Result<(), Failed> {
+    let place = Place::for_writing(guard, folder)?;
+    place.act(
+        "create",
+        |root, path| root.create_dir_all(path),
+        |path| fs::create_dir_all(path),
+    )
+}
+
+fn make_parents(guard: &Guard, path: &Path) -> Result<(), Failed> {
+    match path.parent() {
+        Some(parent) if super::metadata(guard, parent).is_err() => make_folders(guard, parent),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn write_folder(
+    guard: &Guard,
+    folder: &Path,
+    attributes: Attributes,
+) -> Result<(), Failed> {
+    make_folders(guard, folder)?;
+    let place = Place::for_writing(guard, folder)?;
+    attributes
+        .apply(&place.open(Access::Read)?)
+        .map_err(|error| place.failure("change", error))
+}
+
+/// A file that has been created or emptied, with the folders above it.
+pub(crate) struct NewFile<'a> {
+    guard: &'a Guard,
+    place: Place<'a>,
+    file: File,
+}
+
+impl<'a> NewFile<'a> {
+    /// Counts `size` against the output budget first, so that a refusal empties nothing.
+    pub fn create(guard: &'a Guard, path: &'a Path, size: usize) -> Result<Self, Failed> {
+        let place = Place::for_writing(guard, path)?;
+        guard.count_output(size)?;
+        let file = place.open(Access::Overwrite).or_else(|_| {
+            make_parents(guard, path)?;
+            place.open(Access::Overwrite)
+        })?;
+        Ok(Self { guard, place, file })
+    }
+
+    pub fn fill(mut self, contents: &[u8], attributes: Attributes) -> Result<(), Failed> {
+        let mut write = || {
+            // First, so that private contents are never open to others.
+            Attributes {
+                modified: None,
+                ..attributes
+            }
+            .apply(&self.file)?;
+            for piece in contents.chunks(WRITE_PIECE) {
+                self.guard.check()?;
+                self.file.write_all(piece)?;
+            }
+            Attributes {
+                mode: None,
+                ..attributes
+            }
+            .apply(&self.file)
+        };
+        write().map_err(|error| self.place.failure("write", error))
+    }
+}
+
+/// Makes a symbolic link, in place of any file or link of that name.
+pub(crate) fn write_link(guard: &Guard, link: &Path, target: &Path) -> Result<(), Failed> {
+    let place = Place::of_entry(guard, link, Effects::WRITES_FILES)?;
+    make_parents(guard, link)?;
+    if status(guard, link).is_ok() {
+        super::remove(guard, link)?;
+    }
+    system::link(&place, target)
+}
+
+#[cfg(unix)]
+mod system {
+    use std::os::unix::fs::PermissionsExt;
+
+    use cap_std::fs::{Metadata, MetadataExt};
+
+    use super::*;
+
+    pub fn status(metadata: Metadata) -> Status {
+        Status {
+            mode: Mode(metadata.mode()),
+            modified: metadata.mtime(),
+        }
+    }
+
+    /// Set-user-id and its like are never restored.
+    pub fn set_permissions(file: &File, mode: Mode) -> io::Result<()> {
+        file.set_permissions(fs::Permissions::from_mode(mode.0 & 0o777))
+    }
+
+    pub fn link(place: &Place, target: &Path) -> Result<(), Failed> {
+        place.act(
+            "create",
+            |root, path| root.symlink_contents(target, path),
+            |path| std::os::unix::fs::symlink(target, path),
+        )
+    }
+}
+
+#[cfg(not(unix))]
+mod system {
+    use super::*;
+
+    pub fn status(metadata: cap_std::fs::Metadata) -> Status {
+        let age = metadata
+            .modified()
+            .ok()
+            .and_then(|time| time.into_std().duration_since(SystemTime::UNIX_EPOCH).ok());
+        let mode = if metadata.is_dir() {
+            Mode::FOLDER
+        } else {
+            Mode::FILE
+        };
+        Status {
+            mode,
+            modified: age.map_or(0, |age| age.as_secs() as i64),
+        }
+    }
+
+    pub fn set_permissions(_: &File, _: Mode) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn link(place: &Place, _: &Path) -> Result<(), Failed> {
+        Err(place.failure("create", io::ErrorKind::Unsupported.into()))
+    }
+}

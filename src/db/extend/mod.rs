@@ -1,1 +1,143 @@
+//! Safe ways to add functions, collations, virtual tables and the append VFS to the engine.
 //!
+//! Every call from the engine passes one gate, which asks the guard about the extension's
+//! declared effects, and no panic gets back into the engine.
+
+mod append;
+mod container;
+mod function;
+mod host;
+mod module;
+mod plan;
+mod table;
+mod value;
+mod words;
+
+use std::ffi::{CStr, c_int, c_void};
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use rusqlite::ffi;
+
+pub(crate) use append::append_vfs;
+pub(crate) use container::Container;
+pub(crate) use function::{Aggregate, Body, Collation, Invocation, Scalar, Traits};
+pub(crate) use host::{Host, Query};
+pub(crate) use module::Module;
+pub(crate) use plan::{Comparison, Plan};
+pub(crate) use table::{Change, Conflict, Rows, Table, Transaction, Trust};
+pub(crate) use value::{Argument, Outcome, Reply, parse_c_double};
+pub(crate) use words::{is_keyword, keywords, quote_name_if_needed};
+
+use super::Database;
+use crate::error::{Failed, FailureKind};
+use crate::guard::{Effects, Subject};
+
+/// One thing that the shell adds to SQL.
+pub(crate) struct Extension {
+    pub name: &'static CStr,
+    pub effects: Effects,
+    pub form: Form,
+}
+
+pub(crate) enum Form {
+    /// `arities` lists the numbers of arguments that it takes; -1 is any.
+    Function {
+        arities: &'static [c_int],
+        traits: Traits,
+        body: Body,
+    },
+    Collation(Collation),
+    Table(Module),
+}
+
+/// An extension on one connection.
+#[derive(Clone)]
+struct Binding {
+    extension: &'static Extension,
+    host: Rc<Host>,
+}
+
+impl Binding {
+    /// The gate.
+    #[inline]
+    fn admit(&self) -> Result<(), Failed> {
+        let Extension {
+            name,
+            effects,
+            form,
+        } = self.extension;
+        if effects.is_empty() {
+            return Ok(());
+        }
+        let name = name.to_string_lossy();
+        let subject = match form {
+            Form::Table(_) => Subject::Table(&name),
+            _ => Subject::Function(&name),
+        };
+        self.host.guard().permit(*effects, subject)
+    }
+}
+
+impl Database {
+    pub fn extend(
+        &self,
+        extensions: &'static [Extension],
+        out: Box<dyn Write + Send>,
+    ) -> Result<(), Failed> {
+        // Only the connection holds these counts, so they change threads together with it.
+        let host = Rc::new(Host::of(self, out));
+        for extension in extensions {
+            let binding = Binding {
+                extension,
+                host: Rc::clone(&host),
+            };
+            match &extension.form {
+                Form::Function {
+                    arities,
+                    traits,
+                    body,
+                } => {
+                    for &arity in *arities {
+                        self.check(function::register(binding.clone(), arity, *traits, *body))?;
+                    }
+                }
+                Form::Collation(collation) => {
+                    self.check(function::register_collation(&binding, collation))?
+                }
+                Form::Table(module) => self.check(module.register(binding))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The failure of a function or a table, which the engine reports as the statement's.
+pub(crate) fn fault(message: impl Into<Vec<u8>>) -> Failed {
+    Failed::new(FailureKind::Runtime, message)
+}
+
+#[inline]
+fn shielded<T>(work: impl FnOnce() -> Result<T, Failed>) -> Result<T, Failed> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(fault("internal error in an SQL function or table")))
+}
+
+/// # Safety
+/// `data` came from `Box::<T>::into_raw`, and is not used again.
+unsafe extern "C" fn free_box<T>(data: *mut c_void) {
+    // SAFETY: the caller's promise.
+    let boxed = unsafe { Box::from_raw(data.cast::<T>()) };
+    // There is nobody left to tell of a failure.
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(boxed)));
+}
+
+/// `Ok` for `SQLITE_OK`, so that a VFS method can use `?`.
+fn checked(code: c_int) -> Result<(), c_int> {
+    if code == ffi::SQLITE_OK {
+        Ok(())
+    } else {
+        Err(code)
+    }
+}

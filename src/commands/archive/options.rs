@@ -1,0 +1,169 @@
+//! The words of `.archive`: options in the style of tar, with or without dashes.
+
+use crate::commands::Word;
+use crate::error::{Failed, FailureKind};
+use crate::transfer::archive::{ArchiveFile, Operation, Options};
+
+#[derive(Clone, Copy)]
+pub(super) enum Task {
+    Run(Operation),
+    Help,
+}
+
+#[derive(Clone, Copy)]
+enum Switch {
+    Task(Task),
+    Verbose,
+    Glob,
+    DryRun,
+    Debug,
+    File,
+    Append,
+    Directory,
+}
+
+const SWITCHES: [(Option<u8>, &str, Switch); 14] = [
+    (
+        Some(b'c'),
+        "create",
+        Switch::Task(Task::Run(Operation::Create)),
+    ),
+    (
+        Some(b'u'),
+        "update",
+        Switch::Task(Task::Run(Operation::Update)),
+    ),
+    (
+        Some(b'i'),
+        "insert",
+        Switch::Task(Task::Run(Operation::Insert)),
+    ),
+    (
+        Some(b'r'),
+        "remove",
+        Switch::Task(Task::Run(Operation::Remove)),
+    ),
+    (Some(b't'), "list", Switch::Task(Task::Run(Operation::List))),
+    (
+        Some(b'x'),
+        "extract",
+        Switch::Task(Task::Run(Operation::Extract)),
+    ),
+    (Some(b'h'), "help", Switch::Task(Task::Help)),
+    (Some(b'v'), "verbose", Switch::Verbose),
+    (Some(b'g'), "glob", Switch::Glob),
+    (Some(b'n'), "dryrun", Switch::DryRun),
+    (None, "debug", Switch::Debug),
+    (Some(b'f'), "file", Switch::File),
+    (Some(b'a'), "append", Switch::Append),
+    (Some(b'C'), "directory", Switch::Directory),
+];
+
+#[derive(Default)]
+pub(super) struct Request<'a> {
+    pub task: Option<Task>,
+    pub file: Option<ArchiveFile<'a>>,
+    pub options: Options<'a>,
+}
+
+type Words<'a> = std::iter::Peekable<std::slice::Iter<'a, Word>>;
+
+fn misuse(problem: &str, word: &[u8]) -> Failed {
+    Failed::new(FailureKind::Usage, [problem.as_bytes(), word].concat())
+        .with_hint("Use \".archive --help\" for more help")
+}
+
+impl<'a> Request<'a> {
+    pub fn parse(words: &'a [Word]) -> Result<Self, Failed> {
+        let mut request = Self::default();
+        let mut words = words.iter().peekable();
+        match words.next_if(|word| !word.bytes().starts_with(b"-")) {
+            // `cvf FILE`: each letter that needs a value takes the next word.
+            Some(letters) => {
+                for &letter in letters.bytes() {
+                    request.apply(by_letter(letter)?, &[letter], || {
+                        words.next().map(Word::bytes)
+                    })?;
+                }
+            }
+            None => request.dashed(&mut words)?,
+        }
+        request.options.names = words.map(Word::bytes).collect();
+        Ok(request)
+    }
+
+    fn dashed(&mut self, words: &mut Words<'a>) -> Result<(), Failed> {
+        while let Some(word) = words.next_if(|word| word.bytes().starts_with(b"-")) {
+            match word.bytes() {
+                b"--" => break,
+                b"-" => {}
+                word @ [b'-', b'-', ..] => {
+                    self.apply(by_name(word)?, word, || words.next().map(Word::bytes))?
+                }
+                word => self.cluster(&word[1..], words)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// `-cvfFILE` or `-cvf FILE`.
+    fn cluster(&mut self, mut letters: &'a [u8], words: &mut Words<'a>) -> Result<(), Failed> {
+        while let Some(&letter) = letters.split_off_first() {
+            self.apply(by_letter(letter)?, &[letter], || {
+                match std::mem::take(&mut letters) {
+                    [] => words.next().map(Word::bytes),
+                    attached => Some(attached),
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    fn apply(
+        &mut self,
+        switch: Switch,
+        typed: &[u8],
+        value: impl FnOnce() -> Option<&'a [u8]>,
+    ) -> Result<(), Failed> {
+        let value = || value().ok_or_else(|| misuse("option requires an argument: ", typed));
+        match switch {
+            Switch::Task(_) if self.task.is_some() => {
+                return Err(misuse("multiple command options", b""));
+            }
+            Switch::Task(task) => self.task = Some(task),
+            Switch::Verbose => self.options.verbose = true,
+            Switch::Glob => self.options.glob = true,
+            Switch::DryRun => self.options.dry_run = true,
+            Switch::Debug => (self.options.dry_run, self.options.debug) = (true, true),
+            Switch::Directory => self.options.folder = Some(value()?),
+            Switch::File | Switch::Append => {
+                let appended =
+                    matches!(switch, Switch::Append) || self.file.is_some_and(|file| file.appended);
+                self.file = Some(ArchiveFile {
+                    name: value()?,
+                    appended,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn by_letter(letter: u8) -> Result<Switch, Failed> {
+    let found = SWITCHES.iter().find(|switch| switch.0 == Some(letter));
+    found
+        .map(|switch| switch.2)
+        .ok_or_else(|| misuse("unrecognized option: ", &[letter]))
+}
+
+/// `word` is `--` and any start of a name that only one option has.
+fn by_name(word: &[u8]) -> Result<Switch, Failed> {
+    let mut found = SWITCHES
+        .iter()
+        .filter(|switch| switch.1.as_bytes().starts_with(&word[2..]));
+    match (found.next(), found.next()) {
+        (Some(switch), None) => Ok(switch.2),
+        (Some(_), Some(_)) => Err(misuse("ambiguous option: ", word)),
+        (None, _) => Err(misuse("unrecognized option: ", word)),
+    }
+}

@@ -1,0 +1,143 @@
+//! The planner's question to a virtual table, and the table's answer.
+
+use std::ffi::c_int;
+
+use rusqlite::ffi;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Comparison {
+    Equal,
+    Is,
+    Above,
+    AtLeast,
+    Below,
+    AtMost,
+    Limit,
+    Offset,
+    Other,
+}
+
+pub(crate) struct Constraint {
+    /// -1 is the rowid.
+    pub column: i32,
+    pub comparison: Comparison,
+    /// Whether its value is known by the time that this table is scanned.
+    pub usable: bool,
+}
+
+pub(crate) struct Plan<'a> {
+    info: &'a mut ffi::sqlite3_index_info,
+    consumed: c_int,
+    rejected: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// # Safety
+    /// `info` must be what the engine passed to the `xBestIndex` in progress.
+    pub(super) unsafe fn new(info: *mut ffi::sqlite3_index_info) -> Self {
+        // SAFETY: the caller's promise.
+        Self {
+            info: unsafe { &mut *info },
+            consumed: 0,
+            rejected: false,
+        }
+    }
+
+    pub(super) fn is_rejected(&self) -> bool {
+        self.rejected
+    }
+
+    pub fn constraints(&self) -> impl Iterator<Item = Constraint> {
+        (0..self.info.nConstraint as usize).map(|index| {
+            // SAFETY: the array holds `nConstraint` items.
+            let constraint = unsafe { &*self.info.aConstraint.add(index) };
+            let comparison = match c_int::from(constraint.op) {
+                ffi::SQLITE_INDEX_CONSTRAINT_EQ => Comparison::Equal,
+                ffi::SQLITE_INDEX_CONSTRAINT_IS => Comparison::Is,
+                ffi::SQLITE_INDEX_CONSTRAINT_GT => Comparison::Above,
+                ffi::SQLITE_INDEX_CONSTRAINT_GE => Comparison::AtLeast,
+                ffi::SQLITE_INDEX_CONSTRAINT_LT => Comparison::Below,
+                ffi::SQLITE_INDEX_CONSTRAINT_LE => Comparison::AtMost,
+                ffi::SQLITE_INDEX_CONSTRAINT_LIMIT => Comparison::Limit,
+                ffi::SQLITE_INDEX_CONSTRAINT_OFFSET => Comparison::Offset,
+                _ => Comparison::Other,
+            };
+            Constraint {
+                column: constraint.iColumn,
+                comparison,
+                usable: constraint.usable != 0,
+            }
+        })
+    }
+
+    /// Makes a constraint's value the scan's next argument. The engine still tests each row.
+    pub fn pass(&mut self, constraint: usize) {
+        self.supply(constraint, false);
+    }
+
+    /// `pass`, for a constraint that the scan enforces by itself.
+    pub fn consume(&mut self, constraint: usize) {
+        self.supply(constraint, true);
+    }
+
+    fn supply(&mut self, constraint: usize, enforced: bool) {
+        assert!(constraint < self.info.nConstraint as usize);
+        self.consumed += 1;
+        // SAFETY: the array holds `nConstraint` items.
+        let usage = unsafe { &mut *self.info.aConstraintUsage.add(constraint) };
+        (usage.argvIndex, usage.omit) = (self.consumed, enforced.into());
+    }
+
+    /// Consumes the value given for a hidden column, and says whether there is one. A join order
+    /// in which it would come too late is rejected.
+    pub fn take_parameter(&mut self, column: i32) -> bool {
+        let given = |(_, constraint): &(usize, Constraint)| {
+            constraint.column == column && constraint.comparison == Comparison::Equal
+        };
+        let best = self
+            .constraints()
+            .enumerate()
+            .filter(given)
+            .max_by_key(|(_, constraint)| constraint.usable);
+        match best {
+            Some((index, Constraint { usable: true, .. })) => self.consume(index),
+            Some(_) => self.reject(),
+            None => return false,
+        }
+        true
+    }
+
+    /// Tells the planner to find another join order.
+    pub fn reject(&mut self) {
+        self.rejected = true;
+    }
+
+    /// The first column of the wanted order, and whether it descends.
+    pub fn first_ordering(&self) -> Option<(i32, bool)> {
+        // SAFETY: the array holds `nOrderBy` items.
+        let first = (self.info.nOrderBy > 0).then(|| unsafe { &*self.info.aOrderBy })?;
+        Some((first.iColumn, first.desc != 0))
+    }
+
+    pub fn promise_order(&mut self) {
+        self.info.orderByConsumed = 1;
+    }
+
+    pub fn set_cost(&mut self, cost: f64) {
+        self.info.estimatedCost = cost;
+    }
+
+    pub fn set_rows(&mut self, rows: i64) {
+        self.info.estimatedRows = rows;
+    }
+
+    /// The number that the scan receives, and that query plans show.
+    pub fn set_number(&mut self, number: i32) {
+        self.info.idxNum = number;
+    }
+
+    pub fn set_number_in_hex(&mut self, number: i32) {
+        self.set_number(number);
+        self.info.idxFlags |= ffi::SQLITE_INDEX_SCAN_HEX;
+    }
+}

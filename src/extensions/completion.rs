@@ -1,0 +1,136 @@
+//! `completion(PREFIX, WHOLELINE)`: the keywords and names that start with a prefix.
+
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+
+use crate::db::extend::{Argument, Host, Outcome, Plan, Reply, Rows, Table, Trust, keywords};
+use crate::error::Failed;
+use crate::sql::{quote_name, quote_text, sql};
+
+const CANDIDATE: usize = 0;
+const PREFIX: usize = 1;
+const WHOLE_LINE: usize = 2;
+
+/// The kind of a candidate, numbered as the `phase` column shows it.
+#[derive(Clone, Copy)]
+enum Phase {
+    Keyword = 1,
+    Database = 7,
+    Table = 8,
+    Column = 9,
+}
+
+pub(super) struct Completion;
+
+impl Table for Completion {
+    const SCHEMA: &'static CStr =
+        c"CREATE TABLE x(candidate TEXT,prefix TEXT HIDDEN,wholeline TEXT HIDDEN,phase INT HIDDEN)";
+    const TRUST: Trust = Trust::Innocuous;
+    type Rows = Candidates;
+
+    fn connect(_: Option<&[&[u8]]>) -> Result<Self, Failed> {
+        Ok(Self)
+    }
+
+    /// The plan's number is the sum of the columns that are given.
+    fn plan(&self, plan: &mut Plan) -> Result<(), Failed> {
+        let given: Vec<_> = [PREFIX as i32, WHOLE_LINE as i32]
+            .into_iter()
+            .filter(|&column| plan.take_parameter(column))
+            .collect();
+        plan.set_number(given.iter().sum());
+        plan.set_cost(5000.0 - 1000.0 * given.len() as f64);
+        plan.set_rows(500 - 100 * given.len() as i64);
+        Ok(())
+    }
+
+    fn scan(&self, host: &Host, plan: i32, arguments: &[Argument]) -> Result<Candidates, Failed> {
+        let given = |column: usize, argument: Option<&Argument>| {
+            argument
+                .filter(|_| plan & column as i32 != 0)
+                .and_then(Argument::text)
+                .unwrap_or_default()
+                .to_vec()
+        };
+        let (mut prefix, line) = (
+            given(PREFIX, arguments.first()),
+            given(WHOLE_LINE, arguments.last()),
+        );
+        if prefix.is_empty() {
+            let mut words = line.rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
+            prefix = words.next().unwrap_or_default().to_vec();
+        }
+        let mut found = every_candidate(host)?;
+        found.retain(|(_, word)| {
+            word.get(..prefix.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(&prefix))
+        });
+        Ok(Candidates {
+            found,
+            shown: 0,
+            prefix,
+            line,
+        })
+    }
+}
+
+fn every_candidate(host: &Host) -> Result<Vec<(Phase, Vec<u8>)>, Failed> {
+    let databases = host.texts("PRAGMA database_list", 1)?;
+    let (mut tables, mut columns) = (BTreeSet::new(), BTreeSet::new());
+    for database in &databases {
+        let schema = sql!(quote_name(database), ".sqlite_schema");
+        tables.extend(host.texts(sql!("SELECT name FROM ", schema), 0)?);
+        for table in host.texts(sql!("SELECT name FROM ", schema, " WHERE type='table'"), 0)? {
+            // A virtual table whose module is missing has no columns to offer.
+            let names = host.texts(
+                sql!(
+                    "PRAGMA ",
+                    quote_name(database),
+                    ".table_xinfo=",
+                    quote_text(table)
+                ),
+                1,
+            );
+            columns.extend(super::unless_stopped(names)?.unwrap_or_default());
+        }
+    }
+    let found = keywords().map(|keyword| (Phase::Keyword, keyword.to_vec()));
+    let found = found.chain(databases.into_iter().map(|name| (Phase::Database, name)));
+    let found = found.chain(tables.into_iter().map(|name| (Phase::Table, name)));
+    Ok(found
+        .chain(columns.into_iter().map(|name| (Phase::Column, name)))
+        .collect())
+}
+
+pub(super) struct Candidates {
+    found: Vec<(Phase, Vec<u8>)>,
+    shown: usize,
+    prefix: Vec<u8>,
+    line: Vec<u8>,
+}
+
+impl Rows for Candidates {
+    fn advance(&mut self, _: &Host) -> Result<bool, Failed> {
+        self.shown += 1;
+        Ok(self.shown <= self.found.len())
+    }
+
+    fn column(&mut self, _: &Host, column: usize) -> Outcome<'_> {
+        let (phase, candidate) = &self.found[self.shown - 1];
+        let text = match column {
+            CANDIDATE => candidate,
+            PREFIX => &self.prefix,
+            WHOLE_LINE => &self.line,
+            _ => return Ok(Reply::Integer(*phase as i64)),
+        };
+        Ok(if text.is_empty() && column != CANDIDATE {
+            Reply::Null
+        } else {
+            Reply::Text(text.into())
+        })
+    }
+
+    fn rowid(&self) -> i64 {
+        self.shown as i64
+    }
+}

@@ -1,0 +1,120 @@
+//! `decimal` and its family: exact arithmetic on numbers held as text.
+
+mod number;
+
+use std::cmp::Ordering;
+
+use crate::db::Value;
+use crate::db::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
+use crate::error::Failed;
+use number::Decimal;
+
+const LARGEST_POWER: u32 = 20_000;
+
+/// Arithmetic reads every value as text, so that 0.1 means a tenth.
+fn as_written(argument: &Argument) -> Option<Decimal> {
+    argument.text().map(Decimal::parse)
+}
+
+/// Conversion expands a double, or the eight bytes of one, to its exact value.
+fn exactly(argument: &Argument) -> Option<Decimal> {
+    match argument.value() {
+        Value::Real(value) => Decimal::from_double(value),
+        Value::Blob(bytes) => Decimal::from_double(f64::from_be_bytes(bytes.try_into().ok()?)),
+        _ => as_written(argument),
+    }
+}
+
+fn operands(call: &Invocation) -> Option<(Decimal, Decimal)> {
+    as_written(call.arg(0)).zip(as_written(call.arg(1)))
+}
+
+fn significant_digits(call: &Invocation) -> usize {
+    call.get(1)
+        .map_or(0, |digits| digits.int32().max(0) as usize)
+}
+
+pub(super) fn plain<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    let digits = significant_digits(call);
+    Ok(exactly(call.arg(0)).map_or(Reply::Null, |number| {
+        Reply::text(number.rounded(digits).plain())
+    }))
+}
+
+pub(super) fn scientific<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    let digits = significant_digits(call);
+    Ok(exactly(call.arg(0)).map_or(Reply::Null, |number| {
+        Reply::text(number.rounded(digits).scientific(digits))
+    }))
+}
+
+pub(super) fn add<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    Ok(operands(call).map_or(Reply::Null, |(left, right)| {
+        Reply::text(left.add(right).plain())
+    }))
+}
+
+pub(super) fn subtract<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    Ok(operands(call).map_or(Reply::Null, |(left, right)| {
+        Reply::text(left.add(right.negated()).plain())
+    }))
+}
+
+pub(super) fn multiply<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    let Some((left, right)) = operands(call) else {
+        return Ok(Reply::Null);
+    };
+    let _room = call
+        .guard()
+        .reserve_value(left.digit_count() + right.digit_count())?;
+    Ok(Reply::text(left.multiply(&right, call.guard())?.plain()))
+}
+
+pub(super) fn compare<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    Ok(operands(call).map_or(Reply::Null, |(left, right)| {
+        Reply::Integer(left.compare(&right) as i64)
+    }))
+}
+
+pub(super) fn power_of_two<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    let Value::Integer(exponent) = call.arg(0).value() else {
+        return Ok(Reply::Null);
+    };
+    if exponent.unsigned_abs() > u64::from(LARGEST_POWER) {
+        return Err(fault(format!(
+            "decimal_pow2() takes an exponent from -{LARGEST_POWER} to {LARGEST_POWER}"
+        )));
+    }
+    Ok(Reply::text(
+        Decimal::scaled_by_two(1, exponent as i32).scientific(0),
+    ))
+}
+
+pub(super) fn collate(left: &[u8], right: &[u8]) -> Ordering {
+    Decimal::parse(left).compare(&Decimal::parse(right))
+}
+
+#[derive(Default)]
+pub(super) struct Sum(Decimal);
+
+impl Sum {
+    fn include(&mut self, term: Option<Decimal>) {
+        if let Some(term) = term {
+            self.0 = std::mem::take(&mut self.0).add(term);
+        }
+    }
+}
+
+impl Aggregate for Sum {
+    const INVERSE: Option<fn(&mut Self, &Invocation)> =
+        Some(|sum, call| sum.include(as_written(call.arg(0)).map(Decimal::negated)));
+
+    fn step(&mut self, call: &Invocation) -> Result<(), Failed> {
+        self.include(as_written(call.arg(0)));
+        Ok(())
+    }
+
+    fn value(&mut self) -> Outcome<'_> {
+        Ok(Reply::text(self.0.plain()))
+    }
+}

@@ -1,0 +1,93 @@
+//! The functions behind `.schema`: `shell_add_schema`, `shell_module_schema`, `shell_format_schema`.
+
+use super::{indent_schema, unless_stopped};
+use crate::db::extend::{Host, Invocation, Outcome, Reply, quote_name_if_needed};
+use crate::error::Failed;
+use crate::sql::{quote_name, quote_text, sql};
+
+/// How the engine starts the text that it stores, and whether that text leaves the columns unsaid.
+const OPENINGS: [(&str, bool); 6] = [
+    ("CREATE TABLE ", false),
+    ("CREATE INDEX ", false),
+    ("CREATE UNIQUE INDEX ", false),
+    ("CREATE TRIGGER ", false),
+    ("CREATE VIEW ", true),
+    ("CREATE VIRTUAL TABLE ", true),
+];
+
+/// `schema.`, or nothing.
+fn qualifier(schema: Option<&[u8]>) -> Vec<u8> {
+    match schema {
+        None => Vec::new(),
+        Some(temp) if temp.eq_ignore_ascii_case(b"temp") => sql!(temp, "."),
+        Some(schema) => sql!(quote_name_if_needed(schema), "."),
+    }
+}
+
+/// `/* name(a,b) */`, if the columns can be found.
+fn column_comment(
+    host: &Host,
+    schema: Option<&[u8]>,
+    name: &[u8],
+) -> Result<Option<Vec<u8>>, Failed> {
+    let pragma = sql!(
+        "PRAGMA ",
+        quote_name(schema.unwrap_or(b"main")),
+        ".table_info=",
+        quote_text(name)
+    );
+    let columns = unless_stopped(host.texts(pragma, 1))?.filter(|columns| !columns.is_empty());
+    Ok(columns.map(|columns| {
+        let columns: Vec<_> = columns
+            .iter()
+            .map(|column| quote_name_if_needed(column))
+            .collect();
+        sql!(
+            "/* ",
+            qualifier(schema),
+            quote_name_if_needed(name),
+            "(",
+            columns.join(&b','),
+            ") */"
+        )
+    }))
+}
+
+/// `shell_add_schema(SQL, SCHEMA, NAME)`: qualifies the name, and lists columns that are unsaid.
+pub(super) fn add_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    let [text, schema, name] = [0, 1, 2].map(|index| call.arg(index).text());
+    let text = text.unwrap_or_default();
+    let Some(&(opening, hides_columns)) = OPENINGS
+        .iter()
+        .find(|(opening, _)| text.starts_with(opening.as_bytes()))
+    else {
+        return Ok(Reply::Same(*call.arg(0)));
+    };
+    let comment = name
+        .filter(|_| hides_columns)
+        .map_or(Ok(None), |name| column_comment(call.host(), schema, name))?;
+    let comment = comment.map_or_else(Vec::new, |comment| sql!("\n", comment));
+    Ok(Reply::text(sql!(
+        opening,
+        qualifier(schema),
+        text[opening.len()..],
+        comment
+    )))
+}
+
+pub(super) fn module_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    let comment = call
+        .arg(0)
+        .text()
+        .map_or(Ok(None), |name| column_comment(call.host(), None, name))?;
+    Ok(comment.map_or(Reply::Null, Reply::text))
+}
+
+/// `shell_format_schema(SQL, FLAGS)`: ends the statement, and indents it if the flags are odd.
+pub(super) fn format_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+    Ok(match call.arg(0).text() {
+        None | Some([]) => Reply::Null,
+        Some(text) if call.arg(1).integer() & 1 == 0 => Reply::text(sql!(text, ";")),
+        Some(text) => Reply::text(sql!(indent_schema(text), ";")),
+    })
+}

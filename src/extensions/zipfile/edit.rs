@@ -1,0 +1,203 @@
+//! A transaction on a zip file. The file itself changes only by being replaced whole.
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::entry::{Draft, Entry};
+use super::reader::{Member, Source, members};
+use super::writer::Writer;
+use crate::db::extend::fault;
+use crate::error::Failed;
+use crate::files::{self, Replacement};
+use crate::guard::Guard;
+
+/// Members in the order of the directory. One that was deleted leaves a gap.
+pub(super) type Slots = Rc<Vec<Option<Rc<Member>>>>;
+
+pub(super) struct Edit {
+    path: PathBuf,
+    original: Option<Rc<Source>>,
+    /// The file's length and time when it was read, to notice another writer.
+    version: Option<(u64, SystemTime)>,
+    /// The length of a program or other data in front of the first member.
+    preamble: u64,
+    slots: Slots,
+    /// The slots that hold each name, or once did.
+    index: HashMap<Vec<u8>, Vec<usize>>,
+    /// New members wait here, not in memory.
+    spool: Rc<Source>,
+    /// What each changed slot held before.
+    undo: Vec<(usize, Option<Rc<Member>>)>,
+    /// For each savepoint, the length of `undo` when it was set.
+    savepoints: Vec<usize>,
+}
+
+/// A folder and a file of one name cannot both be extracted, so they count as the same.
+fn key(name: &[u8]) -> &[u8] {
+    name.strip_suffix(b"/").unwrap_or(name)
+}
+
+fn version(guard: &Guard, path: &Path) -> Option<(u64, SystemTime)> {
+    let file = files::metadata(guard, path).ok()?;
+    Some((file.len(), file.modified().ok()?))
+}
+
+impl Edit {
+    pub fn begin(guard: &Arc<Guard>, path: &Path) -> Result<Self, Failed> {
+        let unwritable = |failed: Failed| {
+            failed.reworded(format!(
+                "zipfile: failed to open file {} for writing",
+                path.display()
+            ))
+        };
+        drop(Replacement::begin(guard, path).map_err(unwritable)?);
+        let version = version(guard, path);
+        let original = version
+            .map(|_| files::open(guard, path))
+            .transpose()
+            .map_err(unwritable)?;
+        let original = original.map(|file| Rc::new(Source::File(file)));
+        let members = original
+            .as_ref()
+            .map_or(Ok(Vec::new()), |source| members(guard, source))?;
+        let has_preamble = original
+            .as_ref()
+            .is_some_and(|source| source.array(0).is_ok_and(|start| start != *b"PK"));
+        let first = members.iter().map(|member| member.entry.offset).min();
+        let mut edit = Self {
+            path: path.to_owned(),
+            original,
+            version,
+            preamble: first.filter(|_| has_preamble).unwrap_or(0),
+            slots: Slots::default(),
+            index: HashMap::new(),
+            spool: Rc::new(Source::File(files::temporary(guard)?)),
+            undo: Vec::new(),
+            savepoints: Vec::new(),
+        };
+        members
+            .into_iter()
+            .for_each(|member| edit.put(None, member));
+        edit.undo.clear();
+        Ok(edit)
+    }
+
+    pub fn slots(&self) -> Slots {
+        Rc::clone(&self.slots)
+    }
+
+    /// The slot of the member with this name, give or take a final slash.
+    pub fn find(&self, name: &[u8]) -> Option<usize> {
+        let holds = |&slot: &usize| {
+            self.slots[slot]
+                .as_ref()
+                .is_some_and(|member| key(&member.entry.name) == key(name))
+        };
+        self.index.get(key(name))?.iter().copied().find(holds)
+    }
+
+    /// Packs a draft into a member that is ready to be `put`.
+    pub fn prepare(&self, guard: &Arc<Guard>, draft: Draft) -> Result<Rc<Member>, Failed> {
+        let (mut entry, packed) = Entry::pack(guard, draft)?;
+        guard.count_output(packed.len())?;
+        if let Source::File(spool) = &*self.spool {
+            let append = |mut spool: &std::fs::File| {
+                let offset = spool.seek(io::SeekFrom::End(0))?;
+                spool.write_all(&entry.local_header())?;
+                spool.write_all(&packed).map(|()| offset)
+            };
+            entry.offset = append(spool)
+                .map_err(|error| Failed::io("cannot write a temporary file", error))?;
+        }
+        Member::new(guard, entry, &self.spool)
+    }
+
+    /// Puts a member in a slot, or at the end.
+    pub fn put(&mut self, slot: Option<usize>, member: Rc<Member>) {
+        let slot = slot.unwrap_or_else(|| {
+            Rc::make_mut(&mut self.slots).push(None);
+            self.slots.len() - 1
+        });
+        self.index
+            .entry(key(&member.entry.name).to_vec())
+            .or_default()
+            .push(slot);
+        self.remove(slot);
+        Rc::make_mut(&mut self.slots)[slot] = Some(member);
+    }
+
+    pub fn remove(&mut self, slot: usize) {
+        self.undo
+            .push((slot, Rc::make_mut(&mut self.slots)[slot].take()));
+    }
+
+    pub fn set_savepoint(&mut self, level: usize) {
+        // Savepoints from before this edit began stand for its start.
+        self.savepoints.resize(level, 0);
+        self.savepoints.push(self.undo.len());
+    }
+
+    pub fn roll_back_to(&mut self, level: Option<usize>) {
+        let kept = level
+            .and_then(|level| self.savepoints.get(level))
+            .map_or(0, |&kept| kept.min(self.undo.len()));
+        for (slot, member) in self.undo.drain(kept..).rev() {
+            Rc::make_mut(&mut self.slots)[slot] = member;
+        }
+    }
+
+    pub fn save(&mut self, guard: &Guard) -> Result<(), Failed> {
+        if self.undo.is_empty() && self.version.is_some() {
+            return Ok(());
+        }
+        let replacement = Replacement::begin(guard, &self.path)?;
+        let unwritten = |failed: Failed| {
+            let message = format!("zipfile: cannot write {}: {failed}", self.path.display());
+            failed.reworded(message)
+        };
+        self.write(guard, BufWriter::new(replacement.file()))
+            .map_err(unwritten)?;
+        if version(guard, &self.path) != self.version {
+            return Err(unwritten(fault("it was changed by another writer")));
+        }
+        replacement.commit()?;
+        self.version = version(guard, &self.path);
+        self.undo.clear();
+        Ok(())
+    }
+
+    fn write(&self, guard: &Guard, out: impl Write) -> Result<(), Failed> {
+        let mut writer = Writer::new(out);
+        if let Some(original) = &self.original {
+            writer.copy(guard, original.part(0..self.preamble)?)?;
+        }
+        let room = self
+            .original
+            .iter()
+            .chain([&self.spool])
+            .map(|source| source.length())
+            .sum::<io::Result<u64>>()?;
+        let mut copied = 0;
+        for member in self.slots.iter().flatten() {
+            let extent = member.extent()?;
+            // Members that share their bytes would multiply in the copy.
+            copied += extent.end - extent.start;
+            if copied > room {
+                return Err(fault("its members overlap"));
+            }
+            writer.add(guard, &member.entry, member.source.part(extent)?)?;
+        }
+        writer.finish(
+            &self
+                .original
+                .as_deref()
+                .map(Source::comment)
+                .unwrap_or_default(),
+        )?;
+        Ok(())
+    }
+}

@@ -1,0 +1,287 @@
+//! What a zip file's directory says of one member, field by field.
+//!
+//! The zip crate finds the entries. Their fields are read and written here because `zipfile_cds`
+//! shows them raw, and because a member must be copied with any name, mode or method it has.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use bytes::{Buf, BufMut};
+use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, Timelike};
+
+use crate::db::extend::fault;
+use crate::error::Failed;
+use crate::extensions::compression::{Framing, pack};
+use crate::files::tree::Mode;
+use crate::guard::Guard;
+
+pub(super) const STORED: u16 = 0;
+pub(super) const DEFLATED: u16 = 8;
+pub(super) const CENTRAL_HEADER_LENGTH: usize = 46;
+pub(super) const LOCAL_HEADER_LENGTH: usize = 30;
+pub(super) const LOCAL_SIGNATURE: &[u8] = b"PK\x03\x04";
+/// The version that brought sizes and offsets of 64 bits.
+pub(super) const ZIP64_VERSION: u16 = 45;
+const CENTRAL_SIGNATURE: &[u8] = b"PK\x01\x02";
+const MADE_BY_UNIX: u16 = 3 << 8 | 30;
+const DEFLATE_VERSION: u16 = 20;
+const ENCRYPTED: u16 = 1;
+const HAS_DESCRIPTOR: u16 = 1 << 3;
+const UTF8_NAME: u16 = 1 << 11;
+const ZIP64_FIELD: u16 = 0x0001;
+const TIMESTAMP_FIELD: u16 = 0x5455;
+const DOS_EPOCH: i32 = 1980;
+
+#[derive(Default)]
+pub(super) struct Entry {
+    made_by: u16,
+    needs: u16,
+    flags: u16,
+    pub method: u16,
+    time: u16,
+    date: u16,
+    pub crc: u32,
+    pub packed_size: u64,
+    pub size: u64,
+    disk: u16,
+    internal: u16,
+    external: u32,
+    /// Where the member's local header is.
+    pub offset: u64,
+    pub name: Vec<u8>,
+    extra: Vec<u8>,
+    comment: Vec<u8>,
+}
+
+/// A member to be. One without contents is a folder.
+pub(super) struct Draft<'a> {
+    pub name: Vec<u8>,
+    pub mode: Mode,
+    pub modified: u32,
+    pub contents: Option<&'a [u8]>,
+    /// `None` is whichever is smaller.
+    pub method: Option<u16>,
+}
+
+impl Entry {
+    /// Parses a central header. `more` reads the given number of bytes that follow it.
+    pub fn parse(
+        header: &[u8; CENTRAL_HEADER_LENGTH],
+        more: impl FnOnce(usize) -> Result<Vec<u8>, Failed>,
+    ) -> Result<Self, Failed> {
+        let mut fields = &header[CENTRAL_SIGNATURE.len()..];
+        let [made_by, needs, flags, method, time, date] = [(); 6].map(|()| fields.get_u16_le());
+        let [crc, packed_size, size] = [(); 3].map(|()| fields.get_u32_le());
+        let [name, extra, comment] = [(); 3].map(|()| usize::from(fields.get_u16_le()));
+        let [disk, internal] = [(); 2].map(|()| fields.get_u16_le());
+        let [external, offset] = [(); 2].map(|()| fields.get_u32_le());
+        let mut texts = more(name + extra + comment)?;
+        let (comment, extra) = (texts.split_off(name + extra), texts.split_off(name));
+        let [packed_size, size, offset] = [packed_size, size, offset].map(u64::from);
+        Ok(Self {
+            made_by,
+            needs,
+            flags,
+            method,
+            time,
+            date,
+            crc,
+            packed_size,
+            size,
+            disk,
+            internal,
+            external,
+            offset,
+            name: texts,
+            extra,
+            comment,
+        })
+    }
+
+    /// The entry for a draft, and its packed contents.
+    pub fn pack<'a>(guard: &Arc<Guard>, draft: Draft<'a>) -> Result<(Self, Cow<'a, [u8]>), Failed> {
+        if u16::try_from(draft.name.len()).is_err() {
+            return Err(fault(format!(
+                "zipfile: a name is longer than {} bytes",
+                u16::MAX
+            )));
+        }
+        let plain = draft.contents.unwrap_or_default();
+        let (mut method, mut packed) = (STORED, Cow::Borrowed(plain));
+        if draft.contents.is_some() && draft.method != Some(STORED) {
+            let deflated = pack(guard, plain, Framing::Raw)?;
+            if draft.method.is_some() || deflated.len() < plain.len() {
+                (method, packed) = (DEFLATED, Cow::Owned(deflated));
+            }
+        }
+        let mut extra = Vec::new();
+        put_field(
+            &mut extra,
+            TIMESTAMP_FIELD,
+            &[&[1][..], &draft.modified.to_le_bytes()].concat(),
+        );
+        let (date, time) = dos_time(draft.modified).unwrap_or_default();
+        let entry = Self {
+            made_by: MADE_BY_UNIX,
+            needs: DEFLATE_VERSION,
+            flags: UTF8_NAME,
+            method,
+            time,
+            date,
+            crc: crc32fast::hash(plain),
+            packed_size: packed.len() as u64,
+            size: plain.len() as u64,
+            external: draft.mode.0 << 16,
+            name: draft.name,
+            extra,
+            ..Self::default()
+        };
+        Ok((entry, packed))
+    }
+
+    pub fn mode(&self) -> Mode {
+        Mode(self.external >> 16)
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        self.flags & ENCRYPTED != 0
+    }
+
+    /// Whether the sizes and the checksum also follow the contents.
+    pub fn has_descriptor(&self) -> bool {
+        self.flags & HAS_DESCRIPTOR != 0
+    }
+
+    /// The memory that the entry takes.
+    pub fn footprint(&self) -> usize {
+        size_of::<Self>() + self.name.len() + self.extra.len() + self.comment.len()
+    }
+
+    /// Seconds since 1970: exact where a timestamp was stored, else the DOS time taken as UTC.
+    pub fn modified(&self) -> i64 {
+        let stamp = self.extra_fields().find_map(|field| match field {
+            (TIMESTAMP_FIELD, &[flags, a, b, c, d, ..]) if flags & 1 != 0 => {
+                Some(u32::from_le_bytes([a, b, c, d]).into())
+            }
+            _ => None,
+        });
+        stamp
+            .or_else(|| unix_time(self.date, self.time))
+            .unwrap_or_default()
+    }
+
+    fn extra_fields(&self) -> impl Iterator<Item = (u16, &[u8])> {
+        let mut rest = &self.extra[..];
+        std::iter::from_fn(move || {
+            let (id, length) = (rest.try_get_u16_le().ok()?, rest.try_get_u16_le().ok()?);
+            Some((id, rest.split_off(..usize::from(length))?))
+        })
+    }
+
+    /// The fields that the local and the central header share.
+    fn put_shared(&self, out: &mut Vec<u8>, extra: &[u8]) {
+        for field in [self.needs, self.flags, self.method, self.time, self.date] {
+            out.put_u16_le(field);
+        }
+        for field in [self.crc, narrow(self.packed_size), narrow(self.size)] {
+            out.put_u32_le(field);
+        }
+        out.put_u16_le(self.name.len() as u16);
+        out.put_u16_le(extra.len() as u16);
+    }
+
+    /// For an entry that `pack` made.
+    pub fn local_header(&self) -> Vec<u8> {
+        let mut out = LOCAL_SIGNATURE.to_vec();
+        self.put_shared(&mut out, &self.extra);
+        [&out[..], &self.name, &self.extra].concat()
+    }
+
+    /// Appends the central header, for the member as it now lies at `offset`.
+    pub fn put_central_header(&self, out: &mut Vec<u8>, offset: u64) -> Result<(), Failed> {
+        let mut extra = Vec::new();
+        let wide = [self.size, self.packed_size, offset]
+            .into_iter()
+            .filter(|&field| narrow(field) == u32::MAX);
+        let wide: Vec<u8> = wide.flat_map(u64::to_le_bytes).collect();
+        if !wide.is_empty() {
+            put_field(&mut extra, ZIP64_FIELD, &wide);
+        }
+        for (id, value) in self.extra_fields().filter(|(id, _)| *id != ZIP64_FIELD) {
+            put_field(&mut extra, id, value);
+        }
+        u16::try_from(extra.len())
+            .map_err(|_| fault("zipfile: a member has too many extra fields"))?;
+        out.extend(CENTRAL_SIGNATURE);
+        out.put_u16_le(self.made_by);
+        self.put_shared(out, &extra);
+        for field in [self.comment.len() as u16, 0, self.internal] {
+            out.put_u16_le(field);
+        }
+        out.put_u32_le(self.external);
+        out.put_u32_le(narrow(offset));
+        out.extend([&self.name[..], &extra, &self.comment].concat());
+        Ok(())
+    }
+
+    /// The JSON object of `zipfile_cds`.
+    pub fn describe(&self) -> String {
+        let fields: [(&str, u64); 16] = [
+            ("version-made-by", self.made_by.into()),
+            ("version-to-extract", self.needs.into()),
+            ("flags", self.flags.into()),
+            ("compression", self.method.into()),
+            ("time", self.time.into()),
+            ("date", self.date.into()),
+            ("crc32", self.crc.into()),
+            ("compressed-size", self.packed_size),
+            ("uncompressed-size", self.size),
+            ("file-name-length", self.name.len() as u64),
+            ("extra-field-length", self.extra.len() as u64),
+            ("file-comment-length", self.comment.len() as u64),
+            ("disk-number-start", self.disk.into()),
+            ("internal-attr", self.internal.into()),
+            ("external-attr", self.external.into()),
+            ("offset", self.offset),
+        ];
+        format!(
+            "{{{} }}",
+            fields
+                .map(|(name, value)| format!("\"{name}\" : {value}"))
+                .join(", ")
+        )
+    }
+}
+
+/// A 32-bit field, where all ones means that a zip64 record holds the value.
+pub(super) fn narrow(value: u64) -> u32 {
+    value.try_into().unwrap_or(u32::MAX)
+}
+
+fn put_field(extra: &mut Vec<u8>, id: u16, value: &[u8]) {
+    extra.put_u16_le(id);
+    extra.put_u16_le(value.len() as u16);
+    extra.extend(value);
+}
+
+fn dos_time(seconds: u32) -> Option<(u16, u16)> {
+    let at = DateTime::from_timestamp(seconds.into(), 0)?;
+    let year = u32::try_from(at.year() - DOS_EPOCH).ok()?;
+    let date = year << 9 | at.month() << 5 | at.day();
+    let time = at.hour() << 11 | at.minute() << 5 | (at.second() / 2);
+    Some((date as u16, time as u16))
+}
+
+/// Counts on from the day before the year, so that a month or a day of 0 still gives a time.
+fn unix_time(date: u16, time: u16) -> Option<i64> {
+    let december = NaiveDate::from_ymd_opt(DOS_EPOCH - 1 + i32::from(date >> 9), 12, 1)?;
+    let day = december + Months::new((date >> 5 & 15).into()) + Days::new((date & 31).into())
+        - Days::new(1);
+    let time = i64::from(time);
+    Some(
+        day.and_time(NaiveTime::MIN).and_utc().timestamp()
+            + (time >> 11) * 3600
+            + (time >> 5 & 63) * 60
+            + (time & 31) * 2,
+    )
+}

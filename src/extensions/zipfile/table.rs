@@ -1,0 +1,256 @@
+//! The `zipfile` table: a function that reads an archive, or a created table that also writes one.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ffi::CStr;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::edit::{Edit, Slots};
+use super::entry::Draft;
+use super::reader::{Member, Source, members};
+use super::{method_of, mode_of, time_of};
+use crate::db::Value;
+use crate::db::extend::{
+    Argument, Change, Conflict, Host, Outcome, Plan, Reply, Rows, Table, Transaction, Trust, fault,
+};
+use crate::error::Failed;
+use crate::files;
+use crate::guard::Reservation;
+use crate::os::path_of;
+use crate::sql::{sql, unquote};
+
+const NAME: usize = 0;
+const MODE: usize = 1;
+const MTIME: usize = 2;
+const SIZE: usize = 3;
+const RAW_DATA: usize = 4;
+const DATA: usize = 5;
+const METHOD: usize = 6;
+const ARCHIVE: i32 = 7;
+
+/// The member that each open scan last showed, by the number in its hidden column.
+type Shown = Rc<RefCell<HashMap<i64, Rc<Member>>>>;
+
+#[derive(Default)]
+pub(in crate::extensions) struct Zipfile {
+    path: Option<PathBuf>,
+    edit: RefCell<Option<Edit>>,
+    scans: Cell<i64>,
+    shown: Shown,
+}
+
+impl Table for Zipfile {
+    const SCHEMA: &'static CStr = c"CREATE TABLE y(name PRIMARY KEY,mode,mtime,sz,rawdata,data,method,z HIDDEN) WITHOUT ROWID";
+    const TRUST: Trust = Trust::DirectOnly;
+    const WRITABLE: bool = true;
+    const METHOD: Option<&'static CStr> = Some(c"zipfile_cds");
+    type Rows = Listing;
+
+    fn connect(arguments: Option<&[&[u8]]>) -> Result<Self, Failed> {
+        let path = match arguments {
+            None => None,
+            Some([path]) => Some(path_of(&unquote(path)).into_owned()),
+            Some(_) => return Err(fault("zipfile constructor requires one argument")),
+        };
+        Ok(Self {
+            path,
+            ..Self::default()
+        })
+    }
+
+    fn plan(&self, plan: &mut Plan) -> Result<(), Failed> {
+        plan.set_cost(1000.0);
+        if self.path.is_none() && plan.take_parameter(ARCHIVE) {
+            plan.set_number(1);
+        }
+        Ok(())
+    }
+
+    fn scan(&self, host: &Host, _: i32, arguments: &[Argument]) -> Result<Listing, Failed> {
+        let mut room = host.guard().empty_reservation();
+        let slots = match &*self.edit.borrow() {
+            Some(edit) => edit.slots(),
+            None => {
+                let source = Rc::new(self.source(host, arguments.first(), &mut room)?);
+                Rc::new(
+                    members(host.guard(), &source)?
+                        .into_iter()
+                        .map(Some)
+                        .collect(),
+                )
+            }
+        };
+        self.scans.set(self.scans.get() + 1);
+        Ok(Listing {
+            slots,
+            next: 0,
+            current: None,
+            number: self.scans.get(),
+            shown: Rc::clone(&self.shown),
+            _room: room,
+        })
+    }
+
+    fn change(&self, host: &Host, change: Change) -> Result<(), Failed> {
+        let mut edit = self.edit.borrow_mut();
+        let edit = edit.as_mut().ok_or_else(no_file)?;
+        let old = change.key.and_then(|name| edit.find(name.bytes()));
+        if change.columns.is_empty() {
+            old.inspect(|&slot| edit.remove(slot));
+            return Ok(());
+        }
+        let draft = draft(change.columns)?;
+        let rival = edit.find(&draft.name).filter(|&slot| Some(slot) != old);
+        match (rival, change.on_conflict) {
+            (Some(_), Conflict::Ignore) => return Ok(()),
+            (Some(_), Conflict::Fail) => {
+                return Err(fault(sql!("duplicate name: \"", draft.name, "\"")));
+            }
+            _ => {}
+        }
+        let member = edit.prepare(host.guard(), draft)?;
+        rival.inspect(|&slot| edit.remove(slot));
+        edit.put(old, member);
+        Ok(())
+    }
+
+    fn transact(&self, host: &Host, event: Transaction) -> Result<(), Failed> {
+        let mut edit = self.edit.borrow_mut();
+        match (event, edit.as_mut()) {
+            (Transaction::Begin, _) => {
+                *edit = Some(Edit::begin(
+                    host.guard(),
+                    self.path.as_deref().ok_or_else(no_file)?,
+                )?)
+            }
+            (Transaction::End, _) | (_, None) => *edit = None,
+            (Transaction::Sync, Some(edit)) => edit.save(host.guard())?,
+            (Transaction::Savepoint(level), Some(edit)) => edit.set_savepoint(level),
+            (Transaction::RollBackTo(level), Some(edit)) => edit.roll_back_to(level),
+        }
+        Ok(())
+    }
+
+    fn method(&self, arguments: &[Argument]) -> Reply<'static> {
+        let shown = self.shown.borrow();
+        let member = arguments
+            .first()
+            .and_then(|scan| shown.get(&scan.integer()));
+        member.map_or(Reply::Null, |member| Reply::text(member.entry.describe()))
+    }
+}
+
+impl Zipfile {
+    fn source(
+        &self,
+        host: &Host,
+        argument: Option<&Argument>,
+        room: &mut Reservation,
+    ) -> Result<Source, Failed> {
+        let path: Cow<Path> = match (&self.path, argument) {
+            (Some(path), _) => path.into(),
+            (None, None) => return Err(fault("zipfile() function requires an argument")),
+            (None, Some(argument)) => match argument.value() {
+                Value::Blob(bytes) => {
+                    return room
+                        .resize(bytes.len())
+                        .map(|()| Source::Blob(bytes.to_vec()));
+                }
+                _ => path_of(argument.text().unwrap_or_default()),
+            },
+        };
+        let file = files::open(host.guard(), &path);
+        file.map(Source::File)
+            .map_err(|failed| failed.reworded(format!("cannot open file: {}", path.display())))
+    }
+}
+
+fn no_file() -> Failed {
+    fault("zipfile: missing filename")
+}
+
+fn draft<'a>(columns: &[Argument<'a>]) -> Result<Draft<'a>, Failed> {
+    for (column, name) in [(SIZE, "sz"), (RAW_DATA, "rawdata")] {
+        if !columns[column].is_null() {
+            return Err(fault(format!("{name} must be NULL")));
+        }
+    }
+    let contents = (!columns[DATA].is_null()).then(|| columns[DATA].bytes());
+    let method = contents.map_or(Ok(None), |_| {
+        method_of(&columns[METHOD], "unknown compression method")
+    })?;
+    let mut name = columns[NAME].text().unwrap_or_default().to_vec();
+    if contents.is_none() && !name.ends_with(b"/") {
+        name.push(b'/');
+    }
+    let mode = mode_of(Some(&columns[MODE]), contents)?;
+    Ok(Draft {
+        name,
+        mode,
+        modified: time_of(Some(&columns[MTIME])),
+        contents,
+        method,
+    })
+}
+
+pub(in crate::extensions) struct Listing {
+    slots: Slots,
+    next: usize,
+    current: Option<Rc<Member>>,
+    number: i64,
+    shown: Shown,
+    _room: Reservation,
+}
+
+impl Rows for Listing {
+    fn advance(&mut self, _: &Host) -> Result<bool, Failed> {
+        self.current = None;
+        while let (None, Some(slot)) = (&self.current, self.slots.get(self.next)) {
+            self.current.clone_from(slot);
+            self.next += 1;
+        }
+        Ok(self.current.is_some())
+    }
+
+    fn column(&mut self, host: &Host, column: usize) -> Outcome<'_> {
+        let Some(member) = &self.current else {
+            return Ok(Reply::Null);
+        };
+        let entry = &member.entry;
+        Ok(match column {
+            NAME => Reply::Text(entry.name.as_slice().into()),
+            MODE => Reply::Integer(entry.mode().0.into()),
+            MTIME => Reply::Integer(entry.modified()),
+            SIZE => Reply::Integer(entry.size.try_into().unwrap_or(i64::MAX)),
+            RAW_DATA => member
+                .packed(host.guard())?
+                .map_or(Reply::Null, Reply::blob),
+            DATA => member
+                .contents(host.guard())?
+                .map_or(Reply::Null, Reply::blob),
+            METHOD => Reply::Integer(entry.method.into()),
+            _ => {
+                self.shown
+                    .borrow_mut()
+                    .insert(self.number, Rc::clone(member));
+                Reply::Integer(self.number)
+            }
+        })
+    }
+
+    fn rowid(&self) -> i64 {
+        self.next as i64
+    }
+
+    fn is_optional_in_update(column: usize) -> bool {
+        matches!(column, SIZE | RAW_DATA)
+    }
+}
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        self.shown.borrow_mut().remove(&self.number);
+    }
+}

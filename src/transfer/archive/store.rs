@@ -1,0 +1,154 @@
+//! Changes to an archive. Each is one transaction, so a failure leaves the archive as it was.
+
+use super::{Job, Operation};
+use crate::error::Failed;
+use crate::files;
+use crate::files::tree::{Kind, Mode};
+use crate::os::path_of;
+use crate::sql::{quote_text, sql};
+
+/// The table that the SQL archive format prescribes.
+const SQLAR_TABLE: &str = "CREATE TABLE IF NOT EXISTS sqlar(
+  name TEXT PRIMARY KEY,  -- name of the file
+  mode INT,               -- access permissions
+  mtime INT,              -- last modification time
+  sz INT,                 -- original file size
+  data BLOB               -- compressed content
+)";
+
+const SQLAR_CONTENTS: &str = "CASE substr(lsmode(mode),1,1)
+      WHEN '-' THEN length(data)
+      WHEN 'd' THEN 0
+      ELSE -1 END,
+    sqlar_compress(data)";
+
+impl Job<'_> {
+    pub(super) fn store(&mut self, operation: Operation) -> Result<(), Failed> {
+        let stored = self.execute("PRAGMA page_size=512").and_then(|()| {
+            self.in_transaction(|job| {
+                if !job.is_zip {
+                    if operation == Operation::Create {
+                        job.execute("DROP TABLE IF EXISTS sqlar")?;
+                    }
+                    job.execute(SQLAR_TABLE)?;
+                }
+                job.options
+                    .names
+                    .iter()
+                    .try_for_each(|name| job.store_tree(name, operation))
+            })
+        });
+        stored.map_err(|failed| self.announce(failed))
+    }
+
+    pub(super) fn remove(&mut self) -> Result<(), Failed> {
+        if self.options.names.is_empty() {
+            return Err(Failed::usage("Error: name the members to remove"));
+        }
+        let delete = sql!(
+            "DELETE FROM ",
+            self.table(),
+            " WHERE ",
+            self.chosen_members()?,
+            ";"
+        );
+        self.execute(delete).map_err(|failed| self.announce(failed))
+    }
+
+    fn execute(&mut self, statement: impl AsRef<[u8]>) -> Result<(), Failed> {
+        if self.options.dry_run {
+            self.print(statement)
+        } else {
+            self.database.execute(statement)
+        }
+    }
+
+    /// sqlite3 reports a failure to change an archive on standard output.
+    fn announce(&mut self, failed: Failed) -> Failed {
+        match !failed.is_stop() && self.print(sql!("ERROR: ", failed.message_bytes())).is_ok() {
+            true => failed.silent(),
+            false => failed,
+        }
+    }
+
+    fn in_transaction(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<(), Failed>,
+    ) -> Result<(), Failed> {
+        let undo = if self.database.in_transaction() {
+            "ROLLBACK TO ar; RELEASE ar"
+        } else {
+            "ROLLBACK"
+        };
+        self.execute("SAVEPOINT ar;")?;
+        let outcome = work(self).and_then(|()| self.execute("RELEASE ar;"));
+        if outcome.is_err() && !self.options.dry_run && self.database.in_transaction() {
+            self.database.execute(undo)?;
+        }
+        outcome
+    }
+
+    fn store_tree(&mut self, name: &[u8], operation: Operation) -> Result<(), Failed> {
+        let files = self.files_to_store(name, operation);
+        if !self.options.dry_run {
+            self.survey(&files)?;
+        }
+        let name = if self.options.dry_run && self.options.verbose {
+            "shell_putsnl(name)"
+        } else {
+            "name"
+        };
+        let (size, contents) = if self.is_zip {
+            ("", "data")
+        } else {
+            ("sz,", SQLAR_CONTENTS)
+        };
+        let table = self.table();
+        let select = format!("  SELECT\n    {name},\n    mode,\n    mtime,\n    {contents}\n");
+        self.execute(sql!(
+            format!("REPLACE INTO {table}(name,mode,mtime,{size}data)\n{select}"),
+            files,
+            ";"
+        ))
+    }
+
+    /// The `FROM` and `WHERE` clauses for the files, folders and links at and below `name`.
+    fn files_to_store(&self, name: &[u8], operation: Operation) -> Vec<u8> {
+        let folder = self
+            .options
+            .folder
+            .map_or_else(|| b"NULL".to_vec(), quote_text);
+        let changed = match operation {
+            Operation::Update => format!(
+                " AND NOT EXISTS(SELECT 1 FROM {} AS mem WHERE mem.name=disk.name AND mem.mtime=disk.mtime AND mem.mode=disk.mode)",
+                self.table()
+            ),
+            _ => String::new(),
+        };
+        sql!(
+            "  FROM fsdir(",
+            quote_text(name),
+            ",",
+            folder,
+            ") AS disk\n  WHERE lsmode(mode) NOT LIKE '?%'",
+            changed
+        )
+    }
+
+    /// Names what will be stored, and makes sure that it can be read: `fsdir` gives NULL for a
+    /// file that it cannot open, which would go into the archive as if it were empty.
+    fn survey(&mut self, files: &[u8]) -> Result<(), Failed> {
+        let folder = self.prefix();
+        let mut found = self.database.prepare(sql!("SELECT name, mode", files))?;
+        while found.step()? {
+            let name = found.value(0).bytes();
+            if Mode(found.value(1).integer().unwrap_or(0) as u32).kind() == Kind::File {
+                files::open(self.guard(), &path_of(&sql!(folder, name)))?;
+            }
+            if self.options.verbose {
+                self.print(name)?;
+            }
+        }
+        Ok(())
+    }
+}
