@@ -24,6 +24,8 @@ pub use query::{Rows, Value};
 pub(crate) use script::Script;
 pub use shell::Shell;
 pub(crate) use shell::{Opener, Redirect, Timer};
+#[cfg(feature = "serve")]
+pub(crate) use writes::refuse_action;
 
 use crate::db::{self, Access, Database, Recovery, StrayLog};
 use crate::error::{Failed, FailureKind};

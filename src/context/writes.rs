@@ -87,7 +87,7 @@ fn refuse_statement(database: &Database, sql: &[u8]) -> Result<(), Failed> {
 }
 
 /// Refuses what the engine calls read-only, before a pragma can act as it is compiled.
-fn refuse_action(action: &Action<'_>) -> Result<(), Failed> {
+pub(crate) fn refuse_action(action: &Action<'_>) -> Result<(), Failed> {
     let [name, argument, ..] = action.details;
     let name = String::from_utf8_lossy(name.unwrap_or_default()).to_ascii_lowercase();
     match action.code {

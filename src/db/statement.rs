@@ -157,6 +157,18 @@ impl<'db> Statement<'db> {
         Ok(())
     }
 
+    /// `run` with these parameters, which are not copied and are NULL again afterwards.
+    pub fn run_with<'v>(&mut self, values: impl Iterator<Item = Value<'v>>) -> Result<(), Failed> {
+        let bound = (1..).zip(values).try_for_each(|(number, value)| {
+            // SAFETY: the values outlive this call, and the bindings are cleared before it ends.
+            unsafe { self.bind_with(number, value, ffi::SQLITE_STATIC()) }
+        });
+        let ran = bound.and_then(|()| self.run());
+        // SAFETY: the statement is alive.
+        unsafe { ffi::sqlite3_clear_bindings(self.raw()) };
+        ran
+    }
+
     /// Makes it ready to run again, keeping its bindings.
     #[inline]
     pub fn reset(&mut self) {

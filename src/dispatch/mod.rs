@@ -134,9 +134,11 @@ impl<'a> Run<'a> {
     }
 
     fn run_plain_inserts(&mut self) {
+        let was_in_transaction = self.context.shell.in_transaction();
         if let Some(script) = self.input.as_script()
             && let Err((line, failed)) = self.restorer.run_plain_inserts(self.context, script)
         {
+            let failed = self.telling_of_rollback(failed, was_in_transaction);
             self.fail_in_sql(failed, sql::Stage::Running, line);
         }
     }

@@ -186,7 +186,7 @@ fn command_text(failed: &Failed, place: &str, line: &[u8], words: &[Word]) -> Ve
             if let Some(word) = words.get(index) {
                 let is_quoted = matches!(line.get(word.start), Some(b'"' | b'\''));
                 let column = (word.start + usize::from(is_quoted)).min(LONGEST_MESSAGE);
-                let pointer = caret(column, &message, message.len() + 7);
+                let pointer = caret(column, &message, message.len() + 6);
                 text.extend(joined!(place, " ", pointer));
             }
             if let Some(hint) = failed.hint() {

@@ -59,11 +59,24 @@ impl<'a> Replacement<'a> {
     }
 
     /// Makes the contents durable, then gives them the target's name.
-    pub fn commit(mut self) -> Result<(), Failed> {
+    pub fn commit(self) -> Result<(), Failed> {
+        self.take_name(true)
+    }
+
+    /// `commit` without waiting for the disk.
+    pub fn commit_unsynced(self) -> Result<(), Failed> {
+        self.take_name(false)
+    }
+
+    fn take_name(mut self, durably: bool) -> Result<(), Failed> {
         let Some(draft) = &self.draft else {
             return Ok(());
         };
-        let synced = self.file.sync_all();
+        let synced = if durably {
+            self.file.sync_all()
+        } else {
+            Ok(())
+        };
         synced.map_err(|error| self.target.failure("write", error))?;
         let target = &self.target.path;
         let relative = self
@@ -77,7 +90,7 @@ impl<'a> Replacement<'a> {
         )?;
         self.draft = None;
         // Not every system can sync a folder, and the file is in place either way.
-        if let Some(Ok(folder)) = target.parent().map(File::open) {
+        if durably && let Some(Ok(folder)) = target.parent().map(File::open) {
             let _ = folder.sync_all();
         }
         Ok(())
