@@ -1,1 +1,72 @@
-//!
+//! Questions about the schema that several commands ask.
+
+#[path = "explain.rs"]
+pub(crate) mod explain;
+#[path = "text.rs"]
+pub(crate) mod text;
+
+use std::ptr;
+
+use rusqlite::ffi;
+
+use super::{Database, bytes_at, c_string};
+use crate::error::Failed;
+
+/// One of the databases that a connection has open.
+pub(crate) struct Attached {
+    /// Its place in the connection: 0 is `main`, 1 is `temp`.
+    pub number: i64,
+    pub name: Vec<u8>,
+    /// Empty for one that is temporary or in memory.
+    pub file: Vec<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Transaction {
+    None,
+    Reading,
+    Writing,
+}
+
+impl Database {
+    /// Leaves out `temp` until something has used it.
+    pub fn attached(&self) -> Result<Vec<Attached>, Failed> {
+        self.rows("PRAGMA database_list", &[], |row| Attached {
+            number: row.value(0).integer().unwrap_or(0),
+            name: row.value(1).bytes().to_vec(),
+            file: row.value(2).bytes().to_vec(),
+        })
+    }
+
+    /// The collation of a column in `main`, if there is such a column.
+    pub fn collation(&self, table: &[u8], column: &[u8]) -> Option<Vec<u8>> {
+        let (table, column) = (c_string(table).ok()?, c_string(column).ok()?);
+        let (mut collation, unwanted) = (ptr::null(), ptr::null_mut());
+        // SAFETY: the connection is open, the names outlive the call, and the answer is copied at once.
+        unsafe {
+            ffi::sqlite3_table_column_metadata(
+                self.handle(),
+                c"main".as_ptr(),
+                table.as_ptr(),
+                column.as_ptr(),
+                ptr::null_mut(),
+                &raw mut collation,
+                unwanted,
+                unwanted,
+                unwanted,
+            );
+            bytes_at(collation).map(<[u8]>::to_vec)
+        }
+    }
+
+    pub fn transaction(&self, schema: &[u8]) -> Transaction {
+        // SAFETY: the connection is open, and the name outlives the call.
+        let state = c_string(schema)
+            .map(|name| unsafe { ffi::sqlite3_txn_state(self.handle(), name.as_ptr()) });
+        match state {
+            Ok(ffi::SQLITE_TXN_READ) => Transaction::Reading,
+            Ok(ffi::SQLITE_TXN_WRITE) => Transaction::Writing,
+            _ => Transaction::None,
+        }
+    }
+}

@@ -1,10 +1,12 @@
 //! Shows a statement's result, and its plan where that is asked for.
 
-use std::io::Write;
+use rusqlite::ffi::SQLITE_DBCONFIG_TRIGGER_EQP;
 
 use crate::context::Context;
-use crate::db::{Column, Pace, RowSink, Statement, Streamed, Value};
+use crate::db::catalog::explain::Yield;
+use crate::db::{Pace, Statement, Streamed};
 use crate::error::Failed;
+use crate::render::{AutoPlan, Counter, Mode};
 
 /// Runs `statement`, whose parameters are bound, and prints its rows. `pace.most_rows` holds
 /// the context's `limit`, which `fit` applies in its own way.
@@ -13,26 +15,68 @@ pub(super) fn show(
     statement: &mut Statement<'_>,
     pace: Pace,
 ) -> Result<Streamed, Failed> {
-    struct List(crate::context::Output);
-    impl RowSink for List {
-        fn begin(&mut self, _: &[Column]) -> Result<(), Failed> {
-            Ok(())
+    let spec = &context.shell.format.spec;
+    match statement.yields() {
+        Yield::Rows if spec.auto_plan != AutoPlan::Off => {
+            show_plans(context, statement, spec.auto_plan)?
         }
-        fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
-            let cells = row.iter().map(|value| match value {
-                Value::Integer(n) => n.to_string().into_bytes(),
-                Value::Real(n) => format!("{n:?}").into_bytes(),
-                other => other.bytes().to_vec(),
-            });
-            self.0.write_all(&cells.collect::<Vec<_>>().join(&b'|'))?;
-            Ok(self.0.write_all(b"\n")?)
-        }
-        fn finish(&mut self) -> Result<(), Failed> {
-            Ok(())
-        }
+        Yield::Bytecode | Yield::Plan if spec.lays_out_plans => return explain(context, statement),
+        _ => {}
     }
-    statement.stream_at(pace, &mut List(context.out().verbatim()))
+    if matches!(spec.mode, Mode::Count | Mode::Off) || statement.column_count() == 0 {
+        let mut counter = Counter::default();
+        let streamed = statement.stream_at(
+            Pace {
+                most_rows: None,
+                row_by_row: true,
+            },
+            &mut counter,
+        );
+        if spec.mode == Mode::Count && !streamed.as_ref().is_err_and(Failed::is_stop) {
+            context.print(counter.rows.to_string())?;
+        }
+        return streamed;
+    }
+    let mut out = context.out().verbatim();
+    statement.stream_at(
+        pace,
+        &mut *context.destination(&mut out).rows(spec, &context.null),
+    )
+}
+
+fn explain(context: &Context, statement: &mut Statement<'_>) -> Result<Streamed, Failed> {
+    let mut out = context.out().verbatim();
+    let destination = context.destination(&mut out);
+    match statement.yields() {
+        Yield::Bytecode => statement.stream(&mut destination.bytecode()),
+        _ => statement.stream(&mut destination.plan()),
+    }
+}
+
+fn show_plans(
+    context: &Context,
+    statement: &mut Statement<'_>,
+    detail: AutoPlan,
+) -> Result<(), Failed> {
+    let database = statement.database();
+    let with_triggers =
+        detail >= AutoPlan::Trigger || database.switch(SQLITE_DBCONFIG_TRIGGER_EQP, None);
+    let mut show = |wanted| {
+        statement.set_yield(wanted)?;
+        explain(context, statement).map(drop)
+    };
+    database.with_switch(SQLITE_DBCONFIG_TRIGGER_EQP, with_triggers, || {
+        show(Yield::Plan)?;
+        if detail == AutoPlan::Full {
+            show(Yield::Bytecode)
+        } else {
+            Ok(())
+        }
+    })?;
+    statement.set_yield(Yield::Rows)
 }
 
 /// Called after each piece of SQL input.
-pub(super) fn after_input(_context: &mut Context) {}
+pub(super) fn after_input(context: &mut Context) {
+    context.shell.format.end_once(&mut context.null);
+}

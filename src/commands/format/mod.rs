@@ -1,31 +1,179 @@
-//!
+//! The commands and command-line options that set how results are printed.
 
-use super::Command;
+mod flags;
+mod mode;
+mod show;
 
-pub(super) const COMMANDS: &[Command] = &[];
+pub(crate) use flags::{FormatFlag, apply_flag};
 
-/// A command-line option that sets the format.
-#[derive(Clone, Debug)]
-pub(crate) enum FormatFlag {
-    /// `-csv`, `-box` and the like, by the option's name.
-    Mode(&'static str),
-    Header(bool),
-    Separator(Vec<u8>),
-    Newline(Vec<u8>),
-    NullValue(Vec<u8>),
-    Escape(String),
-    ScreenWidth(i64),
-    /// `-eqp` and `-eqpfull`.
-    QueryPlan {
-        full: bool,
+use super::{Call, Command, Flow};
+use crate::context::{Context, Output};
+use crate::error::Failed;
+use crate::guard::Effects;
+use crate::render::{AutoPlan, Destination, Reader, WIDEST};
+
+const CRLF: Command = Command {
+    name: "crlf",
+    shortest: 4,
+    usage: "?on|off?",
+    summary: "Say whether line ends are translated; they never are",
+    details: "To end rows with CR and LF, use .mode --rowsep \"\\r\\n\".",
+    effects: Effects::empty(),
+    run: |context, _| {
+        context.warn("crlf is OFF");
+        Ok(Flow::Continue)
     },
+};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "binary",
+        shortest: 3,
+        usage: "",
+        summary: "",
+        details: "",
+        effects: Effects::empty(),
+        run: |_, _| Err(Failed::usage("The \".binary\" command is deprecated.")),
+    },
+    CRLF,
+    Command {
+        name: "crnl",
+        summary: "",
+        details: "",
+        ..CRLF
+    },
+    Command {
+        name: "eqp",
+        shortest: 2,
+        usage: "off|on|trigger|full",
+        summary: "Show each statement's query plan before it runs",
+        details: "trigger adds the plans of triggers, and full adds the bytecode too.",
+        effects: Effects::empty(),
+        run: eqp,
+    },
+    Command {
+        name: "explain",
+        shortest: 3,
+        usage: "?on|off|auto?",
+        summary: "Lay out EXPLAIN as a listing or a tree, whatever the mode",
+        details: "With off, its rows are printed like any others. auto, the default, is on.",
+        effects: Effects::empty(),
+        run: explain,
+    },
+    Command {
+        name: "headers",
+        shortest: 1,
+        usage: "on|off",
+        summary: "Print column names, or not, in this mode and later ones",
+        details: "",
+        effects: Effects::empty(),
+        run: |context, call| {
+            let shown = context.boolean(call.only_argument()?);
+            context.shell.format.spec.pin_titles(shown);
+            Ok(Flow::Continue)
+        },
+    },
+    mode::COMMAND,
+    Command {
+        name: "nullvalue",
+        shortest: 1,
+        usage: "STRING",
+        summary: "Print STRING for NULL, until the mode changes",
+        details: "",
+        effects: Effects::empty(),
+        run: |context, call| {
+            context.null = call.only_argument()?.to_string();
+            Ok(Flow::Continue)
+        },
+    },
+    Command {
+        name: "separator",
+        shortest: 2,
+        usage: "COL ?ROW?",
+        summary: "Set what goes between values, and after each row",
+        details: ".import reads with the same separators.",
+        effects: Effects::empty(),
+        run: separator,
+    },
+    Command {
+        name: "show",
+        shortest: 3,
+        usage: "",
+        summary: "Print the main settings",
+        details: "",
+        effects: Effects::empty(),
+        run: show::run,
+    },
+    Command {
+        name: "width",
+        shortest: 2,
+        usage: "?WIDTH...?",
+        summary: "Set the width of each column of a table",
+        details: "0 is as wide as needed, and a negative width aligns right.",
+        effects: Effects::empty(),
+        run: |context, call| {
+            let widths = call
+                .arguments()
+                .iter()
+                .map(|word| clamped_width(word.integer()));
+            context.shell.format.spec.widths = widths.collect();
+            Ok(Flow::Continue)
+        },
+    },
+];
+
+impl Context {
+    /// For a sink that prints to `out`. It escapes text by itself, so `out` should be verbatim.
+    pub(crate) fn destination<'a>(&'a self, out: &'a mut Output) -> Destination<'a> {
+        let format = &self.shell.format;
+        Destination {
+            reader: if out.is_screen() {
+                Reader::Terminal
+            } else {
+                format.reader
+            },
+            out,
+            guard: self.guard(),
+            screen_width: format.screen_width,
+        }
+    }
 }
 
-/// Applies `flag`, which comes after the `earlier` ones on the command line.
-pub(crate) fn apply_flag(
-    _context: &mut crate::Context,
-    _flag: &FormatFlag,
-    _earlier: &[FormatFlag],
-) -> Result<(), crate::Failed> {
-    Ok(())
+fn clamped_width(width: i64) -> i16 {
+    width.clamp((-WIDEST).into(), WIDEST.into()) as i16
+}
+
+fn eqp(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let [word] = call.arguments() else {
+        return Err(Failed::usage("Usage: .eqp off|on|trace|trigger|full"));
+    };
+    context.shell.format.spec.auto_plan = match word.text() {
+        "full" => AutoPlan::Full,
+        "trigger" => AutoPlan::Trigger,
+        _ if context.boolean(word) => AutoPlan::On,
+        _ => AutoPlan::Off,
+    };
+    Ok(Flow::Continue)
+}
+
+fn explain(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if let Some(word) = call.next_word() {
+        context.shell.format.spec.lays_out_plans = word.text() == "auto" || context.boolean(word);
+    }
+    Ok(Flow::Continue)
+}
+
+fn separator(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let spec = &mut context.shell.format.spec;
+    // sqlite3 takes the first two words even when it complains of a third.
+    for (separator, word) in [&mut spec.column_separator, &mut spec.row_separator]
+        .into_iter()
+        .zip(call.arguments())
+    {
+        *separator = word.bytes().to_vec();
+    }
+    match call.arguments().len() {
+        1 | 2 => Ok(Flow::Continue),
+        _ => Err(call.usage()),
+    }
 }

@@ -1,5 +1,135 @@
-//!
+//! The commands that show what a database holds.
 
-use super::Command;
+mod definitions;
+mod lint;
+mod names;
 
-pub(super) const COMMANDS: &[Command] = &[];
+use super::{Call, Command, Flow};
+use crate::context::Context;
+use crate::db::Statement;
+use crate::db::catalog::Transaction;
+use crate::error::Failed;
+use crate::guard::Effects;
+use crate::render::{Mode, Spec};
+
+const INDEXES: Command = Command {
+    name: "indexes",
+    shortest: 1,
+    usage: "?OPTIONS? ?PATTERN?",
+    summary: "List the indexes whose names hold PATTERN",
+    details: "--all   Include those that SQLite makes by itself. Also -a\n\
+              --expr  Only indexes on expressions\n\
+              --sys   Only those that SQLite makes by itself",
+    effects: Effects::empty(),
+    run: names::indexes,
+};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "databases",
+        shortest: 2,
+        usage: "",
+        summary: "List the open databases and their files",
+        details: "",
+        effects: Effects::empty(),
+        run: databases,
+    },
+    Command {
+        name: "fullschema",
+        shortest: 2,
+        usage: "?--indent?",
+        summary: "Show the schema and the query planner's statistics",
+        details: "--indent  Put each column of a long definition on its own line",
+        effects: Effects::empty(),
+        run: definitions::full_schema,
+    },
+    INDEXES,
+    Command {
+        name: "indices",
+        shortest: 4,
+        summary: "",
+        details: "",
+        ..INDEXES
+    },
+    Command {
+        name: "lint",
+        shortest: 3,
+        usage: "fkey-indexes ?OPTIONS?",
+        summary: "Suggest an index for each foreign key that lacks one",
+        details: "-groupbyparent  Group the advice by the table that is referred to\n\
+                  -verbose        Also name the keys that need nothing",
+        effects: Effects::empty(),
+        run: lint::run,
+    },
+    Command {
+        name: "schema",
+        shortest: 3,
+        usage: "?--indent? ?--nosys? ?LIKE-PATTERN?",
+        summary: "Show the CREATE statements of the matching tables",
+        details: "A pattern that holds * or ? is a GLOB pattern.\n\
+                  --indent  Put each column of a long definition on its own line\n\
+                  --nosys   Leave out what is named sqlite_...",
+        effects: Effects::empty(),
+        run: definitions::schema,
+    },
+    Command {
+        name: "tables",
+        shortest: 1,
+        usage: "?LIKE-PATTERN?",
+        summary: "List the tables and views",
+        details: "",
+        effects: Effects::empty(),
+        run: names::tables,
+    },
+];
+
+/// A condition on `name` that leaves out SQLite's own objects.
+const NOT_INTERNAL: &str = "name NOT LIKE 'sqlite__%' ESCAPE '_'";
+
+fn databases(context: &mut Context, _: &mut Call<'_>) -> Result<Flow, Failed> {
+    let database = context.database()?;
+    for attached in database.attached()? {
+        let file = if attached.file.is_empty() {
+            b"\"\""
+        } else {
+            &attached.file[..]
+        };
+        let access = if database.is_readonly(&attached.name) {
+            " r/o"
+        } else {
+            " r/w"
+        };
+        let transaction = match database.transaction(&attached.name) {
+            Transaction::None => "",
+            Transaction::Reading => " read-txn",
+            Transaction::Writing => " write-txn",
+        };
+        context.print(
+            [
+                &attached.name[..],
+                b": ",
+                file,
+                access.as_bytes(),
+                transaction.as_bytes(),
+            ]
+            .concat(),
+        )?;
+    }
+    Ok(Flow::Continue)
+}
+
+/// Prints the rows of `query` in `mode`, with the options that carry over to it, then `adjust`.
+fn print_rows(
+    context: &Context,
+    mut query: Statement<'_>,
+    mode: Mode,
+    adjust: impl FnOnce(&mut Spec),
+) -> Result<(), Failed> {
+    let (mut spec, mut null) = (context.shell.format.spec.clone(), String::new());
+    spec.switch_to(mode, &mut null);
+    adjust(&mut spec);
+    let mut out = context.out().verbatim();
+    query
+        .stream(&mut *context.destination(&mut out).rows(&spec, &null))
+        .map(drop)
+}

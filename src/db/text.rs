@@ -1,0 +1,62 @@
+//! What only the engine knows about text: its keywords, its digits for a REAL, and JSONB.
+
+use std::ffi::c_int;
+
+use rusqlite::{Connection, ffi};
+
+/// Appends `number` as `%!.17g`.
+pub(crate) fn engine_real(out: &mut Vec<u8>, number: f64) {
+    let mut buffer = [0u8; 40];
+    // SAFETY: the size is the buffer's, and the format takes one double.
+    unsafe {
+        ffi::sqlite3_snprintf(
+            buffer.len() as c_int,
+            buffer.as_mut_ptr().cast(),
+            c"%!.17g".as_ptr(),
+            number,
+        );
+    }
+    out.extend(buffer.iter().take_while(|&&byte| byte != 0));
+}
+
+pub(crate) fn is_keyword(word: &[u8]) -> bool {
+    // SAFETY: the engine reads no more than the length given.
+    c_int::try_from(word.len()).is_ok_and(
+        |length| unsafe { ffi::sqlite3_keyword_check(word.as_ptr().cast(), length) } != 0,
+    )
+}
+
+/// Turns JSONB into text, on an empty connection of its own that it opens when first needed.
+#[derive(Default)]
+pub(crate) struct JsonbReader(Option<Connection>);
+
+impl JsonbReader {
+    /// `None` unless `blob` is JSONB.
+    pub fn text(&mut self, blob: &[u8]) -> Option<Vec<u8>> {
+        if jsonb_length(blob)? != blob.len() as u64 {
+            return None;
+        }
+        if self.0.is_none() {
+            self.0 = Connection::open_in_memory().ok();
+        }
+        let sql = "SELECT CAST(json(?1) AS BLOB)";
+        self.0
+            .as_ref()?
+            .query_row(sql, [blob], |row| row.get(0))
+            .ok()
+    }
+}
+
+/// The length that the first element's header claims, the header included.
+fn jsonb_length(blob: &[u8]) -> Option<u64> {
+    let (first, rest) = blob.split_first()?;
+    let size_bytes = match first >> 4 {
+        size @ ..12 => return Some(1 + u64::from(size)),
+        code => 1 << (code - 12),
+    };
+    let size = rest
+        .get(..size_bytes)?
+        .iter()
+        .fold(0, |size, &byte| size << 8 | u64::from(byte));
+    size.checked_add(1 + size_bytes as u64)
+}

@@ -1,0 +1,219 @@
+//! One value to bytes.
+
+mod controls;
+mod real;
+mod text;
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memmem};
+
+pub(super) use controls::control_picture;
+pub(crate) use controls::printable;
+pub(crate) use real::{real_literal, real_text};
+pub(super) use text::{Holds, is_blank};
+pub(crate) use text::{c_string, hex, html_text, sql_name};
+
+use super::measure::prefix_within;
+use super::{BlobQuote, Escape, Quote};
+use crate::db::Value;
+use crate::db::catalog::text::JsonbReader;
+
+/// Appends a value as SQL that gives back exactly that value.
+#[inline]
+pub(crate) fn sql_literal(out: &mut Vec<u8>, value: Value<'_>) {
+    match value {
+        Value::Null => out.extend_from_slice(b"NULL"),
+        Value::Integer(number) => integer_text(out, number),
+        Value::Real(number) => real_literal(out, number),
+        Value::Text(text) => text::text_literal(out, text, Holds::of(text)),
+        Value::Blob(blob) => text::blob_literal(out, blob),
+    }
+}
+
+/// Appends a JSON string, with U+FFFD for what is not UTF-8.
+pub(crate) fn json_string(out: &mut Vec<u8>, text: &[u8]) {
+    text::json_string(out, text, Holds::of(text));
+}
+
+#[inline]
+pub(crate) fn integer_text(out: &mut Vec<u8>, number: i64) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// Who reads the output, where that asks for more care than the mode alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reader {
+    Anyone,
+    Terminal,
+    /// It would run text that looks like a formula.
+    Spreadsheet,
+    /// A shell that must get every value back.
+    Restore,
+}
+
+/// How the values of one result are written.
+pub(super) struct Encoder<'a> {
+    pub quote: Quote,
+    pub blob: BlobQuote,
+    pub escape: Escape,
+    pub null: &'a [u8],
+    /// CSV text that holds it is quoted.
+    pub separator: &'a [u8],
+    pub most_width: Option<usize>,
+    /// Infinity is `9.0e+999`, not `Inf`.
+    pub parseable: bool,
+    pub reader: Reader,
+    /// Present when JSONB blobs are shown as text.
+    pub jsonb: Option<JsonbReader>,
+}
+
+impl Encoder<'_> {
+    #[inline]
+    pub fn value(&mut self, out: &mut Vec<u8>, value: Value<'_>) {
+        let start = out.len();
+        match value {
+            Value::Null => out.extend_from_slice(self.null),
+            Value::Integer(number) => integer_text(out, number),
+            Value::Real(number) if self.parseable => real_literal(out, number),
+            Value::Real(number) => real_text(out, number),
+            Value::Text(text) => self.text(out, text, self.quote),
+            Value::Blob(blob) => self.blob(out, blob),
+        }
+        if let Some(most) = self.most_width {
+            shorten(out, start, most);
+        }
+    }
+
+    #[inline]
+    pub fn text(&self, out: &mut Vec<u8>, text: &[u8], quote: Quote) {
+        let holds = Holds::of(text);
+        if holds.any(Holds::CONTROL)
+            || matches!(self.reader, Reader::Terminal | Reader::Spreadsheet)
+        {
+            self.careful_text(out, text, holds, quote);
+        } else {
+            self.quoted(out, text, holds, quote);
+        }
+    }
+
+    fn careful_text(&self, out: &mut Vec<u8>, mut text: &[u8], mut holds: Holds, quote: Quote) {
+        if holds.any(Holds::NUL) && !self.keeps_nul(quote) {
+            text = &text[..memchr(0, text).unwrap_or(text.len())];
+            holds = Holds::of(text);
+        }
+        let start = out.len();
+        if self.reader == Reader::Spreadsheet && looks_like_formula(text) {
+            self.quoted(
+                out,
+                &[b"'", text].concat(),
+                holds.or(Holds::SINGLE_QUOTE),
+                quote,
+            );
+        } else {
+            self.quoted(out, text, holds, quote);
+        }
+        if self.escape == Escape::Off {
+            return;
+        }
+        if holds.any(Holds::CONTROL) && !matches!(quote, Quote::Sql | Quote::Tcl | Quote::Json) {
+            controls::escape_controls(out, start, self.escape);
+        }
+        if holds.any(Holds::HIGH) && self.reader == Reader::Terminal {
+            controls::escape_hazards(out, start);
+        }
+    }
+
+    /// Elsewhere text ends at its first NUL, as it does in sqlite3.
+    fn keeps_nul(&self, quote: Quote) -> bool {
+        self.reader == Reader::Restore
+            || quote == Quote::Json
+            || quote == Quote::Csv && self.escape == Escape::Off
+    }
+
+    #[inline]
+    fn quoted(&self, out: &mut Vec<u8>, text: &[u8], holds: Holds, quote: Quote) {
+        match quote {
+            Quote::Csv if self.needs_csv_quotes(text, holds) => text::csv_quoted(out, text, holds),
+            Quote::Relaxed if text == self.null || text::could_be_misread(text) => {
+                self.literal(out, text, holds);
+            }
+            Quote::Plain | Quote::Csv | Quote::Relaxed => out.extend_from_slice(text),
+            Quote::Sql => self.literal(out, text, holds),
+            Quote::Html => html_text(out, text),
+            Quote::Tcl => c_string(out, text),
+            Quote::Json => text::json_string(out, text, holds),
+        }
+    }
+
+    #[inline]
+    fn needs_csv_quotes(&self, text: &[u8], holds: Holds) -> bool {
+        holds.any(text::CSV_SPECIAL)
+            || text.is_empty()
+            || match self.separator {
+                [byte] => text.contains(byte),
+                separator => memmem::find(text, separator).is_some(),
+            }
+    }
+
+    #[inline]
+    fn literal(&self, out: &mut Vec<u8>, text: &[u8], holds: Holds) {
+        // A shell that reads a script drops the CR of a CRLF, and cannot take a NUL.
+        let would_be_lost = || holds.any(Holds::NUL) || memmem::find(text, b"\r\n").is_some();
+        if self.escape == Escape::Off && !(self.reader == Reader::Restore && would_be_lost()) {
+            text::raw_literal(out, text, holds);
+        } else {
+            text::text_literal(out, text, holds);
+        }
+    }
+
+    fn blob(&mut self, out: &mut Vec<u8>, blob: &[u8]) {
+        if let Some(json) = self.jsonb.as_mut().and_then(|reader| reader.text(blob)) {
+            let (before, after) = if self.quote == Quote::Sql {
+                ("jsonb(", ")")
+            } else {
+                ("", "")
+            };
+            out.extend_from_slice(before.as_bytes());
+            self.text(out, &json, self.quote);
+            return out.extend_from_slice(after.as_bytes());
+        }
+        let mut each_byte = |escape: fn(&mut Vec<u8>, u8)| {
+            out.push(b'"');
+            blob.iter().for_each(|&byte| escape(out, byte));
+            out.push(b'"');
+        };
+        match self.blob {
+            BlobQuote::Tcl => each_byte(text::octal_escape),
+            BlobQuote::Json => each_byte(text::unicode_escape),
+            BlobQuote::Auto | BlobQuote::Text => self.text(out, blob, self.quote),
+            BlobQuote::Sql => text::blob_literal(out, blob),
+            BlobQuote::Hex => hex(out, blob),
+            BlobQuote::Size => out.extend(format!("({}-byte blob)", blob.len()).bytes()),
+        }
+    }
+
+    /// A name that the mode prints as it is, unless a terminal could obey it.
+    pub fn verbatim<'t>(&self, name: &'t [u8]) -> Cow<'t, [u8]> {
+        if self.reader != Reader::Terminal || self.escape == Escape::Off {
+            return name.into();
+        }
+        let mut shown = Vec::new();
+        printable(&mut shown, name);
+        shown.into()
+    }
+}
+
+fn looks_like_formula(text: &[u8]) -> bool {
+    let is_number = || str::from_utf8(text).is_ok_and(|text| text.parse::<f64>().is_ok());
+    matches!(text.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]) && !is_number()
+}
+
+/// Cuts `out[start..]` to `most` cells, and marks the cut.
+fn shorten(out: &mut Vec<u8>, start: usize, most: usize) {
+    let end = start + prefix_within(&out[start..], most);
+    if end < out.len() {
+        out.truncate(end);
+        out.extend_from_slice(b"...");
+    }
+}

@@ -1,0 +1,253 @@
+//! Text and blobs in each notation. Every function appends to `out` and keeps the whole value.
+
+use std::borrow::Cow;
+
+use crate::db::catalog::text::is_keyword;
+use crate::sql::write_quoted;
+
+/// The kinds of byte that a text holds, found in one pass so that most text is only copied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::render) struct Holds(u8);
+
+impl Holds {
+    pub const NOTHING: Self = Self(0);
+    pub const NUL: Self = Self(1);
+    /// Below a space, NUL included.
+    pub const CONTROL: Self = Self(2);
+    /// DEL, or part of a character outside ASCII.
+    pub const HIGH: Self = Self(4);
+    pub const SINGLE_QUOTE: Self = Self(8);
+    pub const DOUBLE_QUOTE: Self = Self(16);
+    pub const BACKSLASH: Self = Self(32);
+    pub const SPACE: Self = Self(64);
+    pub const MARKUP: Self = Self(128);
+
+    const OF_BYTE: [u8; 256] = {
+        let mut table = [0; 256];
+        let mut byte = 0;
+        while byte < table.len() {
+            table[byte] = match byte as u8 {
+                0 => Self::NUL.or(Self::CONTROL),
+                1..b' ' => Self::CONTROL,
+                0x7f.. => Self::HIGH,
+                b'\'' => Self::SINGLE_QUOTE,
+                b'"' => Self::DOUBLE_QUOTE,
+                b'\\' => Self::BACKSLASH,
+                b' ' => Self::SPACE,
+                b'<' | b'>' | b'&' => Self::MARKUP,
+                _ => Self::NOTHING,
+            }
+            .0;
+            byte += 1;
+        }
+        table
+    };
+
+    #[inline]
+    pub fn of(text: &[u8]) -> Self {
+        Self(
+            text.iter()
+                .fold(0, |kinds, &byte| kinds | Self::OF_BYTE[usize::from(byte)]),
+        )
+    }
+
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline]
+    pub fn any(self, kinds: Self) -> bool {
+        self.0 & kinds.0 != 0
+    }
+}
+
+const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
+
+fn hex_pair(byte: u8) -> [u8; 2] {
+    [byte >> 4, byte & 15].map(|digit| HEX_DIGITS[usize::from(digit)])
+}
+
+pub(crate) fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend(bytes.iter().flat_map(|&byte| hex_pair(byte)));
+}
+
+/// `\u00XX`
+pub(super) fn unicode_escape(out: &mut Vec<u8>, byte: u8) {
+    let [high, low] = hex_pair(byte);
+    out.extend_from_slice(&[b'\\', b'u', b'0', b'0', high, low]);
+}
+
+/// `\NNN`
+pub(super) fn octal_escape(out: &mut Vec<u8>, byte: u8) {
+    let digit = |shift: u8| b'0' + (byte >> shift & 7);
+    out.extend_from_slice(&[b'\\', digit(6), digit(3), digit(0)]);
+}
+
+/// Copies `text`, but gives each byte of one of the `special` kinds to `replace`.
+#[inline]
+fn replacing(out: &mut Vec<u8>, text: &[u8], special: Holds, replace: impl Fn(&mut Vec<u8>, u8)) {
+    let mut start = 0;
+    for (at, &byte) in text.iter().enumerate() {
+        if Holds::of(&[byte]).any(special) {
+            out.extend_from_slice(&text[start..at]);
+            replace(out, byte);
+            start = at + 1;
+        }
+    }
+    out.extend_from_slice(&text[start..]);
+}
+
+#[inline]
+pub(super) fn enclosed(out: &mut Vec<u8>, text: &[u8], quote: u8) {
+    out.reserve(text.len() + 2);
+    out.push(quote);
+    out.extend_from_slice(text);
+    out.push(quote);
+}
+
+/// `x'00ff'`
+pub(super) fn blob_literal(out: &mut Vec<u8>, blob: &[u8]) {
+    out.extend_from_slice(b"x'");
+    hex(out, blob);
+    out.push(b'\'');
+}
+
+/// A string literal, through `unistr()` if it holds a control character.
+#[inline]
+pub(super) fn text_literal(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
+    if !holds.any(Holds::CONTROL) {
+        return raw_literal(out, text, holds);
+    }
+    out.extend_from_slice(b"unistr('");
+    let special = Holds::CONTROL.or(Holds::BACKSLASH).or(Holds::SINGLE_QUOTE);
+    replacing(out, text, special, |out, byte| match byte {
+        b'\\' | b'\'' => out.extend_from_slice(&[byte, byte]),
+        _ => unicode_escape(out, byte),
+    });
+    out.extend_from_slice(b"')");
+}
+
+/// A string literal with its control characters as they are.
+#[inline]
+pub(super) fn raw_literal(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
+    if holds.any(Holds::SINGLE_QUOTE) {
+        write_quoted(out, text, b'\'');
+    } else {
+        enclosed(out, text, b'\'');
+    }
+}
+
+/// A name, in double quotes unless it is a plain word.
+pub(crate) fn sql_name(out: &mut Vec<u8>, name: &[u8]) {
+    let is_word = name.first().is_some_and(|first| !first.is_ascii_digit())
+        && name
+            .iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_word && !is_keyword(name) {
+        out.extend_from_slice(name);
+    } else {
+        write_quoted(out, name, b'"');
+    }
+}
+
+/// The kinds of byte that put a CSV field in quotes, whatever the separator.
+pub(super) const CSV_SPECIAL: Holds = Holds::CONTROL
+    .or(Holds::HIGH)
+    .or(Holds::SINGLE_QUOTE)
+    .or(Holds::DOUBLE_QUOTE)
+    .or(Holds::SPACE);
+
+#[inline]
+pub(super) fn csv_quoted(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
+    if holds.any(Holds::DOUBLE_QUOTE) {
+        write_quoted(out, text, b'"');
+    } else {
+        enclosed(out, text, b'"');
+    }
+}
+
+pub(crate) fn html_text(out: &mut Vec<u8>, text: &[u8]) {
+    let special = Holds::MARKUP
+        .or(Holds::SINGLE_QUOTE)
+        .or(Holds::DOUBLE_QUOTE);
+    replacing(out, text, special, |out, byte| {
+        out.extend_from_slice(match byte {
+            b'<' => b"&lt;",
+            b'>' => b"&gt;",
+            b'&' => b"&amp;",
+            b'"' => b"&quot;",
+            _ => b"&#39;",
+        });
+    });
+}
+
+/// A string with C's backslash escapes, and `by_number` for controls that have no letter.
+#[inline]
+fn backslashed(out: &mut Vec<u8>, text: &[u8], holds: Holds, by_number: fn(&mut Vec<u8>, u8)) {
+    let special = Holds::CONTROL.or(Holds::BACKSLASH).or(Holds::DOUBLE_QUOTE);
+    if !holds.any(special) {
+        return enclosed(out, text, b'"');
+    }
+    out.push(b'"');
+    replacing(out, text, special, |out, byte| {
+        let letter = match byte {
+            b'"' | b'\\' => byte,
+            b'\n' => b'n',
+            b'\r' => b'r',
+            b'\t' => b't',
+            0x08 => b'b',
+            0x0c => b'f',
+            _ => return by_number(out, byte),
+        };
+        out.extend_from_slice(&[b'\\', letter]);
+    });
+    out.push(b'"');
+}
+
+/// A C or Tcl string.
+pub(crate) fn c_string(out: &mut Vec<u8>, text: &[u8]) {
+    backslashed(out, text, Holds::of(text), octal_escape);
+}
+
+/// A JSON string, with U+FFFD for what is not UTF-8.
+#[inline]
+pub(super) fn json_string(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
+    let valid = if holds.any(Holds::HIGH) && str::from_utf8(text).is_err() {
+        Cow::Owned(String::from_utf8_lossy(text).into_owned().into_bytes())
+    } else {
+        Cow::Borrowed(text)
+    };
+    backslashed(out, &valid, holds, unicode_escape);
+}
+
+/// Whether a reader could take unquoted `text` for a number or a literal, or miss its blanks.
+pub(super) fn could_be_misread(text: &[u8]) -> bool {
+    let is_edge = |byte: Option<&u8>| byte.is_some_and(|&byte| byte == b'\'' || is_blank(byte));
+    is_edge(text.first()) || is_edge(text.last()) || looks_like_number(text)
+}
+
+pub(in crate::render) fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
+
+fn looks_like_number(text: &[u8]) -> bool {
+    fn unsigned(text: &[u8]) -> &[u8] {
+        text.strip_prefix(b"-")
+            .or(text.strip_prefix(b"+"))
+            .unwrap_or(text)
+    }
+    let all_digits = |text: &[u8]| text.iter().all(u8::is_ascii_digit);
+    let is_integer = |text: &[u8]| !text.is_empty() && all_digits(text);
+    let text = unsigned(text);
+    let mut parts = text.splitn(2, |byte| byte.eq_ignore_ascii_case(&b'e'));
+    let mut mantissa = parts
+        .next()
+        .unwrap_or_default()
+        .splitn(2, |&byte| byte == b'.');
+    text == b"Inf"
+        || mantissa.next().is_some_and(is_integer)
+            && mantissa.next().is_none_or(all_digits)
+            && parts
+                .next()
+                .is_none_or(|exponent| is_integer(unsigned(exponent)))
+}

@@ -1,0 +1,99 @@
+//! The shell's current spec, and those that it has put aside.
+
+use super::{Mode, Reader, Spec};
+
+/// A spec and the null string that went with it.
+type Saved = (Spec, String);
+
+#[derive(Clone)]
+pub(crate) struct Format {
+    pub spec: Spec,
+    /// `-screenwidth`, which stands for the terminal's.
+    pub screen_width: Option<u16>,
+    /// Who reads what does not go to a terminal.
+    pub reader: Reader,
+    tags: Vec<(Vec<u8>, Saved)>,
+    /// What comes back after the next SQL.
+    before_once: Option<Saved>,
+}
+
+impl Default for Format {
+    fn default() -> Self {
+        Self {
+            spec: Spec::new(Mode::List, &mut String::new()),
+            screen_width: None,
+            reader: Reader::Anyone,
+            tags: Vec::new(),
+            before_once: None,
+        }
+    }
+}
+
+impl Format {
+    /// What the shell starts with when its output is a terminal.
+    pub fn for_screen() -> Self {
+        let spec = Spec {
+            suits_terminal: true,
+            ..Spec::new(Mode::Fit, &mut String::new())
+        };
+        Self {
+            spec,
+            ..Self::default()
+        }
+    }
+
+    /// CSV in which no text is a formula. The titles and the null string stay as they are.
+    pub fn switch_to_spreadsheet(&mut self) {
+        let titles = self.spec.titles;
+        self.spec.switch_to(Mode::Csv, &mut String::new());
+        (self.spec.titles, self.reader) = (titles, Reader::Spreadsheet);
+    }
+
+    /// Tables for a page whose other text is preformatted.
+    pub fn switch_to_web_page(&mut self) {
+        self.spec.switch_to(Mode::WebPage, &mut String::new());
+    }
+
+    /// The names that `.mode` takes: the modes, the user's tags, then two ready-made specs.
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        let tags = self.tags.iter().map(|(name, _)| &name[..]);
+        Mode::names()
+            .map(|name| name.as_bytes())
+            .chain(tags)
+            .chain([&b"batch"[..], b"tty"])
+    }
+
+    /// Returns whether `name` is one of `names`.
+    pub fn choose(&mut self, name: &[u8], null: &mut String) -> bool {
+        let tagged = self.tags.iter().find(|(tag, _)| tag == name);
+        match (Mode::named(name), tagged, name) {
+            (Some(mode), ..) => self.spec.switch_to(mode, null),
+            (_, Some((_, saved)), _) => (self.spec, *null) = saved.clone(),
+            (.., b"batch") => self.spec = Spec::new(Mode::List, null),
+            (.., b"tty") => self.spec = Spec::tty(null),
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn tag(&mut self, name: &[u8], null: &str) {
+        self.tags
+            .push((name.to_vec(), (self.spec.clone(), null.to_owned())));
+    }
+
+    /// Changes from here on last until `end_once`.
+    pub fn begin_once(&mut self, null: &str) {
+        self.before_once = Some((self.spec.clone(), null.to_owned()));
+    }
+
+    pub fn is_once(&self) -> bool {
+        self.before_once.is_some()
+    }
+
+    #[inline]
+    pub fn end_once(&mut self, null: &mut String) {
+        if let Some(saved) = self.before_once.take() {
+            (self.spec, *null) = saved;
+        }
+    }
+}

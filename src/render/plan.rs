@@ -1,0 +1,102 @@
+//! The layout of EXPLAIN QUERY PLAN: a tree.
+
+use std::collections::HashMap;
+
+use super::Reader;
+use super::encode::printable;
+use super::printer::Printer;
+use crate::db::{Column, RowSink, Value};
+use crate::error::Failed;
+
+/// Steps deeper than this are left out, as in sqlite3.
+const DEEPEST: usize = 32;
+
+struct Step {
+    id: i64,
+    text: Vec<u8>,
+}
+
+pub(super) struct Plan<'a> {
+    printer: Printer<'a>,
+    reader: Reader,
+    /// A trigger's plan has its own heading.
+    heading: Option<Vec<u8>>,
+    children: HashMap<i64, Vec<Step>>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(printer: Printer<'a>, reader: Reader) -> Self {
+        Self {
+            printer,
+            reader,
+            heading: None,
+            children: HashMap::new(),
+        }
+    }
+
+    fn draw_tree(&mut self) {
+        let heading = self.heading.take();
+        if !self.children.is_empty() {
+            self.printer
+                .buffer
+                .extend(heading.unwrap_or_else(|| b"QUERY PLAN".to_vec()));
+            self.printer.buffer.push(b'\n');
+            self.draw_children(0, "", 1);
+            self.children.clear();
+        }
+    }
+
+    fn draw_children(&mut self, parent: i64, indent: &str, depth: usize) {
+        let mut steps = self
+            .children
+            .remove(&parent)
+            .unwrap_or_default()
+            .into_iter()
+            .peekable();
+        while let Some(Step { id, text }) = steps.next() {
+            let (branch, trunk) = if steps.peek().is_some() {
+                ("|--", "|  ")
+            } else {
+                ("`--", "   ")
+            };
+            self.printer
+                .buffer
+                .extend([indent.as_bytes(), branch.as_bytes(), &text, b"\n"].concat());
+            if depth < DEEPEST {
+                self.draw_children(id, &[indent, trunk].concat(), depth + 1);
+            }
+        }
+    }
+}
+
+impl RowSink for Plan<'_> {
+    fn begin(&mut self, _: &[Column]) -> Result<(), Failed> {
+        Ok(())
+    }
+
+    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
+        let [Value::Integer(id), Value::Integer(parent), _, detail] = *row else {
+            return Ok(());
+        };
+        let mut text = Vec::new();
+        match self.reader {
+            Reader::Terminal => printable(&mut text, detail.bytes()),
+            _ => text.extend_from_slice(detail.bytes()),
+        }
+        if let Some(heading) = text.strip_prefix(b"-- ") {
+            self.draw_tree();
+            self.heading = Some(heading.to_vec());
+        } else {
+            self.children
+                .entry(parent)
+                .or_default()
+                .push(Step { id, text });
+        }
+        self.printer.pass_on_if_full()
+    }
+
+    fn finish(&mut self) -> Result<(), Failed> {
+        self.draw_tree();
+        self.printer.pass_on()
+    }
+}

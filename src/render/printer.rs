@@ -1,0 +1,58 @@
+//! The buffer between a sink and its output.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use crate::db::Value;
+use crate::error::Failed;
+use crate::guard::{Guard, Reservation};
+
+const PIECE: usize = 64 << 10;
+/// The most bytes that one byte of a value can become: `\u00ff`.
+const WORST_GROWTH: usize = 6;
+const HUGE_ROW: usize = 1 << 20;
+
+pub(super) struct Printer<'a> {
+    pub buffer: Vec<u8>,
+    pub guard: &'a Arc<Guard>,
+    out: &'a mut (dyn Write + Send),
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(out: &'a mut (dyn Write + Send), guard: &'a Arc<Guard>) -> Self {
+        Self {
+            buffer: Vec::new(),
+            guard,
+            out,
+        }
+    }
+
+    /// Holds the memory budget's share for encoding `row`, if it is big enough to matter.
+    #[inline]
+    pub fn room_for(&self, row: &[Value<'_>]) -> Result<Option<Reservation>, Failed> {
+        let bytes: usize = row.iter().map(|value| value.bytes().len()).sum();
+        (bytes >= HUGE_ROW)
+            .then(|| self.guard.reserve(bytes.saturating_mul(WORST_GROWTH)))
+            .transpose()
+    }
+
+    #[inline]
+    pub fn pass_on_if_full(&mut self) -> Result<(), Failed> {
+        if self.buffer.len() < PIECE {
+            return Ok(());
+        }
+        self.guard.check()?;
+        self.pass_on()
+    }
+
+    pub fn pass_on(&mut self) -> Result<(), Failed> {
+        let written = self.out.write_all(&self.buffer);
+        self.buffer.clear();
+        Ok(written?)
+    }
+
+    pub fn flush(&mut self) -> Result<(), Failed> {
+        self.pass_on()?;
+        Ok(self.out.flush()?)
+    }
+}

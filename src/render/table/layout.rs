@@ -1,0 +1,138 @@
+//! How wide each column of a table is.
+
+use super::cells::Cells;
+use crate::error::Failed;
+use crate::guard::Guard;
+use crate::render::{Align, Frame, Spec};
+
+/// A screen never squeezes a column below this.
+const NARROWEST: usize = 8;
+const USUAL_GAP: usize = 2;
+const WIDEST_GAP: usize = 5;
+
+#[derive(Clone, Copy)]
+pub(super) struct Track {
+    pub width: usize,
+    /// The width of its widest cell.
+    natural: usize,
+    is_fixed: bool,
+    /// Without one, numbers go right and the rest left.
+    pub align: Option<Align>,
+}
+
+pub(super) struct Layout {
+    pub tracks: Vec<Track>,
+    /// Spaces between two columns, not counting a line drawn there.
+    pub gap: usize,
+    /// Some value takes several lines, so rows are set apart.
+    pub has_tall_rows: bool,
+}
+
+impl Track {
+    fn new(spec: &Spec, index: usize, natural: usize) -> Self {
+        let asked = spec.widths.get(index).copied().unwrap_or(0);
+        let width = match (asked.unsigned_abs().into(), usize::try_from(spec.wrap)) {
+            (0, Ok(wrap @ 1..)) => natural.min(wrap),
+            (0, _) => natural,
+            (asked, _) => asked,
+        };
+        Self {
+            // A wide character could not be wrapped into one cell.
+            width: if width == 1 && natural > 1 { 2 } else { width },
+            natural,
+            is_fixed: asked != 0,
+            align: spec
+                .align
+                .get(index)
+                .copied()
+                .or((asked < 0).then_some(Align::Right)),
+        }
+    }
+
+    fn can_shrink(&self) -> bool {
+        !self.is_fixed
+            && self.width > NARROWEST
+            && (self.width > 2 * NARROWEST || 2 * self.width > self.natural)
+    }
+}
+
+impl Layout {
+    pub fn new(spec: &Spec, natural_widths: &[usize], has_newline: bool) -> Self {
+        let track = |(index, &natural)| Track::new(spec, index, natural);
+        let tracks: Vec<_> = natural_widths.iter().enumerate().map(track).collect();
+        Self {
+            has_tall_rows: has_newline || tracks.iter().any(|track| track.width < track.natural),
+            tracks,
+            gap: USUAL_GAP,
+        }
+    }
+
+    /// Closes the gaps, then halves the widest columns in turn until the table fits or none can give.
+    pub fn squeeze(&mut self, screen: usize, frame: Frame, has_border: bool) {
+        let columns = self.tracks.len();
+        let (roomy, tight) = match frame {
+            Frame::None => (USUAL_GAP * (columns - 1), columns - 1),
+            _ if has_border => (3 * columns + 1, columns + 1),
+            _ => (3 * columns - 1, columns - 1),
+        };
+        let total: usize = self.tracks.iter().map(|track| track.width).sum();
+        if total + roomy <= screen {
+            return;
+        }
+        self.gap = usize::from(frame == Frame::None);
+        let mut excess = (total + tight).saturating_sub(screen);
+        while excess > 0 {
+            // Reversed, so that the first of equals is chosen.
+            let shrinkable = self
+                .tracks
+                .iter_mut()
+                .rev()
+                .filter(|track| track.can_shrink());
+            let Some(widest) = shrinkable.max_by_key(|track| track.width) else {
+                break;
+            };
+            let gain = (widest.width / 2).min(widest.width - NARROWEST).min(excess);
+            widest.width -= gain;
+            excess -= gain;
+            self.has_tall_rows = true;
+        }
+    }
+
+    /// Deals one column into as many as fit the screen, like `ls`. Returns the rows that makes.
+    pub fn split(
+        &mut self,
+        cells: &Cells,
+        screen: usize,
+        guard: &Guard,
+    ) -> Result<Option<usize>, Failed> {
+        let mut best = None;
+        let mut rows = cells.count;
+        for columns in 2..=cells.count {
+            if cells.count.div_ceil(columns) == rows {
+                continue;
+            }
+            guard.check()?;
+            rows = cells.count.div_ceil(columns);
+            let widths = column_widths(cells, rows);
+            if widths.iter().sum::<usize>() + USUAL_GAP * (widths.len() - 1) > screen {
+                break;
+            }
+            best = Some((rows, widths));
+        }
+        Ok(best.map(|(rows, widths)| {
+            let spare = screen - widths.iter().sum::<usize>();
+            self.gap = (spare / (widths.len() - 1)).min(WIDEST_GAP);
+            let first = self.tracks[0];
+            self.tracks = widths
+                .into_iter()
+                .map(|width| Track { width, ..first })
+                .collect();
+            rows
+        }))
+    }
+}
+
+fn column_widths(cells: &Cells, rows: usize) -> Vec<usize> {
+    let mut cursor = cells.iter();
+    std::iter::from_fn(|| cursor.by_ref().take(rows).map(|cell| cell.width).max()).collect()
+}

@@ -1,0 +1,160 @@
+//! The columnar modes: one pass stores and measures the cells, a second draws them.
+
+mod cells;
+mod draw;
+mod layout;
+
+use cells::{Cell, Cells, Cursor};
+use draw::{Pen, Rule};
+use layout::Layout;
+
+use super::measure::{display_width, extent, limit_title};
+use super::printer::Printer;
+use super::settings::Settings;
+use super::{Align, Frame, Mode};
+use crate::db::{Column, RowSink, Value};
+use crate::error::Failed;
+
+pub(super) struct Table<'a> {
+    settings: Settings<'a>,
+    printer: Printer<'a>,
+    frame: Frame,
+    titles: Vec<Vec<u8>>,
+    cells: Cells,
+    /// The widest cell of each column.
+    widths: Vec<usize>,
+    has_newline: bool,
+    scratch: Vec<u8>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(frame: Frame, settings: Settings<'a>, printer: Printer<'a>) -> Self {
+        Self {
+            cells: Cells::new(printer.guard.empty_reservation()),
+            settings,
+            printer,
+            frame,
+            titles: Vec::new(),
+            widths: Vec::new(),
+            has_newline: false,
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Fits the layout to the screen. Returns the number of rows if one column became several.
+    fn fit(&self, layout: &mut Layout) -> Result<Option<usize>, Failed> {
+        let spec = self.settings.spec;
+        let Some(screen) = self.settings.screen_width else {
+            return Ok(None);
+        };
+        let can_split = spec.mode == Mode::Split && self.widths.len() == 1 && !spec.titles;
+        if can_split && self.cells.count > 1 && screen > layout.tracks[0].width + 3 {
+            return layout.split(&self.cells, screen, self.printer.guard);
+        }
+        layout.squeeze(screen, self.frame, spec.border);
+        Ok(None)
+    }
+
+    fn draw(&mut self) -> Result<(), Failed> {
+        let spec = self.settings.spec;
+        let mut layout = Layout::new(spec, &self.widths, self.has_newline);
+        let split_rows = self.fit(&mut layout)?;
+        let pen = Pen::new(&layout, self.frame, spec.border, self.settings.wrapping);
+        let printer = &mut self.printer;
+        printer.buffer.extend(pen.rule(Rule::Top));
+        if spec.titles {
+            let mut titles: Vec<_> = self.titles.iter().map(|title| title_cell(title)).collect();
+            pen.row(printer, &mut titles, Some(Align::Centre))?;
+            printer.buffer.extend(pen.rule(Rule::UnderTitles));
+        }
+        let between_rows = pen.rule(Rule::BetweenRows);
+        let mut cursors = cursors(&self.cells, split_rows);
+        let mut row = vec![Cell::default(); layout.tracks.len()];
+        for index in 0..split_rows.unwrap_or(self.cells.count / row.len()) {
+            if index > 0 {
+                printer.buffer.extend_from_slice(&between_rows);
+            }
+            for (column, cell) in row.iter_mut().enumerate() {
+                let cursor = if split_rows.is_some() { column } else { 0 };
+                *cell = cursors[cursor].next().unwrap_or_default();
+            }
+            pen.row(printer, &mut row, None)?;
+        }
+        printer.buffer.extend(pen.rule(Rule::Bottom));
+        printer.pass_on()
+    }
+}
+
+fn title_cell(text: &[u8]) -> Cell<'_> {
+    let size = extent(text);
+    Cell {
+        text,
+        width: size.width,
+        is_number: false,
+        has_control: size.has_control,
+    }
+}
+
+/// One cursor, or for a split column one at the top of each of its parts.
+fn cursors(cells: &Cells, split_rows: Option<usize>) -> Vec<Cursor<'_>> {
+    let mut cursors = vec![cells.iter()];
+    if let Some(rows) = split_rows {
+        let mut cursor = cells.iter();
+        while cursor.nth(rows - 1).is_some() {
+            cursors.push(cursor.clone());
+        }
+    }
+    cursors
+}
+
+impl RowSink for Table<'_> {
+    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
+        self.widths = vec![0; columns.len()];
+        let Settings {
+            spec,
+            encoder,
+            most_title_width,
+            ..
+        } = &self.settings;
+        for (column, width) in columns.iter().zip(&mut self.widths).filter(|_| spec.titles) {
+            let mut title = Vec::new();
+            encoder.text(&mut title, &column.name, spec.title_quote);
+            *width = match *most_title_width {
+                Some(most) => limit_title(&mut title, most),
+                None => display_width(&title),
+            };
+            self.has_newline |= title.contains(&b'\n');
+            self.titles.push(title);
+        }
+        Ok(())
+    }
+
+    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
+        let _room = self.printer.room_for(row)?;
+        for (&value, width) in row.iter().zip(&mut self.widths) {
+            self.scratch.clear();
+            self.settings.encoder.value(&mut self.scratch, value);
+            let is_number = matches!(value, Value::Integer(_) | Value::Real(_));
+            let size = self.cells.push(&self.scratch, is_number)?;
+            *width = size.width.max(*width);
+            self.has_newline |= size.has_newline;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Failed> {
+        if self.cells.count == 0 {
+            Ok(())
+        } else {
+            self.draw()
+        }
+    }
+
+    fn abandon(&mut self, cause: &Failed) -> Result<(), Failed> {
+        if cause.is_stop() {
+            Ok(())
+        } else {
+            self.finish()
+        }
+    }
+}
