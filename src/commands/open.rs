@@ -105,7 +105,7 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         delete_database(context, &file)?;
     }
     let database = context.shell.connect(&source)?;
-    context.shell.announce(&database);
+    context.shell.announce(database.findings());
     context.shell.connections.replace(source, Some(database));
     Ok(Flow::Continue)
 }

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use super::Shell;
+use crate::db::extend::Container;
 use crate::db::{self, Access, Database, Open};
 use crate::error::Failed;
 use crate::files::Reader;
@@ -109,7 +110,7 @@ impl Shell {
         // Whoever named this database was allowed to, so safe mode has no say now.
         let _grant = self.guard.grant(Effects::FILES);
         let database = self.connect(&slot.source).map_err(Failed::fatal)?;
-        self.announce(&database);
+        self.announce(database.findings());
         Ok(slot.database.get_or_init(|| database))
     }
 
@@ -126,12 +127,20 @@ impl Shell {
             name: b":memory:",
             ..in_file
         };
-        let is_file = matches!(
-            source.kind,
-            SourceKind::Detect | SourceKind::Plain | SourceKind::Appended
-        );
-        let database = Database::open(&self.guard, if is_file { in_file } else { in_memory })?;
-        extensions::register(&database, self.output.clone())?;
+        let (open, container) = match source.kind {
+            SourceKind::Detect => (in_file, None),
+            SourceKind::Plain => (in_file, Some(Container::Plain)),
+            SourceKind::Appended => (in_file, Some(Container::Appended)),
+            SourceKind::Zip => (in_file, Some(Container::Zip)),
+            SourceKind::Deserialized | SourceKind::Image(_) => (in_memory, Some(Container::Plain)),
+        };
+        let database = extensions::open(
+            &self.guard,
+            open,
+            container,
+            Database::open,
+            self.output.clone(),
+        )?;
         match &source.kind {
             SourceKind::Deserialized => self.deserialize(&database, source)?,
             SourceKind::Image(image) => {
@@ -167,8 +176,7 @@ impl Shell {
     }
 
     /// Says what opening did: to anyone, that a log was moved; to a person, what was recovered.
-    pub(crate) fn announce(&self, database: &Database) {
-        let findings = database.findings();
+    pub(crate) fn announce(&self, findings: &db::Findings) {
         for stray in &findings.strays {
             if let Some(kept) = &stray.kept_as {
                 let (found, kept) = (stray.path.display(), kept.display());

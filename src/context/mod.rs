@@ -23,7 +23,7 @@ pub(crate) use query::collect_rows;
 pub use query::{Rows, Value};
 pub(crate) use script::Script;
 pub use shell::Shell;
-pub(crate) use shell::{Opener, Redirect, Timer};
+pub(crate) use shell::{Opener, Redirect, Restoring, Timer};
 #[cfg(feature = "serve")]
 pub(crate) use writes::refuse_action;
 

@@ -36,6 +36,7 @@ pub(crate) struct Switches {
     pub error_prefix: Option<String>,
     /// Standard input is a person, or `-interactive` says so.
     pub interactive: bool,
+    pub restoring: Restoring,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -44,6 +45,21 @@ pub(crate) enum Timer {
     Off,
     On,
     Once,
+}
+
+/// How far the input is into a dump.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Restoring {
+    #[default]
+    No,
+    /// A dump's first line has come.
+    Announced,
+    /// With the serial number of the database, and its options as they were before.
+    UnderWay {
+        database: u64,
+        defensive: bool,
+        quoted_strings: bool,
+    },
 }
 
 #[derive(Default)]

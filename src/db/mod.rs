@@ -30,6 +30,7 @@ pub(crate) use database::{Database, Statements};
 pub(crate) use hooks::{ProgressObserver, sleep};
 pub(crate) use log::{LogObserver, observe_log};
 pub(crate) use open::{Access, Open, file_of, has_vfs};
+pub(crate) use recovery::Findings;
 pub use recovery::{Recovery, StrayLog};
 pub(crate) use statement::Statement;
 pub(crate) use stream::{Column, Pace, RowSink, Streamed};
