@@ -1,18 +1,123 @@
-//!
+//! Commands that move data between tables and files.
 
-use super::Command;
+mod export;
+mod import;
+mod import_arguments;
+mod summarize;
 
-pub(super) const COMMANDS: &[Command] = &[];
+use std::path::Path;
+
+use super::{Call, Command};
+use crate::context::Context;
+use crate::db::load::Target;
+use crate::error::Failed;
+use crate::guard::{Effects, Guard};
+use crate::transfer::import::{self as transfer, AutoOptions, Input};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "import",
+        shortest: 2,
+        usage: "?OPTIONS? FILE TABLE",
+        summary: "Load a CSV, TSV, JSON, xlsx or Parquet file into TABLE",
+        details: "\
+FILE may be \"|COMMAND\", or \"<<END\" for the lines that follow, up to END.
+A TABLE that does not exist is made, with the first row as its header.
+Separators are the output mode's, and every field is loaded as text, unless
+--auto applies. That is the default for xlsx, Parquet and compressed files,
+and at a terminal when no format was chosen.
+--ascii             Split at \\037 and \\036, with no quoting
+--colsep CHAR       Split fields at CHAR
+--csv               Read RFC 4180 CSV
+--esc CHAR          CHAR escapes the next character outside quotes
+--qesc CHAR         CHAR escapes the next character inside quotes
+--rowsep CHAR       Split rows at CHAR
+--schema S          Find or make TABLE in schema S
+--skip N            Pass over the first N rows
+-v                  Say what is done; twice for more
+--auto              Work out the format, encoding, header and types, and load
+                    all rows or none. TABLE defaults to the file's name, and
+                    FILE may be - for standard input
+Each of these implies --auto:
+--dates ORDER       Read dates as dmy or mdy, or keep them as they are
+--decimal MARK      The decimal mark is a point or a comma
+--dry-run           Show the schema and first rows, and load nothing
+--encoding NAME     The text's encoding, such as windows-1251
+--flatten           Spread nested objects over columns
+--format NAME       csv, tsv, json, jsonl, xlsx or parquet
+--header            The table's first row is a header
+--no-header         The table's first row is data
+--ignore-extra      Leave out the columns that TABLE lacks
+--keep-rows         Load rows of units, totals, notes and blanks too
+--no-trim           Keep the spaces around names and values
+--null TEXT         TEXT means NULL, in place of n/a and the like; repeatable
+--quote CHAR        Fields are quoted with CHAR, or none
+--rejects FILE      Write bad rows to FILE, and load the rest
+--sheet NAME        The sheet to read, by name or number
+--text              Make every column TEXT
+--type COLUMN=TYPE  Make COLUMN integer, real, text or date; repeatable",
+        effects: Effects::READS_FILES,
+        run: import::run,
+    },
+    Command {
+        name: "export",
+        shortest: 4,
+        usage: "?OPTIONS? TABLE|QUERY FILE",
+        summary: "Write a table or a query's rows to a file",
+        details: "\
+FILE's extension chooses the format: .csv, .tsv, .json, .jsonl, .md, .html,
+.xlsx or .parquet, and then .gz or .zst to compress it. The file appears whole
+or not at all, and whatever the format cannot keep is reported.
+--format NAME  Use this format, such as csv or jsonl.gz, whatever FILE is
+               called. FILE may then be - for the current output",
+        effects: Effects::WRITES_FILES,
+        run: export::run,
+    },
+    Command {
+        name: "summarize",
+        shortest: 2,
+        usage: "TABLE|QUERY",
+        summary: "Describe the values in each column of a table or query",
+        details: "\
+Shows each column's types, NULLs, distinct values, minimum, maximum, mean and
+commonest values.",
+        effects: Effects::NONE,
+        run: summarize::run,
+    },
+];
+
+/// The arguments `words` as a table's name or a query, which needs no quotes around it.
+fn selection_text<'a>(call: &Call<'a>, words: std::ops::Range<usize>) -> &'a [u8] {
+    if words.len() == 1 {
+        return call.words[words.start].bytes();
+    }
+    let rest = call.rest_from(words.start);
+    &rest[..rest.len() - call.rest_from(words.end).len()]
+}
 
 /// Whether the file named on the command line is data to query, and not a database.
-pub(crate) fn is_data_file(_guard: &crate::guard::Guard, _path: &std::path::Path) -> bool {
-    false
+pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
+    // Safe mode allows the file on the command line, as it does a database.
+    let _named_by_the_user = guard.grant(Effects::READS_FILES);
+    transfer::is_data_file(guard, path)
 }
 
 /// Loads that file into the temporary database that `context` has in its place.
-pub(crate) fn load_data_file(
-    _context: &mut crate::Context,
-    _path: &std::path::Path,
-) -> Result<(), crate::Failed> {
+pub(crate) fn load_data_file(context: &mut Context, path: &Path) -> Result<(), Failed> {
+    let guard = context.guard();
+    let input = {
+        let _named_by_the_user = guard.grant(Effects::READS_FILES);
+        Input::file(guard, path)?
+    };
+    let schema = guard.is_readonly().then(|| b"temp".to_vec());
+    let target = Target { schema, table: transfer::table_name_for(path).into() };
+    let imported = transfer::import_auto(context.database()?, input, &target, &AutoOptions::default(), None);
+    let imported = imported.map_err(|failed| match failed.kind() {
+        crate::FailureKind::Input => failed.with_hint("To give options, open no file and use .import --auto."),
+        _ => failed,
+    })?;
+    // Neither an output nor an export may land on it.
+    guard.protect(&path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+    imported.notes.iter().for_each(|note| context.warn(note));
     Ok(())
 }

@@ -1,0 +1,261 @@
+//! An input as a file that can be read many times: unpacked, and for text in UTF-8.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::sync::{Arc, Mutex};
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use super::notes::{Notes, refusal};
+use crate::error::{Failed, FailureKind};
+use crate::files;
+use crate::guard::{Guard, Size};
+use crate::os::lock;
+use crate::transfer::import::input::{Input, Signature};
+
+const BLOCK_BYTES: usize = 128 << 10;
+
+pub(super) struct Content {
+    pub(super) guard: Arc<Guard>,
+    pub(super) name: String,
+    pub(super) first_line: u64,
+    pub(super) size: u64,
+    file: Mutex<File>,
+}
+
+impl Content {
+    pub(super) fn unpack(guard: &Arc<Guard>, mut input: Input) -> Result<Content, Failed> {
+        let file = match input.regular_file.take() {
+            Some(file) => file,
+            None => spool(guard, &input.name.clone(), &mut input)?,
+        };
+        let size = file.metadata()?.len();
+        let content = Content { guard: Arc::clone(guard), name: input.name, first_line: input.first_line, size, file: Mutex::new(file) };
+        let packed = BufReader::with_capacity(BLOCK_BYTES, content.reader(0));
+        let decoder: Box<dyn Read> = match Signature::of(&content.head(8)?) {
+            Some(Signature::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Some(Signature::Zstd) => Box::new(zstd::Decoder::with_buffer(packed)?),
+            _ => return Ok(content),
+        };
+        let file = spool(guard, &content.name, &mut Expansion { content: &content, decoder, total: &mut 0 })?;
+        content.replaced_by(file)
+    }
+
+    fn replaced_by(self, file: File) -> Result<Content, Failed> {
+        Ok(Content { size: file.metadata()?.len(), file: Mutex::new(file), ..self })
+    }
+
+    pub(super) fn reader(&self, at: u64) -> ContentReader<'_> {
+        ContentReader { content: self, at }
+    }
+
+    /// A handle for a library that reads the file by itself, while nothing else does.
+    pub(super) fn handle(&self) -> io::Result<File> {
+        lock(&self.file).try_clone()
+    }
+
+    pub(super) fn head(&self, most: u64) -> Result<Vec<u8>, Failed> {
+        self.bytes_at(0, most)
+    }
+
+    pub(super) fn bytes_at(&self, at: u64, most: u64) -> Result<Vec<u8>, Failed> {
+        let mut bytes = Vec::new();
+        self.reader(at).take(most).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Refuses data that has grown to `unpacked` bytes, if that is more than real data would.
+    pub(super) fn check_expansion(&self, unpacked: u64) -> Result<(), Failed> {
+        const ALWAYS_FINE: u64 = 256 << 20;
+        const MOST_TIMES: u64 = 500;
+        let budgets = [(self.guard.database_budget(), "database"), (self.guard.memory_budget(), "memory")];
+        let is_extreme = unpacked / MOST_TIMES > self.size;
+        let reason = match budgets {
+            [(Some(most), name), _] if unpacked / 4 > most => format!("far more than the {name} budget of {}", Size(most)),
+            [_, (Some(most), name)] if is_extreme && unpacked > most / 8 => {
+                format!("over {MOST_TIMES} times its size, which is too much for the {name} budget of {}", Size(most))
+            }
+            _ if is_extreme && unpacked > ALWAYS_FINE => {
+                format!("over {} and {MOST_TIMES} times its size; if that is meant, unpack it first", Size(ALWAYS_FINE))
+            }
+            _ => return Ok(()),
+        };
+        let message = format!("{}: refused as a decompression bomb: it unpacks to {reason}", self.name);
+        Err(Failed::new(FailureKind::Budget, message))
+    }
+
+    /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.
+    pub(super) fn decoded(self, label: Option<&str>, notes: &mut Notes) -> Result<Content, Failed> {
+        let unknown = |label| Failed::new(FailureKind::Usage, format!("unknown encoding \"{label}\""));
+        let encoding = match label {
+            Some(label) => encoding_named(label).ok_or_else(|| unknown(label))?,
+            None => match self.guess_encoding()? {
+                None => return Ok(self),
+                Some(encoding) if encoding == UTF_8 => UTF_8,
+                Some(encoding) => {
+                    notes.say(format_args!("read as {} text (--encoding NAME chooses another)", encoding.name()));
+                    encoding
+                }
+            },
+        };
+        let file = self.transcode(encoding)?;
+        self.replaced_by(file)
+    }
+
+    /// `None` for sound UTF-8, and UTF-8 for text that is UTF-8 but for some bytes.
+    fn guess_encoding(&self) -> Result<Option<&'static Encoding>, Failed> {
+        let head = self.head(4096)?;
+        if head.starts_with(b"\xff\xfe\0\0") || head.starts_with(b"\0\0\xfe\xff") {
+            return Err(refusal(&self.name, "UTF-32 text is not supported; save it as UTF-8"));
+        }
+        let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
+        if let Some(encoding) = marked.or_else(|| unmarked_utf16(&head)).filter(|&encoding| encoding != UTF_8) {
+            return Ok(Some(encoding));
+        }
+        if head.iter().filter(|&&byte| byte < 8).count() > head.len() / 4 + 4 {
+            return Err(refusal(&self.name, "not CSV, TSV, JSON, xlsx or Parquet: it looks like another binary format"));
+        }
+        let Some(fault) = self.first_invalid_utf8()? else { return Ok(None) };
+        let sample = self.bytes_at(fault.saturating_sub(32 << 10), 256 << 10)?;
+        let (mut sound, mut broken) = (0, 0);
+        for chunk in sample.utf8_chunks() {
+            sound += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+            broken += chunk.invalid().len();
+        }
+        Ok(Some(if marked.is_some() || sound >= broken { UTF_8 } else { code_page_of(&sample) }))
+    }
+
+    fn first_invalid_utf8(&self) -> Result<Option<u64>, Failed> {
+        let mut block = vec![0; BLOCK_BYTES];
+        let mut at = 0;
+        loop {
+            let count = self.reader(at).read(&mut block)?;
+            match Encoding::utf8_valid_up_to(&block[..count]) {
+                0 => return Ok((count > 0).then_some(at)),
+                valid => at += valid as u64,
+            }
+        }
+    }
+
+    fn transcode(&self, encoding: &'static Encoding) -> Result<File, Failed> {
+        let mut file = files::temporary(&self.guard)?;
+        let mut decoder = encoding.new_decoder();
+        let (mut reader, mut line) = (self.reader(0), self.first_line);
+        // No encoding grows more than threefold, so each block is converted in one call.
+        let (mut block, mut text) = (vec![0; BLOCK_BYTES], vec![0; 4 * BLOCK_BYTES]);
+        loop {
+            let count = reader.read(&mut block)?;
+            let (result, _, length) = decoder.decode_to_utf8_without_replacement(&block[..count], &mut text, count == 0);
+            line += memchr::memchr_iter(b'\n', &text[..length]).count() as u64;
+            if result != DecoderResult::InputEmpty {
+                let cause = format!("the text is not valid {}; name its encoding with --encoding", encoding.name());
+                return Err(refusal(&format!("{}:{line}", self.name), cause));
+            }
+            file.write_all(&text[..length]).map_err(no_room)?;
+            if count == 0 {
+                return Ok(file);
+            }
+        }
+    }
+}
+
+fn encoding_named(label: &str) -> Option<&'static Encoding> {
+    let label = match label.to_ascii_lowercase().replace('_', "-").as_str() {
+        "latin-1" => "latin1".to_owned(),
+        "cp932" => "shift_jis".to_owned(),
+        "cp936" => "gbk".to_owned(),
+        "cp949" => "euc-kr".to_owned(),
+        "cp950" => "big5".to_owned(),
+        "utf-8-sig" => "utf-8".to_owned(),
+        _ => label.to_owned(),
+    };
+    Encoding::for_label_no_replacement(label.as_bytes())
+}
+
+/// In UTF-16 the separators, at least, have a zero as every second byte.
+fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
+    let zeros = |first: usize| head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count();
+    match (zeros(0), zeros(1)) {
+        (even, odd) if odd > head.len() / 8 && odd > 8 * even + 1 => Some(UTF_16LE),
+        (even, odd) if even > head.len() / 8 && even > 8 * odd + 1 => Some(UTF_16BE),
+        _ => None,
+    }
+}
+
+fn code_page_of(sample: &[u8]) -> &'static Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // A sample may begin inside a character, but a line does not.
+    let start = sample.iter().position(|&byte| byte < b'0').filter(|_| sample.len() > 32 << 10);
+    detector.feed(&sample[start.unwrap_or(0)..], false);
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    // A few lone accents are too little to overrule the commonest code page.
+    let is_western = |&byte: &u8| byte.is_ascii() || b"\x80\x85\x91\x92\x93\x94\x96\x97\xa0\xb0".contains(&byte) || byte >= 0xc0;
+    let is_scant = sample.iter().filter(|byte| !byte.is_ascii()).count() < 8;
+    let has_run = sample.windows(3).any(|bytes| !bytes.iter().any(u8::is_ascii));
+    if is_scant && !has_run && sample.iter().all(is_western) { WINDOWS_1252 } else { guess }
+}
+
+fn no_room(error: io::Error) -> Failed {
+    Failed::io("cannot write a temporary file", error)
+}
+
+fn spool(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<File, Failed> {
+    let mut file = files::temporary(guard)?;
+    let mut block = vec![0; BLOCK_BYTES];
+    loop {
+        guard.check()?;
+        match from.read(&mut block).map_err(|error| Failed::io(format!("cannot read \"{name}\""), error))? {
+            0 => return Ok(file),
+            count => file.write_all(&block[..count]).map_err(no_room)?,
+        }
+    }
+}
+
+/// Unpacked data, which is refused once `total` shows it to be a bomb.
+pub(super) struct Expansion<'a, R> {
+    pub(super) content: &'a Content,
+    pub(super) decoder: R,
+    pub(super) total: &'a mut u64,
+}
+
+impl<R: Read> Read for Expansion<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.content.guard.check()?;
+        let count = self.decoder.read(buffer)?;
+        *self.total += count as u64;
+        self.content.check_expansion(*self.total)?;
+        Ok(count)
+    }
+}
+
+/// Reads from a position of its own, so that two threads may read at once.
+pub(super) struct ContentReader<'a> {
+    content: &'a Content,
+    at: u64,
+}
+
+impl Read for ContentReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Content { guard, size, file, .. } = self.content;
+        guard.check()?;
+        let mut file = lock(file);
+        file.seek(SeekFrom::Start(self.at))?;
+        let count = (&*file).take(size.saturating_sub(self.at)).read(buffer)?;
+        self.at += count as u64;
+        guard.report_progress(self.at, *size);
+        Ok(count)
+    }
+}
+
+impl Seek for ContentReader<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let at = match to {
+            SeekFrom::Start(at) => Some(at),
+            SeekFrom::End(step) => self.content.size.checked_add_signed(step),
+            SeekFrom::Current(step) => self.at.checked_add_signed(step),
+        };
+        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at)
+    }
+}

@@ -1,0 +1,267 @@
+//! Tells a table's rows from what lies among them: blanks, comments, totals, notes and broken rows.
+
+use std::borrow::Cow;
+
+use super::layout::Layout;
+use super::notes::{Excerpt, Notes, counted};
+use super::options::{AutoOptions, FileFormat};
+use crate::db::Value;
+use crate::db::load::{Cell, Row, Rows, Span};
+
+pub(super) fn cell_text(rows: &Rows, cell: Cell) -> Cow<'_, str> {
+    match rows.value(cell) {
+        Value::Integer(number) => number.to_string().into(),
+        Value::Real(number) => format!("{number:?}").into(),
+        value => value.lossy(),
+    }
+}
+
+pub(super) fn is_comment(first_cell: &[u8]) -> bool {
+    matches!(first_cell, [b'#', b' ' | b'#', ..] | [b'/', b'/', b' ', ..] | [b'`', b'`', b'`', ..])
+}
+
+/// Takes the padding off cells, and makes NULL of empty ones and of those that `--null` names.
+pub(super) struct Tidier<'a> {
+    options: &'a AutoOptions,
+    is_grid: bool,
+    first_trimmed_line: Option<u64>,
+}
+
+impl<'a> Tidier<'a> {
+    pub(super) fn new(options: &'a AutoOptions, is_grid: bool) -> Self {
+        Tidier { options, is_grid, first_trimmed_line: None }
+    }
+
+    pub(super) fn tidy(&mut self, rows: &mut Rows) {
+        let trims = self.is_grid && !self.options.keep_spaces;
+        for (index, cell) in rows.cells.iter_mut().enumerate() {
+            let Cell::Text(span) = *cell else { continue };
+            let mut range = span.range();
+            if let text @ ([first, .., last] | [first @ last]) = &rows.bytes[range.clone()]
+                && trims
+                && !(first.is_ascii_graphic() && last.is_ascii_graphic())
+                && let Some(kept) = unpadded(text)
+            {
+                range = range.start + kept.start..range.start + kept.end;
+                *cell = Cell::Text(Span::new(range.clone()));
+                let row = || &rows.rows[rows.rows.partition_point(|row| row.cells.end <= index)];
+                // A line of nothing but spaces is simply blank.
+                if self.first_trimmed_line.is_none() && (!range.is_empty() || row().cells.len() > 1) {
+                    self.first_trimmed_line = Some(row().line);
+                }
+            }
+            let is_named = |null: &String| null.as_bytes() == &rows.bytes[range.clone()];
+            if (self.is_grid && range.is_empty()) || self.options.nulls.iter().any(is_named) {
+                *cell = Cell::Null;
+            }
+        }
+    }
+}
+
+/// The part of `text` inside its white space, if it has any.
+fn unpadded(text: &[u8]) -> Option<std::ops::Range<usize>> {
+    let is_space = |bytes: &[u8]| bytes.utf8_chunks().any(|chunk| chunk.valid().contains(char::is_whitespace));
+    if !is_space(&text[..text.len().min(3)]) && !is_space(&text[text.len().saturating_sub(3)..]) {
+        return None;
+    }
+    let text = str::from_utf8(text).ok()?;
+    let start = text.len() - text.trim_start().len();
+    Some(start..start + text.trim().len()).filter(|kept| kept.len() < text.len())
+}
+
+/// Why a row may not be data. It matters only at the foot of the table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Doubt {
+    /// It has a label such as "Total" in this column.
+    Total { label: usize },
+    /// It lacks its first cell, as a row of sums may.
+    Unlabelled,
+    Note,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Verdict {
+    pub(super) doubt: Option<Doubt>,
+    /// Why it cannot be loaded.
+    pub(super) fault: Option<String>,
+}
+
+/// Rows of one kind, for a note.
+#[derive(Default)]
+struct Sighting {
+    first_line: u64,
+    count: u64,
+}
+
+impl Sighting {
+    fn add(&mut self, line: u64) {
+        self.first_line = if self.count == 0 { line } else { self.first_line };
+        self.count += 1;
+    }
+}
+
+pub(super) struct Sieve<'a> {
+    tidier: Tidier<'a>,
+    layout: &'a Layout,
+    format: FileFormat,
+    /// Where the table starts, past any empty columns, and where its named columns end.
+    first_column: usize,
+    least_fields: usize,
+    follows_gap: bool,
+    pending_blanks: Sighting,
+    blanks: Sighting,
+    comments: Sighting,
+    repeated_headers: Sighting,
+}
+
+impl<'a> Sieve<'a> {
+    pub(super) fn new(layout: &'a Layout, format: FileFormat, options: &'a AutoOptions) -> Self {
+        let is_named = |name: &String| !name.is_empty();
+        Sieve {
+            tidier: Tidier::new(options, format.is_grid()),
+            layout,
+            format,
+            first_column: layout.names.iter().position(is_named).unwrap_or(0),
+            least_fields: layout.names.iter().rposition(is_named).map_or(layout.width, |last| last + 1),
+            follows_gap: false,
+            pending_blanks: Sighting::default(),
+            blanks: Sighting::default(),
+            comments: Sighting::default(),
+            repeated_headers: Sighting::default(),
+        }
+    }
+
+    pub(super) fn tidy(&mut self, rows: &mut Rows) {
+        self.tidier.tidy(rows);
+    }
+
+    /// `None` for a row to pass over. `remark` is the reader's own complaint about it.
+    #[inline]
+    pub(super) fn judge(&mut self, rows: &Rows, row: &Row, cells: &[Cell], remark: Option<&str>) -> Option<Verdict> {
+        if !self.format.is_grid() || (remark.is_some() && row.source.end > self.layout.header_source.start && self.is_unsafe_to_skip(rows, row, cells)) {
+            return Some(Verdict { doubt: None, fault: remark.map(str::to_owned) });
+        }
+        if row.line < self.layout.first_data_line {
+            return None;
+        }
+        let keeps_rows = self.tidier.options.keep_rows;
+        let Some(label) = cells.iter().position(|&cell| cell != Cell::Null) else {
+            self.follows_gap = true;
+            if keeps_rows && cells.len() >= self.least_fields {
+                return Some(Verdict::default());
+            }
+            self.pending_blanks.add(row.line);
+            return None;
+        };
+        let text = rows.value(cells[label]).bytes();
+        if !keeps_rows && self.is_interruption(rows, row, cells, text) {
+            return None;
+        }
+        let doubt = if keeps_rows { None } else { self.doubt(cells, label, text) };
+        self.follows_gap &= doubt.is_some();
+        if self.pending_blanks.count > 0 && doubt.is_none() {
+            let pending = std::mem::take(&mut self.pending_blanks);
+            self.blanks.add(pending.first_line);
+            self.blanks.count += pending.count - 1;
+        }
+        Some(Verdict { doubt, fault: self.shape_fault(cells) })
+    }
+
+    /// Faulty quoting may have swallowed rows, unless it stays within one line of comment.
+    fn is_unsafe_to_skip(&self, rows: &Rows, row: &Row, cells: &[Cell]) -> bool {
+        let has_line_end = |&cell: &Cell| rows.value(cell).bytes().contains(&b'\n');
+        row.line + 1 >= self.layout.first_data_line || cells.iter().any(has_line_end)
+    }
+
+    /// A comment, or the header again where two files were joined.
+    #[inline]
+    fn is_interruption(&mut self, rows: &Rows, row: &Row, cells: &[Cell], text: &[u8]) -> bool {
+        let names = &self.layout.names;
+        if is_comment(text) && (cells.len() != self.layout.width || cells.len() > 1 && is_empty(&cells[1..]) || text[0] == b'`') {
+            self.comments.add(row.line);
+            return true;
+        }
+        let is_name = |text: &[u8], name: &String| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) == name.as_bytes();
+        let is_header = names.len() > 1
+            && is_name(text, &names[self.first_column])
+            && cells.len() == names.len()
+            && cells.iter().zip(names).all(|(&cell, name)| is_name(rows.value(cell).bytes(), name));
+        if is_header {
+            self.repeated_headers.add(row.line);
+        }
+        is_header
+    }
+
+    #[inline]
+    fn doubt(&self, cells: &[Cell], label: usize, text: &[u8]) -> Option<Doubt> {
+        if self.least_fields < self.first_column + 2 {
+            return None;
+        }
+        let is_alone = || is_empty(&cells[label + 1..]);
+        let is_short = self.format.is_delimited() && cells.len() < self.least_fields;
+        if is_total_label(text) && !is_alone() {
+            Some(Doubt::Total { label })
+        } else if (self.follows_gap && (is_short || is_alone()) && is_prose(text)) || (opens_a_note(text) && is_alone()) {
+            Some(Doubt::Note)
+        } else {
+            (label > self.first_column).then_some(Doubt::Unlabelled)
+        }
+    }
+
+    #[inline]
+    fn shape_fault(&self, cells: &[Cell]) -> Option<String> {
+        let width = self.layout.width;
+        let fits = cells.len() >= self.least_fields && is_empty(cells.get(width..).unwrap_or_default());
+        (!fits && self.format.is_delimited()).then(|| format!("expected {} but found {}", counted(width as u64, "field"), cells.len()))
+    }
+
+    pub(super) fn report(&self, notes: &mut Notes) {
+        if let Some(line) = self.tidier.first_trimmed_line {
+            notes.at(line, "took off the spaces around names and values, first here (--no-trim keeps them)");
+        }
+        for (sighting, kind) in [(&self.blanks, "blank row"), (&self.comments, "comment line"), (&self.repeated_headers, "repeated header")] {
+            if sighting.count > 0 {
+                notes.at(sighting.first_line, format_args!("left out {} (--keep-rows loads such rows)", counted(sighting.count, kind)));
+            }
+        }
+    }
+}
+
+fn is_empty(cells: &[Cell]) -> bool {
+    cells.iter().all(|&cell| cell == Cell::Null)
+}
+
+fn starts_with_word(text: &[u8], word: &str) -> bool {
+    let Some((start, rest)) = text.split_at_checked(word.len()) else { return false };
+    start.eq_ignore_ascii_case(word.as_bytes()) && !rest.first().is_some_and(u8::is_ascii_alphanumeric)
+}
+
+#[inline]
+fn is_total_label(text: &[u8]) -> bool {
+    const WORDS: [&str; 22] = [
+        "total", "totals", "subtotal", "sum", "overall", "average", "mean", "summe", "gesamt", "gesamtsumme", "gesamtergebnis",
+        "insgesamt", "totaal", "totale", "totalt", "somme", "suma", "summa", "razem", "Итого", "合计", "合計",
+    ];
+    let ends_in_total = || text.trim_ascii_end().rsplit(|&byte| byte == b' ').next().is_some_and(|word| starts_with_word(word, "total"));
+    text.first().is_some_and(|first| !first.is_ascii_digit()) && text.len() <= 40 && (WORDS.iter().any(|word| starts_with_word(text, word)) || ends_in_total())
+}
+
+fn is_prose(text: &[u8]) -> bool {
+    text.iter().any(|byte| b" :".contains(byte)) && text.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+}
+
+#[inline]
+fn opens_a_note(text: &[u8]) -> bool {
+    const WORDS: [&str; 8] = ["source", "sources", "note", "notes", "generated", "exported", "end of", "quelle"];
+    match text.first() {
+        Some(b'(' | b'*' | 0xc2) => is_prose(text),
+        Some(first) if first.is_ascii_alphabetic() => WORDS.iter().any(|word| starts_with_word(text, word)) && is_prose(text),
+        _ => false,
+    }
+}
+
+/// The filled cells of a row, for a message.
+pub(super) fn row_excerpt(rows: &Rows, cells: &[Cell]) -> String {
+    let texts: Vec<Cow<str>> = cells.iter().filter(|&&cell| cell != Cell::Null).map(|&cell| cell_text(rows, cell)).collect();
+    Excerpt(&texts.join(", ")).to_string()
+}
