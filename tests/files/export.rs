@@ -17,22 +17,59 @@ fn exported(what: &str, name: &str) -> String {
 
 #[test]
 fn every_format_comes_back_the_same() {
-    for name in ["o.csv", "o.TSV", "o.json", "o.jsonl", "o.xlsx", "o.parquet", "o.csv.gz", "o.jsonl.zst", "o.parquet.gz"] {
-        let (out, back) = (format!(".export t {name}"), format!(".import --auto {name} back"));
+    for name in [
+        "o.csv",
+        "o.TSV",
+        "o.json",
+        "o.jsonl",
+        "o.xlsx",
+        "o.parquet",
+        "o.csv.gz",
+        "o.jsonl.zst",
+        "o.parquet.gz",
+    ] {
+        let (out, back) = (
+            format!(".export t {name}"),
+            format!(".import --auto {name} back"),
+        );
         let compare = "select count(*), (select count(*) from back) from (select * from t intersect select * from back)";
-        assert_eq!(Folder::new().run(&[":memory:", TABLE, &out, &back, compare]).ok(), "3|3\n", "{name}");
+        assert_eq!(
+            Folder::new()
+                .run(&[":memory:", TABLE, &out, &back, compare])
+                .ok(),
+            "3|3\n",
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn text_formats_escape_what_they_must() {
     let query = "select 'a|b <i>' as \"c,d\", 'x' || char(9) as e, null as f, 2.0 as g";
-    assert_eq!(exported(query, "o.csv"), "\"c,d\",e,f,g\na|b <i>,\"x\t\",,2.0\n");
-    assert_eq!(exported(query, "o.tsv"), "c,d\te\tf\tg\na|b <i>\t\"x\t\"\t\t2.0\n");
-    assert_eq!(exported(query, "o.jsonl"), "{\"c,d\":\"a|b <i>\",\"e\":\"x\\t\",\"f\":null,\"g\":2.0}\n");
-    assert_eq!(exported(query, "o.md"), "| c,d | e | f | g |\n| --- | --- | --- | --- |\n| a\\|b &lt;i&gt; | x\t |  | 2.0 |\n");
-    assert!(exported(query, "o.html").contains("<tr><td>a|b &lt;i&gt;</td><td>x\t</td><td></td><td>2.0</td></tr>\n</tbody>"));
-    assert_eq!(exported("select '' as a, null as b", "o.csv"), "a,b\n\"\",\n");
+    assert_eq!(
+        exported(query, "o.csv"),
+        "\"c,d\",e,f,g\na|b <i>,\"x\t\",,2.0\n"
+    );
+    assert_eq!(
+        exported(query, "o.tsv"),
+        "c,d\te\tf\tg\na|b <i>\t\"x\t\"\t\t2.0\n"
+    );
+    assert_eq!(
+        exported(query, "o.jsonl"),
+        "{\"c,d\":\"a|b <i>\",\"e\":\"x\\t\",\"f\":null,\"g\":2.0}\n"
+    );
+    assert_eq!(
+        exported(query, "o.md"),
+        "| c,d | e | f | g |\n| --- | --- | --- | --- |\n| a\\|b &lt;i&gt; | x\t |  | 2.0 |\n"
+    );
+    assert!(
+        exported(query, "o.html")
+            .contains("<tr><td>a|b &lt;i&gt;</td><td>x\t</td><td></td><td>2.0</td></tr>\n</tbody>")
+    );
+    assert_eq!(
+        exported("select '' as a, null as b", "o.csv"),
+        "a,b\n\"\",\n"
+    );
 }
 
 #[test]
@@ -44,10 +81,16 @@ fn no_rows_still_make_a_sound_file() {
 #[test]
 fn what_a_format_cannot_keep_is_reported() {
     for (arguments, note) in [
-        ("select x'00ff' as b o.csv", "o.csv: column \"b\": 1 blob written as hexadecimal"),
+        (
+            "select x'00ff' as b o.csv",
+            "o.csv: column \"b\": 1 blob written as hexadecimal",
+        ),
         ("select cast(x'ff' as text) o.json", "U+FFFD"),
         ("select 1 as a, 2 as a o.jsonl", "written as \"a_2\""),
-        ("select 1234567890123456789 o.xlsx", "over 15 digits written as text"),
+        (
+            "select 1234567890123456789 o.xlsx",
+            "over 15 digits written as text",
+        ),
         ("\"values (1), ('a')\" o.parquet", "both numbers and text"),
     ] {
         export(&Folder::new(), arguments).gives("", &[note]);
@@ -59,10 +102,15 @@ fn a_failure_leaves_the_old_file() {
     let folder = Folder::new();
     for name in ["o.csv", "o.xlsx", "o.parquet"] {
         folder.write(name, "precious");
-        export(&folder, &format!("\"select json(iif(id > 0, id, '{{')) from t\" {name}")).fails_with("malformed JSON");
+        export(
+            &folder,
+            &format!("\"select json(iif(id > 0, id, '{{')) from t\" {name}"),
+        )
+        .fails_with("malformed JSON");
         assert_eq!(folder.read(name), b"precious");
     }
-    export(&folder, "\"select printf('%40000s', 'x') as long\" o.xlsx").fails_with("row 1, column \"long\": too long");
+    export(&folder, "\"select printf('%40000s', 'x') as long\" o.xlsx")
+        .fails_with("row 1, column \"long\": too long");
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 3);
 }
 
@@ -71,7 +119,12 @@ fn a_failure_leaves_the_old_file() {
 fn a_full_disk_is_reported_once() {
     for format in ["csv", "json.gz", "xlsx", "parquet"] {
         let ran = export(&Folder::new(), &format!("--format {format} t /dev/full"));
-        assert_eq!(ran.fails_with("No space left").err().lines().count(), 1, "{}", ran.err());
+        assert_eq!(
+            ran.fails_with("No space left").err().lines().count(),
+            1,
+            "{}",
+            ran.err()
+        );
     }
 }
 
@@ -85,6 +138,9 @@ fn wrong_arguments_are_named() {
     export(&folder, "t no/o.csv").fails_with("cannot open \"no/o.csv\"");
     export(&folder, "\"delete from t returning id\" o.csv").fails_with("only reads");
     export(&folder, "\"select 1; drop table t\" o.csv").fails_with("one query");
-    assert_eq!(export(&folder, "--format csv \"select id from main.t limit 1\" -").ok(), "id\n1\n");
+    assert_eq!(
+        export(&folder, "--format csv \"select id from main.t limit 1\" -").ok(),
+        "id\n1\n"
+    );
     assert_eq!(exported("main.t", "o.csv"), exported("t", "o.csv"));
 }

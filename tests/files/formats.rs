@@ -17,33 +17,68 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn json_comes_in_several_shapes() {
     let table = "'a','b'\n1,'x'\n2,NULL\n";
     for name in ["in.json", "in.jsonl", "in.txt"] {
-        load(name, "{\"a\":1,\"b\":\"x\"}\r\n\r\n{\"b\":null,\"a\":2}", "").gives(table, &[]);
-        load(name, "\u{feff}[\n {\"a\": 1, \"b\": \"\\u0078\"},\n {\"a\": 2}\n]\n", "").gives(table, &[]);
+        load(
+            name,
+            "{\"a\":1,\"b\":\"x\"}\r\n\r\n{\"b\":null,\"a\":2}",
+            "",
+        )
+        .gives(table, &[]);
+        load(
+            name,
+            "\u{feff}[\n {\"a\": 1, \"b\": \"\\u0078\"},\n {\"a\": 2}\n]\n",
+            "",
+        )
+        .gives(table, &[]);
         load(name, "{\n\"a\": 1, \"b\": \"x\"\n}\n{\n\"a\": 2\n}\n", "").gives(table, &[]);
     }
-    load("in.json", r#"{"count": 2, "data": [{"a":1,"b":"x"}, {"a":2}]}"#, "").gives(table, &["rows from \"data\""]);
+    load(
+        "in.json",
+        r#"{"count": 2, "data": [{"a":1,"b":"x"}, {"a":2}]}"#,
+        "",
+    )
+    .gives(table, &["rows from \"data\""]);
 }
 
 #[test]
 fn json_values_keep_their_types() {
     let text = r#"{"n": 12345678901234567890, "s": "007", "t": true, "o": {"k": [1, "a b"], "p": {"q": 2.5}}}"#;
     let start = "'12345678901234567890','007',1";
-    load("in.json", text, "").gives(&format!("'n','s','t','o'\n{start},'{{\"k\":[1,\"a b\"],\"p\":{{\"q\":2.5}}}}'\n"), &[]);
-    load("in.json", text, "--flatten").gives(&format!("'n','s','t','o_k','o_p_q'\n{start},'[1,\"a b\"]',2.5\n"), &[]);
-    load("in.jsonl", "{\"v\":1}\n{\"v\":\"x\"}\n", "").gives("'v'\n1\n'x'\n", &["both numbers and text"]);
+    load("in.json", text, "").gives(
+        &format!("'n','s','t','o'\n{start},'{{\"k\":[1,\"a b\"],\"p\":{{\"q\":2.5}}}}'\n"),
+        &[],
+    );
+    load("in.json", text, "--flatten").gives(
+        &format!("'n','s','t','o_k','o_p_q'\n{start},'[1,\"a b\"]',2.5\n"),
+        &[],
+    );
+    load("in.jsonl", "{\"v\":1}\n{\"v\":\"x\"}\n", "")
+        .gives("'v'\n1\n'x'\n", &["both numbers and text"]);
 }
 
 #[test]
 fn a_key_that_comes_late_makes_a_column() {
     let folder = Folder::new();
-    folder.write("in.jsonl", long_file("", |number| format!("{{\"a\":{number}}}"), "{\"late\":1}"));
-    assert_eq!(folder.run(&["in.jsonl", "select count(a), count(late) from \"in\""]).ok(), "20000|1\n");
+    folder.write(
+        "in.jsonl",
+        long_file("", |number| format!("{{\"a\":{number}}}"), "{\"late\":1}"),
+    );
+    assert_eq!(
+        folder
+            .run(&["in.jsonl", "select count(a), count(late) from \"in\""])
+            .ok(),
+        "20000|1\n"
+    );
 }
 
 #[test]
 fn broken_json_is_named_by_line() {
     load("in.jsonl", "{\"a\":1}\n{\"a\":}\n{\"a\":3}\n", "").fails_with("in.jsonl:2: invalid JSON");
-    load("in.jsonl", "{\"a\":1}\n{\"a\":}\n{\"a\":3}\n", "--rejects r").gives("'a'\n1\n3\n", &["in.jsonl:2: rejected"]);
+    load(
+        "in.jsonl",
+        "{\"a\":1}\n{\"a\":}\n{\"a\":3}\n",
+        "--rejects r",
+    )
+    .gives("'a'\n1\n3\n", &["in.jsonl:2: rejected"]);
     load("in.json", "[{\"a\":1},\n{\"a\":2}", "").fails_with("ends inside the array");
     load("in.json", "[{\"a\":1,\"a\":2}]", "").fails_with("occurs twice");
     load("in.json", "[".repeat(100_000), "").fails_with("invalid JSON");
@@ -52,13 +87,23 @@ fn broken_json_is_named_by_line() {
 #[test]
 fn a_workbook_gives_its_table() {
     let mut book = Workbook::new();
-    book.add_worksheet().set_name("Read me").unwrap().write(0, 0, "About this file").unwrap();
+    book.add_worksheet()
+        .set_name("Read me")
+        .unwrap()
+        .write(0, 0, "About this file")
+        .unwrap();
     let sheet = book.add_worksheet().set_name("Data").unwrap();
-    sheet.write(0, 1, "Sales").unwrap().write_row(2, 1, ["code", "day", "n"]).unwrap();
+    sheet
+        .write(0, 1, "Sales")
+        .unwrap()
+        .write_row(2, 1, ["code", "day", "n"])
+        .unwrap();
     let day = ExcelDateTime::from_ymd(2024, 1, 31).unwrap();
     for (row, code, n) in [(3, "007", 1.5), (4, "12", 2.0)] {
         sheet.write(row, 1, code).unwrap().write(row, 3, n).unwrap();
-        sheet.write_with_format(row, 2, &day, &Format::new().set_num_format("dd/mm/yyyy")).unwrap();
+        sheet
+            .write_with_format(row, 2, &day, &Format::new().set_num_format("dd/mm/yyyy"))
+            .unwrap();
     }
     let bytes = book.save_to_buffer().unwrap();
     let table = "'code','day','n'\n'007','2024-01-31',1.5\n'12','2024-01-31',2.0\n";
@@ -75,7 +120,12 @@ fn compressed_files_need_no_option() {
     folder.write("t.csv.gz", &packed);
     folder.write("other", zstd::encode_all(&b"[{\"a\":1}]"[..], 0).unwrap());
     folder.write("cut.gz", &packed[..packed.len() - 4]);
-    for import in [".import t.csv.gz", ".import --csv t.csv.gz t", ".import other t", ".import '|cat t.csv.gz' t"] {
+    for import in [
+        ".import t.csv.gz",
+        ".import --csv t.csv.gz t",
+        ".import other t",
+        ".import '|cat t.csv.gz' t",
+    ] {
         show(&folder, import).gives("'a'\n1\n", &[]);
     }
     show(&folder, ".import cut.gz t").fails_with("cannot read \"cut.gz\"");
@@ -86,7 +136,12 @@ fn a_damaged_binary_file_never_crashes() {
     let folder = Folder::new();
     let mut random = fastrand::Rng::with_seed(8);
     for name in ["t.parquet", "t.xlsx"] {
-        folder.run(&[":memory:", &format!(".export \"values (1, 'a', 2.5), (2, 'b', null)\" {name}")]).ok();
+        folder
+            .run(&[
+                ":memory:",
+                &format!(".export \"values (1, 'a', 2.5), (2, 'b', null)\" {name}"),
+            ])
+            .ok();
         let sound = folder.read(name);
         let mut script = String::new();
         for number in 0..60 {
@@ -96,6 +151,10 @@ fn a_damaged_binary_file_never_crashes() {
             script += &format!(".import --auto {number}{name}\n");
         }
         let ran = folder.script(&[], script);
-        assert!(ran.status == Some(1) && !ran.err().contains("panicked"), "{}", ran.err());
+        assert!(
+            ran.status == Some(1) && !ran.err().contains("panicked"),
+            "{}",
+            ran.err()
+        );
     }
 }

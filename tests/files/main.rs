@@ -21,14 +21,25 @@ fn load(name: &str, content: impl AsRef<[u8]>, options: &str) -> Ran {
 }
 
 fn show(folder: &Folder, import: &str) -> Ran {
-    folder.run(&[":memory:", import, ".mode quote", ".headers on", "select * from t"])
+    folder.run(&[
+        ":memory:",
+        import,
+        ".mode quote",
+        ".headers on",
+        "select * from t",
+    ])
 }
 
 impl Ran {
     /// Checks that it succeeded with this output, and that its notes hold each of `notes`.
     #[track_caller]
     fn gives(&self, output: &str, notes: &[&str]) {
-        assert_eq!((self.status, &*self.out()), (Some(0), output), "{}", self.err());
+        assert_eq!(
+            (self.status, &*self.out()),
+            (Some(0), output),
+            "{}",
+            self.err()
+        );
         for note in notes {
             assert!(self.err().contains(note), "no {note:?} in {:?}", self.err());
         }

@@ -8,7 +8,10 @@ fn a_nul_is_kept_and_other_encodings_get_one_warning() {
     let folder = Folder::new();
     folder.write("in.csv", b"v\na\0b\nna\xefve\ncaf\xe9\n");
     let ran = folder.run(&[":memory:", ".import --csv in.csv t", "select hex(v) from t"]);
-    ran.gives("610062\n6E61EF7665\n636166E9\n", &["in.csv:3: the text is not UTF-8", "--auto"]);
+    ran.gives(
+        "610062\n6E61EF7665\n636166E9\n",
+        &["in.csv:3: the text is not UTF-8", "--auto"],
+    );
     assert_eq!(ran.err().lines().count(), 1);
 }
 
@@ -16,23 +19,40 @@ fn a_nul_is_kept_and_other_encodings_get_one_warning() {
 fn an_open_quote_fails() {
     let folder = Folder::new();
     folder.write("in.csv", "k,v\n1,\"open\n2,b\n");
-    folder.run(&[":memory:", ".import --csv in.csv t"]).fails_with("in.csv:2: unterminated \"-quoted field");
+    folder
+        .run(&[":memory:", ".import --csv in.csv t"])
+        .fails_with("in.csv:2: unterminated \"-quoted field");
 }
 
 #[test]
 fn a_failing_command_leaves_nothing() {
     let folder = Folder::new();
-    folder.run(&["a.db", ".import --csv '|echo a; echo 1; exit 3' t"]).fails_with("failed");
-    assert_eq!(folder.run(&["a.db", "select count(*) from sqlite_schema"]).ok(), "0\n");
+    folder
+        .run(&["a.db", ".import --csv '|echo a; echo 1; exit 3' t"])
+        .fails_with("failed");
+    assert_eq!(
+        folder
+            .run(&["a.db", "select count(*) from sqlite_schema"])
+            .ok(),
+        "0\n"
+    );
 }
 
 #[test]
 fn a_full_database_keeps_no_row_of_the_import_but_all_before_it() {
     let folder = Folder::new();
-    folder.write("in.csv", long_file("a,b", |number| format!("{number},some text"), "0,last"));
+    folder.write(
+        "in.csv",
+        long_file("a,b", |number| format!("{number},some text"), "0,last"),
+    );
     for import in [".import --csv in.csv t", ".import --auto in.csv t"] {
-        let script = format!("create table t(a, b); insert into t values (1, 2); pragma max_page_count = 20;\n{import}\nselect count(*) from t;");
-        assert_eq!(folder.script(&[], script).fails_with("full").out(), "20\n1\n");
+        let script = format!(
+            "create table t(a, b); insert into t values (1, 2); pragma max_page_count = 20;\n{import}\nselect count(*) from t;"
+        );
+        assert_eq!(
+            folder.script(&[], script).fails_with("full").out(),
+            "20\n1\n"
+        );
     }
 }
 
@@ -41,31 +61,66 @@ fn a_deferred_foreign_key_is_reported() {
     let script = "pragma foreign_keys = on; create table p(k primary key);\n\
         create table t(a references p deferrable initially deferred);\n\
         .import --csv <<END t\n1\nEND\nselect count(*) from t;";
-    assert_eq!(Folder::new().script(&[], script).fails_with("FOREIGN KEY").out(), "0\n");
+    assert_eq!(
+        Folder::new()
+            .script(&[], script)
+            .fails_with("FOREIGN KEY")
+            .out(),
+        "0\n"
+    );
 }
 
 #[test]
 fn ascii_mode_keeps_a_row_whose_first_field_is_empty() {
     let folder = Folder::new();
     folder.write("in", "a\x1fb\x1e\x1e\x1fx\x1e");
-    assert_eq!(folder.run(&[":memory:", ".mode ascii", ".import in t", ".mode quote", "select * from t"]).ok(), "'','x'\n");
+    assert_eq!(
+        folder
+            .run(&[
+                ":memory:",
+                ".mode ascii",
+                ".import in t",
+                ".mode quote",
+                "select * from t"
+            ])
+            .ok(),
+        "'','x'\n"
+    );
 }
 
 #[test]
 fn an_interrupt_keeps_no_rows() {
     let folder = Folder::new();
-    folder.write("in.csv", long_file("a", |number| format!("row number {number}"), "last"));
-    let child = folder.command(&["a.db", ".import --csv '|cat in.csv; touch sent; exec sleep 60' t"]).spawn().unwrap();
+    folder.write(
+        "in.csv",
+        long_file("a", |number| format!("row number {number}"), "last"),
+    );
+    let child = folder
+        .command(&[
+            "a.db",
+            ".import --csv '|cat in.csv; touch sent; exec sleep 60' t",
+        ])
+        .spawn()
+        .unwrap();
     wait_until("the rows to be sent", || folder.join("sent").exists());
     signal(&child, libc::SIGINT);
     assert_eq!(finish(child, b"").status, Some(1));
-    assert_eq!(folder.run(&["a.db", "select count(*) from sqlite_schema"]).ok(), "0\n");
+    assert_eq!(
+        folder
+            .run(&["a.db", "select count(*) from sqlite_schema"])
+            .ok(),
+        "0\n"
+    );
 }
 
 #[test]
 fn a_header_of_too_many_fields_is_refused() {
     let folder = Folder::new();
     folder.write("in.csv", ",".repeat(1_000_000));
-    folder.run(&[":memory:", ".import --csv in.csv t"]).fails_with("too many columns");
-    folder.run(&[":memory:", ".import --auto in.csv t"]).fails_with("more than 2000 columns");
+    folder
+        .run(&[":memory:", ".import --csv in.csv t"])
+        .fails_with("too many columns");
+    folder
+        .run(&[":memory:", ".import --auto in.csv t"])
+        .fails_with("more than 2000 columns");
 }

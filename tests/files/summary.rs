@@ -26,8 +26,16 @@ s
   mean       7.0
   commonest  no value repeats
 ";
-    for command in [".summarize 'my data'", ".su main.\"my data\"", ".summarize select * from \"my data\" where 'a' = 'a';"] {
-        assert_eq!(Folder::new().run(&[":memory:", table, command]).ok(), expected, "{command}");
+    for command in [
+        ".summarize 'my data'",
+        ".su main.\"my data\"",
+        ".summarize select * from \"my data\" where 'a' = 'a';",
+    ] {
+        assert_eq!(
+            Folder::new().run(&[":memory:", table, command]).ok(),
+            expected,
+            "{command}"
+        );
     }
 }
 
@@ -35,14 +43,25 @@ s
 fn long_values_fit_in_80_columns() {
     let query = ".summarize with n(i) as (select 1 union all select i + 1 from n limit 40) select printf('%d%.300c', i % 7, 'w') || char(27) from n";
     let shown = Folder::new().run(&["-readonly", ":memory:", query]).ok();
-    assert!(shown.lines().all(|line| line.len() < 80 && !line.contains('\x1b')), "{shown}");
+    assert!(
+        shown
+            .lines()
+            .all(|line| line.len() < 80 && !line.contains('\x1b')),
+        "{shown}"
+    );
     assert!(shown.contains("distinct   7"), "{shown}");
 }
 
 #[test]
 fn wrong_arguments_are_named() {
     let folder = Folder::new();
-    folder.run(&[":memory:", ".summarize"]).fails_with("Usage: .summarize TABLE|QUERY");
-    folder.run(&[":memory:", ".summarize nope"]).fails_with("no such table: nope");
-    folder.run(&[":memory:", ".summarize create table t(a)"]).fails_with("only reads");
+    folder
+        .run(&[":memory:", ".summarize"])
+        .fails_with("Usage: .summarize TABLE|QUERY");
+    folder
+        .run(&[":memory:", ".summarize nope"])
+        .fails_with("no such table: nope");
+    folder
+        .run(&[":memory:", ".summarize create table t(a)"])
+        .fails_with("only reads");
 }

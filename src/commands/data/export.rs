@@ -17,10 +17,14 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
             return Err(call.fault("unknown option"));
         }
         let kind = FileKind::named(call.value()?.text());
-        chosen = Some(kind.ok_or_else(|| call.fault("expected csv, tsv, json, jsonl, md, html, xlsx or parquet"))?);
+        chosen = Some(kind.ok_or_else(|| {
+            call.fault("expected csv, tsv, json, jsonl, md, html, xlsx or parquet")
+        })?);
         first += 2;
     }
-    let [_, .., file] = &call.words[first..] else { return Err(call.usage()) };
+    let [_, .., file] = &call.words[first..] else {
+        return Err(call.usage());
+    };
     let path = file.path();
     let kind = chosen.map_or_else(|| FileKind::of(&path), Ok)?;
     let (database, guard) = (context.database()?, context.guard());
@@ -34,10 +38,16 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         let exported = export(guard, kind, &mut replacement.file(), produce)?;
         replacement.commit()?;
         if *call.input.origin() == Origin::Terminal {
-            context.print(format!("Exported {} to {file}", counted(exported.rows, "row")))?;
+            context.print(format!(
+                "Exported {} to {file}",
+                counted(exported.rows, "row")
+            ))?;
         }
         exported
     };
-    exported.notes.iter().for_each(|note| context.warn(format!("{file}: {note}")));
+    exported
+        .notes
+        .iter()
+        .for_each(|note| context.warn(format!("{file}: {note}")));
     Ok(Flow::Continue)
 }

@@ -2,7 +2,9 @@
 
 use crate::commands::{Call, Word};
 use crate::error::{Failed, FailureKind};
-use crate::transfer::import::{AutoOptions, ColumnType, Dates, DayOrder, DecimalMark, FileFormat, Quoting};
+use crate::transfer::import::{
+    AutoOptions, ColumnType, Dates, DayOrder, DecimalMark, FileFormat, Quoting,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Notation {
@@ -59,15 +61,21 @@ impl<'a> Arguments<'a> {
     }
 
     fn take_option(&mut self, option: &str, call: &mut Call<'a>) -> Result<(), Failed> {
-        let first_byte = |call: &mut Call<'a>| Ok::<_, Failed>(call.value()?.bytes().first().copied());
+        let first_byte =
+            |call: &mut Call<'a>| Ok::<_, Failed>(call.value()?.bytes().first().copied());
         // Without their value, sqlite3 does not know these two.
-        let known_value = |call: &mut Call<'a>| call.next_word().ok_or_else(|| call.fault("unknown option"));
+        let known_value =
+            |call: &mut Call<'a>| call.next_word().ok_or_else(|| call.fault("unknown option"));
         match option {
             "v" => self.verbosity += 1,
             "schema" => self.schema = Some(known_value(call)?),
             "skip" => self.options.skip = Some(known_value(call)?.integer().max(0) as u64),
             "csv" | "ascii" => {
-                self.notation = Some(if option == "csv" { Notation::Csv } else { Notation::Ascii });
+                self.notation = Some(if option == "csv" {
+                    Notation::Csv
+                } else {
+                    Notation::Ascii
+                });
                 self.first_notation = self.first_notation.or(self.notation);
             }
             "colsep" => self.options.column_separator = first_byte(call)?,
@@ -97,11 +105,21 @@ impl<'a> Arguments<'a> {
             "sheet" => options.sheet = Some(call.value()?.text().to_owned()),
             "null" => options.nulls.push(call.value()?.text().to_owned()),
             "rejects" => self.rejects = Some(call.value()?),
-            "format" => options.format = Some(choice(call, "csv, tsv, json, jsonl, xlsx or parquet", FileFormat::named)?),
+            "format" => {
+                options.format = Some(choice(
+                    call,
+                    "csv, tsv, json, jsonl, xlsx or parquet",
+                    FileFormat::named,
+                )?)
+            }
             "decimal" => options.decimal_mark = Some(choice(call, "point or comma", decimal_mark)?),
             "dates" => options.dates = choice(call, "dmy, mdy or keep", dates)?,
             "quote" => options.quoting = choice(call, "one ASCII character, or none", quoting)?,
-            "type" => options.types.push(choice(call, "COLUMN=integer, real, text or date", column_type)?),
+            "type" => options.types.push(choice(
+                call,
+                "COLUMN=integer, real, text or date",
+                column_type,
+            )?),
             _ => return Err(call.fault("unknown option")),
         }
         Ok(())
@@ -109,17 +127,35 @@ impl<'a> Arguments<'a> {
 
     /// Whether an option says how the text is split.
     pub(super) fn names_a_dialect(&self) -> bool {
-        let AutoOptions { column_separator, row_separator, escape, quoted_escape, .. } = self.options;
-        self.notation.is_some() || [column_separator, row_separator, escape, quoted_escape].iter().any(Option::is_some)
+        let AutoOptions {
+            column_separator,
+            row_separator,
+            escape,
+            quoted_escape,
+            ..
+        } = self.options;
+        self.notation.is_some()
+            || [column_separator, row_separator, escape, quoted_escape]
+                .iter()
+                .any(Option::is_some)
     }
 }
 
 pub(super) fn require_ascii(separator: u8, kind: &str) -> Result<u8, Failed> {
-    let refusal = || Failed::new(FailureKind::Usage, format!(".import {kind} separator must be ASCII"));
+    let refusal = || {
+        Failed::new(
+            FailureKind::Usage,
+            format!(".import {kind} separator must be ASCII"),
+        )
+    };
     Some(separator).filter(u8::is_ascii).ok_or_else(refusal)
 }
 
-fn choice<T>(call: &mut Call<'_>, expected: &str, parse: fn(&str) -> Option<T>) -> Result<T, Failed> {
+fn choice<T>(
+    call: &mut Call<'_>,
+    expected: &str,
+    parse: fn(&str) -> Option<T>,
+) -> Result<T, Failed> {
     parse(call.value()?.text()).ok_or_else(|| call.fault(format!("expected {expected}")))
 }
 

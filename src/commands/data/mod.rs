@@ -110,10 +110,21 @@ pub(crate) fn load_data_file(context: &mut Context, path: &Path) -> Result<(), F
         Input::file(guard, path)?
     };
     let schema = guard.is_readonly().then(|| b"temp".to_vec());
-    let target = Target { schema, table: transfer::table_name_for(path).into() };
-    let imported = transfer::import_auto(context.database()?, input, &target, &AutoOptions::default(), None);
+    let target = Target {
+        schema,
+        table: transfer::table_name_for(path).into(),
+    };
+    let imported = transfer::import_auto(
+        context.database()?,
+        input,
+        &target,
+        &AutoOptions::default(),
+        None,
+    );
     let imported = imported.map_err(|failed| match failed.kind() {
-        crate::FailureKind::Input => failed.with_hint("To give options, open no file and use .import --auto."),
+        crate::FailureKind::Input => {
+            failed.with_hint("To give options, open no file and use .import --auto.")
+        }
         _ => failed,
     })?;
     // Neither an output nor an export may land on it.

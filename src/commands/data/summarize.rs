@@ -23,7 +23,11 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     let selection = Selection::of(database, selection_text(call, 1..call.words.len()));
     let summaries = summarize(database, &selection)?;
     let rows = summaries.first().map_or(0, |(_, summary)| summary.rows());
-    context.print(format!("{}, {}", counted(rows, "row"), counted(summaries.len() as u64, "column")))?;
+    context.print(format!(
+        "{}, {}",
+        counted(rows, "row"),
+        counted(summaries.len() as u64, "column")
+    ))?;
     for (column, summary) in &summaries {
         context.print(format!("\n{}", describe(column, summary).join("\n")))?;
     }
@@ -31,20 +35,50 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
 }
 
 fn describe(column: &Column, summary: &Summary) -> Vec<String> {
-    let declared = column.declared_type.as_ref().map(|name| format!(" ({})", fitted(name, 20)));
-    let mut lines = vec![format!("{}{}", fitted(&column.name, LINE_WIDTH - 23), declared.unwrap_or_default())];
+    let declared = column
+        .declared_type
+        .as_ref()
+        .map(|name| format!(" ({})", fitted(name, 20)));
+    let mut lines = vec![format!(
+        "{}{}",
+        fitted(&column.name, LINE_WIDTH - 23),
+        declared.unwrap_or_default()
+    )];
     let mut add = |label, items: Vec<String>| lines.extend(labelled(label, &items));
-    let types = TYPE_NAMES.iter().zip(summary.type_counts).filter(|&(_, count)| count > 0);
-    add("types", types.map(|(name, count)| format!("{name} {count}")).collect());
+    let types = TYPE_NAMES
+        .iter()
+        .zip(summary.type_counts)
+        .filter(|&(_, count)| count > 0);
+    add(
+        "types",
+        types
+            .map(|(name, count)| format!("{name} {count}"))
+            .collect(),
+    );
     add("nulls", vec![with_share(summary.nulls, summary.rows())]);
     add("distinct", vec![summary.distinct.to_string()]);
-    let whole_line = |value: &Option<Vec<u8>>| value.iter().map(|value| fitted(value, LINE_WIDTH - LABEL_WIDTH)).collect();
+    let whole_line = |value: &Option<Vec<u8>>| {
+        value
+            .iter()
+            .map(|value| fitted(value, LINE_WIDTH - LABEL_WIDTH))
+            .collect()
+    };
     add("min", whole_line(&summary.least));
     add("max", whole_line(&summary.most));
     add("mean", summary.mean().into_iter().map(rounded).collect());
-    let common = summary.commonest.iter().map(|(value, count)| format!("{} ({count})", fitted(value, COMMON_VALUE_WIDTH)));
+    let common = summary
+        .commonest
+        .iter()
+        .map(|(value, count)| format!("{} ({count})", fitted(value, COMMON_VALUE_WIDTH)));
     let is_unique = summary.commonest.is_empty() && summary.distinct > 0;
-    add("commonest", if is_unique { vec!["no value repeats".to_owned()] } else { common.collect() });
+    add(
+        "commonest",
+        if is_unique {
+            vec!["no value repeats".to_owned()]
+        } else {
+            common.collect()
+        },
+    );
     lines
 }
 
@@ -53,7 +87,12 @@ fn labelled(label: &str, items: &[String]) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for item in items {
         match lines.last_mut() {
-            Some(line) if display_width(line.as_bytes()) + 2 + display_width(item.as_bytes()) <= LINE_WIDTH => *line += &format!(", {item}"),
+            Some(line)
+                if display_width(line.as_bytes()) + 2 + display_width(item.as_bytes())
+                    <= LINE_WIDTH =>
+            {
+                *line += &format!(", {item}")
+            }
             Some(_) => lines.push(format!("{:LABEL_WIDTH$}{item}", "")),
             None => lines.push(format!("{:LABEL_WIDTH$}{item}", format!("  {label}"))),
         }
@@ -62,7 +101,11 @@ fn labelled(label: &str, items: &[String]) -> Vec<String> {
 }
 
 fn with_share(count: u64, total: u64) -> String {
-    if count == 0 { "0".to_owned() } else { format!("{count} ({:.1}%)", 100.0 * count as f64 / total as f64) }
+    if count == 0 {
+        "0".to_owned()
+    } else {
+        format!("{count} ({:.1}%)", 100.0 * count as f64 / total as f64)
+    }
 }
 
 /// To ten digits, which hides the error of summing.

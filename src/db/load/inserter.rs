@@ -27,7 +27,9 @@ impl Demand {
             Affinity::Integer if column.is_integer_key || is_strict => Some(Demand::Integer),
             Affinity::Real if is_strict => Some(Demand::Number),
             Affinity::Text if is_strict => Some(Demand::NoBlob),
-            Affinity::None if is_strict && column.declared_type.eq_ignore_ascii_case(b"blob") => Some(Demand::Blob),
+            Affinity::None if is_strict && column.declared_type.eq_ignore_ascii_case(b"blob") => {
+                Some(Demand::Blob)
+            }
             _ => None,
         }
     }
@@ -36,7 +38,10 @@ impl Demand {
         matches!(
             (self, cell),
             (_, Cell::Null)
-                | (Demand::Integer | Demand::Number | Demand::NoBlob, Cell::Integer(_))
+                | (
+                    Demand::Integer | Demand::Number | Demand::NoBlob,
+                    Cell::Integer(_)
+                )
                 | (Demand::Number | Demand::NoBlob, Cell::Real(_))
                 | (Demand::NoBlob, Cell::Text(_))
                 | (Demand::Blob, Cell::Blob(_))
@@ -62,21 +67,53 @@ pub(crate) struct Inserter<'db> {
 
 impl<'db> Inserter<'db> {
     /// Fills the first `width` columns, or the `named` ones.
-    pub(crate) fn new(database: &'db Database, target: &Target, width: usize, named: Option<&[Vec<u8>]>) -> Result<Self, Failed> {
-        let names = named.map(|names| sql!("(", names.iter().map(quote_name).collect::<Vec<_>>().join(&b","[..]), ")"));
-        let into = sql!("INTO ", target.sql_name(), names.unwrap_or_default(), " VALUES");
+    pub(crate) fn new(
+        database: &'db Database,
+        target: &Target,
+        width: usize,
+        named: Option<&[Vec<u8>]>,
+    ) -> Result<Self, Failed> {
+        let names = named.map(|names| {
+            sql!(
+                "(",
+                names
+                    .iter()
+                    .map(quote_name)
+                    .collect::<Vec<_>>()
+                    .join(&b","[..]),
+                ")"
+            )
+        });
+        let into = sql!(
+            "INTO ",
+            target.sql_name(),
+            names.unwrap_or_default(),
+            " VALUES"
+        );
         let values = format!("({})", vec!["?"; width].join(","));
         let single = database.prepare(sql!("INSERT ", into, values))?;
         let rows = MOST_BATCH_ROWS.min(MOST_BATCH_VALUES / width.max(1));
         let Some(table) = target.ordinary(database)?.filter(|_| rows > 0) else {
-            return Ok(Inserter { single, batch: None, width });
+            return Ok(Inserter {
+                single,
+                batch: None,
+                width,
+            });
         };
         let mut columns = target.columns(database)?;
         if let Some(names) = named {
-            columns = names.iter().filter_map(|name| columns.iter().find(|column| column.name == *name)).cloned().collect();
+            columns = names
+                .iter()
+                .filter_map(|name| columns.iter().find(|column| column.name == *name))
+                .cloned()
+                .collect();
         }
         // OR FAIL spares the engine a journal for each statement, but would leave a counter behind.
-        let verb = if table.has_autoincrement { "INSERT " } else { "INSERT OR FAIL " };
+        let verb = if table.has_autoincrement {
+            "INSERT "
+        } else {
+            "INSERT OR FAIL "
+        };
         let demand = |(index, column)| Some((index, Demand::of(column, table.is_strict)?));
         let batch = Batch {
             sql: sql!(verb, into, vec![values; rows].join(",")),
@@ -85,7 +122,11 @@ impl<'db> Inserter<'db> {
             demands: columns.iter().enumerate().filter_map(demand).collect(),
             affinities: columns.iter().map(|column| column.affinity).collect(),
         };
-        Ok(Inserter { single, batch: Some(batch), width })
+        Ok(Inserter {
+            single,
+            batch: Some(batch),
+            width,
+        })
     }
 
     /// The statement that inserts one row.
@@ -96,7 +137,11 @@ impl<'db> Inserter<'db> {
     /// The columns into which text that spells a number may go as that number.
     pub(crate) fn numeric_columns(&self) -> Vec<usize> {
         let affinities = self.batch.iter().flat_map(|batch| &batch.affinities);
-        affinities.enumerate().filter(|(_, affinity)| affinity.is_numeric()).map(|(index, _)| index).collect()
+        affinities
+            .enumerate()
+            .filter(|(_, affinity)| affinity.is_numeric())
+            .map(|(index, _)| index)
+            .collect()
     }
 
     /// Inserts `rows.rows[range]`, which have one cell for each column. `refused` hears of each row
@@ -117,7 +162,11 @@ impl<'db> Inserter<'db> {
             // The last row goes alone, so that `changes()` is 1 afterwards.
             let is_batch = may_batch && range.len() > batch_rows;
             let end = range.start + if is_batch { batch_rows } else { 1 };
-            let done = if is_batch { self.insert_batch(rows, range.start..end)? } else { 0 };
+            let done = if is_batch {
+                self.insert_batch(rows, range.start..end)?
+            } else {
+                0
+            };
             for index in range.start + done..end {
                 match run(&mut self.single, rows, rows.cells_of(&rows.rows[index])) {
                     Ok(()) => {}
@@ -133,9 +182,17 @@ impl<'db> Inserter<'db> {
     /// Returns how many of the rows went in. The others are for the caller to try one by one.
     fn insert_batch(&mut self, rows: &Rows, range: Range<usize>) -> Result<usize, Failed> {
         let database = self.single.database();
-        let Some(batch) = &mut self.batch else { return Ok(0) };
-        let cells = &rows.cells[rows.rows[range.start].cells.start..rows.rows[range.end - 1].cells.end];
-        let is_met = |&(column, demand): &(usize, Demand)| cells[column..].iter().step_by(self.width).all(|&cell| demand.is_met_by(cell));
+        let Some(batch) = &mut self.batch else {
+            return Ok(0);
+        };
+        let cells =
+            &rows.cells[rows.rows[range.start].cells.start..rows.rows[range.end - 1].cells.end];
+        let is_met = |&(column, demand): &(usize, Demand)| {
+            cells[column..]
+                .iter()
+                .step_by(self.width)
+                .all(|&cell| demand.is_met_by(cell))
+        };
         if !batch.demands.iter().all(is_met) {
             return Ok(0);
         }

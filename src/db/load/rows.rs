@@ -17,7 +17,10 @@ pub(crate) struct Span {
 impl Span {
     /// Readers bound a row far below 4 GiB, so the positions fit.
     pub(crate) fn new(range: Range<usize>) -> Span {
-        Span { start: range.start as u32, end: range.end as u32 }
+        Span {
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     pub(crate) fn range(self) -> Range<usize> {
@@ -106,12 +109,19 @@ impl Rows {
     /// Makes a row of the cells pushed since the last one.
     pub(crate) fn end_row(&mut self, line: u64, source: Range<u64>) {
         let cells = self.open_row_start()..self.cells.len();
-        self.rows.push(Row { line, cells, source });
+        self.rows.push(Row {
+            line,
+            cells,
+            source,
+        });
     }
 
     /// Attaches `text` to the row being built.
     pub(crate) fn remark(&mut self, text: String) {
-        self.remarks.push(Remark { row: self.rows.len(), text });
+        self.remarks.push(Remark {
+            row: self.rows.len(),
+            text,
+        });
     }
 
     pub(crate) fn cells_of(&self, row: &Row) -> &[Cell] {
@@ -121,8 +131,15 @@ impl Rows {
     /// Each row with its remark, where no row has more than one.
     pub(crate) fn with_remarks(&self) -> impl Iterator<Item = (&Row, Option<&str>)> {
         let mut remarks = self.remarks.iter().peekable();
-        let mut remark_on = move |index| remarks.next_if(|remark| remark.row == index).map(|remark| &*remark.text);
-        self.rows.iter().enumerate().map(move |(index, row)| (row, remark_on(index)))
+        let mut remark_on = move |index| {
+            remarks
+                .next_if(|remark| remark.row == index)
+                .map(|remark| &*remark.text)
+        };
+        self.rows
+            .iter()
+            .enumerate()
+            .map(move |(index, row)| (row, remark_on(index)))
     }
 
     #[inline]

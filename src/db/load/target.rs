@@ -77,31 +77,59 @@ impl Target {
 
     /// The schema in which the engine finds it as a table.
     fn home(&self, database: &Database) -> Option<Vec<u8>> {
-        let mut schemas = self.schema.clone().map_or_else(|| database.schemas(), |schema| vec![schema]);
+        let mut schemas = self
+            .schema
+            .clone()
+            .map_or_else(|| database.schemas(), |schema| vec![schema]);
         schemas.sort_by_key(|schema| schema != b"temp");
         let table = c_string(&*self.table).ok()?;
-        schemas.into_iter().find(|schema| c_string(&**schema).is_ok_and(|schema| database.has_table(&schema, &table)))
+        schemas.into_iter().find(|schema| {
+            c_string(&**schema).is_ok_and(|schema| database.has_table(&schema, &table))
+        })
     }
 
     /// A schema that cannot be read has no such table, and creating one there reports why.
     pub(crate) fn exists(&self, database: &Database) -> bool {
-        let views = sql!("SELECT count(*) FROM ", self.quoted_schema(), ".sqlite_schema WHERE name=", quote_text(&self.table), " AND type='view'");
-        self.home(database).is_some() || database.integer(views).is_ok_and(|count| count > Some(0)) || self.is_view_elsewhere(database)
+        let views = sql!(
+            "SELECT count(*) FROM ",
+            self.quoted_schema(),
+            ".sqlite_schema WHERE name=",
+            quote_text(&self.table),
+            " AND type='view'"
+        );
+        self.home(database).is_some()
+            || database.integer(views).is_ok_and(|count| count > Some(0))
+            || self.is_view_elsewhere(database)
     }
 
     /// A view in another schema, or under a name in another letter case.
     fn is_view_elsewhere(&self, database: &Database) -> bool {
-        let views = sql!("SELECT count(*) FROM pragma_table_list(", quote_text(&self.table), ") WHERE type='view'");
-        self.schema.is_none() && !database.is_observed() && database.integer(views).is_ok_and(|count| count > Some(0))
+        let views = sql!(
+            "SELECT count(*) FROM pragma_table_list(",
+            quote_text(&self.table),
+            ") WHERE type='view'"
+        );
+        self.schema.is_none()
+            && !database.is_observed()
+            && database.integer(views).is_ok_and(|count| count > Some(0))
     }
 
     fn pragma_arguments(&self) -> Vec<u8> {
-        sql!("(", quote_text(&self.table), ",", self.schema.as_ref().map_or(b"NULL".to_vec(), quote_text), ")")
+        sql!(
+            "(",
+            quote_text(&self.table),
+            ",",
+            self.schema.as_ref().map_or(b"NULL".to_vec(), quote_text),
+            ")"
+        )
     }
 
     /// How many values an INSERT without a column list takes.
     pub(crate) fn width(&self, database: &Database) -> Result<usize, Failed> {
-        let count = database.integer(sql!("SELECT count(*) FROM pragma_table_info", self.pragma_arguments()))?;
+        let count = database.integer(sql!(
+            "SELECT count(*) FROM pragma_table_info",
+            self.pragma_arguments()
+        ))?;
         Ok(count.unwrap_or(0) as usize)
     }
 
@@ -123,27 +151,51 @@ impl Target {
 
     /// `Some` if nothing could tell one INSERT of many rows from many INSERTs of one.
     pub(super) fn ordinary(&self, database: &Database) -> Result<Option<OrdinaryTable>, Failed> {
-        let Some(schema) = self.home(database).filter(|_| !database.is_observed()) else { return Ok(None) };
+        let Some(schema) = self.home(database).filter(|_| !database.is_observed()) else {
+            return Ok(None);
+        };
         let schema = quote_name(schema);
         let entries = sql!(
-            "SELECT type, sql FROM ", schema, ".sqlite_schema WHERE tbl_name = ?1 COLLATE NOCASE AND type <> 'index' ",
+            "SELECT type, sql FROM ",
+            schema,
+            ".sqlite_schema WHERE tbl_name = ?1 COLLATE NOCASE AND type <> 'index' ",
             "UNION ALL SELECT type, sql FROM temp.sqlite_schema WHERE tbl_name = ?1 COLLATE NOCASE AND type = 'trigger'"
         );
-        let definitions = database.rows(entries, &[Value::text(&self.table)], |row| row.value(1).bytes().to_vec())?;
+        let definitions = database.rows(entries, &[Value::text(&self.table)], |row| {
+            row.value(1).bytes().to_vec()
+        })?;
         // Any second entry is a trigger.
-        let [definition] = &definitions[..] else { return Ok(None) };
+        let [definition] = &definitions[..] else {
+            return Ok(None);
+        };
         let mentions = |word: &str| tokens(definition).any(|token| token.is(word));
-        let calls = |function: &str| memchr::memmem::find(&definition.to_ascii_lowercase(), function.as_bytes()).is_some();
-        let journal_modes = database.rows(sql!("PRAGMA ", schema, ".journal_mode"), &[], |row| row.value(0).bytes() == b"off")?;
+        let calls = |function: &str| {
+            memchr::memmem::find(&definition.to_ascii_lowercase(), function.as_bytes()).is_some()
+        };
+        let journal_modes =
+            database.rows(sql!("PRAGMA ", schema, ".journal_mode"), &[], |row| {
+                row.value(0).bytes() == b"off"
+            })?;
         let is_special = ["virtual", "conflict", "as"].into_iter().any(mentions)
             || (mentions("check") || mentions("default")) && ["changes", "last_insert_rowid"].into_iter().any(calls)
             || mentions("references") && database.switch(rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY, None)
             // Without a journal, a statement that fails is not undone.
             || journal_modes.contains(&true) && (mentions("autoincrement") || mentions("check") || self.has_indexes(database, &schema)?);
-        Ok((!is_special).then(|| OrdinaryTable { is_strict: mentions("strict"), has_autoincrement: mentions("autoincrement") }))
+        Ok((!is_special).then(|| OrdinaryTable {
+            is_strict: mentions("strict"),
+            has_autoincrement: mentions("autoincrement"),
+        }))
     }
 
     fn has_indexes(&self, database: &Database, quoted_schema: &[u8]) -> Result<bool, Failed> {
-        database.prepare(sql!("PRAGMA ", quoted_schema, ".index_list(", quote_text(&self.table), ")"))?.step()
+        database
+            .prepare(sql!(
+                "PRAGMA ",
+                quoted_schema,
+                ".index_list(",
+                quote_text(&self.table),
+                ")"
+            ))?
+            .step()
     }
 }

@@ -28,9 +28,15 @@ impl Loss {
             (_, Parquet) | (Value::Text(_), Csv | Tsv) => None,
             (Value::Blob(_), _) => Some(Loss::Blob),
             (Value::Text([]), Workbook | Markdown | Html) => Some(Loss::EmptyText),
-            (Value::Text(text), _) if !text.is_ascii() && str::from_utf8(text).is_err() => Some(Loss::InvalidText),
+            (Value::Text(text), _) if !text.is_ascii() && str::from_utf8(text).is_err() => {
+                Some(Loss::InvalidText)
+            }
             (Value::Text(text), Markdown | Html) if text.contains(&0) => Some(Loss::Nul),
-            (Value::Integer(integer), Workbook) if integer.unsigned_abs() > LARGEST_SHEET_INTEGER => Some(Loss::LongInteger),
+            (Value::Integer(integer), Workbook)
+                if integer.unsigned_abs() > LARGEST_SHEET_INTEGER =>
+            {
+                Some(Loss::LongInteger)
+            }
             (Value::Real(real), Workbook) if real.is_infinite() => Some(Loss::Infinity),
             _ => None,
         }
@@ -54,7 +60,10 @@ impl Loss {
             Loss::Blob => ("blob", "written as hexadecimal text"),
             Loss::InvalidText => ("text", "with bytes that are not UTF-8, written as U+FFFD"),
             Loss::Nul => ("text", "with a NUL, written as U+FFFD"),
-            Loss::LongInteger => ("integer", "of over 15 digits written as text, which a spreadsheet would round"),
+            Loss::LongInteger => (
+                "integer",
+                "of over 15 digits written as text, which a spreadsheet would round",
+            ),
             Loss::Infinity => ("infinite number", "written as text"),
             Loss::EmptyText => ("empty text", "written as empty cells, as NULL is"),
         };
@@ -72,12 +81,28 @@ pub(super) struct Losses {
 
 impl Losses {
     pub(super) fn new(format: ExportFormat) -> Self {
-        Losses { format, names: Vec::new(), renamings: Vec::new(), counts: BTreeMap::new(), rows: 0 }
+        Losses {
+            format,
+            names: Vec::new(),
+            renamings: Vec::new(),
+            counts: BTreeMap::new(),
+            rows: 0,
+        }
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        let note = |(&(column, loss), &count): (&(usize, Loss), &u64)| format!("column \"{}\": {}", self.names[column], loss.describe(count));
-        self.renamings.iter().cloned().chain(self.counts.iter().map(note)).collect()
+        let note = |(&(column, loss), &count): (&(usize, Loss), &u64)| {
+            format!(
+                "column \"{}\": {}",
+                self.names[column],
+                loss.describe(count)
+            )
+        };
+        self.renamings
+            .iter()
+            .cloned()
+            .chain(self.counts.iter().map(note))
+            .collect()
     }
 }
 
@@ -90,15 +115,30 @@ impl RowSink for Watch<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         let mut columns = columns.to_vec();
         // Readers of these formats keep only one of two columns with the same name.
-        if matches!(self.losses.format, ExportFormat::Json | ExportFormat::JsonLines | ExportFormat::Parquet) {
+        if matches!(
+            self.losses.format,
+            ExportFormat::Json | ExportFormat::JsonLines | ExportFormat::Parquet
+        ) {
             let names: Vec<Vec<u8>> = columns.iter().map(|column| column.name.clone()).collect();
-            for (column, name) in columns.iter_mut().zip(distinct_names(&names)).filter(|(column, name)| column.name != *name) {
-                let (old, new) = (String::from_utf8_lossy(&column.name), String::from_utf8_lossy(&name));
-                self.losses.renamings.push(format!("column \"{old}\" shares its name, and was written as \"{new}\""));
+            for (column, name) in columns
+                .iter_mut()
+                .zip(distinct_names(&names))
+                .filter(|(column, name)| column.name != *name)
+            {
+                let (old, new) = (
+                    String::from_utf8_lossy(&column.name),
+                    String::from_utf8_lossy(&name),
+                );
+                self.losses.renamings.push(format!(
+                    "column \"{old}\" shares its name, and was written as \"{new}\""
+                ));
                 column.name = name;
             }
         }
-        self.losses.names = columns.iter().map(|column| String::from_utf8_lossy(&column.name).into_owned()).collect();
+        self.losses.names = columns
+            .iter()
+            .map(|column| String::from_utf8_lossy(&column.name).into_owned())
+            .collect();
         self.sink.begin(&columns)
     }
 
@@ -115,7 +155,9 @@ impl RowSink for Watch<'_> {
             return self.sink.row(row);
         }
         let mut row = row.to_vec();
-        stand_ins.iter().for_each(|(column, text)| row[*column] = Value::Text(text));
+        stand_ins
+            .iter()
+            .for_each(|(column, text)| row[*column] = Value::Text(text));
         self.sink.row(&row)
     }
 

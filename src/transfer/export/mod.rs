@@ -49,7 +49,9 @@ impl FileKind {
     /// The kind that a name such as `sales.csv.gz` ends in.
     pub(crate) fn of(path: &Path) -> Result<FileKind, Failed> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let kind = name.split_once('.').and_then(|(_, extensions)| FileKind::named(extensions));
+        let kind = name
+            .split_once('.')
+            .and_then(|(_, extensions)| FileKind::named(extensions));
         kind.ok_or_else(|| {
             let known = ".csv, .tsv, .json, .jsonl, .md, .html, .xlsx or .parquet, and then .gz or .zst if wanted";
             Failed::new(FailureKind::Usage, format!("cannot tell the format of \"{}\": end its name in {known}", path.display()))
@@ -76,7 +78,10 @@ impl FileKind {
             "parquet" | "pq" => ExportFormat::Parquet,
             _ => return None,
         };
-        Some(FileKind { format, compression })
+        Some(FileKind {
+            format,
+            compression,
+        })
     }
 }
 
@@ -97,7 +102,12 @@ pub(crate) fn export(
 ) -> Result<Exported, Failed> {
     let mut outlet = Outlet::new(guard, kind.compression, out)?;
     let mut losses = Losses::new(kind.format);
-    let watched = |sink: &mut dyn RowSink| produce(&mut Watch { sink, losses: &mut losses });
+    let watched = |sink: &mut dyn RowSink| {
+        produce(&mut Watch {
+            sink,
+            losses: &mut losses,
+        })
+    };
     let mut notes = Vec::new();
     match kind.format {
         ExportFormat::Workbook => workbook::write(guard, &mut outlet, &mut notes, watched)?,
@@ -108,5 +118,8 @@ pub(crate) fn export(
         outlet.write_all(b"[]\n")?;
     }
     outlet.finish()?;
-    Ok(Exported { rows: losses.rows, notes: [losses.notes(), notes].concat() })
+    Ok(Exported {
+        rows: losses.rows,
+        notes: [losses.notes(), notes].concat(),
+    })
 }

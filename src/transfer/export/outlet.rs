@@ -28,17 +28,28 @@ fn unwritten(error: io::Error) -> Failed {
 }
 
 impl<'a> Outlet<'a> {
-    pub(super) fn new(guard: &'a Guard, compression: Option<Compression>, out: Out<'a>) -> Result<Self, Failed> {
+    pub(super) fn new(
+        guard: &'a Guard,
+        compression: Option<Compression>,
+        out: Out<'a>,
+    ) -> Result<Self, Failed> {
         let packer = match compression {
             None => Packer::Plain(out),
-            Some(Compression::Gzip) => Packer::Gzip(Box::new(GzEncoder::new(out, flate2::Compression::default()))),
+            Some(Compression::Gzip) => Packer::Gzip(Box::new(GzEncoder::new(
+                out,
+                flate2::Compression::default(),
+            ))),
             Some(Compression::Zstd) => {
                 let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
                 Packer::Zstd(encoder)
             }
         };
-        Ok(Outlet { guard, packer, failure: None })
+        Ok(Outlet {
+            guard,
+            packer,
+            failure: None,
+        })
     }
 
     /// What went wrong in writing, or else a library's own `error`.
@@ -71,7 +82,9 @@ impl<'a> Outlet<'a> {
 impl Write for Outlet<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // The zip writer prints to standard error if it cannot finish as it is dropped.
-        if self.failure.is_none() && let Err(failed) = self.pass_on(bytes) {
+        if self.failure.is_none()
+            && let Err(failed) = self.pass_on(bytes)
+        {
             return Err(self.failure.insert(failed).clone().into());
         }
         Ok(bytes.len())

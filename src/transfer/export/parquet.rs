@@ -53,12 +53,25 @@ impl Storage {
             Affinity::Integer if kinds.is_empty() => (Storage::Integer, None),
             Affinity::Real if kinds.is_empty() => (Storage::Double, None),
             _ if kinds == Kinds::BYTES => (Storage::Binary, None),
-            _ if has(Kinds::BYTES) => (Storage::Binary, Some("holds blobs or text that is not UTF-8, so all of it was written as bytes")),
+            _ if has(Kinds::BYTES) => (
+                Storage::Binary,
+                Some("holds blobs or text that is not UTF-8, so all of it was written as bytes"),
+            ),
             _ if !has(Kinds::NUMBERS) => (Storage::Text, None),
-            _ if has(Kinds::TEXT) => (Storage::Text, Some("holds both numbers and text, and was written as text")),
+            _ if has(Kinds::TEXT) => (
+                Storage::Text,
+                Some("holds both numbers and text, and was written as text"),
+            ),
             _ if !has(Kinds::REAL) => (Storage::Integer, None),
-            _ if has(Kinds::WIDE_INTEGER) => (Storage::Text, Some("holds reals and integers too long for a double, and was written as text")),
-            _ => (Storage::Double, has(Kinds::INTEGER).then_some("holds both integers and reals, and was written as doubles")),
+            _ if has(Kinds::WIDE_INTEGER) => (
+                Storage::Text,
+                Some("holds reals and integers too long for a double, and was written as text"),
+            ),
+            _ => (
+                Storage::Double,
+                has(Kinds::INTEGER)
+                    .then_some("holds both integers and reals, and was written as doubles"),
+            ),
         }
     }
 
@@ -69,14 +82,26 @@ impl Storage {
             Storage::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
             Storage::Binary => (Physical::BYTE_ARRAY, None),
         };
-        let builder = Type::primitive_type_builder(name, physical).with_repetition(Repetition::OPTIONAL);
+        let builder =
+            Type::primitive_type_builder(name, physical).with_repetition(Repetition::OPTIONAL);
         builder.with_logical_type(logical).build().map(Arc::new)
     }
 }
 
-pub(super) fn write(guard: &Arc<Guard>, out: &mut Outlet, notes: &mut Vec<String>, produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>) -> Result<(), Failed> {
+pub(super) fn write(
+    guard: &Arc<Guard>,
+    out: &mut Outlet,
+    notes: &mut Vec<String>,
+    produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
+) -> Result<(), Failed> {
     let file = BufWriter::with_capacity(64 << 10, files::temporary(guard)?);
-    let mut spool = Spool { guard, file, columns: Vec::new(), rows: 0, bytes: 0 };
+    let mut spool = Spool {
+        guard,
+        file,
+        columns: Vec::new(),
+        rows: 0,
+        bytes: 0,
+    };
     produce(&mut spool)?;
     let (mut chunks, mut fields) = (Vec::new(), Vec::new());
     for (column, kinds) in &spool.columns {
@@ -84,7 +109,13 @@ pub(super) fn write(guard: &Arc<Guard>, out: &mut Outlet, notes: &mut Vec<String
         let name = String::from_utf8_lossy(&column.name);
         notes.extend(note.map(|note| format!("column \"{name}\" {note}")));
         fields.push(storage.field(&name).map_err(refused)?);
-        chunks.push(Chunk { storage, levels: Vec::new(), integers: Vec::new(), doubles: Vec::new(), strings: Vec::new() });
+        chunks.push(Chunk {
+            storage,
+            levels: Vec::new(),
+            integers: Vec::new(),
+            doubles: Vec::new(),
+            strings: Vec::new(),
+        });
     }
     let _memory = guard.reserve(spool.bytes.saturating_mul(4).min(2 * GROUP_BYTES))?;
     write_groups(&spool, fields, &mut chunks, out).map_err(|failed| out.cause_of(failed))
@@ -94,10 +125,21 @@ fn refused(error: ParquetError) -> Failed {
     Failed::new(FailureKind::Io, format!("cannot write Parquet: {error}"))
 }
 
-fn write_groups(spool: &Spool, fields: Vec<Arc<Type>>, chunks: &mut [Chunk], out: &mut Outlet) -> Result<(), Failed> {
-    let schema = Type::group_type_builder("schema").with_fields(fields).build().map_err(refused)?;
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-    let mut writer = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties)).map_err(refused)?;
+fn write_groups(
+    spool: &Spool,
+    fields: Vec<Arc<Type>>,
+    chunks: &mut [Chunk],
+    out: &mut Outlet,
+) -> Result<(), Failed> {
+    let schema = Type::group_type_builder("schema")
+        .with_fields(fields)
+        .build()
+        .map_err(refused)?;
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .build();
+    let mut writer =
+        SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties)).map_err(refused)?;
     let mut reader = BufReader::with_capacity(64 << 10, spool.file.get_ref());
     reader.rewind()?;
     let mut held = 0;
@@ -110,7 +152,10 @@ fn write_groups(spool: &Spool, fields: Vec<Arc<Type>>, chunks: &mut [Chunk], out
             spool.guard.report_progress(done, spool.rows);
             let mut group = writer.next_row_group().map_err(refused)?;
             for chunk in chunks.iter_mut() {
-                group.next_column().and_then(|column| column.map_or(Ok(()), |column| chunk.write(column))).map_err(refused)?;
+                group
+                    .next_column()
+                    .and_then(|column| column.map_or(Ok(()), |column| chunk.write(column)))
+                    .map_err(refused)?;
             }
             group.close().map_err(refused)?;
             held = 0;
@@ -141,7 +186,11 @@ impl Chunk {
         match self.storage {
             _ if kind.is_empty() => {}
             Storage::Integer => self.integers.push(integer),
-            Storage::Double => self.doubles.push(if kind == Kinds::REAL { real } else { integer as f64 }),
+            Storage::Double => self.doubles.push(if kind == Kinds::REAL {
+                real
+            } else {
+                integer as f64
+            }),
             Storage::Text | Storage::Binary => {
                 let mut bytes = Vec::new();
                 if kind == Kinds::REAL {
@@ -163,9 +212,21 @@ impl Chunk {
     fn write(&mut self, mut column: SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
         let levels = Some(&self.levels[..]);
         match self.storage {
-            Storage::Integer => column.typed::<Int64Type>().write_batch(&self.integers, levels, None)?,
-            Storage::Double => column.typed::<DoubleType>().write_batch(&self.doubles, levels, None)?,
-            Storage::Text | Storage::Binary => column.typed::<ByteArrayType>().write_batch(&self.strings, levels, None)?,
+            Storage::Integer => {
+                column
+                    .typed::<Int64Type>()
+                    .write_batch(&self.integers, levels, None)?
+            }
+            Storage::Double => {
+                column
+                    .typed::<DoubleType>()
+                    .write_batch(&self.doubles, levels, None)?
+            }
+            Storage::Text | Storage::Binary => {
+                column
+                    .typed::<ByteArrayType>()
+                    .write_batch(&self.strings, levels, None)?
+            }
         };
         self.levels.clear();
         self.integers.clear();
@@ -190,7 +251,10 @@ fn no_room(error: io::Error) -> Failed {
 
 impl RowSink for Spool<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
-        self.columns = columns.iter().map(|column| (column.clone(), Kinds::empty())).collect();
+        self.columns = columns
+            .iter()
+            .map(|column| (column.clone(), Kinds::empty()))
+            .collect();
         Ok(())
     }
 
@@ -200,15 +264,24 @@ impl RowSink for Spool<'_> {
             let bytes = value.bytes();
             let (kind, word) = match value {
                 Value::Null => (Kinds::empty(), [0; 8]),
-                Value::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER => (Kinds::WIDE_INTEGER, integer.to_le_bytes()),
+                Value::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
+                    (Kinds::WIDE_INTEGER, integer.to_le_bytes())
+                }
                 Value::Integer(integer) => (Kinds::INTEGER, integer.to_le_bytes()),
                 Value::Real(real) => (Kinds::REAL, real.to_le_bytes()),
-                Value::Text(text) if str::from_utf8(text).is_ok() => (Kinds::TEXT, (text.len() as u64).to_le_bytes()),
-                Value::Text(_) | Value::Blob(_) => (Kinds::BYTES, (bytes.len() as u64).to_le_bytes()),
+                Value::Text(text) if str::from_utf8(text).is_ok() => {
+                    (Kinds::TEXT, (text.len() as u64).to_le_bytes())
+                }
+                Value::Text(_) | Value::Blob(_) => {
+                    (Kinds::BYTES, (bytes.len() as u64).to_le_bytes())
+                }
             };
             *kinds |= kind;
             self.bytes += 9 + bytes.len();
-            [&[kind.bits()][..], &word, bytes].iter().try_for_each(|part| self.file.write_all(part)).map_err(no_room)?;
+            [&[kind.bits()][..], &word, bytes]
+                .iter()
+                .try_for_each(|part| self.file.write_all(part))
+                .map_err(no_room)?;
         }
         // Nothing is output yet, but rows without end must not fill the disk under a budget.
         match self.guard.limits().bytes {

@@ -13,14 +13,35 @@ pub(crate) enum Selection {
 impl Selection {
     /// A table's own name comes first, then `schema.table`; anything else is a query.
     pub(crate) fn of(database: &Database, text: &[u8]) -> Selection {
-        let table = Target { schema: None, table: text.to_vec() };
-        let words: Vec<Token> = tokens(text).filter(|token| !token.is_blank() && !token.is(";")).take(4).collect();
-        let opens_a_query = |word: &Token| ["select", "with", "values", "pragma", "explain"].iter().any(|keyword| word.is(keyword));
+        let table = Target {
+            schema: None,
+            table: text.to_vec(),
+        };
+        let words: Vec<Token> = tokens(text)
+            .filter(|token| !token.is_blank() && !token.is(";"))
+            .take(4)
+            .collect();
+        let opens_a_query = |word: &Token| {
+            ["select", "with", "values", "pragma", "explain"]
+                .iter()
+                .any(|keyword| word.is(keyword))
+        };
         Selection::Table(match &words[..] {
             _ if table.exists(database) => table,
-            [name] => Target { schema: None, table: unquote(name.text) },
-            [schema, dot, name] if dot.is(".") && !opens_a_query(schema) => Target { schema: Some(unquote(schema.text)), table: unquote(name.text) },
-            _ if !text.iter().any(|byte| byte.is_ascii_whitespace() || b"(*'".contains(byte)) => table,
+            [name] => Target {
+                schema: None,
+                table: unquote(name.text),
+            },
+            [schema, dot, name] if dot.is(".") && !opens_a_query(schema) => Target {
+                schema: Some(unquote(schema.text)),
+                table: unquote(name.text),
+            },
+            _ if !text
+                .iter()
+                .any(|byte| byte.is_ascii_whitespace() || b"(*'".contains(byte)) =>
+            {
+                table
+            }
             _ => return Selection::Query(text.to_vec()),
         })
     }

@@ -52,7 +52,11 @@ impl Summary {
             Value::Integer(_) | Value::Real(_) => {
                 *integer_count += count - reals;
                 *real_count += reals;
-                let number = if let Value::Real(real) = value { real } else { value.integer().unwrap_or(0) as f64 };
+                let number = if let Value::Real(real) = value {
+                    real
+                } else {
+                    value.integer().unwrap_or(0) as f64
+                };
                 self.sum += number * count as f64;
                 value
             }
@@ -70,20 +74,36 @@ impl Summary {
     }
 }
 
-pub(crate) fn summarize(database: &Database, selection: &Selection) -> Result<Vec<(Column, Summary)>, Failed> {
+pub(crate) fn summarize(
+    database: &Database,
+    selection: &Selection,
+) -> Result<Vec<(Column, Summary)>, Failed> {
     let mut statement = selection.prepare(database)?;
     let columns = statement.columns();
     let summaries = match selection {
         Selection::Table(table) => {
             // While this statement is under way, every column is read from one snapshot.
             statement.step()?;
-            summarize_table(database, &table.sql_name(), columns.iter().map(|column| quote_name(&column.name)).collect())
+            summarize_table(
+                database,
+                &table.sql_name(),
+                columns
+                    .iter()
+                    .map(|column| quote_name(&column.name))
+                    .collect(),
+            )
         }
         // A query may be slow, or give other rows each time, so it runs once.
         Selection::Query(_) => {
-            let names: Vec<String> = (0..columns.len()).map(|index| format!("c{index}")).collect();
+            let names: Vec<String> = (0..columns.len())
+                .map(|index| format!("c{index}"))
+                .collect();
             let copy = copy_rows(&mut statement, &names)?;
-            summarize_table(&copy, b"copy", names.into_iter().map(String::into_bytes).collect())
+            summarize_table(
+                &copy,
+                b"copy",
+                names.into_iter().map(String::into_bytes).collect(),
+            )
         }
     }?;
     Ok(columns.into_iter().zip(summaries).collect())
@@ -94,20 +114,38 @@ fn copy_rows(statement: &mut Statement<'_>, names: &[String]) -> Result<Database
     let guard = statement.database().guard();
     let copy = Database::open_aside(guard, Open::default())?;
     copy.execute(format!("BEGIN; CREATE TABLE copy({})", names.join(",")))?;
-    let mut insert = copy.prepare(format!("INSERT INTO copy VALUES({})", vec!["?"; names.len()].join(",")))?;
+    let mut insert = copy.prepare(format!(
+        "INSERT INTO copy VALUES({})",
+        vec!["?"; names.len()].join(",")
+    ))?;
     while statement.step()? {
         guard.check()?;
-        (0..names.len()).try_for_each(|index| insert.bind(index + 1, statement.try_value(index)?))?;
+        (0..names.len())
+            .try_for_each(|index| insert.bind(index + 1, statement.try_value(index)?))?;
         insert.run()?;
     }
     drop(insert);
     Ok(copy)
 }
 
-fn summarize_table(database: &Database, table: &[u8], columns: Vec<Vec<u8>>) -> Result<Vec<Summary>, Failed> {
+fn summarize_table(
+    database: &Database,
+    table: &[u8],
+    columns: Vec<Vec<u8>>,
+) -> Result<Vec<Summary>, Failed> {
     let summarize_column = |(done, column): (usize, &Vec<u8>)| {
-        database.guard().report_progress(done as u64, columns.len() as u64);
-        let groups = sql!("SELECT ", column, ", count(*), sum(typeof(", column, ") = 'real') FROM ", table, " GROUP BY 1 ORDER BY 1");
+        database
+            .guard()
+            .report_progress(done as u64, columns.len() as u64);
+        let groups = sql!(
+            "SELECT ",
+            column,
+            ", count(*), sum(typeof(",
+            column,
+            ") = 'real') FROM ",
+            table,
+            " GROUP BY 1 ORDER BY 1"
+        );
         let (mut groups, mut summary) = (database.prepare(groups)?, Summary::default());
         while groups.step()? {
             let count = |index| groups.value(index).integer().unwrap_or(0) as u64;

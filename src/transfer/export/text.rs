@@ -15,14 +15,28 @@ const HTML_START: &str = "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8
     th, td { border: 1px solid #999; padding: 2px 8px; white-space: pre-wrap; }\n\
     </style>\n</head>\n<body>\n<table>\n";
 
-pub(super) fn write(guard: &Arc<Guard>, format: ExportFormat, out: &mut (dyn Write + Send), produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>) -> Result<(), Failed> {
+pub(super) fn write(
+    guard: &Arc<Guard>,
+    format: ExportFormat,
+    out: &mut (dyn Write + Send),
+    produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
+) -> Result<(), Failed> {
     let mode = match format {
         ExportFormat::Json => Mode::Json,
         ExportFormat::JsonLines => Mode::JsonLines,
-        _ => return produce(&mut Table { notation: Notation::of(format), out, buffer: Vec::new() }),
+        _ => {
+            return produce(&mut Table {
+                notation: Notation::of(format),
+                out,
+                buffer: Vec::new(),
+            });
+        }
     };
     let mut null = String::new();
-    let spec = Spec { escape: Escape::Off, ..Spec::new(mode, &mut null) };
+    let spec = Spec {
+        escape: Escape::Off,
+        ..Spec::new(mode, &mut null)
+    };
     produce(&mut *render::sink(&spec, &null, out, guard))
 }
 
@@ -42,13 +56,29 @@ struct Notation {
 
 impl Notation {
     fn of(format: ExportFormat) -> Notation {
-        let lines = |frame, text| Notation { start: "", header: frame, rule: None, row: frame, end: "", text };
+        let lines = |frame, text| Notation {
+            start: "",
+            header: frame,
+            rule: None,
+            row: frame,
+            end: "",
+            text,
+        };
         match format {
-            ExportFormat::Tsv => lines(["", "\t", "\n"], |out, text| delimited_text(out, text, b'\t')),
-            ExportFormat::Markdown => Notation { rule: Some("---"), ..lines(["| ", " | ", " |\n"], markdown_text) },
+            ExportFormat::Tsv => lines(["", "\t", "\n"], |out, text| {
+                delimited_text(out, text, b'\t')
+            }),
+            ExportFormat::Markdown => Notation {
+                rule: Some("---"),
+                ..lines(["| ", " | ", " |\n"], markdown_text)
+            },
             ExportFormat::Html => Notation {
                 start: HTML_START,
-                header: ["<thead>\n<tr><th>", "</th><th>", "</th></tr>\n</thead>\n<tbody>\n"],
+                header: [
+                    "<thead>\n<tr><th>",
+                    "</th><th>",
+                    "</th></tr>\n</thead>\n<tbody>\n",
+                ],
                 end: "</tbody>\n</table>\n</body>\n</html>\n",
                 ..lines(["<tr><td>", "</td><td>", "</td></tr>\n"], page_text)
             },
@@ -68,11 +98,17 @@ fn delimited_text(out: &mut Vec<u8>, text: &[u8], separator: u8) {
 }
 
 fn markdown_text(out: &mut Vec<u8>, text: &[u8]) {
-    let is_in_word = |at: usize| at > 0 && text[at - 1].is_ascii_alphanumeric() && text.get(at + 1).is_some_and(u8::is_ascii_alphanumeric);
+    let is_in_word = |at: usize| {
+        at > 0
+            && text[at - 1].is_ascii_alphanumeric()
+            && text.get(at + 1).is_some_and(u8::is_ascii_alphanumeric)
+    };
     for (at, &byte) in text.iter().enumerate() {
         match byte {
             b'_' if is_in_word(at) => out.push(byte),
-            b'|' | b'\\' | b'*' | b'_' | b'`' | b'[' | b']' | b'~' => out.extend_from_slice(&[b'\\', byte]),
+            b'|' | b'\\' | b'*' | b'_' | b'`' | b'[' | b']' | b'~' => {
+                out.extend_from_slice(&[b'\\', byte])
+            }
             b'\n' => out.extend_from_slice(b"<br>"),
             b'<' | b'>' | b'&' | b'\r' | 0 => page_text(out, &[byte]),
             b' ' if at == 0 || at + 1 == text.len() => out.extend_from_slice(b"&#32;"),
@@ -100,7 +136,11 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    fn line<'v>(&mut self, [before, between, after]: Frame, values: impl Iterator<Item = Value<'v>>) {
+    fn line<'v>(
+        &mut self,
+        [before, between, after]: Frame,
+        values: impl Iterator<Item = Value<'v>>,
+    ) {
         let out = &mut self.buffer;
         for (index, value) in values.enumerate() {
             out.extend_from_slice(if index == 0 { before } else { between }.as_bytes());
@@ -123,17 +163,28 @@ impl Table<'_> {
 
 impl RowSink for Table<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
-        self.buffer.extend_from_slice(self.notation.start.as_bytes());
-        self.line(self.notation.header, columns.iter().map(|column| Value::Text(&column.name)));
+        self.buffer
+            .extend_from_slice(self.notation.start.as_bytes());
+        self.line(
+            self.notation.header,
+            columns.iter().map(|column| Value::Text(&column.name)),
+        );
         if let Some(rule) = self.notation.rule {
-            self.line(self.notation.header, columns.iter().map(|_| Value::text(rule)));
+            self.line(
+                self.notation.header,
+                columns.iter().map(|_| Value::text(rule)),
+            );
         }
         Ok(())
     }
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
         self.line(self.notation.row, row.iter().copied());
-        if self.buffer.len() < 64 << 10 { Ok(()) } else { self.pass_on() }
+        if self.buffer.len() < 64 << 10 {
+            Ok(())
+        } else {
+            self.pass_on()
+        }
     }
 
     fn finish(&mut self) -> Result<(), Failed> {

@@ -10,14 +10,28 @@ use crate::transfer::import::contain_panic;
 
 const SHEET_ROWS: u32 = 1 << 20;
 
-pub(super) fn write(guard: &Guard, out: &mut Outlet, notes: &mut Vec<String>, produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>) -> Result<(), Failed> {
-    let mut sheets = Sheets { book: Workbook::new(), names: Vec::new(), count: 0, next_row: 0 };
+pub(super) fn write(
+    guard: &Guard,
+    out: &mut Outlet,
+    notes: &mut Vec<String>,
+    produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
+) -> Result<(), Failed> {
+    let mut sheets = Sheets {
+        book: Workbook::new(),
+        names: Vec::new(),
+        count: 0,
+        next_row: 0,
+    };
     if let Some(root) = guard.root() {
         attempt(|| sheets.book.set_tempdir(root.path()).map(drop))?;
     }
     produce(&mut sheets)?;
     if sheets.count > 1 {
-        notes.push(format!("a sheet holds {} rows, so they were spread over {} sheets", SHEET_ROWS - 1, sheets.count));
+        notes.push(format!(
+            "a sheet holds {} rows, so they were spread over {} sheets",
+            SHEET_ROWS - 1,
+            sheets.count
+        ));
         sheets.book.use_zip_large_file(true);
     }
     attempt(|| sheets.book.save_to_writer(&mut *out)).map_err(|failed| out.cause_of(failed))
@@ -26,7 +40,12 @@ pub(super) fn write(guard: &Guard, out: &mut Outlet, notes: &mut Vec<String>, pr
 /// The library panics when its temporary file cannot be written.
 fn attempt<T>(work: impl FnOnce() -> Result<T, XlsxError>) -> Result<T, Failed> {
     let outcome = contain_panic(work).and_then(|result| result.map_err(|error| error.to_string()));
-    outcome.map_err(|cause| Failed::new(FailureKind::Io, format!("cannot write the workbook: {cause}")))
+    outcome.map_err(|cause| {
+        Failed::new(
+            FailureKind::Io,
+            format!("cannot write the workbook: {cause}"),
+        )
+    })
 }
 
 struct Sheets {
@@ -66,7 +85,12 @@ impl Sheets {
     }
 }
 
-fn write_cell(sheet: &mut Worksheet, row: u32, column: u16, value: Value<'_>) -> Result<(), XlsxError> {
+fn write_cell(
+    sheet: &mut Worksheet,
+    row: u32,
+    column: u16,
+    value: Value<'_>,
+) -> Result<(), XlsxError> {
     match value {
         Value::Null => Ok(()),
         Value::Integer(integer) => sheet.write_number(row, column, integer as f64).map(drop),
@@ -77,14 +101,22 @@ fn write_cell(sheet: &mut Worksheet, row: u32, column: u16, value: Value<'_>) ->
 
 impl RowSink for Sheets {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
-        self.names = columns.iter().map(|column| String::from_utf8_lossy(&column.name).into_owned()).collect();
+        self.names = columns
+            .iter()
+            .map(|column| String::from_utf8_lossy(&column.name).into_owned())
+            .collect();
         attempt(|| self.add_sheet())
     }
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
-        let Some(column) = attempt(|| self.add_row(row))? else { return Ok(()) };
+        let Some(column) = attempt(|| self.add_row(row))? else {
+            return Ok(());
+        };
         let number = (self.count as u64 - 1) * u64::from(SHEET_ROWS - 1) + u64::from(self.next_row);
-        let message = format!("row {number}, column \"{}\": too long for a workbook, whose cells hold 32767 characters", self.names[column]);
+        let message = format!(
+            "row {number}, column \"{}\": too long for a workbook, whose cells hold 32767 characters",
+            self.names[column]
+        );
         Err(Failed::new(FailureKind::Input, message))
     }
 

@@ -24,6 +24,10 @@ pub(crate) fn contain_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     IS_CONTAINED.set(was_contained);
     result.map_err(|panic| match panic.downcast::<String>() {
         Ok(message) => *message,
-        Err(other) => other.downcast_ref::<&str>().copied().unwrap_or("unknown cause").to_owned(),
+        Err(other) => other
+            .downcast_ref::<&str>()
+            .copied()
+            .unwrap_or("unknown cause")
+            .to_owned(),
     })
 }

@@ -37,11 +37,22 @@ pub(crate) enum Manner {
 
 impl Dialect {
     pub(crate) const fn csv(column: u8, row: u8) -> Dialect {
-        Dialect { column, row, quote: Some(b'"'), escape: None, quoted_escape: None, manner: Manner::Csv }
+        Dialect {
+            column,
+            row,
+            quote: Some(b'"'),
+            escape: None,
+            quoted_escape: None,
+            manner: Manner::Csv,
+        }
     }
 
     pub(crate) const fn raw(column: u8, row: u8) -> Dialect {
-        Dialect { quote: None, manner: Manner::Raw, ..Dialect::csv(column, row) }
+        Dialect {
+            quote: None,
+            manner: Manner::Raw,
+            ..Dialect::csv(column, row)
+        }
     }
 
     fn ends_field(&self, byte: u8) -> bool {
@@ -49,7 +60,9 @@ impl Dialect {
     }
 
     fn is_loose_line_end(&self, byte: u8) -> bool {
-        self.manner == Manner::Lenient && matches!(byte, b'\r' | b'\n') && matches!(self.row, b'\r' | b'\n')
+        self.manner == Manner::Lenient
+            && matches!(byte, b'\r' | b'\n')
+            && matches!(self.row, b'\r' | b'\n')
     }
 }
 
@@ -103,7 +116,9 @@ impl<R: Read> Reader<R> {
             input,
             dialect,
             bare_stops: table(&|byte| dialect.ends_field(byte) || Some(byte) == dialect.escape),
-            quoted_stops: table(&|byte| [dialect.quote, dialect.quoted_escape, Some(dialect.row)].contains(&Some(byte))),
+            quoted_stops: table(&|byte| {
+                [dialect.quote, dialect.quoted_escape, Some(dialect.row)].contains(&Some(byte))
+            }),
             buffer: vec![0; BUFFER_BYTES].into_boxed_slice(),
             at: 0,
             filled: 0,
@@ -128,7 +143,11 @@ impl<R: Read> Reader<R> {
     }
 
     /// Pushes the first `keep` fields of the next row as text cells, and leaves the row open.
-    pub(super) fn read_row(&mut self, rows: &mut Rows, keep: usize) -> Result<Option<Shape>, ReadError> {
+    pub(super) fn read_row(
+        &mut self,
+        rows: &mut Rows,
+        keep: usize,
+    ) -> Result<Option<Shape>, ReadError> {
         if self.offset() == 0 && self.dialect.manner != Manner::Raw {
             self.skip_byte_order_mark()?;
         }
@@ -136,7 +155,12 @@ impl<R: Read> Reader<R> {
         if self.peek()?.is_none() {
             return Ok(None);
         }
-        let mut shape = Shape { line: self.line, start: self.row_start, fields: 0, is_cut_off: false };
+        let mut shape = Shape {
+            line: self.line,
+            start: self.row_start,
+            fields: 0,
+            is_cut_off: false,
+        };
         loop {
             let start = rows.bytes.len();
             let first = self.peek()?;
@@ -144,7 +168,8 @@ impl<R: Read> Reader<R> {
             let end = self.read_field(first, &mut rows.bytes)?;
             shape.fields += 1;
             if shape.fields <= keep {
-                rows.cells.push(Cell::Text(Span::new(start..rows.bytes.len())));
+                rows.cells
+                    .push(Cell::Text(Span::new(start..rows.bytes.len())));
                 // Keeps neighbours from joining into one character when all are checked as UTF-8 at once.
                 rows.bytes.push(0);
             } else {
@@ -158,7 +183,11 @@ impl<R: Read> Reader<R> {
 
     /// Appends the field to `out`, and returns the byte that ended it.
     #[inline]
-    fn read_field(&mut self, mut first: Option<u8>, out: &mut Vec<u8>) -> Result<Option<u8>, ReadError> {
+    fn read_field(
+        &mut self,
+        mut first: Option<u8>,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<u8>, ReadError> {
         let start = out.len();
         if first == Some(b' ') && self.dialect.manner == Manner::Lenient {
             first = self.copy_spaces(out)?;
@@ -172,7 +201,9 @@ impl<R: Read> Reader<R> {
             _ => self.read_bare(start, out)?,
         };
         match end {
-            Some(byte) if byte == self.dialect.row || byte != self.dialect.column => self.end_line(byte)?,
+            Some(byte) if byte == self.dialect.row || byte != self.dialect.column => {
+                self.end_line(byte)?
+            }
             _ => {}
         }
         Ok(end)
@@ -219,7 +250,11 @@ impl<R: Read> Reader<R> {
     }
 
     /// Decides what a quote inside a quoted field was. Returns the field's end if it was the closing one.
-    fn after_quote(&mut self, quote: u8, out: &mut Vec<u8>) -> Result<Option<Option<u8>>, ReadError> {
+    fn after_quote(
+        &mut self,
+        quote: u8,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<Option<u8>>, ReadError> {
         let length = out.len();
         out.push(quote);
         let mut next = self.peek()?;
@@ -256,7 +291,10 @@ impl<R: Read> Reader<R> {
     fn note_unescaped_quote(&mut self) {
         match self.flaws.last_mut() {
             Some(Flaw::UnescapedQuote { line, times }) if *line == self.line => *times += 1,
-            _ => self.flaws.push(Flaw::UnescapedQuote { line: self.line, times: 1 }),
+            _ => self.flaws.push(Flaw::UnescapedQuote {
+                line: self.line,
+                times: 1,
+            }),
         }
     }
 
@@ -273,7 +311,11 @@ impl<R: Read> Reader<R> {
     #[inline(always)]
     fn copy_run(&mut self, is_quoted: bool, out: &mut Vec<u8>) -> Result<Option<u8>, ReadError> {
         loop {
-            let stops = if is_quoted { &self.quoted_stops } else { &self.bare_stops };
+            let stops = if is_quoted {
+                &self.quoted_stops
+            } else {
+                &self.bare_stops
+            };
             let unread = &self.buffer[self.at..self.filled];
             if let Some(length) = unread.iter().position(|&byte| stops[usize::from(byte)]) {
                 out.extend_from_slice(&unread[..length]);
@@ -312,7 +354,9 @@ impl<R: Read> Reader<R> {
     #[cold]
     fn refill(&mut self) -> Result<bool, ReadError> {
         if self.offset() - self.row_start > self.max_row_bytes as u64 {
-            return Err(ReadError::RowTooLong { line: self.row_line });
+            return Err(ReadError::RowTooLong {
+                line: self.row_line,
+            });
         }
         self.base += self.filled as u64;
         (self.at, self.filled) = (0, 0);
@@ -321,7 +365,10 @@ impl<R: Read> Reader<R> {
 
     fn read_more(&mut self) -> Result<bool, ReadError> {
         if !self.is_exhausted {
-            let count = self.input.read(&mut self.buffer[self.filled..]).map_err(ReadError::Io)?;
+            let count = self
+                .input
+                .read(&mut self.buffer[self.filled..])
+                .map_err(ReadError::Io)?;
             self.filled += count;
             self.is_exhausted = count == 0;
         }
@@ -341,14 +388,20 @@ pub(crate) fn split_delimited(input: impl Read, dialect: Dialect) -> Vec<Vec<Vec
         Cell::Text(span) => rows.bytes[span.range()].to_vec(),
         _ => Vec::new(),
     };
-    rows.rows.iter().map(|row| rows.cells_of(row).iter().map(bytes).collect()).collect()
+    rows.rows
+        .iter()
+        .map(|row| rows.cells_of(row).iter().map(bytes).collect())
+        .collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const LENIENT: Dialect = Dialect { manner: Manner::Lenient, ..Dialect::csv(b',', b'\n') };
+    const LENIENT: Dialect = Dialect {
+        manner: Manner::Lenient,
+        ..Dialect::csv(b',', b'\n')
+    };
 
     struct Trickle<'a>(&'a [u8]);
 
@@ -359,19 +412,47 @@ mod tests {
     }
 
     fn random_text(random: &mut fastrand::Rng, most: usize) -> Vec<u8> {
-        const PIECES: [&[u8]; 10] = [b"a", b"bc", b",", b"\"", b"\n", b"\r", b" ", b"\\", b"\0", BYTE_ORDER_MARK];
-        (0..random.usize(..most)).flat_map(|_| PIECES[random.usize(..PIECES.len())]).copied().collect()
+        const PIECES: [&[u8]; 10] = [
+            b"a",
+            b"bc",
+            b",",
+            b"\"",
+            b"\n",
+            b"\r",
+            b" ",
+            b"\\",
+            b"\0",
+            BYTE_ORDER_MARK,
+        ];
+        (0..random.usize(..most))
+            .flat_map(|_| PIECES[random.usize(..PIECES.len())])
+            .copied()
+            .collect()
     }
 
     #[test]
     fn quoted_fields_come_back_whole() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
-            let table: Vec<Vec<Vec<u8>>> = (0..3).map(|_| (0..3).map(|_| random_text(&mut random, 6)).collect()).collect();
+            let table: Vec<Vec<Vec<u8>>> = (0..3)
+                .map(|_| (0..3).map(|_| random_text(&mut random, 6)).collect())
+                .collect();
             let mut text = Vec::new();
             for row in &table {
-                let quoted = |field: &Vec<u8>| format!("\"{}\"", String::from_utf8_lossy(field).replace('"', "\"\""));
-                text.extend(row.iter().map(quoted).collect::<Vec<_>>().join(",").bytes().chain(*b"\r\n"));
+                let quoted = |field: &Vec<u8>| {
+                    format!(
+                        "\"{}\"",
+                        String::from_utf8_lossy(field).replace('"', "\"\"")
+                    )
+                };
+                text.extend(
+                    row.iter()
+                        .map(quoted)
+                        .collect::<Vec<_>>()
+                        .join(",")
+                        .bytes()
+                        .chain(*b"\r\n"),
+                );
             }
             assert_eq!(split_delimited(&text[..], Dialect::csv(b',', b'\n')), table);
             assert_eq!(split_delimited(&text[..], LENIENT), table);
@@ -380,21 +461,41 @@ mod tests {
 
     #[test]
     fn rows_do_not_depend_on_how_the_input_arrives() {
-        let escaped = Dialect { escape: Some(b'\\'), quoted_escape: Some(b'\\'), ..Dialect::csv(b',', b'\n') };
+        let escaped = Dialect {
+            escape: Some(b'\\'),
+            quoted_escape: Some(b'\\'),
+            ..Dialect::csv(b',', b'\n')
+        };
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..300 {
             let text = random_text(&mut random, 30);
-            for dialect in [Dialect::csv(b',', b'\n'), Dialect::raw(b',', b'\n'), escaped, LENIENT] {
-                assert_eq!(split_delimited(Trickle(&text), dialect), split_delimited(&text[..], dialect));
+            for dialect in [
+                Dialect::csv(b',', b'\n'),
+                Dialect::raw(b',', b'\n'),
+                escaped,
+                LENIENT,
+            ] {
+                assert_eq!(
+                    split_delimited(Trickle(&text), dialect),
+                    split_delimited(&text[..], dialect)
+                );
             }
         }
     }
 
     #[test]
     fn an_endless_field_is_refused() {
-        let mut reader = Reader::new(b"a\n\"".chain(io::repeat(b'x')), Dialect::csv(b',', b'\n'), 1, 1 << 16);
+        let mut reader = Reader::new(
+            b"a\n\"".chain(io::repeat(b'x')),
+            Dialect::csv(b',', b'\n'),
+            1,
+            1 << 16,
+        );
         let mut rows = Rows::default();
         assert!(reader.read_row(&mut rows, 1).is_ok());
-        assert!(matches!(reader.read_row(&mut rows, 1), Err(ReadError::RowTooLong { line: 2 })));
+        assert!(matches!(
+            reader.read_row(&mut rows, 1),
+            Err(ReadError::RowTooLong { line: 2 })
+        ));
     }
 }

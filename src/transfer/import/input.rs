@@ -52,31 +52,54 @@ impl Input {
         let size = reader.size();
         // Files under /proc claim to be empty.
         let regular_file = size.is_some_and(|size| size > 0).then_some(file);
-        Ok(Input { regular_file, size, ..Input::stream(name, reader) })
+        Ok(Input {
+            regular_file,
+            size,
+            ..Input::stream(name, reader)
+        })
     }
 
     /// The output of `|COMMAND`.
     pub(crate) fn command(guard: &Arc<Guard>, bar_and_command: &[u8]) -> Result<Input, Failed> {
-        Ok(Input::stream("<pipe>".into(), files::Reader::open(guard, bar_and_command)?))
+        Ok(Input::stream(
+            "<pipe>".into(),
+            files::Reader::open(guard, bar_and_command)?,
+        ))
     }
 
     pub(crate) fn standard_input(guard: &Arc<Guard>) -> Result<Input, Failed> {
-        Ok(Input::stream("<stdin>".into(), files::Reader::standard_input(guard)?))
+        Ok(Input::stream(
+            "<stdin>".into(),
+            files::Reader::standard_input(guard)?,
+        ))
     }
 
     /// Text that stands in the script `name`, from `first_line` on.
     pub(crate) fn inline(name: String, first_line: u64, text: Vec<u8>) -> Input {
-        Input { first_line, ..Input::stream(name, Cursor::new(text)) }
+        Input {
+            first_line,
+            ..Input::stream(name, Cursor::new(text))
+        }
     }
 
     fn stream(name: String, reader: impl Read + Send + 'static) -> Input {
-        Input { name, first_line: 1, regular_file: None, size: None, head: Cursor::default(), rest: Box::new(reader) }
+        Input {
+            name,
+            first_line: 1,
+            regular_file: None,
+            size: None,
+            head: Cursor::default(),
+            rest: Box::new(reader),
+        }
     }
 
     /// Whether it is compressed, a workbook or Parquet: nothing that could be split at separators.
     pub(crate) fn is_binary(&mut self) -> Result<bool, Failed> {
         let head = self.head.get_mut();
-        self.rest.by_ref().take(5 - head.len() as u64).read_to_end(head)?;
+        self.rest
+            .by_ref()
+            .take(5 - head.len() as u64)
+            .read_to_end(head)?;
         Ok(Signature::of(head).is_some())
     }
 }
@@ -100,12 +123,17 @@ pub(super) fn read_failure(guard: &Guard, name: &str, error: ReadError) -> Faile
     match error {
         ReadError::Io(error) => Failed::io(format!("cannot read \"{name}\""), error),
         ReadError::RowTooLong { line } if max_row_bytes(guard) < MAX_ROW_BYTES => {
-            let message = format!("{name}:{line}: the row is too long: {}", guard.out_of_memory());
+            let message = format!(
+                "{name}:{line}: the row is too long: {}",
+                guard.out_of_memory()
+            );
             Failed::new(FailureKind::Budget, message)
         }
         ReadError::RowTooLong { line } => {
             let most = Size(MAX_ROW_BYTES as u64);
-            let message = format!("{name}:{line}: the row is longer than the limit of {most}; is a quote left open?");
+            let message = format!(
+                "{name}:{line}: the row is longer than the limit of {most}; is a quote left open?"
+            );
             Failed::new(FailureKind::Budget, message)
         }
     }

@@ -12,7 +12,8 @@ mod relay;
 mod tests;
 
 pub(crate) use auto::{
-    AutoOptions, ColumnType, Dates, DayOrder, FileFormat, Imported, Quoting, counted, import_auto, is_data_file, table_name_for,
+    AutoOptions, ColumnType, Dates, DayOrder, FileFormat, Imported, Quoting, counted, import_auto,
+    is_data_file, table_name_for,
 };
 pub(crate) use contain::contain_panic;
 pub(crate) use delimited::Dialect;

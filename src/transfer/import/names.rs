@@ -17,7 +17,10 @@ pub(crate) fn distinct_names(names: &[Vec<u8>]) -> Vec<Vec<u8>> {
         };
         let renamed: Vec<Vec<u8>> = names.iter().enumerate().map(rename).collect();
         let mut seen = HashSet::new();
-        if renamed.iter().all(|name| seen.insert(name.to_ascii_lowercase())) {
+        if renamed
+            .iter()
+            .all(|name| seen.insert(name.to_ascii_lowercase()))
+        {
             return renamed;
         }
         zeros.push('0');

@@ -43,7 +43,9 @@ impl Number {
 /// The value of a short, plain number such as `-12` or `3.25`: exactly what the engine would make of it.
 #[inline]
 pub(super) fn plain(text: &[u8]) -> Option<Cell> {
-    const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    const POWERS: [f64; 16] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+    ];
     let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
     if !matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.', ..]) || digits.len() > 18 {
         return None;
@@ -56,7 +58,9 @@ pub(super) fn plain(text: &[u8]) -> Option<Cell> {
             _ => return None,
         }
     }
-    let Some(point) = point else { return Some(Cell::Integer(sign * value)) };
+    let Some(point) = point else {
+        return Some(Cell::Integer(sign * value));
+    };
     let decimals = digits.len() - point - 1;
     // Up to 15 digits both operands are exact, so the quotient is correctly rounded.
     let is_exact = decimals > 0 && digits.len() <= 16 && (value != 0 || sign > 0);
@@ -74,20 +78,38 @@ pub(super) fn parse(text: &str, mark: DecimalMark) -> Option<Number> {
     let narrowed = narrow(text);
     let (body, is_negative, unit) = strip_sign_and_unit(&narrowed)?;
     let digits = canonical_digits(body, mark)?;
-    let signed = if is_negative { format!("-{digits}") } else { digits.clone() };
+    let signed = if is_negative {
+        format!("-{digits}")
+    } else {
+        digits.clone()
+    };
     let (cell, mut loss) = value_of(&signed)?;
-    let is_phone_number = text.starts_with('+') && digits.len() >= 7 && !digits.contains(['.', 'e']);
+    let is_phone_number =
+        text.starts_with('+') && digits.len() >= 7 && !digits.contains(['.', 'e']);
     if is_phone_number || matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]) {
         loss = loss.or(Some(Loss::Prefix));
     }
     let is_respelled = !text.trim_start_matches('+').eq_ignore_ascii_case(&signed);
-    Some(Number { cell, is_respelled, unit: unit.to_owned(), loss })
+    Some(Number {
+        cell,
+        is_respelled,
+        unit: unit.to_owned(),
+        loss,
+    })
 }
 
 /// The value of a number that a program wrote, unless it has more digits than can be kept.
 pub(super) fn exact(text: &str) -> Option<Cell> {
-    let in_full = || infinity(text).map(|number| (number.cell, None)).or_else(|| value_of(text));
-    plain(text.as_bytes()).or_else(|| in_full().filter(|(_, loss)| loss.is_none()).map(|(cell, _)| cell))
+    let in_full = || {
+        infinity(text)
+            .map(|number| (number.cell, None))
+            .or_else(|| value_of(text))
+    };
+    plain(text.as_bytes()).or_else(|| {
+        in_full()
+            .filter(|(_, loss)| loss.is_none())
+            .map(|(cell, _)| cell)
+    })
 }
 
 /// The value of a number in SQL's own spelling, and whether digits were lost.
@@ -103,23 +125,42 @@ fn value_of(text: &str) -> Option<(Cell, Option<Loss>)> {
 /// Whether `real` can be printed again with the digits of `text`.
 fn keeps_digits(real: f64, text: &str) -> bool {
     let significant = |text: &str| {
-        let mantissa = text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
-        let digits: String = mantissa.filter(u8::is_ascii_digit).map(char::from).collect();
+        let mantissa = text
+            .bytes()
+            .take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+        let digits: String = mantissa
+            .filter(u8::is_ascii_digit)
+            .map(char::from)
+            .collect();
         digits.trim_matches('0').to_owned()
     };
     let digits = significant(text);
     match digits.len() {
         0 => true,
         1..=15 if real.is_normal() => true,
-        count => digits == significant(&format!("{real:e}")) || digits == significant(&format!("{real:.*e}", count - 1)),
+        count => {
+            digits == significant(&format!("{real:e}"))
+                || digits == significant(&format!("{real:.*e}", count - 1))
+        }
     }
 }
 
 fn infinity(text: &str) -> Option<Number> {
     let word = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let is_infinite = ["inf", "infinity", "9.0e+999", "9e999", "1e999"].iter().any(|name| word.eq_ignore_ascii_case(name));
-    let value = if text.starts_with('-') { f64::NEG_INFINITY } else { f64::INFINITY };
-    is_infinite.then(|| Number { cell: Cell::Real(value), is_respelled: true, unit: String::new(), loss: None })
+    let is_infinite = ["inf", "infinity", "9.0e+999", "9e999", "1e999"]
+        .iter()
+        .any(|name| word.eq_ignore_ascii_case(name));
+    let value = if text.starts_with('-') {
+        f64::NEG_INFINITY
+    } else {
+        f64::INFINITY
+    };
+    is_infinite.then(|| Number {
+        cell: Cell::Real(value),
+        is_respelled: true,
+        unit: String::new(),
+        loss: None,
+    })
 }
 
 /// Replaces full-width and typographic characters by their ASCII forms.
@@ -150,10 +191,19 @@ fn strip_sign_and_unit(text: &str) -> Option<(&str, bool, &str)> {
         _ => return None,
     };
     let signs = [' ', '-', '(', ')'];
-    let before = before.strip_prefix('+').unwrap_or(before).trim_matches(signs);
+    let before = before
+        .strip_prefix('+')
+        .unwrap_or(before)
+        .trim_matches(signs);
     let after = after.trim_matches(signs);
-    let is_currency = |unit: &str| unit.chars().count() <= 3 && unit.ends_with(|c| CURRENCY_SIGNS.contains(c));
-    let is_measure = |unit: &str| unit.len() <= 8 && unit.chars().all(|c| c.is_alphabetic() || "%°/²³".contains(c));
+    let is_currency =
+        |unit: &str| unit.chars().count() <= 3 && unit.ends_with(|c| CURRENCY_SIGNS.contains(c));
+    let is_measure = |unit: &str| {
+        unit.len() <= 8
+            && unit
+                .chars()
+                .all(|c| c.is_alphabetic() || "%°/²³".contains(c))
+    };
     match (before, after) {
         ("", unit) if is_currency(unit) || is_measure(unit) => Some((body, is_negative, unit)),
         (unit, "") if is_currency(unit) => Some((body, is_negative, unit)),
@@ -168,8 +218,12 @@ fn canonical_digits(body: &str, mark: DecimalMark) -> Option<String> {
         DecimalMark::Point => ('.', ','),
         DecimalMark::Comma => (',', '.'),
     };
-    let (mantissa, exponent) = body.split_once(['e', 'E']).map_or((body, None), |(left, right)| (left, Some(right)));
-    let (whole, fraction) = mantissa.split_once(decimal).map_or((mantissa, None), |(left, right)| (left, Some(right)));
+    let (mantissa, exponent) = body
+        .split_once(['e', 'E'])
+        .map_or((body, None), |(left, right)| (left, Some(right)));
+    let (whole, fraction) = mantissa
+        .split_once(decimal)
+        .map_or((mantissa, None), |(left, right)| (left, Some(right)));
     let mut digits = match whole.chars().find(|c| !c.is_ascii_digit()) {
         None if whole.is_empty() && mark == DecimalMark::Comma => return None,
         None => whole.to_owned(),
@@ -182,7 +236,9 @@ fn canonical_digits(body: &str, mark: DecimalMark) -> Option<String> {
     }
     if let Some(exponent) = exponent {
         digits.push('e');
-        digits.push_str(Some(exponent).filter(|text| all_digits(text.trim_start_matches(['-', '+'])))?);
+        digits.push_str(
+            Some(exponent).filter(|text| all_digits(text.trim_start_matches(['-', '+'])))?,
+        );
     }
     Some(digits)
 }
@@ -190,9 +246,14 @@ fn canonical_digits(body: &str, mark: DecimalMark) -> Option<String> {
 /// Joins groups of three digits, or India's groups of two before the last three.
 fn ungroup(whole: &str, mark: char) -> Option<String> {
     let groups: Vec<&str> = whole.split(mark).collect();
-    let [first, middle @ .., last] = &groups[..] else { return None };
-    let all_of = |size: usize| first.len() <= size && middle.iter().all(|group| group.len() == size);
-    let is_grouped = matches!(first.as_bytes(), [b'1'..=b'9', ..]) && last.len() == 3 && (all_of(3) || mark == ',' && all_of(2));
+    let [first, middle @ .., last] = &groups[..] else {
+        return None;
+    };
+    let all_of =
+        |size: usize| first.len() <= size && middle.iter().all(|group| group.len() == size);
+    let is_grouped = matches!(first.as_bytes(), [b'1'..=b'9', ..])
+        && last.len() == 3
+        && (all_of(3) || mark == ',' && all_of(2));
     let digits = groups.concat();
     (is_grouped && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(digits)
 }
@@ -236,8 +297,26 @@ mod tests {
 
     #[test]
     fn other_text_is_no_number() {
-        for text in ["", "-", "1,23", "0,123", "1.2.3", "2024-01-31", "12:30", "--1", "A1", "1-2", "(1", ".", "1e"] {
-            assert_eq!(parse(text, Point).filter(|number| number.unit.is_empty()), None, "{text}");
+        for text in [
+            "",
+            "-",
+            "1,23",
+            "0,123",
+            "1.2.3",
+            "2024-01-31",
+            "12:30",
+            "--1",
+            "A1",
+            "1-2",
+            "(1",
+            ".",
+            "1e",
+        ] {
+            assert_eq!(
+                parse(text, Point).filter(|number| number.unit.is_empty()),
+                None,
+                "{text}"
+            );
         }
     }
 }

@@ -35,7 +35,9 @@ pub(super) fn relay<T: Send>(
             send_spare.send(rows).ok();
             Ok(())
         });
-        let produced = producer.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+        let produced = producer
+            .join()
+            .unwrap_or_else(|cause| panic::resume_unwind(cause));
         consumed.and(produced)
     })
 }

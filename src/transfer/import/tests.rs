@@ -29,11 +29,29 @@ const SCHEMAS: [&str; 18] = [
 ];
 
 fn field(random: &mut fastrand::Rng, odd_one_in: u32) -> String {
-    const ODD: [&str; 14] =
-        ["", "x", "007", "-0", "-0.0", "1.0", "1e3", " 5", "5.", "+5", "9223372036854775808", "0.1234567890123456789", "1,2", "\"a\"b\""];
+    const ODD: [&str; 14] = [
+        "",
+        "x",
+        "007",
+        "-0",
+        "-0.0",
+        "1.0",
+        "1e3",
+        " 5",
+        "5.",
+        "+5",
+        "9223372036854775808",
+        "0.1234567890123456789",
+        "1,2",
+        "\"a\"b\"",
+    ];
     match random.u32(..odd_one_in) {
         0 => ODD[random.usize(..ODD.len())].to_owned(),
-        1 => format!("{:.*}", random.usize(1..14), (random.f64() - 0.5) * 10_f64.powi(random.i32(-3..9))),
+        1 => format!(
+            "{:.*}",
+            random.usize(1..14),
+            (random.f64() - 0.5) * 10_f64.powi(random.i32(-3..9))
+        ),
         2 => (random.i64(..) >> random.u32(..60)).to_string(),
         _ => random.u32(..3000).to_string(),
     }
@@ -42,10 +60,24 @@ fn field(random: &mut fastrand::Rng, odd_one_in: u32) -> String {
 /// Everything that a user could see of an import.
 fn outcome(schema: &str, text: &str, is_row_by_row: bool) -> Vec<String> {
     let database = Database::scratch(&Arc::new(Guard::default())).unwrap();
-    database.with_switch(rusqlite::ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || database.execute(schema)).unwrap();
+    database
+        .with_switch(rusqlite::ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
+            database.execute(schema)
+        })
+        .unwrap();
     database.set_traced(is_row_by_row);
-    let options = PlainOptions { dialect: Dialect::csv(b',', b'\n'), skip_rows: 0, skip_empty_rows: false };
-    let (input, target) = (Input::inline("in".into(), 1, text.into()), Target { schema: None, table: "t".into() });
+    let options = PlainOptions {
+        dialect: Dialect::csv(b',', b'\n'),
+        skip_rows: 0,
+        skip_empty_rows: false,
+    };
+    let (input, target) = (
+        Input::inline("in".into(), 1, text.into()),
+        Target {
+            schema: None,
+            table: "t".into(),
+        },
+    );
     let mut seen = Vec::new();
     let mut listen = |event: Event| {
         if let Event::Warning(text) = event {
@@ -55,8 +87,19 @@ fn outcome(schema: &str, text: &str, is_row_by_row: bool) -> Vec<String> {
     };
     let tally = import_plain(&database, input, &target, options, &mut listen).unwrap();
     seen.push(format!("{} added, {} refused", tally.added, tally.refused));
-    for query in ["SELECT changes(), total_changes(), last_insert_rowid()", "SELECT * FROM t", "SELECT * FROM sqlite_sequence"] {
-        let rows = database.rows(query, &[], |row| format!("{:?}", (0..row.column_count()).map(|at| row.value(at)).collect::<Vec<_>>()));
+    for query in [
+        "SELECT changes(), total_changes(), last_insert_rowid()",
+        "SELECT * FROM t",
+        "SELECT * FROM sqlite_sequence",
+    ] {
+        let rows = database.rows(query, &[], |row| {
+            format!(
+                "{:?}",
+                (0..row.column_count())
+                    .map(|at| row.value(at))
+                    .collect::<Vec<_>>()
+            )
+        });
         seen.extend(rows.unwrap_or_default());
     }
     seen
@@ -69,7 +112,11 @@ fn batches_and_early_conversion_change_nothing() {
         for odd_one_in in [4, 60, 400] {
             let row = |_| [(); 3].map(|()| field(&mut random, odd_one_in)).join(",") + "\n";
             let text = "a,b,c\n".to_owned() + &(0..400).map(row).collect::<String>();
-            assert_eq!(outcome(schema, &text, false), outcome(schema, &text, true), "{schema}");
+            assert_eq!(
+                outcome(schema, &text, false),
+                outcome(schema, &text, true),
+                "{schema}"
+            );
         }
     }
 }

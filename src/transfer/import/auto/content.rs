@@ -31,19 +31,37 @@ impl Content {
             None => spool(guard, &input.name.clone(), &mut input)?,
         };
         let size = file.metadata()?.len();
-        let content = Content { guard: Arc::clone(guard), name: input.name, first_line: input.first_line, size, file: Mutex::new(file) };
+        let content = Content {
+            guard: Arc::clone(guard),
+            name: input.name,
+            first_line: input.first_line,
+            size,
+            file: Mutex::new(file),
+        };
         let packed = BufReader::with_capacity(BLOCK_BYTES, content.reader(0));
         let decoder: Box<dyn Read> = match Signature::of(&content.head(8)?) {
             Some(Signature::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
             Some(Signature::Zstd) => Box::new(zstd::Decoder::with_buffer(packed)?),
             _ => return Ok(content),
         };
-        let file = spool(guard, &content.name, &mut Expansion { content: &content, decoder, total: &mut 0 })?;
+        let file = spool(
+            guard,
+            &content.name,
+            &mut Expansion {
+                content: &content,
+                decoder,
+                total: &mut 0,
+            },
+        )?;
         content.replaced_by(file)
     }
 
     fn replaced_by(self, file: File) -> Result<Content, Failed> {
-        Ok(Content { size: file.metadata()?.len(), file: Mutex::new(file), ..self })
+        Ok(Content {
+            size: file.metadata()?.len(),
+            file: Mutex::new(file),
+            ..self
+        })
     }
 
     pub(super) fn reader(&self, at: u64) -> ContentReader<'_> {
@@ -69,32 +87,50 @@ impl Content {
     pub(super) fn check_expansion(&self, unpacked: u64) -> Result<(), Failed> {
         const ALWAYS_FINE: u64 = 256 << 20;
         const MOST_TIMES: u64 = 500;
-        let budgets = [(self.guard.database_budget(), "database"), (self.guard.memory_budget(), "memory")];
+        let budgets = [
+            (self.guard.database_budget(), "database"),
+            (self.guard.memory_budget(), "memory"),
+        ];
         let is_extreme = unpacked / MOST_TIMES > self.size;
         let reason = match budgets {
-            [(Some(most), name), _] if unpacked / 4 > most => format!("far more than the {name} budget of {}", Size(most)),
+            [(Some(most), name), _] if unpacked / 4 > most => {
+                format!("far more than the {name} budget of {}", Size(most))
+            }
             [_, (Some(most), name)] if is_extreme && unpacked > most / 8 => {
-                format!("over {MOST_TIMES} times its size, which is too much for the {name} budget of {}", Size(most))
+                format!(
+                    "over {MOST_TIMES} times its size, which is too much for the {name} budget of {}",
+                    Size(most)
+                )
             }
             _ if is_extreme && unpacked > ALWAYS_FINE => {
-                format!("over {} and {MOST_TIMES} times its size; if that is meant, unpack it first", Size(ALWAYS_FINE))
+                format!(
+                    "over {} and {MOST_TIMES} times its size; if that is meant, unpack it first",
+                    Size(ALWAYS_FINE)
+                )
             }
             _ => return Ok(()),
         };
-        let message = format!("{}: refused as a decompression bomb: it unpacks to {reason}", self.name);
+        let message = format!(
+            "{}: refused as a decompression bomb: it unpacks to {reason}",
+            self.name
+        );
         Err(Failed::new(FailureKind::Budget, message))
     }
 
     /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.
     pub(super) fn decoded(self, label: Option<&str>, notes: &mut Notes) -> Result<Content, Failed> {
-        let unknown = |label| Failed::new(FailureKind::Usage, format!("unknown encoding \"{label}\""));
+        let unknown =
+            |label| Failed::new(FailureKind::Usage, format!("unknown encoding \"{label}\""));
         let encoding = match label {
             Some(label) => encoding_named(label).ok_or_else(|| unknown(label))?,
             None => match self.guess_encoding()? {
                 None => return Ok(self),
                 Some(encoding) if encoding == UTF_8 => UTF_8,
                 Some(encoding) => {
-                    notes.say(format_args!("read as {} text (--encoding NAME chooses another)", encoding.name()));
+                    notes.say(format_args!(
+                        "read as {} text (--encoding NAME chooses another)",
+                        encoding.name()
+                    ));
                     encoding
                 }
             },
@@ -107,23 +143,38 @@ impl Content {
     fn guess_encoding(&self) -> Result<Option<&'static Encoding>, Failed> {
         let head = self.head(4096)?;
         if head.starts_with(b"\xff\xfe\0\0") || head.starts_with(b"\0\0\xfe\xff") {
-            return Err(refusal(&self.name, "UTF-32 text is not supported; save it as UTF-8"));
+            return Err(refusal(
+                &self.name,
+                "UTF-32 text is not supported; save it as UTF-8",
+            ));
         }
         let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-        if let Some(encoding) = marked.or_else(|| unmarked_utf16(&head)).filter(|&encoding| encoding != UTF_8) {
+        if let Some(encoding) = marked
+            .or_else(|| unmarked_utf16(&head))
+            .filter(|&encoding| encoding != UTF_8)
+        {
             return Ok(Some(encoding));
         }
         if head.iter().filter(|&&byte| byte < 8).count() > head.len() / 4 + 4 {
-            return Err(refusal(&self.name, "not CSV, TSV, JSON, xlsx or Parquet: it looks like another binary format"));
+            return Err(refusal(
+                &self.name,
+                "not CSV, TSV, JSON, xlsx or Parquet: it looks like another binary format",
+            ));
         }
-        let Some(fault) = self.first_invalid_utf8()? else { return Ok(None) };
+        let Some(fault) = self.first_invalid_utf8()? else {
+            return Ok(None);
+        };
         let sample = self.bytes_at(fault.saturating_sub(32 << 10), 256 << 10)?;
         let (mut sound, mut broken) = (0, 0);
         for chunk in sample.utf8_chunks() {
             sound += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
             broken += chunk.invalid().len();
         }
-        Ok(Some(if marked.is_some() || sound >= broken { UTF_8 } else { code_page_of(&sample) }))
+        Ok(Some(if marked.is_some() || sound >= broken {
+            UTF_8
+        } else {
+            code_page_of(&sample)
+        }))
     }
 
     fn first_invalid_utf8(&self) -> Result<Option<u64>, Failed> {
@@ -146,10 +197,14 @@ impl Content {
         let (mut block, mut text) = (vec![0; BLOCK_BYTES], vec![0; 4 * BLOCK_BYTES]);
         loop {
             let count = reader.read(&mut block)?;
-            let (result, _, length) = decoder.decode_to_utf8_without_replacement(&block[..count], &mut text, count == 0);
+            let (result, _, length) =
+                decoder.decode_to_utf8_without_replacement(&block[..count], &mut text, count == 0);
             line += memchr::memchr_iter(b'\n', &text[..length]).count() as u64;
             if result != DecoderResult::InputEmpty {
-                let cause = format!("the text is not valid {}; name its encoding with --encoding", encoding.name());
+                let cause = format!(
+                    "the text is not valid {}; name its encoding with --encoding",
+                    encoding.name()
+                );
                 return Err(refusal(&format!("{}:{line}", self.name), cause));
             }
             file.write_all(&text[..length]).map_err(no_room)?;
@@ -175,7 +230,13 @@ fn encoding_named(label: &str) -> Option<&'static Encoding> {
 
 /// In UTF-16 the separators, at least, have a zero as every second byte.
 fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
-    let zeros = |first: usize| head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count();
+    let zeros = |first: usize| {
+        head.iter()
+            .skip(first)
+            .step_by(2)
+            .filter(|&&byte| byte == 0)
+            .count()
+    };
     match (zeros(0), zeros(1)) {
         (even, odd) if odd > head.len() / 8 && odd > 8 * even + 1 => Some(UTF_16LE),
         (even, odd) if even > head.len() / 8 && even > 8 * odd + 1 => Some(UTF_16BE),
@@ -186,14 +247,27 @@ fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
 fn code_page_of(sample: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // A sample may begin inside a character, but a line does not.
-    let start = sample.iter().position(|&byte| byte < b'0').filter(|_| sample.len() > 32 << 10);
+    let start = sample
+        .iter()
+        .position(|&byte| byte < b'0')
+        .filter(|_| sample.len() > 32 << 10);
     detector.feed(&sample[start.unwrap_or(0)..], false);
     let guess = detector.guess(None, Utf8Detection::Deny);
     // A few lone accents are too little to overrule the commonest code page.
-    let is_western = |&byte: &u8| byte.is_ascii() || b"\x80\x85\x91\x92\x93\x94\x96\x97\xa0\xb0".contains(&byte) || byte >= 0xc0;
+    let is_western = |&byte: &u8| {
+        byte.is_ascii()
+            || b"\x80\x85\x91\x92\x93\x94\x96\x97\xa0\xb0".contains(&byte)
+            || byte >= 0xc0
+    };
     let is_scant = sample.iter().filter(|byte| !byte.is_ascii()).count() < 8;
-    let has_run = sample.windows(3).any(|bytes| !bytes.iter().any(u8::is_ascii));
-    if is_scant && !has_run && sample.iter().all(is_western) { WINDOWS_1252 } else { guess }
+    let has_run = sample
+        .windows(3)
+        .any(|bytes| !bytes.iter().any(u8::is_ascii));
+    if is_scant && !has_run && sample.iter().all(is_western) {
+        WINDOWS_1252
+    } else {
+        guess
+    }
 }
 
 fn no_room(error: io::Error) -> Failed {
@@ -205,7 +279,10 @@ fn spool(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<File, Failed>
     let mut block = vec![0; BLOCK_BYTES];
     loop {
         guard.check()?;
-        match from.read(&mut block).map_err(|error| Failed::io(format!("cannot read \"{name}\""), error))? {
+        match from
+            .read(&mut block)
+            .map_err(|error| Failed::io(format!("cannot read \"{name}\""), error))?
+        {
             0 => return Ok(file),
             count => file.write_all(&block[..count]).map_err(no_room)?,
         }
@@ -237,7 +314,9 @@ pub(super) struct ContentReader<'a> {
 
 impl Read for ContentReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Content { guard, size, file, .. } = self.content;
+        let Content {
+            guard, size, file, ..
+        } = self.content;
         guard.check()?;
         let mut file = lock(file);
         file.seek(SeekFrom::Start(self.at))?;

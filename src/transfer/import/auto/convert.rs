@@ -14,7 +14,11 @@ use crate::transfer::import::relay::Deliver;
 
 /// Delivers the rows, with a remark on each bad one, which keeps the cells that it had. Returns the
 /// notes, or `None` on meeting a row that a plan made from the first rows did not foresee.
-pub(super) fn convert(job: &Job, plan: &Plan, deliver: &mut Deliver) -> Result<Option<Notes>, Failed> {
+pub(super) fn convert(
+    job: &Job,
+    plan: &Plan,
+    deliver: &mut Deliver,
+) -> Result<Option<Notes>, Failed> {
     let mut converter = Converter {
         plan,
         sieve: Sieve::new(&job.layout, job.format, job.options),
@@ -34,7 +38,10 @@ pub(super) fn convert(job: &Job, plan: &Plan, deliver: &mut Deliver) -> Result<O
     let mut notes = plan.notes.clone();
     converter.sieve.report(&mut notes);
     if let Some(line) = converter.first_total_line {
-        notes.at(line, "this row may be a total, but that could not be confirmed, so it was loaded as data");
+        notes.at(
+            line,
+            "this row may be a total, but that could not be confirmed, so it was loaded as data",
+        );
     }
     Ok(Some(notes))
 }
@@ -59,8 +66,12 @@ impl Converter<'_> {
         let mut remarks = self.remarks.drain(..).peekable();
         for (index, row) in self.rows.drain(..).enumerate() {
             let cells = &self.cells[row.cells.clone()];
-            let remark = remarks.next_if(|remark| remark.row == index).map(|remark| remark.text);
-            let Some(verdict) = self.sieve.judge(out, &row, cells, remark.as_deref()) else { continue };
+            let remark = remarks
+                .next_if(|remark| remark.row == index)
+                .map(|remark| remark.text);
+            let Some(verdict) = self.sieve.judge(out, &row, cells, remark.as_deref()) else {
+                continue;
+            };
             self.ends_in_doubt = verdict.doubt.is_some();
             if self.ends_in_doubt && self.plan.omitted_lines.contains(&row.line) {
                 continue;
@@ -68,8 +79,12 @@ impl Converter<'_> {
             if let Some(Doubt::Total { .. }) = verdict.doubt {
                 self.first_total_line.get_or_insert(row.line);
             }
-            let is_foreseen = self.plan.is_final || (verdict.fault.is_some() && verdict.doubt.is_none());
-            if let Some(fault) = verdict.fault.or_else(|| push_values(self.plan, cells, out).err()) {
+            let is_foreseen =
+                self.plan.is_final || (verdict.fault.is_some() && verdict.doubt.is_none());
+            if let Some(fault) = verdict
+                .fault
+                .or_else(|| push_values(self.plan, cells, out).err())
+            {
                 is_foreseen.then_some(())?;
                 out.cells.truncate(out.open_row_start());
                 out.cells.extend_from_slice(cells);
@@ -85,7 +100,11 @@ impl Converter<'_> {
 #[inline]
 fn push_values(plan: &Plan, cells: &[Cell], out: &mut Rows) -> Result<(), String> {
     let cell_at = |field: usize| cells.get(field).copied().unwrap_or(Cell::Null);
-    let mut unplanned = plan.vacant_fields.iter().copied().chain(plan.field_count..cells.len());
+    let mut unplanned = plan
+        .vacant_fields
+        .iter()
+        .copied()
+        .chain(plan.field_count..cells.len());
     // A key that first appears late makes a column even if its value is null.
     let has_new_key = !plan.is_final && cells.len() > plan.field_count;
     if has_new_key || unplanned.any(|field| cell_at(field) != Cell::Null) {
@@ -101,7 +120,11 @@ fn push_values(plan: &Plan, cells: &[Cell], out: &mut Rows) -> Result<(), String
                 _ => "like the others",
             };
             let name = String::from_utf8_lossy(&column.name);
-            return Err(format!("column {}: {} is not {expected}", Excerpt(&name), Excerpt(&cell_text(out, cell))));
+            return Err(format!(
+                "column {}: {} is not {expected}",
+                Excerpt(&name),
+                Excerpt(&cell_text(out, cell))
+            ));
         };
         out.cells.push(value);
     }

@@ -3,7 +3,18 @@
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
 const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december",
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,10 +34,18 @@ pub(super) struct Date {
 #[inline]
 pub(super) fn is_iso(text: &[u8]) -> bool {
     let fits = |text: &[u8], form: &[u8]| {
-        let agrees = |(byte, mark): (&u8, &u8)| if *mark == b'0' { byte.is_ascii_digit() } else { byte == mark };
+        let agrees = |(byte, mark): (&u8, &u8)| {
+            if *mark == b'0' {
+                byte.is_ascii_digit()
+            } else {
+                byte == mark
+            }
+        };
         text.len() == form.len() && text.iter().zip(form).all(agrees)
     };
-    let Some((date, time)) = text.split_at_checked(10) else { return false };
+    let Some((date, time)) = text.split_at_checked(10) else {
+        return false;
+    };
     let time = match time {
         [] => return fits(date, b"0000-00-00"),
         [b'T' | b' ', time @ .., b'Z'] => time,
@@ -47,19 +66,37 @@ pub(super) fn parse(text: &str, order: DayOrder) -> Option<Date> {
     let (date, has_short_year) = parse_day(day, order)?;
     let iso = match time {
         None => date.to_string(),
-        Some(time) => format!("{date}{}{}", if text[day.len()..].starts_with('T') { 'T' } else { ' ' }, parse_time(time)?),
+        Some(time) => format!(
+            "{date}{}{}",
+            if text[day.len()..].starts_with('T') {
+                'T'
+            } else {
+                ' '
+            },
+            parse_time(time)?
+        ),
     };
-    Some(Date { iso, has_short_year })
+    Some(Date {
+        iso,
+        has_short_year,
+    })
 }
 
 fn split_off_time(text: &str) -> (&str, Option<&str>) {
-    let Some(colon) = text.find(':') else { return (text, None) };
+    let Some(colon) = text.find(':') else {
+        return (text, None);
+    };
     let day = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
-    (day.trim_end_matches([' ', ',', 'T']), Some(&text[day.len()..]))
+    (
+        day.trim_end_matches([' ', ',', 'T']),
+        Some(&text[day.len()..]),
+    )
 }
 
 fn parse_day(text: &str, order: DayOrder) -> Option<(NaiveDate, bool)> {
-    let mut parts = text.split(['/', '-', '.', ' ', ',', '年', '月', '日']).filter(|part| !part.is_empty());
+    let mut parts = text
+        .split(['/', '-', '.', ' ', ',', '年', '月', '日'])
+        .filter(|part| !part.is_empty());
     let (first, second, third) = (parts.next()?, parts.next()?, parts.next()?);
     let is_year = |part: &str| part.len() == 4 && digits(part).is_some();
     let (year, month, day) = match (month_number(first), month_number(second)) {
@@ -69,7 +106,9 @@ fn parse_day(text: &str, order: DayOrder) -> Option<(NaiveDate, bool)> {
         (_, Some(month)) => (third, month, first),
         // Version numbers and codes look like dates that lack their zeros or marks.
         _ if !text.contains(['/', '-', '.', '年']) => return None,
-        _ if !text.contains('/') && !is_year(first) && !is_year(third) && text.len() < 8 => return None,
+        _ if !text.contains('/') && !is_year(first) && !is_year(third) && text.len() < 8 => {
+            return None;
+        }
         _ if is_year(first) => (first, digits(second)?, third),
         _ if order == DayOrder::DayFirst => (third, digits(second)?, first),
         _ => (third, digits(first)?, second),
@@ -80,17 +119,30 @@ fn parse_day(text: &str, order: DayOrder) -> Option<(NaiveDate, bool)> {
         (2, year) => 2000 + year,
         _ => return None,
     };
-    let day = ["st", "nd", "rd", "th"].iter().find_map(|suffix| day.strip_suffix(suffix)).unwrap_or(day);
+    let day = ["st", "nd", "rd", "th"]
+        .iter()
+        .find_map(|suffix| day.strip_suffix(suffix))
+        .unwrap_or(day);
     let day = digits(day).filter(|_| day.len() <= 2)?;
-    Some((NaiveDate::from_ymd_opt(full_year as i32, month, day)?, year.len() == 2))
+    Some((
+        NaiveDate::from_ymd_opt(full_year as i32, month, day)?,
+        year.len() == 2,
+    ))
 }
 
 /// Reads `9:05`, `9:05:30.5 PM` or `09:05:30 +0100`.
 fn parse_time(text: &str) -> Option<String> {
-    let (clock, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.').unwrap_or(text.len()));
+    let (clock, rest) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit() && c != ':' && c != '.')
+            .unwrap_or(text.len()),
+    );
     let (hour, minutes) = clock.split_once(':')?;
     let rest = rest.trim_start().to_ascii_uppercase();
-    let (hour, zone) = match (digits(hour)?, rest.strip_prefix("AM"), rest.strip_prefix("PM")) {
+    let (hour, zone) = match (
+        digits(hour)?,
+        rest.strip_prefix("AM"),
+        rest.strip_prefix("PM"),
+    ) {
         (hour @ 1..=12, Some(zone), _) => (hour % 12, zone),
         (hour @ 1..=12, _, Some(zone)) => (hour % 12 + 12, zone),
         (hour @ 0..=23, None, None) => (hour, rest.as_str()),
@@ -99,7 +151,9 @@ fn parse_time(text: &str) -> Option<String> {
     let zone = match zone.trim_start().as_bytes() {
         [] => String::new(),
         b"Z" | b"UTC" | b"GMT" => "Z".to_owned(),
-        &[sign @ (b'+' | b'-'), a, b] => String::from_utf8(vec![sign, a, b, b':', b'0', b'0']).ok()?,
+        &[sign @ (b'+' | b'-'), a, b] => {
+            String::from_utf8(vec![sign, a, b, b':', b'0', b'0']).ok()?
+        }
         &[sign @ (b'+' | b'-'), a, b, c, d] | &[sign @ (b'+' | b'-'), a, b, b':', c, d] => {
             String::from_utf8(vec![sign, a, b, b':', c, d]).ok()?
         }
@@ -114,7 +168,12 @@ fn digits(text: &str) -> Option<u32> {
 }
 
 fn month_number(word: &str) -> Option<u32> {
-    let names = |name: &&str| word.len() >= 3 && name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    let names = |name: &&str| {
+        word.len() >= 3
+            && name
+                .get(..word.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(word))
+    };
     MONTHS.iter().position(names).map(|index| index as u32 + 1)
 }
 
@@ -122,12 +181,18 @@ fn month_number(word: &str) -> Option<u32> {
 pub(super) fn from_serial(days: f64) -> Option<String> {
     let start = NaiveDate::from_ymd_opt(1899, 12, 30)?.and_time(NaiveTime::MIN);
     let elapsed = TimeDelta::try_milliseconds((days * 86_400_000.0).round() as i64)?;
-    (61.0..2_958_466.0).contains(&days).then(|| moment_text(start + elapsed))
+    (61.0..2_958_466.0)
+        .contains(&days)
+        .then(|| moment_text(start + elapsed))
 }
 
 /// A date, with its time unless that is midnight.
 pub(super) fn moment_text(moment: NaiveDateTime) -> String {
-    if moment.time() == NaiveTime::MIN { moment.date().to_string() } else { moment.to_string() }
+    if moment.time() == NaiveTime::MIN {
+        moment.date().to_string()
+    } else {
+        moment.to_string()
+    }
 }
 
 #[cfg(test)]
@@ -144,7 +209,11 @@ mod tests {
             ("2024/1/31", DayFirst, "2024-01-31"),
             ("31-Jan-24", MonthFirst, "2024-01-31"),
             ("January 31st, 2024", DayFirst, "2024-01-31"),
-            ("2024-01-31T09:05:30.25+0100", DayFirst, "2024-01-31T09:05:30.25+01:00"),
+            (
+                "2024-01-31T09:05:30.25+0100",
+                DayFirst,
+                "2024-01-31T09:05:30.25+01:00",
+            ),
         ] {
             assert_eq!(parse(text, order).expect(text).iso, iso);
             assert!(is_iso(iso.as_bytes()), "{iso}");
@@ -154,7 +223,15 @@ mod tests {
 
     #[test]
     fn other_text_is_no_date() {
-        for text in ["31/02/2024", "1.2.10", "1 2 2024", "555-12-1234", "10.0.0.1", "12:30:00", "1/2/2024 25:00"] {
+        for text in [
+            "31/02/2024",
+            "1.2.10",
+            "1 2 2024",
+            "555-12-1234",
+            "10.0.0.1",
+            "12:30:00",
+            "1/2/2024 25:00",
+        ] {
             assert_eq!(parse(text, DayFirst), None, "{text}");
         }
     }

@@ -75,7 +75,8 @@ pub(crate) fn table_name_for(path: &Path) -> String {
 /// Whether `path` names a data file to query, and not a database.
 pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
     let mut head = Vec::new();
-    let is_pipe = || files::metadata(guard, path).is_ok_and(|file| !file.is_file() && !file.is_dir());
+    let is_pipe =
+        || files::metadata(guard, path).is_ok_and(|file| !file.is_file() && !file.is_dir());
     let mut has_other_content = || {
         let read = files::open(guard, path).map(|file| file.take(16).read_to_end(&mut head));
         matches!(read, Ok(Ok(_))) && head != b"SQLite format 3\0"
@@ -84,30 +85,82 @@ pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
 }
 
 /// Bad rows go to `rejects`; without it, the first one fails the import.
-pub(crate) fn import_auto(database: &Database, input: Input, target: &Target, options: &AutoOptions, rejects: Option<Replacement>) -> Result<Imported, Failed> {
+pub(crate) fn import_auto(
+    database: &Database,
+    input: Input,
+    target: &Target,
+    options: &AutoOptions,
+    rejects: Option<Replacement>,
+) -> Result<Imported, Failed> {
     let mut notes = Notes::about(&input.name);
-    let (content, format) = formats::identify(Content::unpack(database.guard(), input)?, options, &mut notes)?;
+    let (content, format) = formats::identify(
+        Content::unpack(database.guard(), input)?,
+        options,
+        &mut notes,
+    )?;
     let source = formats::open(&content, format, options, &mut notes)?;
-    let layout = if format.is_grid() { layout::find(&*source, options, &mut notes)? } else { Layout::default() };
-    let job = Job { content: &content, format, source, layout, options, notes };
-    let existing = target.exists(database).then(|| target.columns(database)).transpose()?;
+    let layout = if format.is_grid() {
+        layout::find(&*source, options, &mut notes)?
+    } else {
+        Layout::default()
+    };
+    let job = Job {
+        content: &content,
+        format,
+        source,
+        layout,
+        options,
+        notes,
+    };
+    let existing = target
+        .exists(database)
+        .then(|| target.columns(database))
+        .transpose()?;
     // Rows that were set aside, or shown, cannot be taken back for a second attempt.
-    let first_extent = if rejects.is_some() || options.dry_run { Extent::Whole } else { Extent::Glance };
+    let first_extent = if rejects.is_some() || options.dry_run {
+        Extent::Whole
+    } else {
+        Extent::Glance
+    };
     for extent in [first_extent, Extent::Whole] {
         let plan = Plan::make(&job, extent, existing.as_deref())?;
         let create_statement = existing.is_none().then(|| plan.create_statement(target));
-        let column = |column: &plan::PlannedColumn| Column { name: column.name.clone(), declared_type: Some(column.rule.kind.sql_type().into()) };
-        let mut imported = Imported { create_statement, columns: plan.columns.iter().map(column).collect(), ..Imported::default() };
+        let column = |column: &plan::PlannedColumn| Column {
+            name: column.name.clone(),
+            declared_type: Some(column.rule.kind.sql_type().into()),
+        };
+        let mut imported = Imported {
+            create_statement,
+            columns: plan.columns.iter().map(column).collect(),
+            ..Imported::default()
+        };
         if options.dry_run {
-            job.pass(&plan, None, rejects.is_some().then_some(&mut io::sink()), &mut imported)?;
+            job.pass(
+                &plan,
+                None,
+                rejects.is_some().then_some(&mut io::sink()),
+                &mut imported,
+            )?;
             return Ok(imported);
         }
         let transaction = Transaction::begin(database)?;
-        imported.create_statement.iter().try_for_each(|create| database.execute(create))?;
-        let names: Vec<Vec<u8>> = plan.columns.iter().map(|column| column.name.clone()).collect();
+        imported
+            .create_statement
+            .iter()
+            .try_for_each(|create| database.execute(create))?;
+        let names: Vec<Vec<u8>> = plan
+            .columns
+            .iter()
+            .map(|column| column.name.clone())
+            .collect();
         let inserter = Inserter::new(database, target, names.len(), Some(&names))?;
         let mut file = rejects.as_ref().map(Replacement::file);
-        if job.pass(&plan, Some((database, inserter)), file.as_mut().map(|file| file as &mut dyn Write), &mut imported)? {
+        if job.pass(
+            &plan,
+            Some((database, inserter)),
+            file.as_mut().map(|file| file as &mut dyn Write),
+            &mut imported,
+        )? {
             rejects.map_or(Ok(()), Replacement::commit)?;
             transaction.commit()?;
             return Ok(imported);
@@ -118,7 +171,13 @@ pub(crate) fn import_auto(database: &Database, input: Input, target: &Target, op
 
 impl Job<'_> {
     /// Converts every row, and inserts or previews it. Returns whether the plan held.
-    fn pass(&self, plan: &Plan, mut into: Option<(&Database, Inserter)>, rejects: Option<&mut dyn Write>, imported: &mut Imported) -> Result<bool, Failed> {
+    fn pass(
+        &self,
+        plan: &Plan,
+        mut into: Option<(&Database, Inserter)>,
+        rejects: Option<&mut dyn Write>,
+        imported: &mut Imported,
+    ) -> Result<bool, Failed> {
         let mut rejects = Rejects::new(self, rejects.map(|file| file as &mut dyn Write));
         let mut offered = 0;
         let take = |rows: &Rows| {
@@ -128,24 +187,36 @@ impl Job<'_> {
                 let good = start..remark.map_or(rows.rows.len(), |remark| remark.row);
                 start = good.end + 1;
                 match &mut into {
-                    Some((database, inserter)) => inserter.insert(rows, good, &mut |index, failed| {
-                        let is_rows_fault = !matches!(failed.kind(), FailureKind::Busy | FailureKind::ReadOnly);
-                        if !is_rows_fault {
-                            return Err(failed);
-                        } else if !database.in_transaction() {
-                            return Err(self.notes.refusal_at(rows.rows[index].line, format_args!("{failed}; the transaction was rolled back")));
-                        }
-                        rejects.add(rows, &rows.rows[index], failed)
-                    })?,
+                    Some((database, inserter)) => {
+                        inserter.insert(rows, good, &mut |index, failed| {
+                            let is_rows_fault =
+                                !matches!(failed.kind(), FailureKind::Busy | FailureKind::ReadOnly);
+                            if !is_rows_fault {
+                                return Err(failed);
+                            } else if !database.in_transaction() {
+                                return Err(self.notes.refusal_at(
+                                    rows.rows[index].line,
+                                    format_args!("{failed}; the transaction was rolled back"),
+                                ));
+                            }
+                            rejects.add(rows, &rows.rows[index], failed)
+                        })?
+                    }
                     None => preview(rows, good, &mut imported.preview),
                 }
                 if let Some(remark) = remark {
-                    rejects.add(rows, &rows.rows[remark.row], Failed::new(FailureKind::Input, &*remark.text))?;
+                    rejects.add(
+                        rows,
+                        &rows.rows[remark.row],
+                        Failed::new(FailureKind::Input, &*remark.text),
+                    )?;
                 }
             }
             Ok(())
         };
-        let Some(notes) = relay(|deliver| convert::convert(self, plan, deliver), take)? else { return Ok(false) };
+        let Some(notes) = relay(|deliver| convert::convert(self, plan, deliver), take)? else {
+            return Ok(false);
+        };
         (imported.rows, imported.rejected) = (offered - rejects.count, rejects.count);
         imported.notes = [notes.lines, rejects.finish()?].concat();
         Ok(true)
@@ -153,7 +224,10 @@ impl Job<'_> {
 }
 
 fn preview(rows: &Rows, range: std::ops::Range<usize>, shown: &mut Rows) {
-    for row in rows.rows[range].iter().take(PREVIEW_ROWS - shown.rows.len()) {
+    for row in rows.rows[range]
+        .iter()
+        .take(PREVIEW_ROWS - shown.rows.len())
+    {
         shown.copy_cells(rows, row);
         shown.end_row(row.line, 0..0);
     }

@@ -13,7 +13,10 @@ pub(super) struct Notes {
 
 impl Notes {
     pub(super) fn about(file: &str) -> Notes {
-        Notes { file: file.to_owned(), lines: Vec::new() }
+        Notes {
+            file: file.to_owned(),
+            lines: Vec::new(),
+        }
     }
 
     pub(super) fn say(&mut self, text: impl Display) {
@@ -43,15 +46,31 @@ pub(super) struct Excerpt<'a>(pub(super) &'a str);
 impl Display for Excerpt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const MOST: usize = 40;
-        let shown: String = self.0.chars().take(MOST).map(|c| if c.is_control() { ' ' } else { c }).collect();
-        write!(f, "\"{shown}{}\"", if self.0.chars().nth(MOST).is_some() { "..." } else { "" })
+        let shown: String = self
+            .0
+            .chars()
+            .take(MOST)
+            .map(|c| if c.is_control() { ' ' } else { c })
+            .collect();
+        write!(
+            f,
+            "\"{shown}{}\"",
+            if self.0.chars().nth(MOST).is_some() {
+                "..."
+            } else {
+                ""
+            }
+        )
     }
 }
 
 /// `"a", "b", "c"`, cut short when there are many.
 pub(super) fn listing<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     const MOST: usize = 12;
-    let mut shown: Vec<String> = names.into_iter().map(|name| Excerpt(name.as_ref()).to_string()).collect();
+    let mut shown: Vec<String> = names
+        .into_iter()
+        .map(|name| Excerpt(name.as_ref()).to_string())
+        .collect();
     if shown.len() > MOST {
         let more = format!("and {} more", shown.len() - MOST);
         shown.splice(MOST.., [more]);

@@ -3,8 +3,8 @@
 use super::date::{self, DayOrder};
 use super::formats::UNCALCULATED;
 use crate::db::Value;
-use crate::transfer::import::number::{self, DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
 use crate::db::load::Cell;
+use crate::transfer::import::number::{self, DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
 
 pub(super) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
 pub(super) const ORDERS: [DayOrder; 2] = [DayOrder::DayFirst, DayOrder::MonthFirst];
@@ -15,14 +15,36 @@ const VALUES_TO_KNOW_TEXT: u64 = 200;
 /// What people and programs write where they have no value.
 pub(super) fn is_missing_marker(text: &str) -> bool {
     const MARKERS: [&str; 20] = [
-        "na", "n/a", "n.a.", "null", "nan", "nat", "none", "-", "--", "\u{2013}", "\u{2014}", "\\n", "#n/a", "#div/0!", "#value!", "#ref!",
-        "#name?", "#num!", "#null!", UNCALCULATED,
+        "na",
+        "n/a",
+        "n.a.",
+        "null",
+        "nan",
+        "nat",
+        "none",
+        "-",
+        "--",
+        "\u{2013}",
+        "\u{2014}",
+        "\\n",
+        "#n/a",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#name?",
+        "#num!",
+        "#null!",
+        UNCALCULATED,
     ];
-    MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+    MARKERS
+        .iter()
+        .any(|marker| marker.eq_ignore_ascii_case(text))
 }
 
 pub(super) fn truth_of(text: &[u8]) -> Option<bool> {
-    [true, false].into_iter().find(|&truth| text.eq_ignore_ascii_case(if truth { b"true" } else { b"false" }))
+    [true, false]
+        .into_iter()
+        .find(|&truth| text.eq_ignore_ascii_case(if truth { b"true" } else { b"false" }))
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +55,10 @@ pub(super) struct Example {
 
 /// Keeps the first example that it is shown.
 fn keep(slot: &mut Option<Example>, line: u64, text: &str) {
-    slot.get_or_insert_with(|| Example { line, text: text.chars().take(60).collect() });
+    slot.get_or_insert_with(|| Example {
+        line,
+        text: text.chars().take(60).collect(),
+    });
 }
 
 /// The column as numbers with one decimal mark.
@@ -58,7 +83,10 @@ impl Numbers {
         self.count += 1;
         let value = match cell {
             Cell::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
-                self.wide.get_or_insert_with(|| Example { line, text: integer.to_string() });
+                self.wide.get_or_insert_with(|| Example {
+                    line,
+                    text: integer.to_string(),
+                });
                 integer as f64
             }
             Cell::Integer(integer) => integer as f64,
@@ -69,19 +97,33 @@ impl Numbers {
             _ => return,
         };
         self.sum += value;
-        self.range = Some(self.range.map_or((value, value), |(least, most)| (least.min(value), most.max(value))));
+        self.range = Some(self.range.map_or((value, value), |(least, most)| {
+            (least.min(value), most.max(value))
+        }));
     }
 
     fn add_parsed(&mut self, number: Option<&Number>, text: &str, line: u64) {
-        let has_same_unit = |number: &&Number| number.unit.is_empty() || self.unit.is_empty() || number.unit == self.unit;
-        let Some(number) = number.filter(has_same_unit) else { return keep(&mut self.misfit, line, text) };
+        let has_same_unit = |number: &&Number| {
+            number.unit.is_empty() || self.unit.is_empty() || number.unit == self.unit
+        };
+        let Some(number) = number.filter(has_same_unit) else {
+            return keep(&mut self.misfit, line, text);
+        };
         self.add(number.cell, line);
         if number.is_respelled {
             keep(&mut self.respelled, line, text);
         }
         if let Some(loss) = number.loss {
             self.lossy_count += 1;
-            self.lossy.get_or_insert_with(|| (Example { line, text: text.to_owned() }, loss));
+            self.lossy.get_or_insert_with(|| {
+                (
+                    Example {
+                        line,
+                        text: text.to_owned(),
+                    },
+                    loss,
+                )
+            });
         }
         if !number.unit.is_empty() {
             self.unit.clone_from(&number.unit);
@@ -131,13 +173,18 @@ impl Profile {
         };
         self.values += 1;
         self.stored_numbers += 1;
-        self.numbers.iter_mut().for_each(|numbers| numbers.add(cell, line));
+        self.numbers
+            .iter_mut()
+            .for_each(|numbers| numbers.add(cell, line));
     }
 
     fn observe_text(&mut self, bytes: &[u8], line: u64, knows_markers: bool) {
         if let Some(cell @ Cell::Integer(_)) = number::plain(bytes) {
             self.values += 1;
-            return self.numbers.iter_mut().for_each(|numbers| numbers.add(cell, line));
+            return self
+                .numbers
+                .iter_mut()
+                .for_each(|numbers| numbers.add(cell, line));
         }
         if self.is_plainly_text() {
             return self.values += 1;
@@ -154,20 +201,36 @@ impl Profile {
     }
 
     fn is_plainly_text(&self) -> bool {
-        let counts = self.numbers.iter().map(|numbers| numbers.count).chain(self.dates.iter().map(|dates| dates.count));
-        self.values >= VALUES_TO_KNOW_TEXT && counts.chain([self.truths]).all(|count| count * 4 < self.values)
+        let counts = self
+            .numbers
+            .iter()
+            .map(|numbers| numbers.count)
+            .chain(self.dates.iter().map(|dates| dates.count));
+        self.values >= VALUES_TO_KNOW_TEXT
+            && counts
+                .chain([self.truths])
+                .all(|count| count * 4 < self.values)
     }
 
     fn observe_number(&mut self, text: &str, line: u64) {
         // Once the comma is ruled out, a plain decimal needs no second reading.
-        if let Some(cell) = number::plain(text.as_bytes()).filter(|_| self.numbers[1].misfit.is_some()) {
+        if let Some(cell) =
+            number::plain(text.as_bytes()).filter(|_| self.numbers[1].misfit.is_some())
+        {
             return self.numbers[0].add(cell, line);
         }
-        let readings = if date::is_iso(text.as_bytes()) { [None, None] } else { MARKS.map(|mark| number::parse(text, mark)) };
+        let readings = if date::is_iso(text.as_bytes()) {
+            [None, None]
+        } else {
+            MARKS.map(|mark| number::parse(text, mark))
+        };
         if matches!(&readings, [Some(point), Some(comma)] if point.cell != comma.cell) {
             keep(&mut self.number_conflict, line, text);
         }
-        self.numbers.iter_mut().zip(&readings).for_each(|(numbers, number)| numbers.add_parsed(number.as_ref(), text, line));
+        self.numbers
+            .iter_mut()
+            .zip(&readings)
+            .for_each(|(numbers, number)| numbers.add_parsed(number.as_ref(), text, line));
     }
 
     fn observe_date(&mut self, text: &str, line: u64) {

@@ -21,17 +21,29 @@ pub(super) struct Rejects<'a> {
 
 impl<'a> Rejects<'a> {
     pub(super) fn new(job: &'a Job<'a>, file: Option<&'a mut dyn Write>) -> Self {
-        Rejects { job, file: file.map(BufWriter::new), notes: Notes::about(&job.content.name), count: 0 }
+        Rejects {
+            job,
+            file: file.map(BufWriter::new),
+            notes: Notes::about(&job.content.name),
+            count: 0,
+        }
     }
 
     pub(super) fn add(&mut self, rows: &Rows, row: &Row, cause: Failed) -> Result<(), Failed> {
         if self.file.is_none() {
-            let message = format!("{}:{}: {cause}; nothing was imported (--rejects FILE sets bad rows aside)", self.job.content.name, row.line);
+            let message = format!(
+                "{}:{}: {cause}; nothing was imported (--rejects FILE sets bad rows aside)",
+                self.job.content.name, row.line
+            );
             return Err(cause.reworded(message));
         }
         let header = &self.job.layout.header_source;
         if self.count == 0 && !header.is_empty() {
-            self.write(self.job.content.bytes_at(header.start, header.end - header.start)?)?;
+            self.write(
+                self.job
+                    .content
+                    .bytes_at(header.start, header.end - header.start)?,
+            )?;
         }
         self.count += 1;
         if self.count <= MOST_NAMED {
@@ -48,14 +60,23 @@ impl<'a> Rejects<'a> {
             line.push(b'\n');
         }
         self.job.content.guard.count_output(line.len())?;
-        self.file.as_mut().map_or(Ok(()), |file| file.write_all(&line)).map_err(unwritten)
+        self.file
+            .as_mut()
+            .map_or(Ok(()), |file| file.write_all(&line))
+            .map_err(unwritten)
     }
 
     /// Returns the lines that name the bad rows.
     pub(super) fn finish(mut self) -> Result<Vec<String>, Failed> {
-        self.file.as_mut().map_or(Ok(()), Write::flush).map_err(unwritten)?;
+        self.file
+            .as_mut()
+            .map_or(Ok(()), Write::flush)
+            .map_err(unwritten)?;
         if self.count > 0 {
-            self.notes.say(format_args!("{} rejected and set aside", counted(self.count, "row")));
+            self.notes.say(format_args!(
+                "{} rejected and set aside",
+                counted(self.count, "row")
+            ));
         }
         Ok(self.notes.lines)
     }
@@ -76,5 +97,9 @@ fn as_csv(rows: &Rows, row: &Row) -> Vec<u8> {
         }
         field
     };
-    rows.cells_of(row).iter().map(field).collect::<Vec<_>>().join(&b","[..])
+    rows.cells_of(row)
+        .iter()
+        .map(field)
+        .collect::<Vec<_>>()
+        .join(&b","[..])
 }

@@ -75,13 +75,23 @@ impl Rule {
     #[inline]
     pub(super) fn apply(&self, cell: Cell, rows: &mut Rows) -> Option<Cell> {
         match (self.kind, cell) {
-            (_, Cell::Null) | (Kind::Mixed, _) | (Kind::Text, Cell::Text(_)) | (Kind::Blob, Cell::Blob(_)) => Some(cell),
+            (_, Cell::Null)
+            | (Kind::Mixed, _)
+            | (Kind::Text, Cell::Text(_))
+            | (Kind::Blob, Cell::Blob(_)) => Some(cell),
             (Kind::Text, _) => (self.basis != Basis::Stored).then_some(cell),
             (Kind::Integer | Kind::Real, Cell::Integer(_) | Cell::Real(_)) => self.fit_number(cell),
-            (Kind::Integer | Kind::Real, Cell::Text(span)) if self.basis != Basis::Stored => match number::plain(&rows.bytes[span.range()]) {
-                Some(number) if self.mark == DecimalMark::Point || matches!(number, Cell::Integer(_)) => self.fit_number(number),
-                _ => self.apply_slowly(cell, rows),
-            },
+            (Kind::Integer | Kind::Real, Cell::Text(span)) if self.basis != Basis::Stored => {
+                match number::plain(&rows.bytes[span.range()]) {
+                    Some(number)
+                        if self.mark == DecimalMark::Point
+                            || matches!(number, Cell::Integer(_)) =>
+                    {
+                        self.fit_number(number)
+                    }
+                    _ => self.apply_slowly(cell, rows),
+                }
+            }
             (Kind::Date, Cell::Text(span)) if date::is_iso(&rows.bytes[span.range()]) => Some(cell),
             (Kind::Date | Kind::Boolean, _) => self.apply_slowly(cell, rows),
             _ => None,
@@ -93,7 +103,9 @@ impl Rule {
         match (self.kind, number) {
             _ if self.basis == Basis::Demanded => Some(number),
             (Kind::Integer, Cell::Real(_)) => None,
-            (Kind::Real, Cell::Integer(integer)) if integer.unsigned_abs() > MAX_EXACT_INTEGER => None,
+            (Kind::Real, Cell::Integer(integer)) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
+                None
+            }
             _ => Some(number),
         }
     }
@@ -117,13 +129,18 @@ impl Rule {
             Some(Loss::Prefix) => self.takes_lossy,
             Some(Loss::Digits) => self.takes_lossy && self.kind == Kind::Real,
         };
-        let has_known_spelling = (self.takes_respelled || !number.is_respelled) && (number.unit.is_empty() || number.unit == self.unit);
-        self.fit_number(number.cell).filter(|_| keeps_enough && has_known_spelling)
+        let has_known_spelling = (self.takes_respelled || !number.is_respelled)
+            && (number.unit.is_empty() || number.unit == self.unit);
+        self.fit_number(number.cell)
+            .filter(|_| keeps_enough && has_known_spelling)
     }
 
     fn read_date(&self, text: &str) -> Option<String> {
-        let date = date::parse(text, self.order).filter(|date| self.takes_respelled && (self.takes_short_years || !date.has_short_year));
-        let serial = || date::from_serial(text.parse().ok()?).filter(|_| self.basis == Basis::Demanded);
+        let date = date::parse(text, self.order).filter(|date| {
+            self.takes_respelled && (self.takes_short_years || !date.has_short_year)
+        });
+        let serial =
+            || date::from_serial(text.parse().ok()?).filter(|_| self.basis == Basis::Demanded);
         date.map(|date| date.iso).or_else(serial)
     }
 }

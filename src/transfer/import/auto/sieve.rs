@@ -17,7 +17,10 @@ pub(super) fn cell_text(rows: &Rows, cell: Cell) -> Cow<'_, str> {
 }
 
 pub(super) fn is_comment(first_cell: &[u8]) -> bool {
-    matches!(first_cell, [b'#', b' ' | b'#', ..] | [b'/', b'/', b' ', ..] | [b'`', b'`', b'`', ..])
+    matches!(
+        first_cell,
+        [b'#', b' ' | b'#', ..] | [b'/', b'/', b' ', ..] | [b'`', b'`', b'`', ..]
+    )
 }
 
 /// Takes the padding off cells, and makes NULL of empty ones and of those that `--null` names.
@@ -29,7 +32,11 @@ pub(super) struct Tidier<'a> {
 
 impl<'a> Tidier<'a> {
     pub(super) fn new(options: &'a AutoOptions, is_grid: bool) -> Self {
-        Tidier { options, is_grid, first_trimmed_line: None }
+        Tidier {
+            options,
+            is_grid,
+            first_trimmed_line: None,
+        }
     }
 
     pub(super) fn tidy(&mut self, rows: &mut Rows) {
@@ -46,7 +53,8 @@ impl<'a> Tidier<'a> {
                 *cell = Cell::Text(Span::new(range.clone()));
                 let row = || &rows.rows[rows.rows.partition_point(|row| row.cells.end <= index)];
                 // A line of nothing but spaces is simply blank.
-                if self.first_trimmed_line.is_none() && (!range.is_empty() || row().cells.len() > 1) {
+                if self.first_trimmed_line.is_none() && (!range.is_empty() || row().cells.len() > 1)
+                {
                     self.first_trimmed_line = Some(row().line);
                 }
             }
@@ -60,7 +68,11 @@ impl<'a> Tidier<'a> {
 
 /// The part of `text` inside its white space, if it has any.
 fn unpadded(text: &[u8]) -> Option<std::ops::Range<usize>> {
-    let is_space = |bytes: &[u8]| bytes.utf8_chunks().any(|chunk| chunk.valid().contains(char::is_whitespace));
+    let is_space = |bytes: &[u8]| {
+        bytes
+            .utf8_chunks()
+            .any(|chunk| chunk.valid().contains(char::is_whitespace))
+    };
     if !is_space(&text[..text.len().min(3)]) && !is_space(&text[text.len().saturating_sub(3)..]) {
         return None;
     }
@@ -73,7 +85,9 @@ fn unpadded(text: &[u8]) -> Option<std::ops::Range<usize>> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Doubt {
     /// It has a label such as "Total" in this column.
-    Total { label: usize },
+    Total {
+        label: usize,
+    },
     /// It lacks its first cell, as a row of sums may.
     Unlabelled,
     Note,
@@ -95,7 +109,11 @@ struct Sighting {
 
 impl Sighting {
     fn add(&mut self, line: u64) {
-        self.first_line = if self.count == 0 { line } else { self.first_line };
+        self.first_line = if self.count == 0 {
+            line
+        } else {
+            self.first_line
+        };
         self.count += 1;
     }
 }
@@ -122,7 +140,11 @@ impl<'a> Sieve<'a> {
             layout,
             format,
             first_column: layout.names.iter().position(is_named).unwrap_or(0),
-            least_fields: layout.names.iter().rposition(is_named).map_or(layout.width, |last| last + 1),
+            least_fields: layout
+                .names
+                .iter()
+                .rposition(is_named)
+                .map_or(layout.width, |last| last + 1),
             follows_gap: false,
             pending_blanks: Sighting::default(),
             blanks: Sighting::default(),
@@ -137,9 +159,22 @@ impl<'a> Sieve<'a> {
 
     /// `None` for a row to pass over. `remark` is the reader's own complaint about it.
     #[inline]
-    pub(super) fn judge(&mut self, rows: &Rows, row: &Row, cells: &[Cell], remark: Option<&str>) -> Option<Verdict> {
-        if !self.format.is_grid() || (remark.is_some() && row.source.end > self.layout.header_source.start && self.is_unsafe_to_skip(rows, row, cells)) {
-            return Some(Verdict { doubt: None, fault: remark.map(str::to_owned) });
+    pub(super) fn judge(
+        &mut self,
+        rows: &Rows,
+        row: &Row,
+        cells: &[Cell],
+        remark: Option<&str>,
+    ) -> Option<Verdict> {
+        if !self.format.is_grid()
+            || (remark.is_some()
+                && row.source.end > self.layout.header_source.start
+                && self.is_unsafe_to_skip(rows, row, cells))
+        {
+            return Some(Verdict {
+                doubt: None,
+                fault: remark.map(str::to_owned),
+            });
         }
         if row.line < self.layout.first_data_line {
             return None;
@@ -157,14 +192,21 @@ impl<'a> Sieve<'a> {
         if !keeps_rows && self.is_interruption(rows, row, cells, text) {
             return None;
         }
-        let doubt = if keeps_rows { None } else { self.doubt(cells, label, text) };
+        let doubt = if keeps_rows {
+            None
+        } else {
+            self.doubt(cells, label, text)
+        };
         self.follows_gap &= doubt.is_some();
         if self.pending_blanks.count > 0 && doubt.is_none() {
             let pending = std::mem::take(&mut self.pending_blanks);
             self.blanks.add(pending.first_line);
             self.blanks.count += pending.count - 1;
         }
-        Some(Verdict { doubt, fault: self.shape_fault(cells) })
+        Some(Verdict {
+            doubt,
+            fault: self.shape_fault(cells),
+        })
     }
 
     /// Faulty quoting may have swallowed rows, unless it stays within one line of comment.
@@ -177,15 +219,24 @@ impl<'a> Sieve<'a> {
     #[inline]
     fn is_interruption(&mut self, rows: &Rows, row: &Row, cells: &[Cell], text: &[u8]) -> bool {
         let names = &self.layout.names;
-        if is_comment(text) && (cells.len() != self.layout.width || cells.len() > 1 && is_empty(&cells[1..]) || text[0] == b'`') {
+        if is_comment(text)
+            && (cells.len() != self.layout.width
+                || cells.len() > 1 && is_empty(&cells[1..])
+                || text[0] == b'`')
+        {
             self.comments.add(row.line);
             return true;
         }
-        let is_name = |text: &[u8], name: &String| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) == name.as_bytes();
+        let is_name = |text: &[u8], name: &String| {
+            text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) == name.as_bytes()
+        };
         let is_header = names.len() > 1
             && is_name(text, &names[self.first_column])
             && cells.len() == names.len()
-            && cells.iter().zip(names).all(|(&cell, name)| is_name(rows.value(cell).bytes(), name));
+            && cells
+                .iter()
+                .zip(names)
+                .all(|(&cell, name)| is_name(rows.value(cell).bytes(), name));
         if is_header {
             self.repeated_headers.add(row.line);
         }
@@ -201,7 +252,9 @@ impl<'a> Sieve<'a> {
         let is_short = self.format.is_delimited() && cells.len() < self.least_fields;
         if is_total_label(text) && !is_alone() {
             Some(Doubt::Total { label })
-        } else if (self.follows_gap && (is_short || is_alone()) && is_prose(text)) || (opens_a_note(text) && is_alone()) {
+        } else if (self.follows_gap && (is_short || is_alone()) && is_prose(text))
+            || (opens_a_note(text) && is_alone())
+        {
             Some(Doubt::Note)
         } else {
             (label > self.first_column).then_some(Doubt::Unlabelled)
@@ -211,17 +264,37 @@ impl<'a> Sieve<'a> {
     #[inline]
     fn shape_fault(&self, cells: &[Cell]) -> Option<String> {
         let width = self.layout.width;
-        let fits = cells.len() >= self.least_fields && is_empty(cells.get(width..).unwrap_or_default());
-        (!fits && self.format.is_delimited()).then(|| format!("expected {} but found {}", counted(width as u64, "field"), cells.len()))
+        let fits =
+            cells.len() >= self.least_fields && is_empty(cells.get(width..).unwrap_or_default());
+        (!fits && self.format.is_delimited()).then(|| {
+            format!(
+                "expected {} but found {}",
+                counted(width as u64, "field"),
+                cells.len()
+            )
+        })
     }
 
     pub(super) fn report(&self, notes: &mut Notes) {
         if let Some(line) = self.tidier.first_trimmed_line {
-            notes.at(line, "took off the spaces around names and values, first here (--no-trim keeps them)");
+            notes.at(
+                line,
+                "took off the spaces around names and values, first here (--no-trim keeps them)",
+            );
         }
-        for (sighting, kind) in [(&self.blanks, "blank row"), (&self.comments, "comment line"), (&self.repeated_headers, "repeated header")] {
+        for (sighting, kind) in [
+            (&self.blanks, "blank row"),
+            (&self.comments, "comment line"),
+            (&self.repeated_headers, "repeated header"),
+        ] {
             if sighting.count > 0 {
-                notes.at(sighting.first_line, format_args!("left out {} (--keep-rows loads such rows)", counted(sighting.count, kind)));
+                notes.at(
+                    sighting.first_line,
+                    format_args!(
+                        "left out {} (--keep-rows loads such rows)",
+                        counted(sighting.count, kind)
+                    ),
+                );
             }
         }
     }
@@ -232,36 +305,84 @@ fn is_empty(cells: &[Cell]) -> bool {
 }
 
 fn starts_with_word(text: &[u8], word: &str) -> bool {
-    let Some((start, rest)) = text.split_at_checked(word.len()) else { return false };
-    start.eq_ignore_ascii_case(word.as_bytes()) && !rest.first().is_some_and(u8::is_ascii_alphanumeric)
+    let Some((start, rest)) = text.split_at_checked(word.len()) else {
+        return false;
+    };
+    start.eq_ignore_ascii_case(word.as_bytes())
+        && !rest.first().is_some_and(u8::is_ascii_alphanumeric)
 }
 
 #[inline]
 fn is_total_label(text: &[u8]) -> bool {
     const WORDS: [&str; 22] = [
-        "total", "totals", "subtotal", "sum", "overall", "average", "mean", "summe", "gesamt", "gesamtsumme", "gesamtergebnis",
-        "insgesamt", "totaal", "totale", "totalt", "somme", "suma", "summa", "razem", "Итого", "合计", "合計",
+        "total",
+        "totals",
+        "subtotal",
+        "sum",
+        "overall",
+        "average",
+        "mean",
+        "summe",
+        "gesamt",
+        "gesamtsumme",
+        "gesamtergebnis",
+        "insgesamt",
+        "totaal",
+        "totale",
+        "totalt",
+        "somme",
+        "suma",
+        "summa",
+        "razem",
+        "Итого",
+        "合计",
+        "合計",
     ];
-    let ends_in_total = || text.trim_ascii_end().rsplit(|&byte| byte == b' ').next().is_some_and(|word| starts_with_word(word, "total"));
-    text.first().is_some_and(|first| !first.is_ascii_digit()) && text.len() <= 40 && (WORDS.iter().any(|word| starts_with_word(text, word)) || ends_in_total())
+    let ends_in_total = || {
+        text.trim_ascii_end()
+            .rsplit(|&byte| byte == b' ')
+            .next()
+            .is_some_and(|word| starts_with_word(word, "total"))
+    };
+    text.first().is_some_and(|first| !first.is_ascii_digit())
+        && text.len() <= 40
+        && (WORDS.iter().any(|word| starts_with_word(text, word)) || ends_in_total())
 }
 
 fn is_prose(text: &[u8]) -> bool {
-    text.iter().any(|byte| b" :".contains(byte)) && text.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+    text.iter().any(|byte| b" :".contains(byte))
+        && text
+            .iter()
+            .any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
 }
 
 #[inline]
 fn opens_a_note(text: &[u8]) -> bool {
-    const WORDS: [&str; 8] = ["source", "sources", "note", "notes", "generated", "exported", "end of", "quelle"];
+    const WORDS: [&str; 8] = [
+        "source",
+        "sources",
+        "note",
+        "notes",
+        "generated",
+        "exported",
+        "end of",
+        "quelle",
+    ];
     match text.first() {
         Some(b'(' | b'*' | 0xc2) => is_prose(text),
-        Some(first) if first.is_ascii_alphabetic() => WORDS.iter().any(|word| starts_with_word(text, word)) && is_prose(text),
+        Some(first) if first.is_ascii_alphabetic() => {
+            WORDS.iter().any(|word| starts_with_word(text, word)) && is_prose(text)
+        }
         _ => false,
     }
 }
 
 /// The filled cells of a row, for a message.
 pub(super) fn row_excerpt(rows: &Rows, cells: &[Cell]) -> String {
-    let texts: Vec<Cow<str>> = cells.iter().filter(|&&cell| cell != Cell::Null).map(|&cell| cell_text(rows, cell)).collect();
+    let texts: Vec<Cow<str>> = cells
+        .iter()
+        .filter(|&&cell| cell != Cell::Null)
+        .map(|&cell| cell_text(rows, cell))
+        .collect();
     Excerpt(&texts.join(", ")).to_string()
 }

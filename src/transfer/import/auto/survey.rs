@@ -44,29 +44,46 @@ impl Held {
     fn new(from: &Rows, row: &Row, verdict: Verdict) -> Held {
         let mut rows = Rows::default();
         rows.copy_cells(from, row);
-        Held { rows, line: row.line, verdict }
+        Held {
+            rows,
+            line: row.line,
+            verdict,
+        }
     }
 }
 
 impl Survey {
     pub(super) fn take(job: &Job, extent: Extent, notes: &mut Notes) -> Result<Survey, Failed> {
         let knows_markers = job.format.is_grid() && job.options.nulls.is_empty();
-        let mut survey = Survey { knows_markers, ..Survey::default() };
+        let mut survey = Survey {
+            knows_markers,
+            ..Survey::default()
+        };
         let mut sieve = Sieve::new(&job.layout, job.format, job.options);
         let (mut held, mut bunches) = (Vec::<Held>::new(), 0);
         let is_complete = job.source.scan(|rows| {
-            if extent == Extent::Glance && (survey.rows >= GLANCE_ROWS || bunches >= GLANCE_BUNCHES) {
+            if extent == Extent::Glance && (survey.rows >= GLANCE_ROWS || bunches >= GLANCE_BUNCHES)
+            {
                 return Err(Stop::Enough);
             }
             bunches += 1;
             sieve.tidy(rows);
             for (row, remark) in rows.with_remarks() {
-                let Some(verdict) = sieve.judge(rows, row, rows.cells_of(row), remark) else { continue };
-                let still_in_doubt = if verdict.doubt.is_some() { MOST_FOOT_ROWS } else { 0 };
-                held.drain(..held.len().saturating_sub(still_in_doubt)).for_each(|row| survey.admit(&row));
+                let Some(verdict) = sieve.judge(rows, row, rows.cells_of(row), remark) else {
+                    continue;
+                };
+                let still_in_doubt = if verdict.doubt.is_some() {
+                    MOST_FOOT_ROWS
+                } else {
+                    0
+                };
+                held.drain(..held.len().saturating_sub(still_in_doubt))
+                    .for_each(|row| survey.admit(&row));
                 match verdict {
                     Verdict { doubt: Some(_), .. } => held.push(Held::new(rows, row, verdict)),
-                    Verdict { fault: None, .. } => survey.observe(rows, rows.cells_of(row), row.line),
+                    Verdict { fault: None, .. } => {
+                        survey.observe(rows, rows.cells_of(row), row.line)
+                    }
                     Verdict { .. } => {}
                 }
             }
@@ -77,7 +94,12 @@ impl Survey {
             match survey.foot_kind(row).filter(|_| is_complete) {
                 Some(kind) => {
                     let text = row_excerpt(&row.rows, &row.rows.cells);
-                    notes.at(row.line, format_args!("left out what looks like {kind}, {text} (--keep-rows loads it)"));
+                    notes.at(
+                        row.line,
+                        format_args!(
+                            "left out what looks like {kind}, {text} (--keep-rows loads it)"
+                        ),
+                    );
                     survey.omitted.push(row.line);
                 }
                 None => survey.admit(row),
@@ -106,10 +128,20 @@ impl Survey {
     fn foot_kind(&self, row: &Held) -> Option<&'static str> {
         let is_total = match row.verdict.doubt? {
             Doubt::Note => return Some("a note below the table"),
-            Doubt::Unlabelled => self.rows > 2 && self.sums_agree(row).is_some_and(|(agreeing, all)| agreeing == all),
+            Doubt::Unlabelled => {
+                self.rows > 2
+                    && self
+                        .sums_agree(row)
+                        .is_some_and(|(agreeing, all)| agreeing == all)
+            }
             Doubt::Total { label } => {
-                let is_typed = |profile: &Profile| profile.values > 0 && profile.numbers[0].count.max(profile.dates[0].count) == profile.values;
-                !self.omitted.is_empty() || self.profiles.get(label).is_some_and(is_typed) || self.sums_agree(row).is_some()
+                let is_typed = |profile: &Profile| {
+                    profile.values > 0
+                        && profile.numbers[0].count.max(profile.dates[0].count) == profile.values
+                };
+                !self.omitted.is_empty()
+                    || self.profiles.get(label).is_some_and(is_typed)
+                    || self.sums_agree(row).is_some()
             }
         };
         is_total.then_some("a totals row")
@@ -120,7 +152,9 @@ impl Survey {
         let is_sum = |(profile, &cell): (&Profile, &Cell)| {
             MARKS.iter().any(|&mark| {
                 let numbers = profile.as_numbers(mark);
-                let total = match number::parse(&cell_text(&row.rows, cell), mark).map(|number| row.rows.value(number.cell)) {
+                let total = match number::parse(&cell_text(&row.rows, cell), mark)
+                    .map(|number| row.rows.value(number.cell))
+                {
                     Some(Value::Integer(total)) => total as f64,
                     Some(Value::Real(total)) => total,
                     _ => return false,
@@ -129,7 +163,21 @@ impl Survey {
                 total != 0.0 && (total - numbers.sum).abs() <= rounding + total.abs() * 1e-9
             })
         };
-        let agreeing = self.profiles.iter().zip(&row.rows.cells).filter(|&pair| is_sum(pair)).count();
-        (agreeing > 0).then(|| (agreeing, row.rows.cells.iter().filter(|&&cell| cell != Cell::Null).count()))
+        let agreeing = self
+            .profiles
+            .iter()
+            .zip(&row.rows.cells)
+            .filter(|&pair| is_sum(pair))
+            .count();
+        (agreeing > 0).then(|| {
+            (
+                agreeing,
+                row.rows
+                    .cells
+                    .iter()
+                    .filter(|&&cell| cell != Cell::Null)
+                    .count(),
+            )
+        })
     }
 }

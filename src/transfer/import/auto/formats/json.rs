@@ -23,7 +23,10 @@ use crate::transfer::import::number;
 const MAX_FLATTENED_DEPTH: usize = 16;
 
 pub(super) fn seems_json(text: &[u8]) -> bool {
-    match text.split_first().map(|(first, rest)| (first, rest.trim_ascii_start())) {
+    match text
+        .split_first()
+        .map(|(first, rest)| (first, rest.trim_ascii_start()))
+    {
         Some((b'{', rest)) => matches!(rest, [b'"' | b'}', ..]),
         Some((b'[', rest)) => matches!(rest, [b'{' | b'[' | b']' | b'"', ..]),
         _ => false,
@@ -48,12 +51,27 @@ pub(super) struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    pub(super) fn open(content: &'a Content, format: FileFormat, options: &AutoOptions, notes: &mut Notes) -> Result<Self, Failed> {
+    pub(super) fn open(
+        content: &'a Content,
+        format: FileFormat,
+        options: &AutoOptions,
+        notes: &mut Notes,
+    ) -> Result<Self, Failed> {
         let start = text_start(content, options)?;
-        let columns = Mutex::new(Columns { flatten: options.flatten, ..Columns::default() });
-        let mut json = Json { content, start, framing: Framing::Lines, columns };
+        let columns = Mutex::new(Columns {
+            flatten: options.flatten,
+            ..Columns::default()
+        });
+        let mut json = Json {
+            content,
+            start,
+            framing: Framing::Lines,
+            columns,
+        };
         let mut window = Window::new(content, start);
-        let first = window.next_token()?.ok_or_else(|| notes.refusal("empty file"))?;
+        let first = window
+            .next_token()?
+            .ok_or_else(|| notes.refusal("empty file"))?;
         let sample = window.unread();
         let line_length = memchr::memchr(b'\n', sample).unwrap_or(sample.len());
         let (line, rest) = sample.split_at(line_length);
@@ -75,11 +93,23 @@ impl<'a> Json<'a> {
     fn find_inner_array(&mut self, mut window: Window, notes: &mut Notes) -> Result<(), Failed> {
         let at = window.position;
         let text = window.take(value_length)?;
-        let Ok(object) = serde_json::from_slice::<&RawValue>(text).map(RawValue::get) else { return Ok(()) };
-        let holds_objects = |(_, value): &(&str, &str)| value.starts_with('[') && parts(value).next().is_some_and(|part| part.starts_with('{'));
+        let Ok(object) = serde_json::from_slice::<&RawValue>(text).map(RawValue::get) else {
+            return Ok(());
+        };
+        let holds_objects = |(_, value): &(&str, &str)| {
+            value.starts_with('[')
+                && parts(value)
+                    .next()
+                    .is_some_and(|part| part.starts_with('{'))
+        };
         let arrays: Vec<(&str, &str)> = members(object).filter(holds_objects).take(2).collect();
-        let [(key, array)] = arrays[..] else { return Ok(()) };
-        let (key, inner) = (key.trim_matches('"').to_owned(), at.after(&text[..array.as_ptr().addr() - text.as_ptr().addr()]));
+        let [(key, array)] = arrays[..] else {
+            return Ok(());
+        };
+        let (key, inner) = (
+            key.trim_matches('"').to_owned(),
+            at.after(&text[..array.as_ptr().addr() - text.as_ptr().addr()]),
+        );
         if window.next_token()?.is_none() {
             notes.at(inner.line, format_args!("took the rows from {} and left out the rest (--format jsonl makes one row of it all)", Excerpt(&key)));
             (self.start, self.framing) = (inner, Framing::InnerArray);
@@ -88,7 +118,12 @@ impl<'a> Json<'a> {
     }
 
     fn feed_array(&self, window: &mut Window, feed: &mut Feed) -> Result<(), Stop> {
-        let broken = |window: &Window, cause: &str| refusal(&format!("{}:{}", self.content.name, window.position.line), cause);
+        let broken = |window: &Window, cause: &str| {
+            refusal(
+                &format!("{}:{}", self.content.name, window.position.line),
+                cause,
+            )
+        };
         if window.next_token()? != Some(b'[') {
             return Err(broken(window, "invalid JSON: text after the end of the array").into());
         }
@@ -98,7 +133,9 @@ impl<'a> Json<'a> {
             match window.next_token()? {
                 Some(b',') => drop(window.advance(1)),
                 Some(b']') | None => {}
-                Some(_) => return Err(broken(window, "invalid JSON: expected \",\" or \"]\"").into()),
+                Some(_) => {
+                    return Err(broken(window, "invalid JSON: expected \",\" or \"]\"").into());
+                }
             }
         }
         if window.next_token()?.is_none() {
@@ -108,12 +145,20 @@ impl<'a> Json<'a> {
         Ok(())
     }
 
-    fn feed_record(&self, window: &mut Window, length: fn(&[u8]) -> Option<usize>, feed: &mut Feed) -> Result<(), Stop> {
+    fn feed_record(
+        &self,
+        window: &mut Window,
+        length: fn(&[u8]) -> Option<usize>,
+        feed: &mut Feed,
+    ) -> Result<(), Stop> {
         let at = window.position;
         let text = window.take(length)?;
         let mut columns = lock(&self.columns);
-        let record = serde_json::from_slice::<&RawValue>(text).map_err(|error| describe(&error, at.line));
-        if let Err(cause) = record.and_then(|record| columns.push_record(record.get(), &mut feed.rows)) {
+        let record =
+            serde_json::from_slice::<&RawValue>(text).map_err(|error| describe(&error, at.line));
+        if let Err(cause) =
+            record.and_then(|record| columns.push_record(record.get(), &mut feed.rows))
+        {
             feed.rows.remark(cause);
         }
         if columns.paths.len() > MAX_COLUMNS {
@@ -129,7 +174,11 @@ impl Source for Json<'_> {
         let mut window = Window::new(self.content, self.start);
         while window.next_token()?.is_some() {
             match self.framing {
-                Framing::Lines => self.feed_record(&mut window, |text| memchr::memchr2(b'\n', b'\r', text), feed)?,
+                Framing::Lines => self.feed_record(
+                    &mut window,
+                    |text| memchr::memchr2(b'\n', b'\r', text),
+                    feed,
+                )?,
                 Framing::Values => self.feed_record(&mut window, value_length, feed)?,
                 Framing::Arrays => self.feed_array(&mut window, feed)?,
                 Framing::InnerArray => return self.feed_array(&mut window, feed),
@@ -139,14 +188,20 @@ impl Source for Json<'_> {
     }
 
     fn names(&self) -> Vec<String> {
-        lock(&self.columns).paths.iter().map(|path| path.replace('\0', "_")).collect()
+        lock(&self.columns)
+            .paths
+            .iter()
+            .map(|path| path.replace('\0', "_"))
+            .collect()
     }
 }
 
 /// serde_json's words, with its position made one in the file.
 fn describe(error: &serde_json::Error, first_line: u64) -> String {
     let text = error.to_string();
-    let cause = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
+    let cause = text
+        .rsplit_once(" at line ")
+        .map_or(&*text, |(cause, _)| cause);
     match error.line() as u64 {
         0 | 1 => format!("invalid JSON: {cause} at character {}", error.column()),
         line => format!("invalid JSON: {cause} on line {}", first_line + line - 1),
@@ -165,16 +220,32 @@ impl Columns {
     fn push_record(&mut self, record: &str, rows: &mut Rows) -> Result<(), String> {
         match record.as_bytes()[0] {
             b'{' => self.push_object(record, "", 0, rows),
-            b'[' => parts(record).zip(1..).try_for_each(|(value, number)| self.push(&format!("column{number}"), value, rows)),
+            b'[' => parts(record)
+                .zip(1..)
+                .try_for_each(|(value, number)| self.push(&format!("column{number}"), value, rows)),
             _ => self.push("value", record, rows),
         }
     }
 
-    fn push_object(&mut self, object: &str, prefix: &str, depth: usize, rows: &mut Rows) -> Result<(), String> {
+    fn push_object(
+        &mut self,
+        object: &str,
+        prefix: &str,
+        depth: usize,
+        rows: &mut Rows,
+    ) -> Result<(), String> {
         for (key, value) in members(object) {
             let key = unquote(key)?;
-            let path = if depth == 0 { key } else { Cow::Owned(format!("{prefix}\0{key}")) };
-            if self.flatten && value.starts_with('{') && depth < MAX_FLATTENED_DEPTH && parts(value).next().is_some() {
+            let path = if depth == 0 {
+                key
+            } else {
+                Cow::Owned(format!("{prefix}\0{key}"))
+            };
+            if self.flatten
+                && value.starts_with('{')
+                && depth < MAX_FLATTENED_DEPTH
+                && parts(value).next().is_some()
+            {
                 self.push_object(value, &path, depth + 1, rows)?;
             } else {
                 self.push(&path, value, rows)?;
@@ -187,7 +258,11 @@ impl Columns {
         let start = rows.open_row_start();
         let next = rows.cells.len() - start;
         // Records mostly keep their keys in one order.
-        let known = if self.paths.get(next).is_some_and(|known| known == path) { Some(next) } else { self.indexes.get(path).copied() };
+        let known = if self.paths.get(next).is_some_and(|known| known == path) {
+            Some(next)
+        } else {
+            self.indexes.get(path).copied()
+        };
         let index = match known {
             Some(index) => index,
             None if self.paths.len() > MAX_COLUMNS => return Ok(()),
@@ -197,7 +272,8 @@ impl Columns {
                 self.paths.len() - 1
             }
         };
-        rows.cells.resize(rows.cells.len().max(start + index + 1), Cell::Null);
+        rows.cells
+            .resize(rows.cells.len().max(start + index + 1), Cell::Null);
         if rows.cells[start + index] != Cell::Null {
             return Err(format!("the key {} occurs twice", Excerpt(path)));
         }
@@ -210,7 +286,9 @@ fn unquote(string: &str) -> Result<Cow<'_, str>, String> {
     if !string.contains('\\') {
         return Ok(Cow::Borrowed(&string[1..string.len() - 1]));
     }
-    serde_json::from_str::<String>(string).map(Cow::Owned).map_err(|error| describe(&error, 1))
+    serde_json::from_str::<String>(string)
+        .map(Cow::Owned)
+        .map_err(|error| describe(&error, 1))
 }
 
 fn cell_of(value: &str, rows: &mut Rows) -> Result<Cell, String> {
@@ -231,7 +309,10 @@ fn cell_of(value: &str, rows: &mut Rows) -> Result<Cell, String> {
 impl Position {
     fn after(self, text: &[u8]) -> Position {
         let lines = memchr::memchr_iter(b'\n', text).count();
-        Position { offset: self.offset + text.len() as u64, line: self.line + lines as u64 }
+        Position {
+            offset: self.offset + text.len() as u64,
+            line: self.line + lines as u64,
+        }
     }
 }
 
@@ -245,7 +326,12 @@ struct Window<'a> {
 
 impl<'a> Window<'a> {
     fn new(content: &'a Content, position: Position) -> Self {
-        Window { content, buffer: Vec::new(), at: 0, position }
+        Window {
+            content,
+            buffer: Vec::new(),
+            at: 0,
+            position,
+        }
     }
 
     fn unread(&self) -> &[u8] {
@@ -286,7 +372,13 @@ impl<'a> Window<'a> {
         self.buffer.drain(..std::mem::take(&mut self.at));
         let (held, most) = (self.buffer.len(), max_row_bytes(guard));
         if held >= most {
-            return Err(read_failure(guard, name, ReadError::RowTooLong { line: self.position.line }));
+            return Err(read_failure(
+                guard,
+                name,
+                ReadError::RowTooLong {
+                    line: self.position.line,
+                },
+            ));
         }
         let wanted = held.max(128 << 10).min(most - held);
         let reader = self.content.reader(self.position.offset + held as u64);

@@ -53,7 +53,11 @@ pub(super) fn members(object: &str) -> impl Iterator<Item = (&str, &str)> {
 /// Appends a sound value without the space between its tokens.
 pub(super) fn write_compact(mut value: &[u8], out: &mut Vec<u8>) {
     while let Some(&byte) = value.first() {
-        let length = if byte == b'"' { string_length(value).unwrap_or(value.len()) } else { 1 };
+        let length = if byte == b'"' {
+            string_length(value).unwrap_or(value.len())
+        } else {
+            1
+        };
         if !byte.is_ascii_whitespace() {
             out.extend_from_slice(&value[..length]);
         }

@@ -27,20 +27,44 @@ pub(super) struct Choice {
 
 /// The separator that best splits `sample`, if any does. `dialect` holds the one to expect.
 pub(super) fn choose(sample: &[u8], dialect: Dialect) -> Option<Choice> {
-    let candidates = CANDIDATES.into_iter().filter(|separator| sample.contains(separator));
-    let mut fits: Vec<Fit> = candidates.filter_map(|column| Fit::of(sample, Dialect { column, ..dialect })).collect();
-    let score = |fit: &Fit| fit.score() + if fit.separator == dialect.column { 0.01 } else { 0.0 };
+    let candidates = CANDIDATES
+        .into_iter()
+        .filter(|separator| sample.contains(separator));
+    let mut fits: Vec<Fit> = candidates
+        .filter_map(|column| Fit::of(sample, Dialect { column, ..dialect }))
+        .collect();
+    let score = |fit: &Fit| {
+        fit.score()
+            + if fit.separator == dialect.column {
+                0.01
+            } else {
+                0.0
+            }
+    };
     fits.sort_by(|a, b| score(b).total_cmp(&score(a)));
     let best = fits.first()?;
-    let rival = fits.get(1).filter(|other| other.evenness >= best.evenness && other.has_header >= best.has_header);
-    Some(Choice { separator: best.separator, rival: rival.map(|other| other.separator) })
+    let rival = fits
+        .get(1)
+        .filter(|other| other.evenness >= best.evenness && other.has_header >= best.has_header);
+    Some(Choice {
+        separator: best.separator,
+        rival: rival.map(|other| other.separator),
+    })
 }
 
 /// Whether `sample` is one column of numbers with commas in them, under a name without one.
 pub(super) fn is_column_of_numbers(sample: &[u8]) -> bool {
     let text = String::from_utf8_lossy(sample);
-    let mut lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()).take(200);
-    let is_number = |line| [DecimalMark::Comma, DecimalMark::Point].iter().any(|&mark| number::parse(line, mark).is_some());
+    let mut lines = text
+        .split(['\r', '\n'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .take(200);
+    let is_number = |line| {
+        [DecimalMark::Comma, DecimalMark::Point]
+            .iter()
+            .any(|&mark| number::parse(line, mark).is_some())
+    };
     lines.next().is_some_and(|name| !name.contains(',')) && lines.all(is_number)
 }
 
@@ -59,7 +83,9 @@ impl Fit {
         let mut reader = Reader::new(sample, dialect, 1, usize::MAX);
         let mut rows = Rows::default();
         let mut flawed = 0;
-        while rows.rows.len() < 500 && let Ok(Some(shape)) = reader.read_row(&mut rows, MAX_FIELDS) {
+        while rows.rows.len() < 500
+            && let Ok(Some(shape)) = reader.read_row(&mut rows, MAX_FIELDS)
+        {
             rows.end_row(shape.line, 0..0);
             flawed += usize::from(reader.flaws.drain(..).count() > 0);
         }
@@ -67,14 +93,30 @@ impl Fit {
             Value::Text(text) => text.trim_ascii(),
             _ => &[],
         };
-        let is_content = |cells: &&[Cell]| cells.len() > 1 || cells.first().is_some_and(|cell| !matches!(text(cell), [] | [b'#', ..]));
-        let table: Vec<&[Cell]> = rows.rows.iter().map(|row| rows.cells_of(row)).filter(is_content).collect();
+        let is_content = |cells: &&[Cell]| {
+            cells.len() > 1
+                || cells
+                    .first()
+                    .is_some_and(|cell| !matches!(text(cell), [] | [b'#', ..]))
+        };
+        let table: Vec<&[Cell]> = rows
+            .rows
+            .iter()
+            .map(|row| rows.cells_of(row))
+            .filter(is_content)
+            .collect();
         let mut widths = BTreeMap::<usize, usize>::new();
-        table.iter().filter(|cells| cells.len() > 1).for_each(|cells| *widths.entry(cells.len()).or_default() += 1);
+        table
+            .iter()
+            .filter(|cells| cells.len() > 1)
+            .for_each(|cells| *widths.entry(cells.len()).or_default() += 1);
         let (width, count) = widths.into_iter().max_by_key(|&(_, count)| count)?;
         let is_pure = |cells: &[Cell]| !cells.iter().any(|cell| holds_separator(text(cell)));
         let first_full = table.iter().find(|cells| cells.len() == width)?;
-        let has_header = is_pure(first_full) && first_full.iter().all(|cell| number::plain(text(cell)).is_none());
+        let has_header = is_pure(first_full)
+            && first_full
+                .iter()
+                .all(|cell| number::plain(text(cell)).is_none());
         let share = |count: usize| count as f64 / table.len() as f64;
         let is_plausible = share(count) > 0.5 || table[0].len() > 1 || (has_header && count > 1);
         is_plausible.then(|| Fit {

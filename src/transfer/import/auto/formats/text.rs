@@ -21,17 +21,31 @@ pub(super) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn open(content: &'a Content, format: FileFormat, options: &AutoOptions, notes: &mut Notes) -> Result<Self, Failed> {
+    pub(super) fn open(
+        content: &'a Content,
+        format: FileFormat,
+        options: &AutoOptions,
+        notes: &mut Notes,
+    ) -> Result<Self, Failed> {
         let mut start = text_start(content, options)?;
         let mut sample = content.bytes_at(start.offset, SAMPLE_BYTES)?;
         let declared = declared_separator(&sample).map(|(separator, length)| {
             sample.drain(..length);
-            start = Position { offset: start.offset + length as u64, line: start.line + 1 };
+            start = Position {
+                offset: start.offset + length as u64,
+                line: start.line + 1,
+            };
             separator
         });
         let dialect = Dialect {
-            column: if format == FileFormat::Tsv { b'\t' } else { b',' },
-            row: options.row_separator.unwrap_or_else(|| separator::line_end_of(&sample)),
+            column: if format == FileFormat::Tsv {
+                b'\t'
+            } else {
+                b','
+            },
+            row: options
+                .row_separator
+                .unwrap_or_else(|| separator::line_end_of(&sample)),
             quote: match options.quoting {
                 Quoting::Guess => Some(b'"'),
                 Quoting::With(quote) => Some(quote),
@@ -41,8 +55,15 @@ impl<'a> Text<'a> {
             quoted_escape: options.quoted_escape,
             manner: Manner::Lenient,
         };
-        let mut text = Text { content, start, dialect };
-        let given = options.column_separator.or(declared).or((options.format == Some(FileFormat::Tsv)).then_some(b'\t'));
+        let mut text = Text {
+            content,
+            start,
+            dialect,
+        };
+        let given = options
+            .column_separator
+            .or(declared)
+            .or((options.format == Some(FileFormat::Tsv)).then_some(b'\t'));
         text.dialect.column = given.unwrap_or_else(|| guess_separator(&sample, dialect, notes));
         if options.quoting == Quoting::Guess {
             text.guess_quoting(&sample, notes)?;
@@ -54,7 +75,9 @@ impl<'a> Text<'a> {
         if is_single_quoted(sample, self.dialect.column) {
             self.dialect.quote = Some(b'\'');
             notes.say("single quotes were read as quoting (--quote none keeps them)");
-        } else if self.dialect.column == b'\t' && let Some(line) = self.first_stray_quote()? {
+        } else if self.dialect.column == b'\t'
+            && let Some(line) = self.first_stray_quote()?
+        {
             self.dialect.quote = None;
             notes.at(line, "a quote here does not enclose a field, so all quotes were kept as text (--quote '\"' reads them as quoting)");
         }
@@ -72,8 +95,15 @@ impl<'a> Text<'a> {
         if has_quote {
             (self as &dyn Source).scan(|rows| {
                 let flawed = rows.remarks.first().map(|remark| remark.row);
-                let swallowing = rows.rows.iter().position(|row| swallows_a_row(rows, rows.cells_of(row)));
-                stray = flawed.into_iter().chain(swallowing).min().map(|index| rows.rows[index].line);
+                let swallowing = rows
+                    .rows
+                    .iter()
+                    .position(|row| swallows_a_row(rows, rows.cells_of(row)));
+                stray = flawed
+                    .into_iter()
+                    .chain(swallowing)
+                    .min()
+                    .map(|index| rows.rows[index].line);
                 stray.map_or(Ok(()), |_| Err(Stop::Enough))
             })?;
         }
@@ -84,7 +114,9 @@ impl<'a> Text<'a> {
 /// Whether a quoted field holds a line end and just the tabs that would make whole rows of it.
 fn swallows_a_row(rows: &Rows, cells: &[Cell]) -> bool {
     cells.iter().any(|&cell| {
-        let Value::Text(text) = rows.value(cell) else { return false };
+        let Value::Text(text) = rows.value(cell) else {
+            return false;
+        };
         let count = |byte| memchr::memchr_iter(byte, text).count();
         let lines = count(b'\n');
         lines > 0 && cells.len() > 1 && count(b'\t') == lines * (cells.len() - 1)
@@ -93,7 +125,10 @@ fn swallows_a_row(rows: &Rows, cells: &[Cell]) -> bool {
 
 /// Whether the first line has every field in single quotes.
 fn is_single_quoted(sample: &[u8], separator: u8) -> bool {
-    let line = sample.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    let line = sample
+        .split(|byte| b"\r\n".contains(byte))
+        .next()
+        .unwrap_or_default();
     let is_quoted = |field: &[u8]| matches!(field.trim_ascii(), [b'\'', .., b'\'']);
     line.split(|&byte| byte == separator).all(is_quoted)
 }
@@ -102,8 +137,13 @@ fn is_single_quoted(sample: &[u8], separator: u8) -> bool {
 fn declared_separator(sample: &[u8]) -> Option<(u8, usize)> {
     let quotes = usize::from(sample.starts_with(b"\""));
     let (word, rest) = sample[quotes..].split_at_checked(4)?;
-    let (&separator, rest) = rest.split_first().filter(|_| word.eq_ignore_ascii_case(b"sep="))?;
-    let padding = rest.iter().take_while(|&&byte| [separator, b'"', b' '].contains(&byte)).count();
+    let (&separator, rest) = rest
+        .split_first()
+        .filter(|_| word.eq_ignore_ascii_case(b"sep="))?;
+    let padding = rest
+        .iter()
+        .take_while(|&&byte| [separator, b'"', b' '].contains(&byte))
+        .count();
     let line_end = match rest[padding..] {
         [b'\r', b'\n', ..] => 2,
         [b'\r' | b'\n', ..] => 1,
@@ -113,7 +153,8 @@ fn declared_separator(sample: &[u8]) -> Option<(u8, usize)> {
 }
 
 fn guess_separator(sample: &[u8], dialect: Dialect, notes: &mut Notes) -> u8 {
-    if separator::is_column_of_numbers(sample) && !sample.iter().any(|byte| b";\t|".contains(byte)) {
+    if separator::is_column_of_numbers(sample) && !sample.iter().any(|byte| b";\t|".contains(byte))
+    {
         return b'\t';
     }
     let Some(choice) = separator::choose(sample, dialect) else {
@@ -124,9 +165,14 @@ fn guess_separator(sample: &[u8], dialect: Dialect, notes: &mut Notes) -> u8 {
     };
     let shown = escape_default(choice.separator);
     if let Some(rival) = choice.rival {
-        notes.say(format_args!("split at \"{shown}\", though \"{}\" would fit too (--colsep chooses)", escape_default(rival)));
+        notes.say(format_args!(
+            "split at \"{shown}\", though \"{}\" would fit too (--colsep chooses)",
+            escape_default(rival)
+        ));
     } else if choice.separator != dialect.column {
-        notes.say(format_args!("split at \"{shown}\" (--colsep chooses another separator)"));
+        notes.say(format_args!(
+            "split at \"{shown}\" (--colsep chooses another separator)"
+        ));
     }
     choice.separator
 }
@@ -134,9 +180,19 @@ fn guess_separator(sample: &[u8], dialect: Dialect, notes: &mut Notes) -> u8 {
 /// Whether spaces or some unusual mark would split the first lines into equally many fields.
 fn has_even_words(sample: &[u8]) -> bool {
     b" :~^".iter().any(|mark| {
-        let words = |line: &[u8]| line.split(|byte| byte == mark).filter(|word| !word.is_empty()).count();
-        let mut counts = sample.trim_ascii().split(|&byte| byte == b'\n').take(10).map(words);
-        counts.next().is_some_and(|first| first > 1 && counts.all(|count| count >= first))
+        let words = |line: &[u8]| {
+            line.split(|byte| byte == mark)
+                .filter(|word| !word.is_empty())
+                .count()
+        };
+        let mut counts = sample
+            .trim_ascii()
+            .split(|&byte| byte == b'\n')
+            .take(10)
+            .map(words);
+        counts
+            .next()
+            .is_some_and(|first| first > 1 && counts.all(|count| count >= first))
     })
 }
 
@@ -144,15 +200,27 @@ impl Source for Text<'_> {
     fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
         let Content { guard, name, .. } = self.content;
         let base = self.start.offset;
-        let mut reader = Reader::new(self.content.reader(base), self.dialect, self.start.line, max_row_bytes(guard));
-        while let Some(shape) = reader.read_row(&mut feed.rows, MAX_COLUMNS).map_err(|error| read_failure(guard, name, error))? {
+        let mut reader = Reader::new(
+            self.content.reader(base),
+            self.dialect,
+            self.start.line,
+            max_row_bytes(guard),
+        );
+        while let Some(shape) = reader
+            .read_row(&mut feed.rows, MAX_COLUMNS)
+            .map_err(|error| read_failure(guard, name, error))?
+        {
             if shape.fields > MAX_COLUMNS {
                 return Err(too_many_columns(self.content, shape.line).into());
             }
             if let Some(flaw) = reader.flaws.drain(..).next_back() {
                 let cause = match flaw {
-                    Flaw::UnterminatedQuote { .. } => "a quote is never closed (--quote none reads quotes as text)",
-                    Flaw::UnescapedQuote { .. } => "a quote inside a quoted field is not doubled (see --qesc and --quote none)",
+                    Flaw::UnterminatedQuote { .. } => {
+                        "a quote is never closed (--quote none reads quotes as text)"
+                    }
+                    Flaw::UnescapedQuote { .. } => {
+                        "a quote inside a quoted field is not doubled (see --qesc and --quote none)"
+                    }
                 };
                 feed.rows.remark(cause.to_owned());
             }

@@ -29,15 +29,26 @@ pub(super) struct Workbook<'a> {
 }
 
 impl<'a> Workbook<'a> {
-    pub(super) fn open(content: &'a Content, options: &AutoOptions, notes: &mut Notes) -> Result<Self, Failed> {
+    pub(super) fn open(
+        content: &'a Content,
+        options: &AutoOptions,
+        notes: &mut Notes,
+    ) -> Result<Self, Failed> {
         contained(content, KIND, || {
             let _memory = content.guard.reserve(check_parts(content)?)?;
-            let mut book = Book::new(BufReader::new(content.reader(0))).map_err(|error| unreadable(content, KIND, error))?;
+            let mut book = Book::new(BufReader::new(content.reader(0)))
+                .map_err(|error| unreadable(content, KIND, error))?;
             let sheet = match &options.sheet {
                 Some(wanted) => named_sheet(&book, wanted, content)?,
                 None => likeliest_sheet(&mut book, notes)?,
             };
-            Ok(Workbook { content, book: book.into(), sheet, skip: options.skip.unwrap_or(0), _memory })
+            Ok(Workbook {
+                content,
+                book: book.into(),
+                sheet,
+                skip: options.skip.unwrap_or(0),
+                _memory,
+            })
         })
     }
 
@@ -64,8 +75,14 @@ impl<'a> Workbook<'a> {
                 line = row;
             }
             let at = feed.rows.open_row_start() + column;
-            feed.rows.cells.resize(feed.rows.cells.len().max(at + 1), Cell::Null);
-            feed.rows.cells[at] = if is_uncalculated { feed.rows.text(UNCALCULATED) } else { cell_of(&cell.value, &mut feed.rows) };
+            feed.rows
+                .cells
+                .resize(feed.rows.cells.len().max(at + 1), Cell::Null);
+            feed.rows.cells[at] = if is_uncalculated {
+                feed.rows.text(UNCALCULATED)
+            } else {
+                cell_of(&cell.value, &mut feed.rows)
+            };
         }
         feed.end_row(line, 0..0)
     }
@@ -87,25 +104,46 @@ fn check_parts(content: &Content) -> Result<usize, Failed> {
     let mut archive = zip::ZipArchive::new(BufReader::new(content.reader(0))).map_err(failed)?;
     let has_part = |name| archive.index_for_name(name).is_some();
     if has_part("content.xml") || has_part("xl/workbook.bin") || !has_part("[Content_Types].xml") {
-        return Err(unreadable(content, KIND, "it is another kind of zip file; unpack it, or save it as .xlsx"));
+        return Err(unreadable(
+            content,
+            KIND,
+            "it is another kind of zip file; unpack it, or save it as .xlsx",
+        ));
     }
     let held = ["xl/sharedStrings.xml", "xl/styles.xml"].map(|name| archive.index_for_name(name));
     let (mut total, mut held_bytes) = (0, 0);
     for index in 0..archive.len() {
-        let mut part = Expansion { content, decoder: archive.by_index(index).map_err(failed)?, total: &mut total };
+        let mut part = Expansion {
+            content,
+            decoder: archive.by_index(index).map_err(failed)?,
+            total: &mut total,
+        };
         let size = io::copy(&mut part, &mut io::sink());
-        let size = size.map_err(|error| Failed::io(format!("{}: cannot be read as {KIND}", content.name), error))?;
-        held_bytes += if held.contains(&Some(index)) { size as usize } else { 0 };
+        let size = size.map_err(|error| {
+            Failed::io(format!("{}: cannot be read as {KIND}", content.name), error)
+        })?;
+        held_bytes += if held.contains(&Some(index)) {
+            size as usize
+        } else {
+            0
+        };
     }
     Ok(held_bytes)
 }
 
 fn named_sheet(book: &Book, wanted: &str, content: &Content) -> Result<String, Failed> {
     let names = book.sheet_names();
-    let by_name = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase());
+    let by_name = names
+        .iter()
+        .find(|name| name.to_lowercase() == wanted.to_lowercase());
     let by_number = || names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
     by_name.or_else(by_number).cloned().ok_or_else(|| {
-        let message = format!("{}: no sheet {}; it has {}", content.name, Excerpt(wanted), listing(&names));
+        let message = format!(
+            "{}: no sheet {}; it has {}",
+            content.name,
+            Excerpt(wanted),
+            listing(&names)
+        );
         Failed::new(FailureKind::Usage, message)
     })
 }
@@ -114,16 +152,26 @@ fn named_sheet(book: &Book, wanted: &str, content: &Content) -> Result<String, F
 fn likeliest_sheet(book: &mut Book, notes: &mut Notes) -> Result<String, Failed> {
     let sheets = book.sheets_metadata().to_vec();
     let mut filled = Vec::new();
-    for sheet in sheets.into_iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
+    for sheet in sheets
+        .into_iter()
+        .filter(|sheet| sheet.typ == SheetType::WorkSheet)
+    {
         if let Some(is_table) = holds_table(book, &sheet.name) {
-            filled.push((sheet.visible != SheetVisible::Visible, !is_table, sheet.name));
+            filled.push((
+                sheet.visible != SheetVisible::Visible,
+                !is_table,
+                sheet.name,
+            ));
         }
     }
     let best = (0..filled.len()).min_by_key(|&index| (filled[index].0, filled[index].1));
     let (.., name) = filled.remove(best.ok_or_else(|| notes.refusal("the workbook is empty"))?);
     if !filled.is_empty() {
         let others = listing(filled.iter().map(|(.., name)| name));
-        notes.say(format_args!("read the sheet {} and not {others} (--sheet chooses)", Excerpt(&name)));
+        notes.say(format_args!(
+            "read the sheet {} and not {others} (--sheet chooses)",
+            Excerpt(&name)
+        ));
     }
     Ok(name)
 }
@@ -131,7 +179,9 @@ fn likeliest_sheet(book: &mut Book, notes: &mut Notes) -> Result<String, Failed>
 /// Whether two of a sheet's first rows have several cells; `None` if it is empty.
 fn holds_table(book: &mut Book, name: &str) -> Option<bool> {
     // A damaged sheet counts as a table, so that reading it reports the damage.
-    let Ok(mut cells) = book.worksheet_cells_reader(name) else { return Some(true) };
+    let Ok(mut cells) = book.worksheet_cells_reader(name) else {
+        return Some(true);
+    };
     let mut rows = Vec::new();
     while rows.len() < 2 * MAX_COLUMNS {
         match cells.next_cell() {
@@ -141,7 +191,10 @@ fn holds_table(book: &mut Book, name: &str) -> Option<bool> {
             Err(_) => return Some(true),
         }
     }
-    let wide_rows = rows.chunk_by(|a, b| a == b).filter(|row| row.len() > 1).count();
+    let wide_rows = rows
+        .chunk_by(|a, b| a == b)
+        .filter(|row| row.len() > 1)
+        .count();
     (!rows.is_empty()).then_some(wide_rows > 1 || rows.len() > 20)
 }
 
@@ -149,13 +202,21 @@ fn cell_of(value: &DataRef, rows: &mut Rows) -> Cell {
     match value {
         DataRef::Empty => Cell::Null,
         DataRef::Int(number) => Cell::Integer(*number),
-        DataRef::Float(number) if number.fract() == 0.0 && number.abs() <= MAX_EXACT_INTEGER as f64 => Cell::Integer(*number as i64),
+        DataRef::Float(number)
+            if number.fract() == 0.0 && number.abs() <= MAX_EXACT_INTEGER as f64 =>
+        {
+            Cell::Integer(*number as i64)
+        }
         DataRef::Float(number) => Cell::Real(*number),
         DataRef::SharedString(text) => rows.text(text),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => rows.text(text),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            rows.text(text)
+        }
         DataRef::Bool(truth) => rows.text(if *truth { "true" } else { "false" }),
         DataRef::Error(error) => rows.text(&error.to_string()),
-        DataRef::DateTime(moment) => time_text(moment).map_or(Cell::Real(moment.as_f64()), |text| rows.text(&text)),
+        DataRef::DateTime(moment) => {
+            time_text(moment).map_or(Cell::Real(moment.as_f64()), |text| rows.text(&text))
+        }
     }
 }
 
@@ -163,10 +224,24 @@ fn time_text(moment: &ExcelDateTime) -> Option<String> {
     let days = Some(moment.as_f64()).filter(|days| (0.0..2_958_466.0).contains(days))?;
     if moment.is_duration() || days < 1.0 {
         let millis = (days * 86_400_000.0).round() as u64;
-        let clock = format!("{:02}:{:02}:{:02}", millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60);
-        return Some(if millis.is_multiple_of(1000) { clock } else { format!("{clock}.{:03}", millis % 1000) });
+        let clock = format!(
+            "{:02}:{:02}:{:02}",
+            millis / 3_600_000,
+            millis / 60_000 % 60,
+            millis / 1000 % 60
+        );
+        return Some(if millis.is_multiple_of(1000) {
+            clock
+        } else {
+            format!("{clock}.{:03}", millis % 1000)
+        });
     }
     let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
     let date = NaiveDate::from_ymd_opt(year.into(), month.into(), day.into())?;
-    Some(moment_text(date.and_hms_milli_opt(hour.into(), minute.into(), second.into(), milli.into())?))
+    Some(moment_text(date.and_hms_milli_opt(
+        hour.into(),
+        minute.into(),
+        second.into(),
+        milli.into(),
+    )?))
 }
