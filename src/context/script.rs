@@ -22,6 +22,8 @@ pub(crate) struct Script {
     start: usize,
     end: usize,
     line_number: u64,
+    /// A failure of `read_more`, kept until the line that it cut short is asked for.
+    unreported: Option<Failed>,
     /// Stands for the text that lines are appended to.
     text_room: Reservation,
 }
@@ -44,6 +46,7 @@ impl Script {
             end: text.len(),
             buffer: text,
             line_number: 0,
+            unreported: None,
             text_room: guard.empty_reservation(),
         }
     }
@@ -83,16 +86,42 @@ impl Script {
         Ok(true)
     }
 
+    /// What has arrived and has not been taken.
+    pub fn unread(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// Takes whole lines from the start of `unread`.
+    pub fn consume(&mut self, bytes: usize, lines: u64) {
+        self.start += bytes;
+        self.line_number += lines;
+    }
+
+    /// Waits for more text after `unread`. `false` if there is none, or no room for it.
+    pub fn read_more(&mut self) -> bool {
+        let has_room = self.end - self.start < self.buffer.len();
+        has_room
+            && self.refill().unwrap_or_else(|failed| {
+                self.unreported = Some(failed);
+                false
+            })
+    }
+
     fn refill(&mut self) -> Result<bool, Failed> {
+        if let Some(failed) = self.unreported.take() {
+            return Err(failed);
+        }
         let Some(reader) = &mut self.reader else {
             return Ok(false);
         };
-        (self.start, self.end) = (0, 0);
-        self.end = reader.read(&mut self.buffer)?;
-        if self.end == 0 {
+        self.buffer.copy_within(self.start..self.end, 0);
+        (self.start, self.end) = (0, self.end - self.start);
+        let count = reader.read(&mut self.buffer[self.end..])?;
+        self.end += count;
+        if count == 0 {
             self.reader = None;
         }
-        Ok(self.end > 0)
+        Ok(count > 0)
     }
 }
 

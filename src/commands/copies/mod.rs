@@ -1,5 +1,215 @@
-//!
+//! The commands that copy or compare a whole database.
 
-use super::Command;
+use super::{Call, Command, Flow};
+use crate::context::Context;
+use crate::db::extend::append_vfs;
+use crate::db::{Database, Open};
+use crate::error::{Failed, FailureKind};
+use crate::extensions;
+use crate::guard::Effects;
+use crate::transfer::copy::{self, Target};
+use crate::transfer::{diff, dump};
 
-pub(super) const COMMANDS: &[Command] = &[];
+const BACKUP_DETAILS: &str = "\
+A new FILE appears only once it is whole. A database that FILE already holds is replaced.
+--append  Put the copy at the end of FILE, after whatever else it holds
+--async   Do not wait for the copy to reach the disk";
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "backup",
+        shortest: 3,
+        usage: "?DB? ?OPTIONS? FILE",
+        summary: "Copy the database, or the attached one named DB, to FILE",
+        details: BACKUP_DETAILS,
+        effects: Effects::WRITES_FILES,
+        run: backup,
+    },
+    Command {
+        name: "clone",
+        shortest: 1,
+        usage: "FILENAME",
+        summary: "Build a new database from all the rows that can be read",
+        details: "",
+        effects: Effects::WRITES_FILES,
+        run: clone,
+    },
+    Command {
+        name: "diff",
+        shortest: 2,
+        usage: "?--sql? OTHER",
+        summary: "Show how the database in the file OTHER differs from this one",
+        details: "\
+Lines start with - for what only this database has, + for what only OTHER has, and ~ for a change.
+--sql  Print the SQL that turns this database into OTHER",
+        effects: Effects::READS_FILES,
+        run: diff,
+    },
+    Command {
+        name: "dump",
+        shortest: 1,
+        usage: "?OPTIONS? ?OBJECTS?",
+        summary: "Print the SQL that builds the database again",
+        details: "\
+OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
+--data-only        Print only the rows
+--newlines         Accepted for old scripts; \".mode --escape off\" keeps line breaks as they are
+--nosys            Leave out the engine's own tables, such as sqlite_stat1
+--preserve-rowids  Give each row its rowid again",
+        effects: Effects::NONE,
+        run: dump,
+    },
+    Command {
+        name: "restore",
+        shortest: 3,
+        usage: "?DB? FILE",
+        summary: "Replace the database, or the attached one named DB, with the one in FILE",
+        details: "A FILE that is missing, empty or damaged is refused.",
+        effects: Effects::READS_FILES.union(Effects::WRITES_DATABASE),
+        run: restore,
+    },
+    Command {
+        name: "save",
+        shortest: 3,
+        usage: "?DB? ?OPTIONS? FILE",
+        summary: "The same as .backup",
+        details: BACKUP_DETAILS,
+        effects: Effects::WRITES_FILES,
+        run: backup,
+    },
+];
+
+fn dump(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let mut options = dump::Options::default();
+    while let Some(word) = call.next_word() {
+        match word.option() {
+            None => options.patterns.push(word.bytes().to_vec()),
+            Some("data-only") => options.data_only = true,
+            Some("nosys") => options.without_internal_tables = true,
+            Some("preserve-rowids") => options.preserve_rowids = true,
+            // It has no effect in sqlite3 either.
+            Some("newlines") => {}
+            Some(_) => return Err(call.fault("unknown option")),
+        }
+    }
+    dump::dump(
+        context.database()?,
+        &options,
+        &context.shell.format,
+        &mut context.out(),
+    )?;
+    Ok(Flow::Continue)
+}
+
+fn backup(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let (mut names, mut vfs, mut durable) = (Vec::new(), None, true);
+    while let Some(word) = call.next_word() {
+        match word.option() {
+            None if names.len() < 2 => names.push(word.bytes()),
+            None => return Err(Failed::usage("Usage: .backup ?DB? ?OPTIONS? FILENAME")),
+            Some("append") => vfs = Some(append_vfs()),
+            Some("async") => durable = false,
+            Some(_) => {
+                return Err(call
+                    .fault("unknown option")
+                    .with_hint("should be -append or -async"));
+            }
+        }
+    }
+    let name = names
+        .pop()
+        .ok_or_else(|| Failed::usage("missing FILENAME argument on .backup"))?;
+    let target = Target {
+        durable,
+        ..target(
+            context,
+            Open {
+                name,
+                vfs,
+                ..Open::default()
+            },
+        )
+    };
+    copy::backup(context.database()?, names.pop().unwrap_or(b"main"), &target)?;
+    Ok(Flow::Continue)
+}
+
+fn restore(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let (schema, file) = match call.arguments() {
+        [file] => (&b"main"[..], file),
+        [schema, file] => (schema.bytes(), file),
+        _ => return Err(call.usage()),
+    };
+    let database = context.database()?;
+    copy::restore(
+        database,
+        schema,
+        &source(context, file.bytes())?,
+        file.text(),
+    )?;
+    Ok(Flow::Continue)
+}
+
+fn clone(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let name = call.only_argument()?;
+    let database = context.database()?;
+    let target = target(
+        context,
+        Open {
+            name: name.bytes(),
+            ..Open::default()
+        },
+    );
+    if target.exists()? {
+        return Err(
+            Failed::new(FailureKind::Io, format!("File \"{name}\" already exists.")).bare(),
+        );
+    }
+    let extend = |copy: &Database| extensions::register(copy, context.out());
+    copy::clone(database, &target, extend, &mut context.out().console())?;
+    Ok(Flow::Continue)
+}
+
+fn diff(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let (mut other, mut as_sql) = (None, false);
+    while let Some(word) = call.next_word() {
+        match word.option() {
+            None if other.is_none() => other = Some(word),
+            None => return Err(call.usage()),
+            Some("sql") => as_sql = true,
+            Some(_) => return Err(call.fault("unknown option")),
+        }
+    }
+    let other = other.ok_or_else(|| call.usage())?;
+    let (here, there) = (context.database()?, source(context, other.bytes())?);
+    // Tells which of the two it is that cannot be read.
+    let unreadable = |cause: Failed| {
+        cause
+            .clone()
+            .reworded(format!("cannot read \"{other}\": {cause}"))
+    };
+    there
+        .prepare("SELECT 1 FROM sqlite_schema")
+        .map_err(unreadable)?;
+    let write = if as_sql { diff::patch } else { diff::report };
+    write(here, &there, &mut context.out())?;
+    Ok(Flow::Continue)
+}
+
+fn target<'a>(context: &'a Context, open: Open<'a>) -> Target<'a> {
+    Target {
+        guard: context.guard(),
+        open,
+        durable: true,
+        announce: Box::new(|findings| context.shell.announce(findings)),
+    }
+}
+
+/// Another database to read, with the functions and collations that its schema may use.
+fn source(context: &Context, name: &[u8]) -> Result<Database, Failed> {
+    let source = copy::open_source(context.guard(), name)?;
+    extensions::register(&source, context.out())?;
+    source.set_busy_timeout(context.database()?.busy_timeout());
+    context.shell.announce(source.findings());
+    Ok(source)
+}

@@ -1,1 +1,101 @@
-//!
+//! Whole databases from one file to another: backup, restore and clone.
+
+mod clone;
+mod target;
+
+use std::sync::Arc;
+
+pub(crate) use clone::clone;
+pub(crate) use target::Target;
+
+use crate::db::{Access, Database, Open, file_of};
+use crate::error::{Failed, FailureKind};
+use crate::guard::Guard;
+
+fn cannot_open(name: &[u8], cause: Failed) -> Failed {
+    cause.reworded([b"cannot open \"", name, b"\""].concat())
+}
+
+/// Opens a database that exists, only to read it.
+pub(crate) fn open_source(guard: &Arc<Guard>, name: &[u8]) -> Result<Database, Failed> {
+    // Without write access the engine can neither undo a hot journal nor clear away a WAL.
+    let in_use = file_of(name).is_some_and(|file| guard.confine_for_writing(&file).is_err());
+    let access = if in_use || guard.is_readonly() {
+        Access::ReadOnly
+    } else {
+        Access::Existing
+    };
+    let source = Database::open_aside(
+        guard,
+        Open {
+            name,
+            access,
+            ..Open::default()
+        },
+    );
+    source.map_err(|cause| cannot_open(name, cause))
+}
+
+pub(crate) fn backup(
+    database: &Database,
+    schema: &[u8],
+    target: &Target<'_>,
+) -> Result<(), Failed> {
+    target.fill(|copy| copy.copy_pages(b"main", database, schema))
+}
+
+/// Replaces `schema` with `source`, which was opened as `name`, if that is sound.
+pub(crate) fn restore(
+    database: &Database,
+    schema: &[u8],
+    source: &Database,
+    name: &str,
+) -> Result<(), Failed> {
+    source.set_busy_timeout(database.busy_timeout().max(LEAST_WAIT_MILLIS));
+    let restored = source.snapshot(b"main").and_then(|_snapshot| {
+        check_source(source, name)?;
+        database.copy_pages(schema, source, b"main")
+    });
+    restored.map_err(|failed| match failed.kind() {
+        FailureKind::Busy => failed.reworded("source database is busy"),
+        _ => failed,
+    })
+}
+
+/// sqlite3 waits this long for the source, whatever the timeout.
+const LEAST_WAIT_MILLIS: i32 = 300;
+
+fn check_source(source: &Database, name: &str) -> Result<(), Failed> {
+    let refusal = |reason: &str| {
+        Failed::new(
+            FailureKind::Corrupt,
+            format!("cannot restore from \"{name}\": {reason}"),
+        )
+    };
+    // Even the backup of an empty database has a page.
+    if source.integer("PRAGMA page_count")? == Some(0) {
+        return Err(refusal("it holds no database"));
+    }
+    match first_damage(source) {
+        Ok(None) => Ok(()),
+        Ok(Some(damage)) => Err(refusal(&format!("it is damaged: {damage}"))),
+        Err(failed) if failed.kind() == FailureKind::Corrupt => Err(refusal(failed.message())),
+        Err(failed) => Err(failed),
+    }
+}
+
+fn first_damage(source: &Database) -> Result<Option<String>, Failed> {
+    let report = |sql| source.rows(sql, &[], |row| row.value(0).lossy().into_owned());
+    source.execute("PRAGMA ignore_check_constraints=ON")?;
+    let reports = match report("PRAGMA quick_check(1)") {
+        // Its schema needs a function or collation that only its own application has.
+        Err(failed) if matches!(failed.kind(), FailureKind::Sql | FailureKind::Runtime) => {
+            report("SELECT 'page ' || pageno FROM dbstat WHERE pagetype = 'corrupted' LIMIT 1")?
+        }
+        reports => reports?,
+    };
+    let damage = reports.first().filter(|report| *report != "ok");
+    Ok(damage
+        .and_then(|report| report.lines().last())
+        .map(str::to_owned))
+}

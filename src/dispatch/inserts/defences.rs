@@ -1,0 +1,68 @@
+//! A dump writes to the schema table and to the engine's own tables, which defensive mode
+//! forbids. As in sqlite3, a dump that goes into an empty database has that mode off until its
+//! transaction ends.
+
+use rusqlite::ffi::{
+    SQLITE_DBCONFIG_DEFENSIVE as DEFENSIVE, SQLITE_DBCONFIG_DQS_DDL as QUOTED_STRINGS,
+};
+
+use crate::context::{Restoring, Shell};
+
+pub(super) fn lower_for_dump(shell: &mut Shell, sql: &[u8]) {
+    shell.switches.restoring = match (shell.switches.restoring, sql) {
+        (under_way @ Restoring::UnderWay { .. }, _) => under_way,
+        (_, b"PRAGMA foreign_keys=OFF;") => Restoring::Announced,
+        (Restoring::Announced, b"BEGIN TRANSACTION;") => lower(shell).unwrap_or_default(),
+        _ => Restoring::No,
+    };
+}
+
+fn lower(shell: &Shell) -> Option<Restoring> {
+    let database = shell.opened().filter(|_| !shell.guard.is_safe())?;
+    if database.in_transaction()
+        || database
+            .integer("SELECT 1 FROM main.sqlite_schema")
+            .ok()?
+            .is_some()
+    {
+        return None;
+    }
+    let [defensive, quoted_strings] =
+        [DEFENSIVE, QUOTED_STRINGS].map(|option| database.switch(option, None));
+    database.switch(DEFENSIVE, Some(false));
+    // Older databases may have "text" in double quotes in their schema.
+    database.switch(QUOTED_STRINGS, Some(true));
+    Some(Restoring::UnderWay {
+        database: database.serial(),
+        defensive,
+        quoted_strings,
+    })
+}
+
+pub(super) fn raise_after_dump(shell: &mut Shell) {
+    let Restoring::UnderWay {
+        database: serial,
+        defensive,
+        quoted_strings,
+    } = shell.switches.restoring
+    else {
+        return;
+    };
+    if let Some(database) = shell
+        .connections
+        .all_opened()
+        .find(|database| database.serial() == serial)
+    {
+        if database.in_transaction() {
+            return;
+        }
+        // Makes the virtual tables that the dump entered usable at once. If it fails, they are
+        // when the database is next opened.
+        if !database.is_observed() {
+            let _ = database.execute("PRAGMA writable_schema=RESET");
+        }
+        database.switch(DEFENSIVE, Some(defensive || shell.guard.is_safe()));
+        database.switch(QUOTED_STRINGS, Some(quoted_strings));
+    }
+    shell.switches.restoring = Restoring::No;
+}
