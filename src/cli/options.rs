@@ -57,6 +57,7 @@ pub(super) const OPTIONS: &[Opt] = options! {
     "eqp" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: false });
     "eqpfull" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: true });
     "escape" STYLE "Show control characters as ascii or symbol, or turn that off" => |plan, words| plan.format(FormatFlag::Escape(words[0].to_string()));
+    "fit" "Print tables that fit the screen" => |plan, _| plan.mode("fit");
     "generate" KIND "Print the man page or completions: man, bash, zsh or fish" => |plan, words| plan.tasks.push(Task::Generate(Generated::named(words[0].text())?));
     "header" "Print column names" => |plan, _| plan.format(FormatFlag::Header(true));
     "heap" SIZE "" => |_, _| ();
@@ -66,6 +67,7 @@ pub(super) const OPTIONS: &[Opt] = options! {
     "init" FILE "Run FILE first, in place of the rc file" => |plan, words| plan.rc_file = RcFile::Named(words[0].path().into());
     "interactive" "Prompt, even if the input is not a terminal" => |plan, _| plan.interactive = Some(true);
     "json" "Print JSON arrays" => |plan, _| plan.mode("json");
+    "jsonl" "Print one JSON object on each line" => |plan, _| plan.mode("jsonl");
     "line" "Print one value on each line" => |plan, _| plan.mode("line");
     "list" "Print values with | between them" => |plan, _| plan.mode("list");
     "lookaside" SIZE N "Give each connection N lookaside slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::Lookaside { size: words[0].integer(), count: words[1].integer() });

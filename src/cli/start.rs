@@ -33,6 +33,7 @@ pub(super) fn context(plan: &Plan) -> Result<Context, Failed> {
     shell.nonce.secret.clone_from(&plan.nonce);
     if shell.output.is_screen() && plan.interactive != Some(false) {
         shell.format = Format::for_screen();
+        context.null = "NULL".into();
     }
     inspect::apply_flags(&mut context, &plan.engine)?;
     if let Some(root) = context.guard().root() {

@@ -315,6 +315,14 @@ impl Output {
         self.streams().write_error(text);
     }
 
+    /// `report`, past any redirect to memory, which nobody may get to look at.
+    pub fn report_aloud(&self, text: &[u8]) {
+        let mut streams = self.streams();
+        let capture = streams.redirect.take_if(|sink| sink.is_memory());
+        streams.write_error(text);
+        streams.redirect = streams.redirect.take().or(capture);
+    }
+
     /// Flushes, and fails if that or any earlier write did and has not been reported.
     pub fn settle(&self) -> Result<(), Failed> {
         self.streams().flush()

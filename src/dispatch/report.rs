@@ -36,12 +36,8 @@ impl Run<'_> {
             .error_prefix
             .as_ref()
             .unwrap_or(&place);
-        print(
-            self.context,
-            &failed,
-            command_text(&failed, place, line, words),
-        );
-        self.note(failed);
+        let text = command_text(&failed, place, line, words);
+        self.report(failed, text);
     }
 
     pub(super) fn fail_in_sql(&mut self, failed: Failed, stage: Stage<'_>, first_line: u64) {
@@ -49,6 +45,16 @@ impl Run<'_> {
             Wording::Prefixed => sql_text(&failed, stage, &self.sql_place(first_line)),
             _ => command_text(&failed, &self.line_place(), b"", &[]),
         };
+        self.report(failed, text);
+    }
+
+    fn report(&mut self, failed: Failed, text: Vec<u8>) {
+        // Collected errors are output like any other, so a flood of them must end too.
+        let is_counted =
+            *self.outermost == Origin::Collected && failed.kind() != FailureKind::Budget;
+        if is_counted && let Err(over) = self.context.guard().count_output(text.len()) {
+            return self.fail(over);
+        }
         print(self.context, &failed, text);
         self.note(failed);
     }
@@ -89,8 +95,10 @@ fn print(context: &Context, failed: &Failed, mut text: Vec<u8>) {
     {
         text.extend(joined!(hint, "\n"));
     }
-    if !text.is_empty() {
-        context.shell.output.report(&text);
+    match failed.is_stop() || failed.is_fatal() {
+        _ if text.is_empty() => {}
+        true => context.shell.output.report_aloud(&text),
+        false => context.shell.output.report(&text),
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::{Run, plans, statistics};
 use crate::commands::parameters;
 use crate::context::{Context, Step, Timer};
-use crate::db::{Pace, Statement};
+use crate::db::{Database, Pace, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::os::Usage;
 use crate::sql::{is_space, tokens};
@@ -149,7 +149,12 @@ fn run(context: &Context, mut statement: Statement<'_>) -> Result<(), Failed> {
         most_rows: context.default_rows().map(|most| most as u64),
         row_by_row: statement.database().is_observed(),
     };
-    let shown = plans::show(context, &mut statement, pace);
+    let shown = match may_overspend_after_writing(&statement) {
+        true => undone_if_stopped(statement.database(), || {
+            plans::show(context, &mut statement, pace)
+        }),
+        false => plans::show(context, &mut statement, pace),
+    };
     let reported = statistics::after(context, &statement);
     match shown.and_then(|streamed| reported.map(|()| streamed)) {
         Ok(streamed) if streamed.cut_short => {
@@ -171,6 +176,35 @@ fn run(context: &Context, mut statement: Statement<'_>) -> Result<(), Failed> {
         }
         other => other.map(drop),
     }
+}
+
+/// The rows of a `RETURNING` clause may be laid out, and go over a budget, after it has committed.
+fn may_overspend_after_writing(statement: &Statement<'_>) -> bool {
+    let guard = statement.database().guard();
+    !statement.is_readonly()
+        && statement.column_count() > 0
+        && (guard.limits().bytes.is_some() || guard.memory_budget().is_some())
+        && tokens(statement.sql()).any(|token| token.is("returning"))
+}
+
+fn undone_if_stopped<T>(
+    database: &Database,
+    work: impl FnOnce() -> Result<T, Failed>,
+) -> Result<T, Failed> {
+    let is_outermost = !database.in_transaction();
+    database.execute("SAVEPOINT litesh_statement")?;
+    let result = work();
+    if !database.in_transaction() {
+        return result;
+    }
+    if result.as_ref().is_err_and(Failed::is_stop) {
+        database.execute("ROLLBACK TO litesh_statement")?;
+    }
+    let released = database.execute("RELEASE litesh_statement");
+    if released.is_err() && is_outermost && database.in_transaction() {
+        database.execute("ROLLBACK")?;
+    }
+    released.and(result)
 }
 
 fn print_run_time(context: &mut Context, (start, before): (Instant, Usage)) -> Result<(), Failed> {

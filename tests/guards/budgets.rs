@@ -1,0 +1,173 @@
+use crate::ENDLESS;
+use crate::common::Folder;
+
+#[test]
+fn time_covers_queries_sleeps_and_lock_waits() {
+    let folder = Folder::new();
+    for input in [
+        format!("{ENDLESS} select max(i) from n;"),
+        "select usleep(2000000000);".into(),
+        "begin exclusive;\n.connection 1\n.open a.db\n.timeout 2000000000\nbegin exclusive;".into(),
+        "begin exclusive;\n.connection 1\n.open a.db\npragma busy_timeout = 2000000000;\nbegin exclusive;".into(),
+    ] {
+        let ran = folder.script(&["-max-time", "0.5", "a.db"], input + "\n.print went on\n");
+        ran.fails_with("over the time budget of 0.5 s (-max-time)");
+        assert!(ran.out().ends_with("went on\n"));
+    }
+}
+
+#[test]
+fn a_call_that_cannot_be_interrupted_does_not_hold_a_safe_process() {
+    let slow = "select instr(printf('%.*c', 40000000, 'a'), printf('%.*cb', 20000000, 'a'))";
+    Folder::new()
+        .run(&["-safe", "-max-time", "0.5", ":memory:", slow])
+        .fails_with("-max-time");
+}
+
+#[test]
+fn going_over_rolls_the_statement_back() {
+    let folder = Folder::new();
+    folder.run(&["a.db", "create table t(a)"]).ok();
+    let insert = format!("{ENDLESS} insert into t select randomblob(1000) from n");
+    for (flag, bound, sql) in [
+        ("-max-time", "0.1", format!("{insert} where i % 1000 = 1")),
+        ("-max-db-size", "1M", insert.clone()),
+        ("-max-rows", "5", format!("{insert} limit 6 returning 1")),
+        (
+            "-max-output",
+            "1K",
+            format!("{insert} limit 900 returning hex(a)"),
+        ),
+        (
+            "-max-output",
+            "10",
+            format!("{insert} limit 1 returning hex(a)"),
+        ),
+        (
+            "-max-memory",
+            "8M",
+            "insert into t values(1), (randomblob(20000000))".into(),
+        ),
+    ] {
+        folder.run(&[flag, bound, "a.db", &sql]).fails_with(flag);
+        assert_eq!(
+            folder.run(&["a.db", "select count(*) from t"]).ok(),
+            "0\n",
+            "{flag}"
+        );
+    }
+}
+
+#[test]
+fn under_safe_going_over_ends_the_script() {
+    let ran = Folder::new().script(
+        &["-safe", "-max-rows", "2"],
+        "values(1), (2);\nvalues(1), (2), (3);\nselect 4;",
+    );
+    assert_eq!(
+        ran.fails_with("over the row budget of 2 rows (-max-rows)")
+            .out(),
+        "1\n2\n1\n2\n"
+    );
+}
+
+#[test]
+fn our_own_buffers_and_loops_count() {
+    let folder = Folder::new();
+    let wide = format!("{ENDLESS} select printf('%.*c', 10000, 'x') from n");
+    folder
+        .run(&["-max-memory", "16M", "-box", ":memory:", &wide])
+        .fails_with("-max-memory");
+    folder
+        .run(&["-max-memory", "16M", ":memory:", ".testcase a", &wide])
+        .fails_with("-max-memory");
+    folder
+        .script(&["-max-memory", "4M"], vec![b'x'; 8 << 20])
+        .fails_with("-max-memory");
+    folder.write("rows.csv", "1\n".repeat(100));
+    folder
+        .run(&["-max-rows", "10", ":memory:", ".import rows.csv t"])
+        .fails_with("-max-rows");
+    folder.run(&["a.db", ".import rows.csv t"]).ok();
+    folder
+        .run(&["-max-rows", "10", "a.db", ".dump"])
+        .fails_with("-max-rows");
+    folder
+        .run(&["-max-output", "100", "a.db", ".dump"])
+        .fails_with("-max-output");
+}
+
+#[test]
+fn long_text_is_refused_whether_in_one_line_or_many() {
+    let folder = Folder::new();
+    for filler in ["x", "x\n"] {
+        let script = format!("select 1;\nselect '{}';\n", filler.repeat(2000));
+        let ran = folder.script(&["-max-sql", "1K"], script);
+        assert_eq!(
+            ran.fails_with("over the SQL length budget of 1 KiB (-max-sql)")
+                .out(),
+            "1\n"
+        );
+    }
+    folder
+        .run(&["-max-sql", "5", ":memory:", "select 1"])
+        .fails_with("-max-sql");
+}
+
+#[test]
+fn a_script_cannot_lift_the_database_size() {
+    let grow = |table: &str| format!("create table {table} as select zeroblob(3000000);");
+    for script in [
+        format!("pragma max_page_count = 100000;\n{}", grow("t")),
+        format!("pragma page_size = 65536;\n{}", grow("t")),
+        format!(
+            "create table s(a);\npragma page_size = 65536;\nvacuum;\n{}",
+            grow("t")
+        ),
+        format!("attach 'b.db' as b;\n{}", grow("b.t")),
+        format!(".open b.db\n{}", grow("t")),
+        grow("temp.t"),
+    ] {
+        let folder = Folder::new();
+        folder
+            .script(&["-max-db-size", "1M", "a.db"], &script)
+            .fails_with("database size budget of 1 MiB");
+    }
+}
+
+#[test]
+fn safe_has_defaults_which_zero_lifts() {
+    let folder = Folder::new();
+    let status = |flags: &[&str]| folder.run(&[flags, &[":memory:", ".status"]].concat()).ok();
+    assert!(status(&[]).contains("budgets: none"));
+    assert!(
+        status(&["-safe"]).contains("budgets: max-time 60 s, max-sql 64 MiB, max-memory 1 GiB\n")
+    );
+    assert!(
+        status(&[
+            "-safe",
+            "-max-time",
+            "0",
+            "-max-sql",
+            "0",
+            "-max-memory",
+            "0"
+        ])
+        .contains("budgets: none")
+    );
+}
+
+#[test]
+fn a_bad_budget_is_named() {
+    for (flag, value) in [
+        ("-max-time", "soon"),
+        ("-max-time", "-1"),
+        ("-max-rows", "1.5"),
+        ("-max-memory", "1X"),
+    ] {
+        Folder::new()
+            .run(&[flag, value])
+            .fails_with(flag)
+            .fails_with(value);
+    }
+}

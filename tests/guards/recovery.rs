@@ -1,0 +1,122 @@
+use std::io::{BufRead, BufReader, Write};
+
+use litesh::{Context, OpenMode};
+
+use crate::ENDLESS;
+use crate::common::Folder;
+
+/// Commits one row in `mode`, then kills the writer once a second transaction has reached the disk.
+fn after_a_crash(mode: &str) -> Folder {
+    let folder = Folder::new();
+    let mut writer = folder.command(&["a.db"]).spawn().unwrap();
+    let script = format!(
+        ".output off\npragma journal_mode = {mode}; pragma cache_size = 5;\n\
+         create table t(a); insert into t values(1);\n\
+         begin; {ENDLESS} insert into t select randomblob(1000) from n limit 500;\n.output\n.print ready\n"
+    );
+    writer
+        .stdin
+        .as_ref()
+        .unwrap()
+        .write_all(script.as_bytes())
+        .unwrap();
+    let ready = BufReader::new(writer.stdout.take().unwrap()).lines().next();
+    assert_eq!(ready.unwrap().unwrap(), "ready");
+    writer.kill().unwrap();
+    writer.wait().unwrap();
+    folder
+}
+
+fn open(folder: &Folder, mode: OpenMode) -> Result<Context, litesh::Failed> {
+    Context::open(folder.join("a.db").to_str().unwrap(), mode, None)
+}
+
+#[test]
+fn opening_reports_what_it_recovered() {
+    for mode in ["delete", "wal"] {
+        let folder = after_a_crash(mode);
+        let mut context = open(&folder, OpenMode::ReadWrite).unwrap();
+        let recovery = context.recovery();
+        assert_eq!(
+            (recovery.pages_rolled_back > 0, recovery.frames_replayed > 0),
+            (mode == "delete", mode == "wal")
+        );
+        assert_eq!(context.stray_log_segments(), []);
+        assert_eq!(context.collect_output("select count(*) from t"), "1\n");
+        drop(context);
+        assert!(
+            open(&folder, OpenMode::ReadWrite)
+                .unwrap()
+                .recovery()
+                .is_clean()
+        );
+    }
+}
+
+#[test]
+fn a_person_is_told_and_a_script_is_not() {
+    let ran = after_a_crash("delete").run(&["-interactive", "a.db"]);
+    assert!(
+        ran.err().contains("rolled back from a hot journal"),
+        "{}",
+        ran.err()
+    );
+    let status = after_a_crash("wal").run(&["a.db", ".status"]).ok();
+    assert!(
+        status.contains("journal mode: wal") && status.contains("replayed from the WAL"),
+        "{status}"
+    );
+}
+
+#[test]
+fn a_hot_journal_under_readonly_is_explained_and_kept() {
+    let folder = after_a_crash("delete");
+    folder
+        .run(&["-readonly", "a.db", "select * from t"])
+        .fails_with("hot journal");
+    assert!(
+        open(&folder, OpenMode::ReadOnly)
+            .unwrap_err()
+            .message()
+            .contains("hot journal")
+    );
+    assert!(folder.join("a.db-journal").exists());
+}
+
+#[test]
+fn the_log_of_a_lost_database_is_set_aside() {
+    for (mode, log) in [("delete", "a.db-journal"), ("wal", "a.db-wal")] {
+        let folder = after_a_crash(mode);
+        std::fs::remove_file(folder.join("a.db")).unwrap();
+        let content = folder.read(log);
+        assert!(open(&folder, OpenMode::ReadOnly).is_err());
+        let context = open(&folder, OpenMode::ReadWrite).unwrap();
+        let stray = &context.stray_log_segments()[0];
+        assert_eq!(
+            (&stray.path, stray.size),
+            (&folder.join(log), content.len() as u64)
+        );
+        assert_eq!(folder.read(&format!("{log}.stray")), content);
+    }
+}
+
+#[test]
+fn the_shell_says_so_and_overwrites_no_earlier_stray() {
+    let folder = Folder::new();
+    folder.write("a.db-wal.stray", "first");
+    folder.write("a.db-wal", "second");
+    let ran = folder.run(&["a.db", "create table t(a)"]);
+    assert!(
+        ran.status == Some(0) && ran.err().contains("a.db-wal.1.stray"),
+        "{}",
+        ran.err()
+    );
+    assert_eq!(
+        [
+            folder.read("a.db-wal.stray"),
+            folder.read("a.db-wal.1.stray")
+        ]
+        .concat(),
+        b"firstsecond"
+    );
+}

@@ -1,0 +1,151 @@
+//! The project keeps its own shape: layers, `unsafe`, generated files and the README.
+
+mod common;
+
+use std::path::{Path, PathBuf};
+
+use common::Folder;
+
+/// Each imports only from those before it.
+const LAYERS: [&str; 16] = [
+    "error",
+    "os",
+    "sql",
+    "guard",
+    "files",
+    "db",
+    "extensions",
+    "render",
+    "transfer",
+    "context",
+    "commands",
+    "dispatch",
+    "complete",
+    "repl",
+    "serve",
+    "cli",
+];
+
+fn project() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(project().join(path)).unwrap()
+}
+
+fn sources_in(path: &Path) -> Vec<PathBuf> {
+    match path.read_dir() {
+        Ok(entries) => entries
+            .flat_map(|entry| sources_in(&entry.unwrap().path()))
+            .collect(),
+        Err(_) => Vec::from_iter(Some(path.with_extension("rs")).filter(|file| file.exists())),
+    }
+}
+
+/// Each source file of a layer, without its unit tests.
+fn code_of(layer: &str) -> impl Iterator<Item = (PathBuf, String)> {
+    let files = sources_in(&project().join("src").join(layer));
+    assert!(!files.is_empty(), "{layer} has no source");
+    files
+        .into_iter()
+        .filter(|file| !file.ends_with("tests.rs"))
+        .map(|file| {
+            let code = read(&file)
+                .split("#[cfg(test)]\nmod tests {")
+                .next()
+                .unwrap()
+                .to_owned();
+            (file, code)
+        })
+}
+
+/// The top-level modules that `code` names after `crate::`.
+fn imports(code: &str) -> impl Iterator<Item = &str> {
+    code.split("crate::").skip(1).flat_map(|rest| {
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let named = match rest.strip_prefix('{') {
+            Some(list) => list.split(';').next(),
+            None => rest.split(|c| !is_word(c)).next(),
+        };
+        named.unwrap().split(move |c| !is_word(c))
+    })
+}
+
+#[test]
+fn each_layer_imports_only_from_those_before_it() {
+    for (index, layer) in LAYERS.iter().enumerate() {
+        for (file, code) in code_of(layer) {
+            let later = imports(&code).find(|name| LAYERS[index + 1..].contains(name));
+            assert_eq!(later, None, "{}", file.display());
+        }
+    }
+}
+
+#[test]
+fn unsafe_stays_beside_the_engine_and_the_system() {
+    for layer in LAYERS.iter().filter(|layer| !["db", "os"].contains(layer)) {
+        for (file, code) in code_of(layer) {
+            let forms = ["unsafe {", "unsafe fn", "unsafe impl", "unsafe extern"];
+            assert!(
+                !forms.iter().any(|form| code.contains(form)),
+                "{}",
+                file.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn the_man_page_and_completions_are_fresh() {
+    for (kind, file) in [
+        ("man", "man/litesh.1"),
+        ("bash", "completions/litesh.bash"),
+        ("zsh", "completions/_litesh"),
+        ("fish", "completions/litesh.fish"),
+    ] {
+        let fresh = Folder::new().run(&["--generate", kind]).ok();
+        assert!(
+            fresh == read(file),
+            "stale; run: cargo run -- --generate {kind} > {file}"
+        );
+    }
+}
+
+/// Runs each `console` block's `$` lines in one folder, and compares what they print.
+#[cfg(unix)]
+#[test]
+fn the_examples_in_the_docs_are_true() {
+    let programs = Path::new(common::LITESH).parent().unwrap().display();
+    let path = format!("{programs}:{}", std::env::var("PATH").unwrap());
+    let pages = project()
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut examples = 0;
+    for page in pages.chain(["README.md".into()]) {
+        let folder = Folder::new();
+        for block in read(&page).split("```console").skip(1) {
+            let block = block.split("```").next().unwrap();
+            for example in block.split("\n$ ").skip(1) {
+                let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
+                let mut shell = folder.program("sh");
+                shell
+                    .env("PATH", &path)
+                    .args(["-c", &format!("exec 2>&1; {line}")]);
+                let printed = common::finish(shell.spawn().unwrap(), b"")
+                    .out()
+                    .replace("\r\n", "\n");
+                assert_eq!(
+                    printed.trim_end(),
+                    expected.trim_end(),
+                    "{}: {line}",
+                    page.display()
+                );
+                examples += 1;
+            }
+        }
+    }
+    assert!(examples > 0);
+}
