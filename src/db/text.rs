@@ -1,4 +1,4 @@
-//! What only the engine knows about text: its keywords, its digits for a REAL, and JSONB.
+//! What only the engine knows about text: its digits for a REAL, and JSONB.
 
 use std::ffi::c_int;
 
@@ -17,13 +17,6 @@ pub(crate) fn engine_real(out: &mut Vec<u8>, number: f64) {
         );
     }
     out.extend(buffer.iter().take_while(|&&byte| byte != 0));
-}
-
-pub(crate) fn is_keyword(word: &[u8]) -> bool {
-    // SAFETY: the engine reads no more than the length given.
-    c_int::try_from(word.len()).is_ok_and(
-        |length| unsafe { ffi::sqlite3_keyword_check(word.as_ptr().cast(), length) } != 0,
-    )
 }
 
 /// Turns JSONB into text, on an empty connection of its own that it opens when first needed.

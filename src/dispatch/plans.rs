@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::db::catalog::explain::Yield;
 use crate::db::{Pace, Statement, Streamed};
 use crate::error::Failed;
-use crate::render::{AutoPlan, Counter, Mode};
+use crate::render::AutoPlan;
 
 /// Runs `statement`, whose parameters are bound, and prints its rows. `pace.most_rows` holds
 /// the context's `limit`, which `fit` applies in its own way.
@@ -23,25 +23,7 @@ pub(super) fn show(
         Yield::Bytecode | Yield::Plan if spec.lays_out_plans => return explain(context, statement),
         _ => {}
     }
-    if matches!(spec.mode, Mode::Count | Mode::Off) || statement.column_count() == 0 {
-        let mut counter = Counter::default();
-        let streamed = statement.stream_at(
-            Pace {
-                most_rows: None,
-                row_by_row: true,
-            },
-            &mut counter,
-        );
-        if spec.mode == Mode::Count && !streamed.as_ref().is_err_and(Failed::is_stop) {
-            context.print(counter.rows.to_string())?;
-        }
-        return streamed;
-    }
-    let mut out = context.out().verbatim();
-    statement.stream_at(
-        pace,
-        &mut *context.destination(&mut out).rows(spec, &context.null),
-    )
+    context.print_rows_at(pace, statement)
 }
 
 fn explain(context: &Context, statement: &mut Statement<'_>) -> Result<Streamed, Failed> {

@@ -1,6 +1,6 @@
 //! The shell's current spec, and those that it has put aside.
 
-use super::{Mode, Reader, Spec};
+use super::{AutoPlan, Mode, Reader, Spec};
 
 /// A spec and the null string that went with it.
 type Saved = (Spec, String);
@@ -84,6 +84,11 @@ impl Format {
     /// Changes from here on last until `end_once`.
     pub fn begin_once(&mut self, null: &str) {
         self.before_once = Some((self.spec.clone(), null.to_owned()));
+    }
+
+    /// Whether even a statement with no columns prints something, or uses up a setting.
+    pub fn reports_on_statements(&self) -> bool {
+        self.is_once() || self.spec.auto_plan != AutoPlan::Off || self.spec.mode == Mode::Count
     }
 
     pub fn is_once(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The `line` mode: one `name: value` to a line.
 
-use super::measure::{Piece, display_width, limit_title, pieces};
+use super::measure::{Piece, ink_width, limit_title, pieces};
 use super::printer::Printer;
 use super::settings::Settings;
 use crate::db::{Column, RowSink, Value};
@@ -45,12 +45,15 @@ impl<'a> Lines<'a> {
         let (wrapping, mut rest) = (self.settings.wrapping, &self.scratch[..]);
         let is_one_line = rest.len() <= self.value_width / 8 && !rest.contains(&b'\n');
         for _ in 0..wrapping.most_lines {
-            let line = match is_one_line {
-                true => std::mem::take(&mut rest),
-                false => wrapping.next_line(&mut rest, self.value_width).text,
-            };
-            self.printer.buffer.extend_from_slice(line);
-            self.printer.buffer.push(b'\n');
+            let out = &mut self.printer.buffer;
+            if is_one_line {
+                out.extend_from_slice(std::mem::take(&mut rest));
+            } else {
+                let line = wrapping.next_line(&mut rest, self.value_width);
+                out.extend_from_slice(line.text);
+                out.extend(line.had_return.then_some(b'\r'));
+            }
+            out.push(b'\n');
             self.printer.pass_on_if_full()?;
             if rest.is_empty() {
                 return Ok(());
@@ -84,11 +87,7 @@ impl RowSink for Lines<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         let separator = &self.settings.spec.column_separator[..];
         let names: Vec<_> = columns.iter().map(|column| self.name(column)).collect();
-        let width = names
-            .iter()
-            .map(|name| display_width(name))
-            .max()
-            .unwrap_or(0);
+        let width = names.iter().map(|name| ink_width(name)).max().unwrap_or(0);
         let label = |name: &Vec<u8>| [&aligned_right(name, width), separator].concat();
         self.labels = names.iter().map(label).collect();
         self.indent = vec![b' '; width + separator.len()];

@@ -20,6 +20,16 @@ pub(super) enum Piece {
     Control(u8),
 }
 
+impl Piece {
+    fn ink(self) -> usize {
+        match self {
+            Self::Ascii => 1,
+            Self::Glyph(width) => width,
+            _ => 0,
+        }
+    }
+}
+
 /// Each piece of `text`, with its offset.
 pub(super) fn pieces(text: &[u8]) -> impl Iterator<Item = (usize, Piece)> {
     let mut next = 0;
@@ -143,12 +153,12 @@ pub(super) fn extent(text: &[u8]) -> Extent {
             Piece::Ascii => column += 1,
             Piece::Glyph(width) => column += width,
             Piece::Styling => {}
-            Piece::Control(_) => extent.has_control = true,
             Piece::Tab => (column, extent.has_control) = (column + tab_width(column), true),
-            Piece::Newline => {
+            Piece::Newline | Piece::Control(b'\r') => {
                 extent.width = extent.width.max(column);
                 (column, extent.has_newline, extent.has_control) = (0, true, true);
             }
+            Piece::Control(_) => extent.has_control = true,
         }
     }
     extent.width = extent.width.max(column);
@@ -160,6 +170,11 @@ pub(crate) fn display_width(text: &[u8]) -> usize {
     extent(text).width
 }
 
+/// The cells that the characters of `text` take, with none for any control.
+pub(super) fn ink_width(text: &[u8]) -> usize {
+    pieces(text).map(|(_, piece)| piece.ink()).sum()
+}
+
 /// The length of the longest start of `text` that takes at most `most` cells. Controls take none.
 pub(super) fn prefix_within(text: &[u8], most: usize) -> usize {
     if text.len() <= most {
@@ -167,11 +182,7 @@ pub(super) fn prefix_within(text: &[u8], most: usize) -> usize {
     }
     let mut used = 0;
     let overflow = pieces(text).find(|(_, piece)| {
-        used += match *piece {
-            Piece::Ascii => 1,
-            Piece::Glyph(width) => width,
-            _ => 0,
-        };
+        used += piece.ink();
         used > most
     });
     overflow.map_or(text.len(), |(at, _)| at)

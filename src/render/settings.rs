@@ -50,7 +50,8 @@ impl<'a> Settings<'a> {
             },
             escape: spec.escape,
             null: null.as_bytes(),
-            separator: &spec.column_separator,
+            separator: Some(&spec.column_separator[..])
+                .filter(|text| !(text.is_empty() && matches!(style, Style::Table(_)))),
             most_width: limit(limits.width).map(|most| most.max(LEAST_WIDTH)),
             parseable: !is_drawn && matches!(quote, Quote::Sql | Quote::Json),
             reader,

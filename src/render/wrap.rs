@@ -13,6 +13,8 @@ pub(super) struct Wrapping {
 pub(super) struct Line<'a> {
     pub text: &'a [u8],
     pub width: usize,
+    /// A CR came between the text and its LF.
+    pub had_return: bool,
 }
 
 impl Wrapping {
@@ -24,9 +26,12 @@ impl Wrapping {
             let needed = match piece {
                 Piece::Newline => {
                     *rest = &whole[at + 1..];
+                    let had_return = whole[..at].ends_with(b"\r");
+                    let text = &whole[..at - usize::from(had_return)];
                     return Line {
-                        text: &whole[..at],
+                        text,
                         width: used,
+                        had_return,
                     };
                 }
                 Piece::Control(b'\r') if whole.get(at + 1) == Some(&b'\n') => 0,
@@ -44,6 +49,7 @@ impl Wrapping {
         Line {
             text: whole,
             width: used,
+            had_return: false,
         }
     }
 
@@ -63,7 +69,11 @@ impl Wrapping {
         } else {
             used
         };
-        Line { text, width }
+        Line {
+            text,
+            width,
+            had_return: false,
+        }
     }
 }
 
@@ -71,8 +81,8 @@ impl Wrapping {
 fn word_boundary(text: &[u8], overflow: usize) -> Option<usize> {
     let candidates = || ((overflow / 2).max(1)..=overflow).rev();
     let starts_character = |at: usize| text[at] & 0xc0 != 0x80;
-    let is_edge =
-        |at: usize| text[at - 1].is_ascii_alphanumeric() != text[at].is_ascii_alphanumeric();
+    let in_word = |at: usize| text[at].is_ascii_alphanumeric() || text[at] == b'_';
+    let is_edge = |at: usize| in_word(at - 1) != in_word(at);
     let blank = candidates().find(|&at| is_blank(text[at]));
     blank.or_else(|| candidates().find(|&at| is_edge(at) && starts_character(at)))
 }

@@ -2,15 +2,16 @@
 
 mod flags;
 mod mode;
+mod results;
 mod show;
 
 pub(crate) use flags::{FormatFlag, apply_flag};
 
 use super::{Call, Command, Flow};
-use crate::context::{Context, Output};
+use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
-use crate::render::{AutoPlan, Destination, Reader, WIDEST};
+use crate::render::{AutoPlan, WIDEST};
 
 const CRLF: Command = Command {
     name: "crlf",
@@ -121,23 +122,6 @@ pub(super) const COMMANDS: &[Command] = &[
         },
     },
 ];
-
-impl Context {
-    /// For a sink that prints to `out`. It escapes text by itself, so `out` should be verbatim.
-    pub(crate) fn destination<'a>(&'a self, out: &'a mut Output) -> Destination<'a> {
-        let format = &self.shell.format;
-        Destination {
-            reader: if out.is_screen() {
-                Reader::Terminal
-            } else {
-                format.reader
-            },
-            out,
-            guard: self.guard(),
-            screen_width: format.screen_width,
-        }
-    }
-}
 
 fn clamped_width(width: i64) -> i16 {
     width.clamp((-WIDEST).into(), WIDEST.into()) as i16

@@ -60,8 +60,9 @@ fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
             Some("v" | "verbose") => verbose = true,
             Some("once") => format.begin_once(&context.null),
             Some("reset") => {
+                let lays_out_plans = format.spec.lays_out_plans;
                 format.spec = Spec {
-                    lays_out_plans: false,
+                    lays_out_plans,
                     ..Spec::new(format.spec.mode, &mut context.null)
                 };
             }
@@ -161,7 +162,7 @@ fn set_option(context: &mut Context, call: &mut Call<'_>, name: &str) -> Result<
         "limits" => limits(spec, call)?,
         "linelimit" => spec.limits.lines = Some((call.value()?.integer() as i16).into()),
         "multiinsert" => spec.multi_insert = call.value()?.integer() as u32,
-        "noquote" => spec.quote = Quote::Plain,
+        "noquote" => (spec.quote, spec.blob) = (Quote::Plain, BlobQuote::Auto),
         "null" => context.null = call.value()?.to_string(),
         "rowsep" => spec.row_separator = call.value()?.bytes().to_vec(),
         "screenwidth" | "sw" => spec.screen_width = Some(screen_width(call.value()?)),

@@ -59,7 +59,7 @@ pub(super) struct Encoder<'a> {
     pub escape: Escape,
     pub null: &'a [u8],
     /// CSV text that holds it is quoted.
-    pub separator: &'a [u8],
+    pub separator: Option<&'a [u8]>,
     pub most_width: Option<usize>,
     /// Infinity is `9.0e+999`, not `Inf`.
     pub parseable: bool,
@@ -151,8 +151,9 @@ impl Encoder<'_> {
         holds.any(text::CSV_SPECIAL)
             || text.is_empty()
             || match self.separator {
-                [byte] => text.contains(byte),
-                separator => memmem::find(text, separator).is_some(),
+                None => false,
+                Some([byte]) => text.contains(byte),
+                Some(separator) => memmem::find(text, separator).is_some(),
             }
     }
 

@@ -1,6 +1,6 @@
 //! REAL values as SQLite prints them, `%!.17g`, which is not the shortest text that round-trips.
 //!
-//! The engine takes 18 digits. If they end in a run of nines or zeros, and the number without
+//! The engine takes 18 or 19 digits. If the first 16 end in a run of nines or zeros, and the number without
 //! that run is the same double, it prints the short one; otherwise it rounds to 17. This does the
 //! same in integers for numbers of everyday size, and leaves the rest to the engine.
 
@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::db::catalog::text::engine_real;
 
-/// Numbers that print without an exponent, and whose 18 digits can be had in a `u128`.
+/// Numbers that print without an exponent, and whose digits can be had in a `u128`.
 const EVERYDAY: Range<f64> = 1e-4..1e15;
 
 const POWERS_OF_TEN: [u128; 23] = {
@@ -67,11 +67,15 @@ fn everyday_digits(number: f64) -> Option<Decimal> {
     if !EVERYDAY.contains(&number) {
         return None;
     }
-    let Decimal { digits, scale } = eighteen_digits(number)?;
-    let ends_in_nines = digits / 100 % 100 == 99;
-    let ends_in_zeros = (digits / 100).is_multiple_of(1000);
+    let Decimal { digits, scale } = long_digits(number)?;
+    let (eighteen, scale) = match u128::from(digits) < POWERS_OF_TEN[18] {
+        true => (digits, scale),
+        false => (digits / 10, scale - 1),
+    };
+    let ends_in_nines = eighteen / 100 % 100 == 99;
+    let ends_in_zeros = (eighteen / 100).is_multiple_of(1000);
     if ends_in_nines || ends_in_zeros {
-        let short = digits / 10_000 + u64::from(ends_in_nines);
+        let short = eighteen / 10_000 + u64::from(ends_in_nines);
         // Only the very largest numbers have fewer than four digits after the point.
         let scale = scale.checked_sub(4)?;
         if short as f64 / REAL_POWERS_OF_TEN[scale] == number {
@@ -82,29 +86,24 @@ fn everyday_digits(number: f64) -> Option<Decimal> {
         }
     }
     Some(Decimal {
-        digits: (digits + 5) / 10,
+        digits: (eighteen + 5) / 10,
         scale: scale - 1,
     })
 }
 
-/// Rounds to 18 significant digits. `None` when so near a tie that the engine's own
-/// arithmetic, which is not exact, might round the other way.
-fn eighteen_digits(number: f64) -> Option<Decimal> {
+/// Rounds to 18 or 19 significant digits, as the binary exponent decides. `None` when so near a
+/// tie that the engine's own arithmetic, which is not exact, might round the other way.
+fn long_digits(number: f64) -> Option<Decimal> {
     let bits = number.to_bits();
     let mantissa = u128::from(bits & ((1 << 52) - 1) | (1 << 52));
     let exponent = (bits >> 52) as i32 - 1023;
     let shift = (52 - exponent) as u32;
     // 1233 / 4096 is log10(2). The estimate is the true magnitude or one less.
-    let mut scale = (17 - ((exponent * 1233) >> 12)) as usize;
-    let mut scaled = mantissa * POWERS_OF_TEN[scale];
-    if scaled >> shift >= POWERS_OF_TEN[18] {
-        scale -= 1;
-        scaled = mantissa * POWERS_OF_TEN[scale];
-    }
+    let scale = (17 - ((exponent * 1233) >> 12)) as usize;
+    let scaled = mantissa * POWERS_OF_TEN[scale];
     let fraction = (scaled << (128 - shift) >> 112) as u16;
     let digits = (scaled >> shift) as u64 + u64::from(fraction >> 15);
-    let is_clear = fraction.abs_diff(1 << 15) > 16 && u128::from(digits) < POWERS_OF_TEN[18];
-    is_clear.then_some(Decimal { digits, scale })
+    (fraction.abs_diff(1 << 15) > 16).then_some(Decimal { digits, scale })
 }
 
 impl Decimal {
@@ -164,9 +163,13 @@ mod tests {
     fn agrees_with_the_engine_at_the_edges() {
         let powers = (-8..20).map(|power| 10f64.powi(power));
         for number in powers.chain((-20..60).map(|power| 2f64.powi(power))) {
-            [number.next_down(), number, number.next_up()].map(assert_agrees);
+            [number.next_down(), number, number.next_up()]
+                .into_iter()
+                .for_each(assert_agrees);
         }
-        [0.0, -0.0, f64::MAX, f64::MIN_POSITIVE, f64::INFINITY].map(assert_agrees);
+        [0.0, -0.0, f64::MAX, f64::MIN_POSITIVE, f64::INFINITY]
+            .into_iter()
+            .for_each(assert_agrees);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::db::catalog::text::is_keyword;
+use crate::db::extend::quote_name_if_needed;
 use crate::sql::write_quoted;
 
 /// The kinds of byte that a text holds, found in one pass so that most text is only copied.
@@ -139,15 +139,7 @@ pub(super) fn raw_literal(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
 
 /// A name, in double quotes unless it is a plain word.
 pub(crate) fn sql_name(out: &mut Vec<u8>, name: &[u8]) {
-    let is_word = name.first().is_some_and(|first| !first.is_ascii_digit())
-        && name
-            .iter()
-            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if is_word && !is_keyword(name) {
-        out.extend_from_slice(name);
-    } else {
-        write_quoted(out, name, b'"');
-    }
+    out.extend_from_slice(&quote_name_if_needed(name));
 }
 
 /// The kinds of byte that put a CSV field in quotes, whatever the separator.

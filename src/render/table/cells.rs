@@ -2,6 +2,7 @@
 
 use crate::error::Failed;
 use crate::guard::Reservation;
+use crate::render::Align;
 use crate::render::encode::Holds;
 use crate::render::measure::{Extent, extent};
 
@@ -11,6 +12,16 @@ pub(super) struct Cell<'a> {
     pub width: usize,
     pub is_number: bool,
     pub has_control: bool,
+}
+
+impl Cell<'_> {
+    pub fn usual_align(&self) -> Align {
+        if self.is_number {
+            Align::Right
+        } else {
+            Align::Left
+        }
+    }
 }
 
 // The low bits of a header. The rest of it is the length of the text.

@@ -126,7 +126,7 @@ impl<'a> Pen<'a> {
                 track.width.min(3)
             };
             let spare = track.width - dots;
-            let align = align.or(track.align).unwrap_or(Align::Left);
+            let align = align.or(track.align).unwrap_or(cell.usual_align());
             padded(out, spare, align, |out| {
                 out.extend_from_slice(&b"..."[..dots])
             });
@@ -168,18 +168,14 @@ impl<'a> Pen<'a> {
         track: &Track,
         align: Option<Align>,
     ) {
-        let align = align.unwrap_or(if cell.is_number {
-            Align::Right
-        } else {
-            Align::Left
-        });
+        let align = align.unwrap_or(cell.usual_align());
         if !cell.has_control && cell.width <= track.width {
             padded(out, track.width - cell.width, align, |out| {
                 out.extend_from_slice(cell.text)
             });
             *cell = Cell::default();
         } else {
-            let Line { text, width } = self.wrapping.next_line(&mut cell.text, track.width);
+            let Line { text, width, .. } = self.wrapping.next_line(&mut cell.text, track.width);
             padded(out, track.width.saturating_sub(width), align, |out| {
                 expand(out, text)
             });
@@ -228,15 +224,10 @@ fn expand(out: &mut Vec<u8>, line: &[u8]) {
 
 /// Returns the cells that it took.
 fn draw_control(out: &mut Vec<u8>, control: u8, column: usize) -> usize {
-    match control {
-        b'\r' => 0,
-        b'\t' => {
-            spaces(out, tab_width(column));
-            tab_width(column)
-        }
-        _ => {
-            out.extend_from_slice(&control_picture(control));
-            1
-        }
+    if control == b'\t' {
+        spaces(out, tab_width(column));
+        return tab_width(column);
     }
+    out.extend_from_slice(&control_picture(control));
+    1
 }

@@ -123,7 +123,7 @@ impl RowSink for Table<'_> {
                 Some(most) => limit_title(&mut title, most),
                 None => display_width(&title),
             };
-            self.has_newline |= title.contains(&b'\n');
+            self.has_newline |= extent(&title).has_newline;
             self.titles.push(title);
         }
         Ok(())

@@ -1,0 +1,49 @@
+//! Printing a result in the context's format.
+
+use crate::context::{Context, Output};
+use crate::db::{Pace, Statement, Streamed};
+use crate::error::Failed;
+use crate::render::{Counter, Destination, Mode, Reader};
+
+impl Context {
+    /// For a sink that prints to `out`. It escapes text by itself, so `out` should be verbatim.
+    pub(crate) fn destination<'a>(&'a self, out: &'a mut Output) -> Destination<'a> {
+        let format = &self.shell.format;
+        Destination {
+            reader: if out.is_screen() {
+                Reader::Terminal
+            } else {
+                format.reader
+            },
+            out,
+            guard: self.guard(),
+            screen_width: format.screen_width,
+        }
+    }
+
+    /// Runs `statement` and prints all its rows in the current mode.
+    pub(crate) fn print_rows(&self, statement: &mut Statement<'_>) -> Result<(), Failed> {
+        self.print_rows_at(Pace::default(), statement).map(drop)
+    }
+
+    pub(crate) fn print_rows_at(
+        &self,
+        pace: Pace,
+        statement: &mut Statement<'_>,
+    ) -> Result<Streamed, Failed> {
+        let spec = &self.shell.format.spec;
+        if matches!(spec.mode, Mode::Count | Mode::Off) || statement.column_count() == 0 {
+            let mut counter = Counter::default();
+            let counted = statement.stream(&mut counter);
+            if spec.mode == Mode::Count && !counted.as_ref().is_err_and(Failed::is_stop) {
+                self.print(counter.rows.to_string())?;
+            }
+            return counted;
+        }
+        let mut out = self.out().verbatim();
+        statement.stream_at(
+            pace,
+            &mut *self.destination(&mut out).rows(spec, &self.null),
+        )
+    }
+}
