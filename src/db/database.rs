@@ -310,16 +310,7 @@ impl<'db, 'sql> Statements<'db, 'sql> {
         let failure = (code != ffi::SQLITE_OK).then(|| database.compile_failure());
         database.hooks.reclaim_busy_handler();
         if let Some(failure) = failure {
-            let sql = &self.text[self.position..self.text.len() - 1];
-            let rewritten = failure
-                .offset()
-                .and_then(|at| database.without_limit_clause(sql, at));
-            let (rewritten, length) = rewritten.ok_or(failure)?;
-            let statement = database
-                .prepare(rewritten)
-                .map_err(|failed| failed.with_offset(None))?;
-            self.position += length;
-            return Ok(Some(statement));
+            return Err(failure);
         }
         self.position += tail.addr() - start.addr();
         Ok(ptr::NonNull::new(raw).map(|raw| Statement::new(database, raw)))

@@ -9,7 +9,7 @@ mod failure;
 mod hooks;
 mod image;
 pub(crate) mod inspect;
-mod limited;
+
 pub(crate) mod load;
 mod log;
 mod open;
