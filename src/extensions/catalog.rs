@@ -143,3 +143,68 @@ pub(crate) fn effects_of(name: &[u8]) -> Effects {
         .find(is_named)
         .map_or(NONE, |entry| entry.effects)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::db::Database;
+    use crate::error::FailureKind;
+    use crate::guard::Guard;
+
+    /// Statements that use an entry, with `file` for every argument.
+    fn uses(entry: &Extension, file: &str) -> Vec<String> {
+        let name = entry.name.to_str().unwrap();
+        let call = |&arity: &c_int| {
+            let arguments = vec![format!("'{file}'"); usize::try_from(arity).unwrap_or(2)];
+            format!("SELECT {name}({})", arguments.join(","))
+        };
+        match entry.form {
+            Form::Function { arities, .. } => arities.iter().map(call).collect(),
+            Form::Table(_) => vec![format!("SELECT * FROM {name}('{file}') LIMIT 1")],
+            Form::Collation(_) => vec![format!("SELECT 'a' < '{file}' COLLATE {name}")],
+        }
+    }
+
+    /// The authorizer is not told of the functions here, so only the gate stands in the way. An
+    /// entry that reached a file without declaring it would be refused by `files`, in other words.
+    #[test]
+    fn safe_mode_refuses_exactly_the_entries_that_declare_effects() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("file");
+        let guard = Arc::new(Guard::default());
+        let database = Database::scratch(&guard).unwrap();
+        database
+            .extend(EXTENSIONS, Box::new(std::io::sink()))
+            .unwrap();
+        guard.make_safe();
+        for entry in EXTENSIONS {
+            for sql in uses(entry, file.to_str().unwrap()) {
+                let refusal = database
+                    .execute(&sql)
+                    .err()
+                    .filter(|failed| failed.kind() == FailureKind::Unsafe);
+                let names_entry =
+                    refusal.map(|failed| failed.message().contains(entry.name.to_str().unwrap()));
+                assert_eq!(
+                    names_entry,
+                    (!entry.effects.is_empty()).then_some(true),
+                    "{sql}"
+                );
+            }
+        }
+        assert!(!file.exists());
+    }
+
+    #[test]
+    fn a_panic_becomes_an_error() {
+        static BROKEN: [Extension; 1] = [scalar(c"broken", &[0], PLAIN, NONE, |_| {
+            panic!("on purpose")
+        })];
+        let database = Database::scratch(&Arc::default()).unwrap();
+        database.extend(&BROKEN, Box::new(std::io::sink())).unwrap();
+        let failed = database.execute("SELECT broken()").unwrap_err();
+        assert!(failed.message().starts_with("internal error"));
+    }
+}

@@ -78,7 +78,7 @@ fn break_lines(sql: &[u8], is_index: bool) -> Vec<u8> {
     for token in tokens(sql) {
         if is_index && token.is("where") {
             layout.in_condition = true;
-        } else if layout.in_condition && token.is("and") {
+        } else if layout.in_condition && layout.depth == 0 && token.is("and") {
             layout.out.extend(b"\n    ");
         }
         let is_fixed = is_quoted(token.kind) || is_line_comment(token.text);
@@ -116,7 +116,7 @@ impl Layout {
             b'(' => self.depth += 1,
             b')' => {
                 self.depth -= 1;
-                if self.has_broken && self.depth == 0 && !is_fixed {
+                if self.has_broken && self.depth == 0 && !self.in_condition && !is_fixed {
                     self.out.truncate(
                         self.out
                             .strip_suffix(b"\n  ")

@@ -9,6 +9,7 @@ mod function;
 mod host;
 mod module;
 mod plan;
+mod scripts;
 mod table;
 mod value;
 mod words;

@@ -43,8 +43,11 @@ pub(super) fn plain<'a>(call: &Invocation<'a>) -> Outcome<'a> {
 
 pub(super) fn scientific<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     let digits = significant_digits(call);
+    // Only zeros that were written are worth keeping.
+    let is_double = matches!(call.arg(0).value(), Value::Real(_) | Value::Blob(_));
+    let kept = if is_double { 0 } else { digits };
     Ok(exactly(call.arg(0)).map_or(Reply::Null, |number| {
-        Reply::text(number.rounded(digits).scientific(digits))
+        Reply::text(number.rounded(digits).scientific(kept))
     }))
 }
 

@@ -75,17 +75,12 @@ impl Job<'_> {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<(), Failed>,
     ) -> Result<(), Failed> {
-        let undo = if self.database.in_transaction() {
-            "ROLLBACK TO ar; RELEASE ar"
-        } else {
-            "ROLLBACK"
-        };
-        self.execute("SAVEPOINT ar;")?;
-        let outcome = work(self).and_then(|()| self.execute("RELEASE ar;"));
-        if outcome.is_err() && !self.options.dry_run && self.database.in_transaction() {
-            self.database.execute(undo)?;
+        if !self.options.dry_run {
+            return self.database.all_or_nothing(|| work(self));
         }
-        outcome
+        self.print("SAVEPOINT ar;")?;
+        work(self)?;
+        self.print("RELEASE ar;")
     }
 
     fn store_tree(&mut self, name: &[u8], operation: Operation) -> Result<(), Failed> {

@@ -1,5 +1,0 @@
-//!
-
-use super::Command;
-
-pub(super) const COMMANDS: &[Command] = &[];

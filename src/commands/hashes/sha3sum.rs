@@ -1,0 +1,184 @@
+//! `.sha3sum`.
+
+use super::unknown_option;
+use crate::commands::{Call, Flow};
+use crate::context::Context;
+use crate::db::{Database, Value};
+use crate::error::{Failed, FailureKind};
+use crate::sql::{quote_name, quote_text, sql};
+
+/// The hash covers each query's text, so these are sqlite3's to the byte.
+const INTERNAL_QUERIES: [(&str, &str); 4] = [
+    (
+        "sqlite_schema",
+        "SELECT type,name,tbl_name,sql FROM sqlite_schema ORDER BY name;",
+    ),
+    (
+        "sqlite_sequence",
+        "SELECT name,seq FROM sqlite_sequence ORDER BY name;",
+    ),
+    (
+        "sqlite_stat1",
+        "SELECT tbl,idx,stat FROM sqlite_stat1 ORDER BY tbl,idx;",
+    ),
+    (
+        "sqlite_stat4",
+        "SELECT * FROM sqlite_stat4 ORDER BY tbl, idx, rowid;\n",
+    ),
+];
+
+const STORED_TABLES: &str = "SELECT lower(name) as tname FROM sqlite_schema\nWHERE type='table' AND coalesce(rootpage,0)>1\n";
+const NOT_INTERNAL: &str = "AND name NOT LIKE 'sqlite__%' ESCAPE '_'";
+
+/// Yields a query that counts the texts which would not survive being hashed as UTF-8.
+const BAD_TEXT_QUERY_MAKER: &str = r#"with tabcols as materialized(
+select tname, cname
+from ( select printf('"%w"',ss.tname) as tname, printf('"%w"',ti.name) as cname
+ from ({tables}
+ORDER BY 1 collate nocase) ss
+ inner join pragma_table_info(tname) ti))
+select 'SELECT total(bad_text_count) AS bad_text_count
+FROM ('||group_concat(query, ' UNION ALL ')||')' as btc_query
+ from (select 'SELECT COUNT(*) AS bad_text_count
+FROM '||tname||' WHERE '
+||group_concat('CAST(CAST('||cname||' AS BLOB) AS TEXT)<>'||cname
+|| ' AND typeof('||cname||')=''text'' ',
+' OR ') as query, tname from tabcols group by tname)"#;
+
+struct Digest<'a> {
+    bits: &'a str,
+    with_schema: bool,
+    debug: bool,
+    pattern: Option<&'a [u8]>,
+}
+
+pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let digest = Digest::parse(context, call)?;
+    let database = context.database()?;
+    let failure = || Failed::new(FailureKind::Runtime, ".sha3sum failed.").bare();
+    let tables = digest.tables(database)?;
+    let query = digest.query(&tables);
+    if digest.debug {
+        context.print(query)?;
+    } else if !tables.is_empty() {
+        let mut out = context.out().verbatim();
+        let mut rows = context
+            .destination(&mut out)
+            .rows(&context.shell.format.spec, &context.null);
+        database.prepare(query)?.stream(&mut *rows)?;
+    }
+    match digest.count_bad_texts(context)?.ok_or_else(failure)? {
+        0 => {}
+        1 => context.warn("Digest includes 1 invalidly encoded text field."),
+        count => context.warn(format!(
+            "Digest includes {count} invalidly encoded text fields."
+        )),
+    }
+    Ok(Flow::Continue)
+}
+
+impl<'a> Digest<'a> {
+    fn parse(context: &Context, call: &Call<'a>) -> Result<Self, Failed> {
+        let mut digest = Self {
+            bits: "224",
+            with_schema: false,
+            debug: false,
+            pattern: None,
+        };
+        for word in call.arguments() {
+            match word.option() {
+                Some("schema") => digest.with_schema = true,
+                Some("debug") => digest.debug = true,
+                Some(size @ ("sha3-224" | "sha3-256" | "sha3-384" | "sha3-512")) => {
+                    digest.bits = &size[5..]
+                }
+                Some(_) => {
+                    context.print(call.command.full_help())?;
+                    return Err(unknown_option(call, word.bytes()));
+                }
+                None if digest.pattern.is_some() => return Err(call.usage()),
+                None => {
+                    digest.with_schema |= word.bytes().to_ascii_lowercase().starts_with(b"sqlite_");
+                    digest.pattern = Some(word.bytes());
+                }
+            }
+        }
+        Ok(digest)
+    }
+
+    fn tables(&self, database: &Database) -> Result<Vec<Vec<u8>>, Failed> {
+        let scope = if self.with_schema {
+            "UNION ALL SELECT 'sqlite_schema'"
+        } else {
+            NOT_INTERNAL
+        };
+        let query = format!(
+            "SELECT tname FROM ({STORED_TABLES}{scope}) WHERE tname LIKE ? ORDER BY 1 COLLATE nocase"
+        );
+        database.rows(query, &[Value::Text(self.pattern.unwrap_or(b"%"))], |row| {
+            row.value(0).bytes().to_vec()
+        })
+    }
+
+    fn query(&self, tables: &[Vec<u8>]) -> Vec<u8> {
+        let row = |table: &Vec<u8>| {
+            let contents = match INTERNAL_QUERIES
+                .iter()
+                .find(|(name, _)| name.as_bytes() == table)
+            {
+                Some((_, query)) => sql!(query),
+                None if table.starts_with(b"sqlite_") => Vec::new(),
+                None => sql!("SELECT * FROM ", quote_name(table), " NOT INDEXED;"),
+            };
+            sql!("(", quote_text(contents), ",", quote_text(table), ")")
+        };
+        let rows = match tables {
+            [] => b")".to_vec(),
+            _ => sql!(
+                "VALUES",
+                tables.iter().map(row).collect::<Vec<_>>().join(&b',')
+            ),
+        };
+        let (queries, label) = if self.pattern.is_some() {
+            ("a", ", b AS label")
+        } else {
+            ("group_concat(a,'')", "")
+        };
+        let select = format!(
+            ") SELECT lower(hex(sha3_query({queries},{}))) AS hash{label}   FROM [sha3sum$query]",
+            self.bits
+        );
+        sql!("WITH [sha3sum$query](a,b) AS(", rows, select)
+    }
+
+    /// `None` if no table of the user's was hashed.
+    fn count_bad_texts(&self, context: &Context) -> Result<Option<u64>, Failed> {
+        let database = context.database()?;
+        let chosen = if self.pattern.is_some() {
+            " AND name LIKE $tspec"
+        } else {
+            ""
+        };
+        let maker = BAD_TEXT_QUERY_MAKER.replace(
+            "{tables}",
+            &format!("{STORED_TABLES}{NOT_INTERNAL}{chosen}"),
+        );
+        let pattern = self.pattern.map(Value::Text);
+        let mut made = database.rows(&maker, pattern.as_slice(), |row| {
+            row.value(0).bytes().to_vec()
+        })?;
+        let query = made.pop().filter(|query| !query.is_empty());
+        if self.debug {
+            context.print(sql!(maker, "\n", query.as_deref().unwrap_or(b"(null)")))?;
+        }
+        // A UTF-8 database hashes its texts as they are, so a second scan could find nothing.
+        let is_utf8 = database.integer("SELECT length(CAST('a' AS BLOB))")? == Some(1);
+        let count = |query| match is_utf8 {
+            true => Ok(0),
+            false => Ok(database
+                .integer(sql!("SELECT CAST((", query, ") AS INT)"))?
+                .unwrap_or(0) as u64),
+        };
+        query.map(count).transpose()
+    }
+}
