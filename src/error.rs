@@ -28,6 +28,8 @@ pub enum FailureKind {
     Budget,
     /// A file, pipe or program could not be opened, read or written.
     Io,
+    /// Printed output could not be delivered.
+    Output,
     /// The reader of the output has gone away.
     ClosedPipe,
     /// A command or function was called in the wrong way.

@@ -33,7 +33,7 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
     };
-    signals::install(context.guard())?;
+    signals::install(&context)?;
     let outcome = run(&mut context, &plan).unwrap_or_else(|failed| {
         report_alone(&context, &failed);
         Outcome {
@@ -104,9 +104,7 @@ impl Outcome {
     /// As in sqlite3, a mistake there changes no status. Lost output and a guard's refusal do.
     fn take_in_setup(&mut self, setup: Self) -> bool {
         let counts = |failed: &Failed| {
-            setup.stop.is_some()
-                || failed.is_stop()
-                || failed.kind() == FailureKind::Io && failed.message().contains("cannot write")
+            setup.stop.is_some() || failed.is_stop() || failed.kind() == FailureKind::Output
         };
         self.failure = self.failure.take().or(setup.failure.filter(counts));
         self.stop = setup.stop;

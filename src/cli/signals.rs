@@ -8,24 +8,27 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 
+use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::os;
 
-/// How long work may take to stop after SIGTERM or SIGHUP, before the process ends anyway.
-const TERMINATION_GRACE: Duration = Duration::from_secs(3);
+/// How long work may take to stop after a signal that ends the process, before it ends anyway.
+/// It may be stuck in one function call, or writing to a pipe that nobody reads.
+const SIGNAL_GRACE: Duration = Duration::from_secs(3);
 /// The same, after the time budget of a safe process has run out.
 const DEADLINE_GRACE: Duration = Duration::from_secs(1);
 const DEADLINE_POLL: Duration = Duration::from_millis(25);
 
-pub(super) fn install(guard: &Arc<Guard>) -> anyhow::Result<()> {
-    let guard = Arc::clone(guard);
+pub(super) fn install(context: &Context) -> anyhow::Result<()> {
+    let guard = Arc::clone(context.guard());
+    let is_script = !context.shell.switches.interactive;
     let handler = move || {
         guard.cancel_flag().store(true, Ordering::SeqCst);
         guard.interrupt_engine();
-        if os::termination().is_some() {
-            thread::sleep(TERMINATION_GRACE);
-            give_up();
+        if is_script || os::termination().is_some() {
+            thread::sleep(SIGNAL_GRACE);
+            give_up(&Failed::interrupted());
         }
     };
     ctrlc::set_handler(handler).context("cannot handle Ctrl-C")?;
@@ -41,9 +44,7 @@ pub(super) fn watch_deadlines(guard: &Arc<Guard>) -> Result<(), Failed> {
         thread::sleep(DEADLINE_POLL);
         match guard.overdue() {
             Some(late) if late > DEADLINE_GRACE && guard.is_safe() => {
-                // The stuck thread may hold the shell's own output.
-                let _ = writeln!(std::io::stderr(), "Error: {}", guard.out_of_time());
-                give_up();
+                give_up(&guard.out_of_time());
             }
             Some(_) => guard.interrupt_engine(),
             None => {}
@@ -56,7 +57,11 @@ pub(super) fn watch_deadlines(guard: &Arc<Guard>) -> Result<(), Failed> {
 }
 
 /// An unfinished transaction is rolled back from its journal when the database is next opened.
-fn give_up() -> ! {
+fn give_up(cause: &Failed) -> ! {
     os::terminal::restore();
+    // The stuck thread may hold the shell's own output, and standard error may be stuck too.
+    let message = format!("Error: {cause}\n");
+    let _ = thread::Builder::new().spawn(move || std::io::stderr().write_all(message.as_bytes()));
+    thread::sleep(DEADLINE_POLL * 4);
     os::exit_at_once(1)
 }

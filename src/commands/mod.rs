@@ -22,7 +22,7 @@ mod words;
 
 pub(crate) use call::Call;
 pub(crate) use script::open_script;
-pub(crate) use words::{Word, parse_integer, split_words};
+pub(crate) use words::{Word, parse_integer, room_for_words, split_words};
 
 use crate::context::{Context, Script};
 use crate::error::Failed;

@@ -94,6 +94,15 @@ pub(crate) fn parse_integer(text: &str) -> i64 {
     number.saturating_mul(if text.starts_with('-') { -unit } else { unit })
 }
 
+/// The most memory that the words of `line` can take. Many short words take far more than the line.
+pub(crate) fn room_for_words(line: &[u8]) -> usize {
+    const EACH_WORD: usize = 3 * size_of::<Word>();
+    let breaks = line
+        .iter()
+        .filter(|&&byte| is_space(byte) || b"'\"".contains(&byte));
+    breaks.count() * EACH_WORD + 4 * line.len()
+}
+
 /// Splits `line`, which starts with its dot. Returns the line without its blank end, or the
 /// semicolon that habit puts there, and the words: the command's name, then its arguments.
 pub(crate) fn split_words(line: &[u8]) -> (&[u8], Vec<Word>) {

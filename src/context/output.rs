@@ -9,7 +9,7 @@ use super::screen::defused;
 use crate::error::{Failed, FailureKind};
 use crate::files;
 use crate::guard::{Guard, Reservation};
-use crate::os::{lock, os_text, terminal};
+use crate::os::{self, lock, os_text, terminal};
 
 const BUFFER_BYTES: usize = 32 << 10;
 
@@ -138,31 +138,29 @@ impl Sink {
         match (&self.target, error.kind()) {
             (Target::Console { .. }, io::ErrorKind::BrokenPipe) => closed.fatal(),
             (Target::Program(_), io::ErrorKind::BrokenPipe) => closed,
-            (Target::Console { .. }, _) => {
-                Failed::io(format!("cannot write to {}", self.name), error)
-            }
-            _ => Failed::io(format!("cannot write to \"{}\"", self.name), error),
+            (Target::Console { .. }, _) => undelivered(&self.name, error),
+            _ => undelivered(&format!("\"{}\"", self.name), error),
         }
     }
 
     /// Ends the output, and returns what a sink in memory has kept.
     pub fn close(mut self) -> Result<Vec<u8>, Failed> {
         let flushed = self.flush();
-        let name = std::mem::take(&mut self.name);
-        match self.target {
+        match std::mem::replace(&mut self.target, Target::Nowhere) {
             // A program may stop reading when it likes: its status tells whether all is well.
-            Target::Program(mut child) => files::check_exit(&name[1..], child.wait())?,
+            Target::Program(mut child) => files::check_exit(&self.name[1..], child.wait())?,
             Target::File(file) => {
-                let closed = flushed.and(
-                    crate::os::close(file)
-                        .map_err(|error| Failed::io(format!("cannot write to \"{name}\""), error)),
-                );
-                closed?;
+                flushed.and(os::close(file).map_err(|error| self.failure(error)))?
             }
             _ => flushed?,
         }
         Ok(self.buffer)
     }
+}
+
+fn undelivered(destination: &str, error: io::Error) -> Failed {
+    let failed = Failed::io(format!("cannot write to {destination}"), error);
+    Failed::new(FailureKind::Output, failed.message())
 }
 
 /// `write_all` that also suits a pipe which its other user has made non-blocking.

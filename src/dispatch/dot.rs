@@ -1,7 +1,7 @@
 //! Running one dot command, through the gate.
 
 use super::{DEEPEST_NESTING, Run, Stop};
-use crate::commands::{self, Call, Flow, Word, split_words};
+use crate::commands::{self, Call, Flow, Word, room_for_words, split_words};
 use crate::context::{Script, Step};
 use crate::error::Failed;
 use crate::guard::Subject;
@@ -9,10 +9,11 @@ use crate::guard::Subject;
 impl Run<'_> {
     pub(super) fn dot_command(&mut self, typed: &[u8]) {
         self.input.before(self.context, Step::DotCommand(typed));
-        let (line, words) = split_words(typed);
+        let room = self.context.guard().reserve(room_for_words(typed));
+        let (line, words) = split_words(if room.is_ok() { typed } else { b"" });
         let was_in_transaction = self.context.shell.in_transaction();
         let mut failure = None;
-        match self.call(typed, line, &words) {
+        match room.and_then(|_room| self.call(typed, line, &words)) {
             Ok(Flow::Continue) => {}
             Ok(Flow::Read(script)) => failure = self.read(*script),
             Ok(Flow::Quit) => self.outcome.stop = Some(Stop::Quit),

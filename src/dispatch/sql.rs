@@ -113,8 +113,7 @@ fn indent_of(text: &[u8]) -> usize {
 }
 
 fn ends_the_line(failed: &Failed) -> bool {
-    let lost_output = failed.kind() == FailureKind::Io && failed.engine_code().is_none();
-    failed.is_stop() || lost_output
+    failed.is_stop() || failed.kind() == FailureKind::Output
 }
 
 fn is_taken_over(context: &mut Context, text: &[u8]) -> Result<bool, Failed> {

@@ -67,7 +67,8 @@ impl Reader {
     }
 
     fn wait(&self) -> Result<(), Failed> {
-        const IDLE: Duration = Duration::from_millis(200);
+        // Between commands only a signal can cancel, so a shell left waiting need seldom wake.
+        let longest = Duration::from_millis(if self.guard.is_in_command() { 15 } else { 500 });
         // A signal wakes us a moment before its handler's thread sets the flag.
         const ALERT: Duration = Duration::from_millis(1);
         let mut timeout = ALERT;
@@ -76,7 +77,7 @@ impl Reader {
             timeout = match wait_readable(&self.file, timeout) {
                 Readiness::Ready => return Ok(()),
                 Readiness::Signalled => ALERT,
-                Readiness::TimedOut => (timeout * 2).min(IDLE),
+                Readiness::TimedOut => (timeout * 2).min(longest),
             };
         }
     }

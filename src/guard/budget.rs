@@ -122,6 +122,10 @@ impl Guard {
         *lock(&self.budget.limits) = limits;
     }
 
+    pub fn is_in_command(&self) -> bool {
+        self.budget.in_command.load(Relaxed)
+    }
+
     /// Starts the clock and the counts of one command.
     pub fn begin_command(self: &Arc<Self>) -> CommandScope {
         if self.budget.in_command.swap(true, Relaxed) {
