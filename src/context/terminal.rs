@@ -1,4 +1,114 @@
 //! What only a person at a terminal has.
 
+use super::{Context, Output};
+use crate::db::undo::Journal;
+use crate::render::fit::{Canvas, FitTable, LastResult, Look, Palette, screen_size};
+use crate::render::{Mode, ScreenWidth, Spec};
+
+/// The rows of a result that a screen shows until `.maxrows` says otherwise.
+const SCREEN_ROWS: usize = 40;
+
 #[derive(Default)]
-pub(crate) struct Terminal {}
+pub(crate) struct Terminal {
+    pub prompts: Prompts,
+    pub keys: Keys,
+    /// `.maxrows` has been used, so a `limit` of 0 was meant.
+    pub limit_is_chosen: bool,
+    pub last_result: LastResult,
+    pub last_statement: String,
+    pub request: Option<Request>,
+    pub journal: Journal,
+}
+
+/// What `.prompt` has set.
+#[derive(Default)]
+pub(crate) struct Prompts {
+    pub main: Option<String>,
+    pub continuation: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Keys {
+    #[default]
+    Emacs,
+    Vi,
+}
+
+/// What a command wants of the next read from the terminal.
+pub(crate) enum Request {
+    /// The answer to this question, from the keyboard even in the middle of a paste.
+    Answer(String),
+    /// This text, as if it had been typed.
+    Enter(String),
+}
+
+impl Context {
+    /// How many rows `fit` shows just now. 0 is all.
+    pub(crate) fn fit_rows(&self) -> usize {
+        let is_default = self.limit == 0 && !self.shell.terminal.limit_is_chosen;
+        if is_default && self.out().is_screen() {
+            SCREEN_ROWS
+        } else {
+            self.limit
+        }
+    }
+
+    /// The sink of `fit` mode, when that is what draws the next result. `box` draws in its place
+    /// for a file or a program, so that nothing is cut, and for options that only `box` has.
+    pub(crate) fn fit_table(&self) -> Option<FitTable<Output>> {
+        let (spec, out) = (&self.shell.format.spec, self.out());
+        if spec.mode != Mode::Fit || out.redirected_to().is_some() || has_layout_options(spec) {
+            return None;
+        }
+        let last = self.shell.terminal.last_result.clone();
+        Some(FitTable::new(
+            out.verbatim(),
+            self.guard().clone(),
+            self.look(),
+            self.fit_rows(),
+            last,
+        ))
+    }
+
+    pub(crate) fn look(&self) -> Look {
+        let (format, is_screen) = (&self.shell.format, self.out().is_screen());
+        let chosen = match format.spec.screen_width {
+            Some(ScreenWidth::Cells(cells)) => Some(cells),
+            _ => format.screen_width,
+        };
+        let canvas = match chosen {
+            Some(cells @ 1..) => Canvas::Screen {
+                width: cells.into(),
+            },
+            None if is_screen => Canvas::Screen {
+                width: screen_size().0,
+            },
+            _ => Canvas::Scroll {
+                width: Canvas::WIDEST,
+            },
+        };
+        Look {
+            canvas,
+            palette: Palette::for_stream(is_screen),
+            null: self.null.clone(),
+            has_titles: format.spec.titles,
+        }
+    }
+}
+
+fn has_layout_options(spec: &Spec) -> bool {
+    let usual = Spec::new(Mode::Fit, &mut String::new());
+    let options = |spec: &Spec| {
+        let quoting = (
+            spec.quote,
+            spec.title_quote,
+            spec.blob,
+            spec.escape,
+            spec.text_jsonb,
+        );
+        (quoting, spec.border, spec.wrap, spec.word_wrap, spec.limits)
+    };
+    options(spec) != options(&usual)
+        || !spec.align.is_empty()
+        || spec.widths.iter().any(|&width| width != 0)
+}

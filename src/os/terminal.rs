@@ -1,9 +1,117 @@
-//! The terminal's settings.
+//! The terminal's settings, and the one line of progress that shares the screen with output.
+
+use std::io::{self, Write};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use super::lock;
+
+/// Whether the terminal can only print lines, as in an editor's shell buffer.
+pub(crate) fn is_dumb() -> bool {
+    let name = std::env::var("TERM").unwrap_or_default();
+    ["dumb", "cons25", "emacs"]
+        .iter()
+        .any(|dumb| name.eq_ignore_ascii_case(dumb))
+}
+
+#[cfg(unix)]
+static ORIGINAL: std::sync::OnceLock<libc::termios> = std::sync::OnceLock::new();
+
+/// Notes the settings for `restore`, before the line editor first changes them.
+pub(crate) fn remember() {
+    #[cfg(unix)]
+    {
+        let mut settings = std::mem::MaybeUninit::uninit();
+        // SAFETY: `tcgetattr` fills `settings` when it returns 0, and only then is it read.
+        unsafe {
+            if libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0 {
+                let _ = ORIGINAL.set(settings.assume_init());
+            }
+        }
+    }
+}
 
 /// Puts the terminal back as it was found. Called from any thread just before a forced exit.
-pub(crate) fn restore() {}
+pub(crate) fn restore() {
+    #[cfg(unix)]
+    if let Some(settings) = ORIGINAL.get() {
+        // SAFETY: the pointer is to settings that `tcgetattr` gave and that live forever.
+        unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, settings) };
+    }
+}
 
-/// Runs `write`, which puts `bytes` on the terminal, with any status line out of the way.
-pub(crate) fn beside_status<T>(_bytes: &[u8], write: impl FnOnce() -> T) -> T {
-    write()
+/// Throws away what has been typed or pasted and not yet read.
+pub(crate) fn discard_input() {
+    // SAFETY: the call takes no pointer.
+    #[cfg(unix)]
+    unsafe {
+        libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH)
+    };
+}
+
+const ERASE_LINE: &str = "\r\x1b[K";
+/// Output that still flows is its own sign of progress.
+const QUIET: Duration = Duration::from_millis(500);
+
+static STATUS_IS_OPEN: AtomicBool = AtomicBool::new(false);
+static STATUS: Mutex<Status> = Mutex::new(Status::UNUSED);
+
+struct Status {
+    is_drawn: bool,
+    is_mid_line: bool,
+    last_output: Option<Instant>,
+}
+
+impl Status {
+    const UNUSED: Status = Status {
+        is_drawn: false,
+        is_mid_line: false,
+        last_output: None,
+    };
+
+    fn erase(&mut self) {
+        if std::mem::take(&mut self.is_drawn) {
+            let _ = io::stderr().write_all(ERASE_LINE.as_bytes());
+        }
+    }
+}
+
+/// The right to draw a line on standard error that any output erases first.
+pub(crate) struct StatusLine(());
+
+impl StatusLine {
+    pub fn open() -> Self {
+        *lock(&STATUS) = Status::UNUSED;
+        STATUS_IS_OPEN.store(true, Relaxed);
+        Self(())
+    }
+
+    pub fn show(&self, text: &str) {
+        let mut status = lock(&STATUS);
+        if !status.is_mid_line && status.last_output.is_none_or(|at| at.elapsed() >= QUIET) {
+            let _ = io::stderr().write_all(format!("\r{text}\x1b[K").as_bytes());
+            status.is_drawn = true;
+        }
+    }
+}
+
+impl Drop for StatusLine {
+    fn drop(&mut self) {
+        lock(&STATUS).erase();
+        STATUS_IS_OPEN.store(false, Relaxed);
+    }
+}
+
+/// Runs `write`, which sends `bytes` to the screen, with no status line in the way.
+pub(crate) fn beside_status<T>(bytes: &[u8], write: impl FnOnce() -> T) -> T {
+    if !STATUS_IS_OPEN.load(Relaxed) || bytes.is_empty() {
+        return write();
+    }
+    let mut status = lock(&STATUS);
+    status.erase();
+    let written = write();
+    status.is_mid_line = !bytes.ends_with(b"\n");
+    status.last_output = Some(Instant::now());
+    written
 }

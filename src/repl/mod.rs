@@ -1,22 +1,160 @@
-//! The shell at a terminal.
+//! The shell at a terminal: a source of lines for the one input loop.
 
-use std::path::PathBuf;
+mod editor;
+mod helper;
+mod highlight;
+mod history;
+mod keyboard;
+mod progress;
+mod prompt;
+mod verb;
+mod watcher;
 
-use crate::context::{Context, Origin, Script};
-use crate::dispatch::{self, Outcome};
-use crate::error::Failed;
-use crate::files::Reader;
+use std::io::{self, IsTerminal};
+use std::sync::atomic::Ordering;
 
-/// Creates the history file if need be, and returns what Landlock must leave writable for it.
-pub(crate) fn prepare_history() -> Option<PathBuf> {
-    None
-}
+pub(crate) use history::prepare as prepare_history;
+
+use crate::context::{Context, Input, Line, Origin, Step};
+use crate::dispatch::{self, Outcome, Stop};
+use crate::error::{Failed, FailureKind};
+use crate::os;
+use crate::sql::Pending;
+use keyboard::{Keyboard, Reply};
+use watcher::Watcher;
 
 /// Reads commands from the user until they leave. The cancel flag is ours to clear.
 pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
-    let reader = Reader::standard_input(context.guard())?;
-    Ok(dispatch::run(
-        context,
-        &mut Script::new(context.guard(), reader, Origin::Terminal),
-    ))
+    let origin = if io::stdin().is_terminal() {
+        Origin::Terminal
+    } else {
+        Origin::PromptedPipe
+    };
+    prompt::greet(context, &origin)?;
+    let keyboard = Keyboard::new(context, &origin)?;
+    let watcher = (origin == Origin::Terminal).then(Watcher::default);
+    let mut repl = Repl {
+        origin,
+        keyboard,
+        watcher,
+        line_number: 0,
+    };
+    let mut failure = None;
+    loop {
+        let outcome = dispatch::run(context, &mut repl);
+        let was_chosen = match outcome.stop {
+            None | Some(Stop::Quit) => true,
+            Some(Stop::Exit(_)) => repl.watcher.as_ref().is_some_and(Watcher::was_told_to_exit),
+            Some(Stop::Bail | Stop::Abort) => false,
+        };
+        failure = failure.or(outcome.failure);
+        if !was_chosen || repl.may_leave(context) {
+            return Ok(Outcome {
+                failure,
+                stop: outcome.stop,
+            });
+        }
+    }
+}
+
+struct Repl {
+    origin: Origin,
+    keyboard: Keyboard,
+    /// Only a person gets reports, suggestions and undo: a program on a pipe gets what a script would.
+    watcher: Option<Watcher>,
+    line_number: u64,
+}
+
+impl Repl {
+    /// Asks what is to become of each open transaction. `false` is to stay.
+    fn may_leave(&mut self, context: &mut Context) -> bool {
+        if self.watcher.is_none() || os::termination().is_some() {
+            return true;
+        }
+        self.keyboard.drop_unread();
+        let active = context.shell.connections.active;
+        let may_leave = (0..context.shell.connections.slots.len()).all(|slot| {
+            context.shell.connections.active = slot;
+            !context.shell.in_transaction() || self.close_transaction(context)
+        });
+        if may_leave {
+            context.shell.connections.active = active;
+        }
+        may_leave
+    }
+
+    fn close_transaction(&mut self, context: &mut Context) -> bool {
+        let name = prompt::database_name(context);
+        let question =
+            format!("A transaction is open in {name}. Commit it? [y]es, [n]o, [c]ancel: ");
+        let (statement, done) = loop {
+            let answer = match self.keyboard.ask(context, &question) {
+                Ok(Reply::Text(answer)) => answer.trim().to_lowercase(),
+                Ok(Reply::Interrupt) => return false,
+                Ok(Reply::End) | Err(_) if os::termination().is_some() => return true,
+                Ok(Reply::End) | Err(_) => "no".into(),
+            };
+            match answer.as_str() {
+                "y" | "yes" => break ("COMMIT", "Committed."),
+                "n" | "no" => break ("ROLLBACK", "Rolled back."),
+                "c" | "cancel" => return false,
+                _ => {}
+            }
+        };
+        let ended = context
+            .database()
+            .and_then(|database| database.execute(statement));
+        match &ended {
+            Ok(()) => context.warn(done),
+            Err(failed) => dispatch::report_alone(context, failed),
+        }
+        ended.is_ok() || statement == "ROLLBACK"
+    }
+}
+
+impl Input for Repl {
+    fn read_line(
+        &mut self,
+        context: &mut Context,
+        pending: Pending,
+        text: &mut Vec<u8>,
+    ) -> Result<Line, Failed> {
+        // Ctrl-C stops the rest of a paste along with the statement that was running.
+        if context.guard().cancel_flag().swap(false, Ordering::SeqCst) {
+            self.keyboard.drop_unread();
+        }
+        let line = self.keyboard.read_line(context, pending, text);
+        if os::termination().is_some() {
+            return Err(Failed::new(FailureKind::Interrupted, "terminated")
+                .silent()
+                .fatal());
+        }
+        self.line_number += u64::from(matches!(line, Ok(Line::Read)));
+        line
+    }
+
+    fn line_number(&self) -> u64 {
+        self.line_number
+    }
+
+    fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    fn before(&mut self, context: &mut Context, step: Step<'_>) {
+        if let Some(entry) = self.keyboard.remember(context)
+            && matches!(step, Step::Statement(_))
+        {
+            context.shell.terminal.last_statement = entry;
+        }
+        if let Some(watcher) = &mut self.watcher {
+            watcher.before(context, step);
+        }
+    }
+
+    fn after(&mut self, context: &mut Context, step: Step<'_>, failure: Option<&Failed>) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher.after(context, step, failure);
+        }
+    }
 }

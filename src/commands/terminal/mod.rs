@@ -1,5 +1,168 @@
-//!
+//! Commands for a person at a terminal.
 
-use super::Command;
+mod describe;
+mod plot;
+mod programs;
+pub(crate) mod relations;
+mod undo;
 
-pub(super) const COMMANDS: &[Command] = &[];
+use super::{Call, Command, Flow};
+use crate::context::terminal::{Keys, Request};
+use crate::context::{Context, Line, Origin};
+use crate::error::{Failed, FailureKind};
+use crate::guard::Effects;
+use crate::sql::Pending;
+
+const PROMPT: Command = Command {
+    name: "prompt",
+    shortest: 4,
+    usage: "MAIN ?CONTINUE?",
+    summary: "Set the prompt, and the one inside a statement",
+    details: "With CONTINUE, a statement is edited one line at a time.",
+    effects: Effects::NONE,
+    run: prompt,
+};
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "describe",
+        shortest: 2,
+        usage: "TABLE",
+        summary: "Show TABLE's columns, keys, indexes and row count",
+        details: "It also lists foreign keys in both directions, and triggers.\n\
+                  TABLE may be a view, and may start with a schema's name and a dot.",
+        effects: Effects::NONE,
+        run: describe::run,
+    },
+    Command {
+        name: "edit",
+        shortest: 2,
+        usage: "",
+        summary: "Open the last statement in $EDITOR, then run it",
+        details: "Text that is left unchanged is not run. A statement that lacks its\n\
+                  semicolon comes back to the prompt.",
+        effects: Effects::RUNS_PROGRAMS,
+        run: programs::edit,
+    },
+    Command {
+        name: "keys",
+        shortest: 1,
+        usage: "?emacs|vi?",
+        summary: "Choose the keys that edit the line",
+        details: "Put it in ~/.sqliterc to keep the choice.",
+        effects: Effects::NONE,
+        run: keys,
+    },
+    Command {
+        name: "last",
+        shortest: 2,
+        usage: "",
+        summary: "Show the whole of the last result in $PAGER",
+        details: "The statement is not run again. It is the last result drawn in fit mode,\n\
+                  of which 256 MB is kept. Where no pager can run, it is printed.",
+        effects: Effects::NONE,
+        run: programs::last,
+    },
+    Command {
+        name: "maxrows",
+        shortest: 2,
+        usage: "?N?",
+        summary: "Show at most N rows of a result; 0 shows all",
+        details: "Fit mode shows the first and the last of them: on a screen 40, until this\n\
+                  is set. Other modes stop after N rows, and say so.",
+        effects: Effects::NONE,
+        run: maxrows,
+    },
+    Command {
+        name: "plot",
+        shortest: 2,
+        usage: "bar|line|hist QUERY",
+        summary: "Draw the result of QUERY as a chart",
+        details: "bar   A bar for each row: a label, then a number\n\
+                  line  A line for each column after the first, which is the x axis\n\
+                  hist  How the numbers in one column are spread",
+        effects: Effects::NONE,
+        run: plot::run,
+    },
+    PROMPT,
+    // In sqlite3 `.p` and `.pr` are `.prompt`, though `.pro` is not.
+    Command {
+        name: "pr",
+        shortest: 1,
+        summary: "",
+        ..PROMPT
+    },
+    Command {
+        name: "undo",
+        shortest: 2,
+        usage: "?OPTIONS?",
+        summary: "Take back the last write typed at the terminal",
+        details: "It shows what will change and asks first. Use it again for the write before.\n\
+                  It changes nothing if those rows have changed since. It cannot undo schema\n\
+                  changes, virtual tables, dot commands, or a write of more than 64 MB.\n\
+                  --yes   Do not ask\n\
+                  --skip  Leave the last write as it is, to reach the one before",
+        effects: Effects::WRITES_DATABASE,
+        run: undo::run,
+    },
+];
+
+fn prompt(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let prompts = &mut context.shell.terminal.prompts;
+    for (prompt, word) in [&mut prompts.main, &mut prompts.continuation]
+        .into_iter()
+        .zip(call.arguments())
+    {
+        *prompt = Some(word.to_string());
+    }
+    Ok(Flow::Continue)
+}
+
+fn keys(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let keys = &mut context.shell.terminal.keys;
+    match call.arguments() {
+        [] if *keys == Keys::Vi => context.print("vi")?,
+        [] => context.print("emacs")?,
+        [word] if word.text() == "vi" => *keys = Keys::Vi,
+        [word] if word.text() == "emacs" => *keys = Keys::Emacs,
+        _ => return Err(call.usage()),
+    }
+    Ok(Flow::Continue)
+}
+
+fn maxrows(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if call.arguments().is_empty() {
+        context.print(context.fit_rows().to_string())?;
+        return Ok(Flow::Continue);
+    }
+    let count = call.only_argument()?;
+    let not_a_count = |_| {
+        misuse(format!(
+            ".maxrows takes a count of rows, or 0 for all, not \"{count}\""
+        ))
+    };
+    context.limit = context.cap_rows(count.text().parse().map_err(not_a_count)?)?;
+    context.shell.terminal.limit_is_chosen = true;
+    Ok(Flow::Continue)
+}
+
+fn misuse(message: impl Into<Vec<u8>>) -> Failed {
+    Failed::new(FailureKind::Usage, message)
+}
+
+fn is_typed(call: &Call<'_>) -> bool {
+    *call.input.origin() == Origin::Terminal
+}
+
+/// Asks the person who typed the command. Anything but a yes is a no.
+fn confirm(context: &mut Context, call: &mut Call<'_>, question: &str) -> Result<bool, Failed> {
+    context.shell.terminal.request = Some(Request::Answer(format!("{question} [y/N] ")));
+    let mut answer = Vec::new();
+    let line = call
+        .input
+        .read_line(context, Pending::Nothing, &mut answer)?;
+    Ok(
+        line == Line::Read
+            && matches!(&answer.trim_ascii().to_ascii_lowercase()[..], b"y" | b"yes"),
+    )
+}

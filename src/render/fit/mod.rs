@@ -1,1 +1,98 @@
-//!
+//! `fit`, the mode for a screen: a table that never floods it and says what it left out.
+
+mod blob;
+mod cell;
+mod grid;
+mod ink;
+mod json;
+mod kept;
+mod layout;
+mod lines;
+mod packed;
+mod painter;
+mod table;
+mod wording;
+
+pub(crate) use cell::one_line;
+pub(crate) use ink::{Ink, Palette};
+pub(crate) use kept::LastResult;
+pub(crate) use lines::{padded, shortened};
+pub(crate) use table::FitTable;
+pub(crate) use wording::{counted, duration, grouped};
+
+/// What a table is drawn on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Canvas {
+    /// The table stays within this width, and long values are cut.
+    Screen { width: usize },
+    /// Every column and all text is there. Text wraps at this width.
+    Scroll { width: usize },
+}
+
+impl Canvas {
+    /// comfy-table counts cells in 16 bits.
+    pub(crate) const WIDEST: usize = 60_000;
+
+    fn width(self) -> usize {
+        let (Canvas::Screen { width } | Canvas::Scroll { width }) = self;
+        width.min(Self::WIDEST)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Look {
+    pub canvas: Canvas,
+    pub palette: Palette,
+    pub null: String,
+    pub has_titles: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Heading {
+    name: String,
+    declared: Option<String>,
+}
+
+/// Rows are drawn this many at a time, or as many as fill `BATCH_BYTES`, since comfy-table holds
+/// every cell of a table several times over.
+const BATCH_ROWS: usize = 1000;
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Packed rows that wait to be drawn together.
+#[derive(Default)]
+struct Batch {
+    rows: Vec<Vec<u8>>,
+    bytes: usize,
+}
+
+impl Batch {
+    /// Adds `row`, and hands over the batch once it is full.
+    fn push(&mut self, row: Vec<u8>) -> Option<Vec<Vec<u8>>> {
+        self.bytes += row.len();
+        self.rows.push(row);
+        (self.rows.len() >= BATCH_ROWS || self.bytes >= BATCH_BYTES)
+            .then(|| std::mem::take(self).rows)
+    }
+}
+
+/// The size of the terminal in cells, as `(columns, rows)`.
+pub(crate) fn screen_size() -> (usize, usize) {
+    let size = crossterm::terminal::window_size().map(|size| (size.columns, size.rows));
+    match size.or_else(|_| {
+        if cfg!(windows) {
+            crossterm::terminal::size()
+        } else {
+            Ok((0, 0))
+        }
+    }) {
+        Ok((columns @ 1.., rows @ 1..)) => (columns.into(), rows.into()),
+        _ => (80, 24),
+    }
+}
+
+/// What one of the byte encoders writes for `value`.
+pub(crate) fn encoded<T>(encode: impl FnOnce(&mut Vec<u8>, T), value: T) -> String {
+    let mut text = Vec::new();
+    encode(&mut text, value);
+    String::from_utf8_lossy(&text).into_owned()
+}

@@ -1,0 +1,133 @@
+//! `.edit` and `.last`, which hand text to the user's own programs.
+
+use std::io::{self, Read, Write};
+use std::process::Stdio;
+
+use super::{is_typed, misuse};
+use crate::commands::{Call, Flow};
+use crate::context::Context;
+use crate::context::terminal::Request;
+use crate::error::{Failed, FailureKind};
+use crate::files;
+use crate::guard::{Effects, Subject};
+use crate::os::terminal::is_dumb;
+use crate::render::fit::{Canvas, Look, Palette};
+
+const USUAL_PAGER: &str = "if command -v less >/dev/null; then less; else more; fi";
+/// Long lines scroll sideways, and a result that fits the screen is simply printed.
+const LESS_OPTIONS: &str = "-SFX";
+
+fn program_in(variable: &str) -> Option<String> {
+    std::env::var(variable)
+        .ok()
+        .filter(|line| !line.trim().is_empty())
+}
+
+pub(super) fn edit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if !call.arguments().is_empty() {
+        return Err(call.usage());
+    }
+    if !is_typed(call) {
+        return Err(misuse(".edit works only when typed at a terminal"));
+    }
+    let guard = context.guard();
+    let original = context.shell.terminal.last_statement.trim_end();
+    let mut file = files::named_temporary(guard, ".sql")?;
+    writeln!(file, "{original}")
+        .map_err(|error| Failed::io("cannot write a temporary file", error))?;
+
+    let editor = program_in("EDITOR")
+        .or_else(|| program_in("VISUAL"))
+        .unwrap_or("vi".into());
+    let mut command = files::shell_command(guard, format!("{editor} \"$@\""))?;
+    files::check_exit(&editor, command.arg("sh").arg(file.path()).status())?;
+
+    // An editor may have put a new file in the place of ours.
+    let mut edited = String::new();
+    let read = files::open(guard, file.path())?.read_to_string(&mut edited);
+    read.map_err(|error| Failed::io("cannot read the edited text", error))?;
+    match edited.trim_end() {
+        edited if edited == original || edited.is_empty() => {
+            context.warn("Nothing was changed, so nothing was run.")
+        }
+        edited => context.shell.terminal.request = Some(Request::Enter(edited.to_owned())),
+    }
+    Ok(Flow::Continue)
+}
+
+pub(super) fn last(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let last = &context.shell.terminal.last_result;
+    if !call.arguments().is_empty() {
+        return Err(call.usage());
+    }
+    if !last.exists() {
+        return Err(misuse(
+            "there is no result to show: .last keeps the last one drawn in fit mode",
+        ));
+    }
+    let mut look = context.look();
+    if let Canvas::Screen { width } = look.canvas {
+        look.canvas = Canvas::Scroll { width };
+    }
+    let may_run = context
+        .guard()
+        .permit(Effects::RUNS_PROGRAMS, Subject::Command("last"))
+        .is_ok();
+    if context.out().is_screen() && may_run && !is_dumb() {
+        page(
+            context,
+            Look {
+                palette: Palette::Monochrome,
+                ..look
+            },
+        )?;
+    } else {
+        last.draw(look, context.guard(), &mut context.out().verbatim())?;
+    }
+    if let Some(shortfall) = last.shortfall() {
+        context.warn(shortfall);
+    }
+    Ok(Flow::Continue)
+}
+
+fn page(context: &Context, look: Look) -> Result<(), Failed> {
+    let line = program_in("PAGER").unwrap_or(USUAL_PAGER.into());
+    // Ctrl-C is for the pager: its shell must outlive it, or both would read the keyboard.
+    let mut command = files::shell_command(context.guard(), format!("trap : INT; {line}"))?;
+    if std::env::var_os("LESS").is_none() {
+        command.env("LESS", LESS_OPTIONS);
+    }
+    context.out().settle()?;
+    let started = command.stdin(Stdio::piped()).spawn();
+    let mut pager = started.map_err(|error| Failed::io(format!("cannot run \"{line}\""), error))?;
+    let last = &context.shell.terminal.last_result;
+    let drawn = pager.stdin.take().map_or(Ok(()), |pipe| {
+        last.draw(look, context.guard(), &mut ToPager(pipe))
+    });
+    files::check_exit(&line, pager.wait())?;
+    drawn.or_else(|failed| {
+        if failed.kind() == FailureKind::ClosedPipe {
+            Ok(())
+        } else {
+            Err(failed)
+        }
+    })
+}
+
+/// Tells a reader who has seen enough from a write that failed.
+struct ToPager<W>(W);
+
+impl<W: Write> Write for ToPager<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).map_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => {
+                Failed::new(FailureKind::ClosedPipe, "the pager has ended").into()
+            }
+            _ => error,
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

@@ -1,0 +1,231 @@
+//! Candidates in a dot command, read from its entry in the command table.
+
+use std::path::Path;
+
+use super::names::Names;
+use super::{Candidate, Completion, best, statement};
+use crate::commands::{self, Command, Word, split_words};
+use crate::files::Place;
+use crate::guard::Guard;
+use crate::render::Mode;
+use crate::render::fit::one_line;
+
+/// What stands between the words of a usage line.
+const PUNCTUATION: [char; 6] = [' ', '?', '.', '|', '[', ']'];
+
+pub(super) fn complete(
+    line: &str,
+    position: usize,
+    names: Names,
+    guard: &Guard,
+) -> Option<Completion> {
+    // A letter at the cursor makes the word there the last one, even when none of it is typed.
+    let (_, mut words) = split_words(&[&line.as_bytes()[..position], b"x"].concat()[..]);
+    let current = words.pop()?;
+    let (start, typed) = (current.start, current.text().strip_suffix('x')?);
+    let Some((name, earlier)) = words.split_first() else {
+        let names = commands::listed()
+            .into_iter()
+            .map(|command| Candidate::spaced(command.name));
+        return (start <= position).then(|| Completion {
+            start,
+            candidates: best(typed, [names.collect()]),
+        });
+    };
+    let command = commands::find(name.text())?;
+    let placeholders: Vec<_> = command
+        .usage
+        .split(PUNCTUATION)
+        .filter(|word| !word.is_empty())
+        .collect();
+    let first_of_query = command
+        .usage
+        .split(' ')
+        .position(|slot| slot.ends_with("QUERY"));
+    if let Some(first) = first_of_query
+        .filter(|&first| command.usage.ends_with("QUERY") && earlier.len() >= first.max(1))
+    {
+        let query = earlier.get(first).unwrap_or(&current).start;
+        let found = statement::complete(&line[query..], position - query, names)?;
+        return Some(Completion {
+            start: query + found.start,
+            ..found
+        });
+    }
+    let candidates = if typed.starts_with('-') {
+        let dashes = |option: &str| format!("--{}", option.trim_start_matches('-'));
+        best(
+            &dashes(typed),
+            [
+                command.options().map(Candidate::spaced).collect(),
+                command
+                    .options()
+                    .map(dashes)
+                    .map(Candidate::spaced)
+                    .collect(),
+            ],
+        )
+    } else {
+        Argument {
+            command,
+            typed,
+            names,
+            guard,
+        }
+        .candidates(&placeholders, earlier)
+    };
+    Some(Completion { start, candidates })
+}
+
+struct Argument<'a> {
+    command: &'static Command,
+    typed: &'a str,
+    names: Names<'a>,
+    guard: &'a Guard,
+}
+
+impl Argument<'_> {
+    fn candidates(&self, placeholders: &[&str], earlier: &[Word]) -> Vec<Candidate> {
+        let value = earlier.last().and_then(|option| self.value_of(option));
+        if let Some(value) = value {
+            return self.best_for(value.split('|'));
+        }
+        let is_value = |at: usize| at > 0 && self.value_of(&earlier[at - 1]).is_some();
+        let taken = (0..earlier.len())
+            .filter(|&at| earlier[at].option().is_none() && !is_value(at))
+            .count();
+        let slots = self
+            .command
+            .usage
+            .split(' ')
+            .filter(|slot| !slot.contains("OPTION") && !slot.contains("?-"));
+        let slots: Vec<_> = slots.collect();
+        // An optional slot may have been left out, so those after it are possible too.
+        let rest = slots.get(taken..).filter(|rest| !rest.is_empty());
+        let reach = |rest: &[&str]| {
+            rest.iter()
+                .position(|slot| !slot.starts_with(['?', '[']))
+                .map_or(rest.len(), |at| at + 1)
+        };
+        match rest {
+            Some(rest) => self.best_for(
+                rest[..reach(rest)]
+                    .iter()
+                    .flat_map(|slot| slot.split(PUNCTUATION)),
+            ),
+            None if self.command.usage.contains("...") || self.command.name == "dump" => {
+                self.best_for(placeholders.last().copied())
+            }
+            None => Vec::new(),
+        }
+    }
+
+    /// What the command's help writes after `option`, if it takes a value.
+    fn value_of(&self, option: &Word) -> Option<&'static str> {
+        let name = option.option()?;
+        let heads = self
+            .command
+            .details
+            .lines()
+            .filter_map(|line| line.trim_start().split("  ").next());
+        let mut pairs = heads.filter_map(|head| head.strip_prefix('-')?.split_once(' '));
+        pairs
+            .find(|(known, value)| known.trim_start_matches('-') == name && !value.starts_with('-'))
+            .map(|(_, value)| value)
+    }
+
+    fn best_for<'p>(&self, placeholders: impl IntoIterator<Item = &'p str>) -> Vec<Candidate> {
+        let (mut words, mut others) = (Vec::new(), Vec::new());
+        let quoted = |names: Vec<String>| {
+            names
+                .into_iter()
+                .map(|name| Candidate {
+                    text: argument(&name, true),
+                    name,
+                })
+                .collect()
+        };
+        for placeholder in placeholders.into_iter().filter(|word| !word.is_empty()) {
+            match placeholder {
+                _ if self.command.name == "help" => others.push(
+                    commands::listed()
+                        .iter()
+                        .map(|command| Candidate::plain(command.name))
+                        .collect(),
+                ),
+                "MODE" => others.push(Mode::names().map(Candidate::spaced).collect()),
+                "CMD" => words.extend(self.subcommands().map(Candidate::spaced)),
+                "DB" | "SCHEMA" => others.push(quoted(self.names.schemas())),
+                "INDEX" => others.push(quoted(self.names.objects("'index'", None))),
+                "TABLE" | "TABLES" | "PATTERN" | "LIKE-PATTERN" | "OBJECTS" => {
+                    others.insert(0, quoted(self.names.tables(None)))
+                }
+                "DIR" | "DIRECTORY" => others.insert(0, self.paths(|path| path.is_dir())),
+                _ if placeholder.contains("FILE") || placeholder == "OTHER" => {
+                    others.insert(0, self.paths(|_| true))
+                }
+                _ if placeholder.starts_with(|first: char| first.is_ascii_lowercase()) => {
+                    words.push(Candidate::spaced(placeholder))
+                }
+                _ => {}
+            }
+        }
+        best(self.typed, [words].into_iter().chain(others))
+    }
+
+    /// The lower-case words that start the lines of the command's help.
+    fn subcommands(&self) -> impl Iterator<Item = &'static str> {
+        let lines = self
+            .command
+            .details
+            .lines()
+            .filter(|line| line.contains("  "));
+        lines
+            .filter_map(|line| line.split(' ').next())
+            .filter(|word| word.starts_with(char::is_lowercase))
+    }
+
+    /// The entries that start with what is typed, where the guard lets them be seen.
+    fn paths(&self, keep: fn(&Path) -> bool) -> Vec<Candidate> {
+        let (folder, start) = self
+            .typed
+            .split_at(self.typed.rfind('/').map_or(0, |slash| slash + 1));
+        let place = Place::for_reading(
+            self.guard,
+            Path::new(if folder.is_empty() { "." } else { folder }),
+        );
+        let entries = place.ok().and_then(|place| place.path().read_dir().ok());
+        let candidate = |entry: std::fs::DirEntry| {
+            let name = entry
+                .file_name()
+                .into_string()
+                .ok()
+                .filter(|name| one_line(name.as_bytes()) == *name)?;
+            let is_offered =
+                name.starts_with(start) && (!name.starts_with('.') || !start.is_empty());
+            let path = Some(entry.path()).filter(|path| is_offered && keep(path))?;
+            let name = format!("{folder}{name}{}", if path.is_dir() { "/" } else { "" });
+            Some(Candidate {
+                text: argument(&name, !path.is_dir()),
+                name,
+            })
+        };
+        let mut found: Vec<_> = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(candidate)
+            .collect();
+        found.sort_by(|left, right| left.name.cmp(&right.name));
+        found
+    }
+}
+
+/// `text` as one argument. The quotes around a folder stay open, for the name that follows.
+fn argument(text: &str, is_whole: bool) -> String {
+    if !text.contains(' ') && !text.starts_with(['"', '\'']) {
+        return text.to_owned();
+    }
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{escaped}{}", if is_whole { "\"" } else { "" })
+}

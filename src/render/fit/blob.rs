@@ -1,0 +1,55 @@
+//! What a blob is, in a few words.
+
+use super::encoded;
+use super::wording::size;
+use crate::render::hex;
+
+/// Blobs up to the size of a UUID are more use as digits than as a description.
+const LONGEST_IN_HEX: usize = 16;
+
+/// Where a format's signature is, the signature, and the format.
+const SIGNATURES: &[(usize, &[u8], &str)] = &[
+    (0, b"\x89PNG", "PNG"),
+    (0, b"\xff\xd8\xff", "JPEG"),
+    (0, b"GIF8", "GIF"),
+    (8, b"WEBP", "WebP"),
+    (8, b"WAVE", "WAV"),
+    (4, b"ftyp", "MP4"),
+    (0, b"OggS", "Ogg"),
+    (0, b"%PDF-", "PDF"),
+    (0, b"PK\x03\x04", "ZIP"),
+    (0, b"\x1f\x8b\x08", "gzip"),
+    (0, b"\x28\xb5\x2f\xfd", "zstd"),
+    (0, b"\xfd7zXZ\0", "xz"),
+    (0, b"PAR1", "Parquet"),
+    (0, b"\x7fELF", "ELF"),
+    (0, b"\0asm", "WebAssembly"),
+    (0, b"SQLite format 3\0", "SQLite"),
+];
+
+/// `PNG, 2 KB`, for a blob of `length` bytes that begins with `start`.
+pub(super) fn summary(start: &[u8], length: usize) -> String {
+    let format = SIGNATURES.iter().find(|(offset, signature, _)| {
+        start
+            .get(*offset..)
+            .is_some_and(|rest| rest.starts_with(signature))
+    });
+    match format {
+        Some((_, _, format)) => format!("{format}, {}", size(length as u64)),
+        None if length <= LONGEST_IN_HEX => format!("x'{}'", encoded(hex, start)),
+        None => format!("blob, {}", size(length as u64)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blob_is_named_by_its_signature() {
+        assert_eq!(summary(b"\x89PNG\r\n\x1a\n", 2048), "PNG, 2 KB");
+        assert_eq!(summary(b"RIFF....WEBP", 500), "WebP, 500 bytes");
+        assert_eq!(summary(&[0; 17], 17), "blob, 17 bytes");
+        assert_eq!(summary(b"\x00\xab", 2), "x'00ab'");
+    }
+}

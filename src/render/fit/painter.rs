@@ -1,0 +1,342 @@
+//! Turns packed rows into a table, a batch at a time.
+
+use comfy_table::{Cell, CellAlignment};
+use unicode_width::UnicodeWidthStr;
+
+use super::cell::{Breaks, Class, Shown};
+use super::grid::{Grid, Rule, cell};
+use super::ink::Ink;
+use super::layout::{self, Demand, Slot};
+use super::lines::{shortened, wrap};
+use super::packed::unpack;
+use super::wording::{counted, grouped};
+use super::{Canvas, Heading, Look};
+
+/// The lines that the rows of a result share on a screen. Fewer rows get taller cells.
+const SCREEN_LINES: usize = 40;
+/// A lone value is what the user asked to see, so it may scroll.
+const LONE_VALUE_LINES: usize = 200;
+/// A result of this many rows, or of this many values, is short enough to turn vertical.
+const FEW_ROWS: u64 = 3;
+const FEW_VALUES: u64 = 60;
+/// Shorter results are counted at a glance.
+const ROWS_WORTH_COUNTING: u64 = 10;
+const LONGEST_TYPE: usize = 16;
+
+/// How many rows a statement gave.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Total {
+    pub rows: u64,
+    /// It failed or was stopped, so there may have been more.
+    pub is_unfinished: bool,
+}
+
+/// What has been seen of one column.
+struct Measure {
+    heading: Heading,
+    classes: Vec<Class>,
+    values: Demand,
+}
+
+impl Measure {
+    /// The declared type, or else the storage class of the values.
+    fn type_name(&self) -> String {
+        let seen = match self.classes[..] {
+            [] => "",
+            [class] => class.name(),
+            _ if self.is_numeric() => "numeric",
+            _ => "any",
+        };
+        shortened(
+            self.heading.declared.as_deref().unwrap_or(seen),
+            LONGEST_TYPE,
+        )
+    }
+
+    fn is_numeric(&self) -> bool {
+        !self.classes.is_empty() && self.classes.iter().all(|class| class.is_number())
+    }
+
+    fn alignment(&self) -> CellAlignment {
+        if self.is_numeric() {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        }
+    }
+
+    fn demand(&self) -> Demand {
+        let heading = self.heading.name.width().max(self.type_name().width());
+        Demand {
+            natural: self.values.natural.max(heading),
+            ..self.values
+        }
+    }
+}
+
+pub(super) struct Painter {
+    look: Look,
+    columns: Vec<Measure>,
+    /// How many rows will be drawn, as far as is known at the start.
+    expected_rows: u64,
+    drawn_rows: u64,
+    /// The columns of the table that has its heading and not yet its bottom line.
+    open: Option<Vec<Slot>>,
+    fewest_columns: usize,
+    cut_a_value: bool,
+}
+
+impl Painter {
+    pub(super) fn new(look: Look, headings: &[Heading], expected_rows: u64) -> Painter {
+        let measure = |heading: &Heading| Measure {
+            heading: heading.clone(),
+            classes: Vec::new(),
+            values: Demand::default(),
+        };
+        Painter {
+            look,
+            columns: headings.iter().map(measure).collect(),
+            expected_rows,
+            drawn_rows: 0,
+            open: None,
+            fewest_columns: headings.len(),
+            cut_a_value: false,
+        }
+    }
+
+    /// Makes room for `row`. Rows are measured before they are drawn.
+    pub(super) fn measure(&mut self, row: &[u8]) {
+        let values = self.shown(row, self.breaks());
+        for (column, shown) in self.columns.iter_mut().zip(values) {
+            let width = shown.width();
+            column.values.natural = column.values.natural.max(width);
+            if shown.class.is_number() {
+                column.values.numbers = column.values.numbers.max(width);
+            }
+            if shown.class != Class::Null && !column.classes.contains(&shown.class) {
+                column.classes.push(shown.class);
+            }
+        }
+    }
+
+    /// Draws `rows`, under a new heading if they need other widths than those before them.
+    pub(super) fn draw(&mut self, rows: &[Vec<u8>], out: &mut String) {
+        let slots = self.slots();
+        if self.open.as_ref() != Some(&slots) {
+            self.close(out);
+            self.heading(&slots, out);
+        }
+        let cells: Vec<_> = rows.iter().map(|row| self.cells(row, &slots)).collect();
+        self.grid(&slots).rows(cells, out);
+        self.drawn_rows += rows.len() as u64;
+        self.fewest_columns = self
+            .fewest_columns
+            .min(slots.iter().filter_map(|slot| slot.column).count());
+        self.open = Some(slots);
+    }
+
+    /// Draws the mark that stands for rows left out.
+    pub(super) fn draw_gap(&self, out: &mut String) {
+        if let Some(slots) = &self.open {
+            let marks = slots.iter().map(|slot| {
+                let alignment = slot
+                    .column
+                    .map_or(CellAlignment::Left, |at| self.columns[at].alignment());
+                cell("⋮".into(), Ink::Faint, alignment)
+            });
+            self.grid(slots).rows([marks.collect()], out);
+        }
+    }
+
+    /// Whether the result reads better with a line for each value.
+    pub(super) fn prefers_records(&self) -> bool {
+        let Canvas::Screen { width } = self.look.canvas else {
+            return false;
+        };
+        let (rows, columns) = (self.expected_rows, self.columns.len() as u64);
+        match rows {
+            0 => false,
+            1 => {
+                columns > 1
+                    && layout::table_width(&layout::unfitted(&self.demands(), width)) > width
+            }
+            _ => {
+                (rows <= FEW_ROWS || rows * columns <= FEW_VALUES)
+                    && self.slots().iter().any(|slot| slot.column.is_none())
+            }
+        }
+    }
+
+    /// Draws each of `rows` as a block of names, types and values.
+    pub(super) fn draw_records(&mut self, rows: &[Vec<u8>], out: &mut String) {
+        let screen = self.look.canvas.width();
+        let widest =
+            |width: fn(&Measure) -> usize| self.columns.iter().map(width).max().unwrap_or(0).max(1);
+        let names = widest(|column| column.heading.name.width()).min(screen / 3);
+        let types = widest(|column| column.type_name().width()).min(screen / 6);
+        let values = widest(|column| column.values.natural)
+            .min(screen.saturating_sub(names + types + 10).max(2));
+        let grid = Grid::new([names, types, values], self.look.palette);
+        for (index, row) in rows.iter().enumerate() {
+            grid.rule(if index == 0 { Rule::Top } else { Rule::Middle }, out);
+            let mut lines = Vec::new();
+            for (at, shown) in self.shown(row, self.breaks()).into_iter().enumerate() {
+                let value = self.value_cell(&shown, values, CellAlignment::Left);
+                let column = &self.columns[at];
+                let name = cell(
+                    shortened(&column.heading.name, names),
+                    Ink::Strong,
+                    CellAlignment::Left,
+                );
+                lines.push(vec![
+                    name,
+                    cell(
+                        shortened(&column.type_name(), types),
+                        Ink::Faint,
+                        CellAlignment::Left,
+                    ),
+                    value,
+                ]);
+            }
+            grid.rows(lines, out);
+        }
+        grid.rule(Rule::Bottom, out);
+        self.drawn_rows += rows.len() as u64;
+    }
+
+    /// Ends the table, and says what was left out of the result.
+    pub(super) fn finish(mut self, total: Total, offers_last: bool, out: &mut String) {
+        self.close(out);
+        let total_rows = total.rows;
+        let stopped = if total.is_unfinished {
+            "stopped after "
+        } else {
+            ""
+        };
+        let mut notes = vec![format!("{stopped}{}", counted(total_rows, "row"))];
+        if self.drawn_rows < total_rows {
+            notes[0] += &format!(" ({} shown)", grouped(self.drawn_rows));
+        }
+        if self.fewest_columns < self.columns.len() {
+            let all = counted(self.columns.len() as u64, "column");
+            notes.push(format!("{all} ({} shown)", self.fewest_columns));
+        } else if self.cut_a_value {
+            notes.push("long values cut".into());
+        }
+        let is_partial = notes.len() > 1 || self.drawn_rows < total_rows;
+        let mut footer = notes.join(", ");
+        if is_partial && offers_last {
+            footer += " · .last shows all";
+        }
+        let is_worth_counting = total_rows == 0 || total_rows >= ROWS_WORTH_COUNTING;
+        if is_partial || total.is_unfinished || is_worth_counting {
+            *out += &self.look.palette.paint(Ink::Faint, &footer);
+            out.push('\n');
+        }
+    }
+
+    fn close(&mut self, out: &mut String) {
+        if let Some(slots) = self.open.take() {
+            self.grid(&slots).rule(Rule::Bottom, out);
+        }
+    }
+
+    fn heading(&self, slots: &[Slot], out: &mut String) {
+        let line = |text: fn(&Measure) -> String, ink, gap: &str| -> Vec<Cell> {
+            let cells = slots
+                .iter()
+                .map(|slot| match slot.column.map(|at| &self.columns[at]) {
+                    Some(column) => cell(
+                        shortened(&text(column), slot.width),
+                        ink,
+                        column.alignment(),
+                    ),
+                    None => cell(gap.into(), Ink::Faint, CellAlignment::Left),
+                });
+            cells.collect()
+        };
+        let grid = self.grid(slots);
+        grid.rule(Rule::Top, out);
+        if !self.look.has_titles {
+            return;
+        }
+        grid.rows(
+            [line(|column| column.heading.name.clone(), Ink::Strong, "…")],
+            out,
+        );
+        if self
+            .columns
+            .iter()
+            .any(|column| !column.type_name().is_empty())
+        {
+            grid.rows([line(Measure::type_name, Ink::Faint, "")], out);
+        }
+        if self.expected_rows > 0 {
+            grid.rule(Rule::Middle, out);
+        }
+    }
+
+    fn cells(&mut self, row: &[u8], slots: &[Slot]) -> Vec<Cell> {
+        let values = self.shown(row, self.breaks());
+        let cells =
+            slots.iter().map(
+                |slot| match slot.column.and_then(|at| Some((at, values.get(at)?))) {
+                    Some((at, shown)) if shown.class == Class::Null => {
+                        self.value_cell(shown, slot.width, self.columns[at].alignment())
+                    }
+                    Some((_, shown)) => self.value_cell(shown, slot.width, shown.class.alignment()),
+                    None => cell("…".into(), Ink::Faint, CellAlignment::Left),
+                },
+            );
+        cells.collect()
+    }
+
+    fn value_cell(&mut self, shown: &Shown, width: usize, alignment: CellAlignment) -> Cell {
+        let wrapped = wrap(&shown.text, width, self.lines_per_cell());
+        self.cut_a_value |= shown.is_cut || wrapped.is_cut;
+        cell(wrapped.text, shown.class.ink(), alignment)
+    }
+
+    fn shown(&self, row: &[u8], breaks: Breaks) -> Vec<Shown> {
+        unpack(row)
+            .map(|stored| Shown::new(stored, &self.look, breaks))
+            .collect()
+    }
+
+    fn is_lone_value(&self) -> bool {
+        self.expected_rows == 1 && self.columns.len() == 1
+    }
+
+    fn lines_per_cell(&self) -> usize {
+        match self.look.canvas {
+            Canvas::Screen { .. } if self.is_lone_value() => LONE_VALUE_LINES,
+            Canvas::Screen { .. } => {
+                (SCREEN_LINES as u64 / self.expected_rows.max(1)).max(1) as usize
+            }
+            Canvas::Scroll { .. } => usize::MAX,
+        }
+    }
+
+    fn breaks(&self) -> Breaks {
+        match self.lines_per_cell() {
+            _ if self.is_lone_value() => Breaks::Added,
+            1 => Breaks::Marked,
+            _ => Breaks::Kept,
+        }
+    }
+
+    fn demands(&self) -> Vec<Demand> {
+        self.columns.iter().map(Measure::demand).collect()
+    }
+
+    fn slots(&self) -> Vec<Slot> {
+        match self.look.canvas {
+            Canvas::Screen { width } => layout::fitted(&self.demands(), width),
+            canvas => layout::unfitted(&self.demands(), canvas.width().saturating_sub(4).max(2)),
+        }
+    }
+
+    fn grid(&self, slots: &[Slot]) -> Grid {
+        Grid::new(slots.iter().map(|slot| slot.width), self.look.palette)
+    }
+}

@@ -1,0 +1,166 @@
+//! The line editor and its history.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use rustyline::config::Configurer;
+use rustyline::error::ReadlineError;
+use rustyline::history::FileHistory;
+use rustyline::{
+    Behavior, Cmd, ColorMode, CompletionType, ConditionalEventHandler, Config, EditMode, Event,
+    EventContext, EventHandler, ExternalPrinter, KeyCode, KeyEvent, Modifiers, RepeatCount,
+};
+
+use super::helper::Helper;
+use super::history;
+use super::keyboard::Reply;
+use super::prompt::Prompt;
+use crate::context::Context;
+use crate::context::terminal::Keys;
+use crate::error::{Failed, FailureKind};
+use crate::os::{self, terminal};
+use crate::render::fit::Palette;
+
+/// How long after Esc a key still counts as part of one sequence, with vi keys.
+const ESCAPE_MILLIS: u16 = 50;
+
+/// How much is read at once, and with what help.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ask {
+    /// Enter adds a line until the statement is whole.
+    Statement,
+    Line,
+    Answer,
+}
+
+pub(super) struct Editor {
+    inner: rustyline::Editor<Helper, FileHistory>,
+    history_file: Option<PathBuf>,
+    /// While one exists, rustyline waits for signals as well as keys, so SIGTERM wakes it.
+    _printer: Option<Box<dyn ExternalPrinter>>,
+}
+
+impl Editor {
+    pub fn new(context: &Context) -> Result<Self, Failed> {
+        terminal::remember();
+        let is_coloured = Palette::for_stream(true) == Palette::Colour;
+        let config = Config::builder()
+            .max_history_size(history::MOST_ENTRIES)
+            .map_err(failure)?
+            .completion_type(CompletionType::List)
+            .completion_show_all_if_ambiguous(true)
+            .bell_style(rustyline::config::BellStyle::None)
+            .color_mode(if is_coloured {
+                ColorMode::Enabled
+            } else {
+                ColorMode::Disabled
+            })
+            .behavior(if io::stdout().is_terminal() {
+                Behavior::Stdio
+            } else {
+                Behavior::PreferTerm
+            });
+        let mut inner = rustyline::Editor::with_config(config.build()).map_err(failure)?;
+        inner.set_helper(Some(Helper::new(context.guard().clone(), is_coloured)));
+        inner.bind_sequence(
+            KeyEvent(KeyCode::Tab, Modifiers::NONE),
+            EventHandler::Conditional(Box::new(Indent)),
+        );
+        inner.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
+        let printer = inner
+            .create_external_printer()
+            .ok()
+            .map(|printer| Box::new(printer) as _);
+        let mut editor = Self {
+            inner,
+            history_file: history::prepare(),
+            _printer: printer,
+        };
+        editor.with_history_file(context, |inner, file| inner.load_history(file));
+        Ok(editor)
+    }
+
+    pub fn add_to_history(&mut self, entry: &str) {
+        if history::is_worth_keeping(entry) {
+            // Adding to the history in memory cannot fail.
+            let _ = self.inner.add_history_entry(entry);
+        }
+    }
+
+    /// Appends what is new, which is safe beside another shell.
+    pub fn save_history(&mut self, context: &Context) {
+        self.with_history_file(context, |inner, file| inner.append_history(file));
+    }
+
+    fn with_history_file(
+        &mut self,
+        context: &Context,
+        work: fn(&mut rustyline::Editor<Helper, FileHistory>, &PathBuf) -> rustyline::Result<()>,
+    ) {
+        if let Some(file) = &self.history_file
+            && let Err(error) = work(&mut self.inner, file)
+        {
+            context.warn(format!(
+                "Warning: history is not kept: \"{}\": {error}",
+                file.display()
+            ));
+            self.history_file = None;
+        }
+    }
+
+    pub fn read(
+        &mut self,
+        context: &mut Context,
+        prompt: &Prompt,
+        ask: Ask,
+        draft: &str,
+    ) -> Result<Reply, Failed> {
+        if os::termination().is_some() {
+            return Ok(Reply::End);
+        }
+        let is_vi = context.shell.terminal.keys == Keys::Vi;
+        self.inner
+            .set_edit_mode(if is_vi { EditMode::Vi } else { EditMode::Emacs });
+        self.inner
+            .set_keyseq_timeout(is_vi.then_some(ESCAPE_MILLIS));
+        if let Some(helper) = self.inner.helper_mut() {
+            helper.begin(ask, context.shell.connections.lend());
+        }
+        let read = self
+            .inner
+            .readline_with_initial(&(&prompt.text, &prompt.styled), (draft, ""));
+        if let Some(database) = self.inner.helper_mut().and_then(Helper::end) {
+            context.shell.connections.give_back(database);
+        }
+        match read {
+            _ if os::termination().is_some() => Ok(Reply::End),
+            Ok(text) => Ok(Reply::Text(text)),
+            Err(ReadlineError::Interrupted | ReadlineError::Signal(_)) => Ok(Reply::Interrupt),
+            Err(ReadlineError::Eof) => Ok(Reply::End),
+            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                terminal::discard_input();
+                context.warn("Error: the input is not UTF-8, and was discarded");
+                Ok(Reply::Interrupt)
+            }
+            Err(error) => Err(failure(error)),
+        }
+    }
+}
+
+fn failure(error: ReadlineError) -> Failed {
+    Failed::new(
+        FailureKind::Io,
+        format!("cannot read from the terminal: {error}"),
+    )
+}
+
+/// At the start of a later line Tab indents, which also keeps indented text whole in a terminal
+/// that does not mark pastes.
+struct Indent;
+
+impl ConditionalEventHandler for Indent {
+    fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext) -> Option<Cmd> {
+        let (_, line) = context.line()[..context.pos()].rsplit_once('\n')?;
+        line.trim().is_empty().then(|| Cmd::Insert(1, "  ".into()))
+    }
+}

@@ -1,0 +1,171 @@
+//! What the line editor asks while the user types.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::sync::Arc;
+
+use rustyline::completion::{Completer, Pair};
+use rustyline::highlight::{CmdKind, Highlighter};
+use rustyline::hint::{Hint, Hinter, HistoryHinter};
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+
+use super::editor::Ask;
+use super::highlight::highlighted;
+use super::keyboard::command_for;
+use crate::complete::{PartKind, complete, parts, unfinished};
+use crate::db::Database;
+use crate::guard::Guard;
+use crate::render::fit::{Ink, Palette, one_line, shortened};
+use crate::sql::Pending;
+
+/// The whole input is drawn again at each key, so a long one goes without colour.
+const LONGEST_HIGHLIGHTED: usize = 20_000;
+const WIDEST_HINT: usize = 120;
+
+pub(super) struct Helper {
+    guard: Arc<Guard>,
+    /// Without colour a suggestion would look like typing, so there are none.
+    is_coloured: bool,
+    ask: Ask,
+    /// Lent for the length of one read.
+    database: Option<Database>,
+    is_entered: Cell<bool>,
+}
+
+impl Helper {
+    pub fn new(guard: Arc<Guard>, is_coloured: bool) -> Self {
+        Self {
+            guard,
+            is_coloured,
+            ask: Ask::Statement,
+            database: None,
+            is_entered: Cell::new(false),
+        }
+    }
+
+    pub fn begin(&mut self, ask: Ask, database: Option<Database>) {
+        (self.ask, self.database) = (ask, database);
+    }
+
+    pub fn end(&mut self) -> Option<Database> {
+        self.database.take()
+    }
+}
+
+impl rustyline::Helper for Helper {}
+
+impl Completer for Helper {
+    type Candidate = Pair;
+
+    fn complete(
+        &self,
+        line: &str,
+        position: usize,
+        _: &rustyline::Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<Pair>)> {
+        if self.ask == Ask::Answer {
+            return Ok((position, Vec::new()));
+        }
+        // An empty database stands in for one that is not open yet, or whose every query is printed.
+        let own = self
+            .database
+            .as_ref()
+            .filter(|database| !database.is_observed());
+        let stand_in = own
+            .is_none()
+            .then(|| crate::complete::empty_database(&self.guard))
+            .flatten();
+        let completion = complete(line, position, own.or(stand_in.as_ref()), &self.guard);
+        let pairs = completion.candidates.into_iter().map(|found| Pair {
+            display: found.name,
+            replacement: found.text,
+        });
+        Ok((completion.start, pairs.collect()))
+    }
+}
+
+pub(super) struct Suggestion {
+    shown: String,
+    /// What the right arrow adds.
+    rest: Option<String>,
+}
+
+impl Hint for Suggestion {
+    fn display(&self) -> &str {
+        &self.shown
+    }
+
+    fn completion(&self) -> Option<&str> {
+        self.rest.as_deref()
+    }
+}
+
+impl Hinter for Helper {
+    type Hint = Suggestion;
+
+    fn hint(
+        &self,
+        line: &str,
+        position: usize,
+        context: &rustyline::Context<'_>,
+    ) -> Option<Suggestion> {
+        if !self.is_coloured || self.ask == Ask::Answer || position < line.len() {
+            return None;
+        }
+        if line.ends_with('\n') {
+            let awaited = match unfinished(line)?.kind {
+                PartKind::Sql(Pending::Quote(quote)) => format!("a closing {}", char::from(quote)),
+                PartKind::Sql(Pending::CommentEnd) => "*/".into(),
+                _ => ";".into(),
+            };
+            return Some(Suggestion {
+                shown: format!("  … waiting for {awaited}"),
+                rest: None,
+            });
+        }
+        let rest = HistoryHinter::new().hint(line, position, context)?;
+        Some(Suggestion {
+            shown: shortened(&one_line(rest.as_bytes()), WIDEST_HINT),
+            rest: Some(rest),
+        })
+    }
+}
+
+impl Highlighter for Helper {
+    fn highlight<'l>(&self, line: &'l str, position: usize) -> Cow<'l, str> {
+        if self.ask == Ask::Answer || line.len() > LONGEST_HIGHLIGHTED {
+            return line.into();
+        }
+        highlighted(line, (!self.is_entered.get()).then_some(position)).into()
+    }
+
+    fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
+        Palette::Colour.paint(Ink::Faint, hint).into()
+    }
+
+    fn highlight_char(&self, line: &str, _: usize, kind: CmdKind) -> bool {
+        self.is_entered.set(kind == CmdKind::ForcedRefresh);
+        self.ask != Ask::Answer
+            && line.len() <= LONGEST_HIGHLIGHTED
+            && kind != CmdKind::ForcedRefresh
+    }
+}
+
+impl Validator for Helper {
+    /// A dot command may take the lines after it as data, so a paste that has one is left to the
+    /// input loop, which asks for more if it needs it.
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let input = context.input();
+        let is_whole = self.ask != Ask::Statement
+            || unfinished(input).is_none()
+            || command_for(input).is_some()
+            || parts(input)
+                .iter()
+                .any(|part| part.kind == PartKind::Command);
+        Ok(if is_whole {
+            ValidationResult::Valid(None)
+        } else {
+            ValidationResult::Incomplete
+        })
+    }
+}

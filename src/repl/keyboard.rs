@@ -1,0 +1,244 @@
+//! Turns what is typed or pasted into lines, with the line editor or without it.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::atomic::Ordering;
+
+use super::editor::{Ask, Editor};
+use super::highlight::highlighted;
+use super::prompt::{self, Prompt};
+use crate::complete::unfinished;
+use crate::context::terminal::Request;
+use crate::context::{Context, Line, Origin, Script};
+use crate::error::{Failed, FailureKind};
+use crate::files::Reader;
+use crate::os::{self, terminal};
+use crate::render::fit::Palette;
+use crate::sql::Pending;
+
+pub(super) enum Reply {
+    Text(String),
+    Interrupt,
+    End,
+}
+
+enum Device {
+    Editing(Box<Editor>),
+    /// A dumb terminal or a pipe. Its lines are bytes, as a script's are.
+    Plain(Box<Script>),
+}
+
+pub(super) struct Keyboard {
+    device: Device,
+    is_person: bool,
+    /// Lines that were entered together and have not been handed over yet.
+    unread: VecDeque<String>,
+    /// The lines of the command being read, for the history.
+    current: String,
+}
+
+/// The dot command that a word typed alone stands for.
+pub(super) fn command_for(input: &str) -> Option<&'static str> {
+    match input.trim().trim_end_matches(';').to_lowercase().as_str() {
+        "exit" | "quit" => Some(".quit"),
+        "help" => Some(".help"),
+        _ => None,
+    }
+}
+
+impl Keyboard {
+    pub fn new(context: &Context, origin: &Origin) -> Result<Self, Failed> {
+        let is_person = *origin == Origin::Terminal;
+        let device = if is_person && !terminal::is_dumb() {
+            Device::Editing(Box::new(Editor::new(context)?))
+        } else {
+            let reader = Reader::standard_input(context.guard())?;
+            Device::Plain(Box::new(Script::new(
+                context.guard(),
+                reader,
+                origin.clone(),
+            )))
+        };
+        Ok(Self {
+            device,
+            is_person,
+            unread: VecDeque::new(),
+            current: String::new(),
+        })
+    }
+
+    pub fn drop_unread(&mut self) {
+        self.unread.clear();
+    }
+
+    /// Puts the command just read in the history, and returns it. Only the first call has one.
+    pub fn remember(&mut self, context: &Context) -> Option<String> {
+        let entry = std::mem::take(&mut self.current);
+        let entry = Some(entry.trim_end()).filter(|entry| !entry.is_empty())?;
+        if let Device::Editing(editor) = &mut self.device {
+            editor.add_to_history(entry);
+            if self.unread.is_empty() {
+                editor.save_history(context);
+            }
+        }
+        Some(entry.to_owned())
+    }
+
+    pub fn read_line(
+        &mut self,
+        context: &mut Context,
+        pending: Pending,
+        text: &mut Vec<u8>,
+    ) -> Result<Line, Failed> {
+        let mut draft = String::new();
+        match context.shell.terminal.request.take() {
+            Some(Request::Answer(question)) => {
+                return Ok(append(self.ask(context, &question)?, text));
+            }
+            Some(Request::Enter(edited)) if self.can_edit() && unfinished(&edited).is_some() => {
+                draft = edited
+            }
+            Some(Request::Enter(edited)) => self.enter(context, &edited)?,
+            None => {}
+        }
+        if pending == Pending::Nothing {
+            self.current.clear();
+        }
+        let start = text.len();
+        let is_pasted = !self.unread.is_empty();
+        let line = match self.unread.pop_front() {
+            Some(line) => append(Reply::Text(line), text),
+            None => self.wait_for_line(context, pending, &draft, text)?,
+        };
+        if line == Line::Read && self.is_person {
+            let typed = String::from_utf8_lossy(&text[start..]).into_owned();
+            let is_alone = pending == Pending::Nothing && !is_pasted && self.unread.is_empty();
+            if let Some(command) = command_for(&typed).filter(|_| is_alone) {
+                text.splice(start.., command.bytes());
+            }
+            self.current.extend([&typed, "\n"]);
+        }
+        Ok(line)
+    }
+
+    pub fn ask(&mut self, context: &mut Context, question: &str) -> Result<Reply, Failed> {
+        match &mut self.device {
+            Device::Editing(editor) => {
+                editor.read(context, &Prompt::plain(question), Ask::Answer, "")
+            }
+            Device::Plain(script) => {
+                let mut answer = Vec::new();
+                Ok(match read_plain(script, context, question, &mut answer)? {
+                    Line::Read => Reply::Text(String::from_utf8_lossy(&answer).into_owned()),
+                    Line::Discard => Reply::Interrupt,
+                    Line::End => Reply::End,
+                })
+            }
+        }
+    }
+
+    fn can_edit(&self) -> bool {
+        matches!(self.device, Device::Editing(_))
+    }
+
+    /// Shows `text` after a prompt, and queues its lines.
+    fn enter(&mut self, context: &Context, text: &str) -> Result<(), Failed> {
+        let mut console = context.out().console();
+        if self.can_edit() && Palette::for_stream(context.out().is_screen()) == Palette::Colour {
+            writeln!(
+                console.clone().verbatim(),
+                "{}{}",
+                prompt::main(context).styled,
+                highlighted(text, None)
+            )?;
+        } else {
+            writeln!(console, "{text}")?;
+        }
+        text.lines()
+            .rev()
+            .for_each(|line| self.unread.push_front(line.to_owned()));
+        Ok(console.flush()?)
+    }
+
+    fn wait_for_line(
+        &mut self,
+        context: &mut Context,
+        pending: Pending,
+        draft: &str,
+        text: &mut Vec<u8>,
+    ) -> Result<Line, Failed> {
+        let editor = match &mut self.device {
+            Device::Plain(script) => {
+                return read_plain(script, context, prompt::plain(context, pending), text);
+            }
+            Device::Editing(editor) => editor,
+        };
+        editor.save_history(context);
+        let (prompt, ask) = match pending {
+            Pending::Nothing if context.shell.terminal.prompts.continuation.is_none() => {
+                (prompt::main(context), Ask::Statement)
+            }
+            Pending::Nothing => (prompt::main(context), Ask::Line),
+            _ => (Prompt::plain(prompt::plain(context, pending)), Ask::Line),
+        };
+        Ok(match editor.read(context, &prompt, ask, draft)? {
+            Reply::Text(input) => {
+                self.unread = input.split('\n').map(String::from).collect();
+                append(
+                    Reply::Text(self.unread.pop_front().unwrap_or_default()),
+                    text,
+                )
+            }
+            other => append(other, text),
+        })
+    }
+}
+
+fn append(reply: Reply, text: &mut Vec<u8>) -> Line {
+    match reply {
+        Reply::Text(line) => {
+            text.extend(line.bytes());
+            Line::Read
+        }
+        Reply::Interrupt => Line::Discard,
+        Reply::End => Line::End,
+    }
+}
+
+fn read_plain(
+    script: &mut Script,
+    context: &Context,
+    prompt: &str,
+    text: &mut Vec<u8>,
+) -> Result<Line, Failed> {
+    if os::termination().is_some() {
+        return Ok(Line::End);
+    }
+    let mut console = context.out().console().verbatim();
+    console.write_all(prompt.as_bytes())?;
+    console.flush()?;
+    let line = match script.next_line(text) {
+        Ok(true) => return Ok(Line::Read),
+        Ok(false) => Line::End,
+        Err(failed) if failed.kind() == FailureKind::Interrupted => {
+            context.guard().cancel_flag().store(false, Ordering::SeqCst);
+            Line::Discard
+        }
+        Err(failed) => return Err(failed),
+    };
+    // A terminal's input goes on after Ctrl-D, so that a question can still be answered.
+    if line == Line::End && io_is_terminal() {
+        *script = Script::new(
+            context.guard(),
+            Reader::standard_input(context.guard())?,
+            Origin::Terminal,
+        );
+    }
+    console.write_all(b"\n")?;
+    console.flush()?;
+    Ok(line)
+}
+
+fn io_is_terminal() -> bool {
+    std::io::IsTerminal::is_terminal(&std::io::stdin())
+}

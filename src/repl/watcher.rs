@@ -1,0 +1,301 @@
+//! What happens around each typed command: progress, the record for `.undo`, and the report.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use super::progress::{Progress, Work};
+use super::prompt::news_of_file;
+use super::verb::Verb;
+use crate::commands::{self, split_words};
+use crate::complete::{did_you_mean, meant_command};
+use crate::context::{Context, Step};
+use crate::db::Database;
+use crate::db::undo::Recording;
+use crate::error::{Failed, FailureKind};
+use crate::os::terminal::is_dumb;
+use crate::render::fit::{Ink, Palette, counted, duration, grouped, one_line, shortened};
+use crate::sql::{quote_name, sql, tokens};
+
+const WIDEST_STATEMENT: usize = 60;
+
+#[derive(Default)]
+pub(super) struct Watcher {
+    running: Option<Running>,
+    was_told_to_exit: bool,
+}
+
+struct Running {
+    started: Instant,
+    progress: Option<Progress>,
+    recording: Option<Result<Recording, Failed>>,
+    before: Option<Marks>,
+}
+
+/// Counters that tell whether anything was written.
+#[derive(PartialEq)]
+struct Marks {
+    connection: u64,
+    in_transaction: bool,
+    changes: u64,
+    /// Only read around what may change a schema.
+    schema_versions: Vec<Option<i64>>,
+}
+
+impl Marks {
+    fn of(database: &Database, with_schemas: bool) -> Self {
+        let version = |schema| {
+            database
+                .integer(sql!("PRAGMA ", quote_name(schema), ".schema_version"))
+                .ok()
+                .flatten()
+        };
+        let schemas = if with_schemas && !database.is_observed() {
+            database.schemas()
+        } else {
+            Vec::new()
+        };
+        Self {
+            connection: database.serial(),
+            in_transaction: database.in_transaction(),
+            changes: database.connection().total_changes(),
+            schema_versions: schemas.into_iter().map(version).collect(),
+        }
+    }
+
+    /// Whether a schema has changed, if both readings can tell.
+    fn schema_differs(&self, later: &Self) -> Option<bool> {
+        let pairs = self.schema_versions.iter().zip(&later.schema_versions);
+        pairs
+            .filter_map(|(before, after)| Some((*before)? != (*after)?))
+            .max()
+    }
+}
+
+impl Watcher {
+    /// Whether the last command was `.exit`, as against a failure that ends the shell.
+    pub fn was_told_to_exit(&self) -> bool {
+        self.was_told_to_exit
+    }
+
+    pub fn before(&mut self, context: &mut Context, step: Step<'_>) {
+        let progress = start_progress(context, step);
+        let database = context.shell.opened();
+        let (may_define, recording) = match step {
+            Step::DotCommand(line) => (command_name(line).is_some_and(may_write), None),
+            Step::Statement(sql) => match Verb::of(sql) {
+                Verb::Write(_) => (
+                    false,
+                    database.map(|database| Recording::start(database, sql)),
+                ),
+                verb => (matches!(verb, Verb::Define(_)), None),
+            },
+        };
+        let before = database.map(|database| Marks::of(database, may_define));
+        self.running = Some(Running {
+            started: Instant::now(),
+            progress,
+            recording,
+            before,
+        });
+    }
+
+    pub fn after(&mut self, context: &mut Context, step: Step<'_>, failure: Option<&Failed>) {
+        let Some(running) = self.running.take() else {
+            return;
+        };
+        // The Ctrl-C that was meant for the command must not stop the bookkeeping.
+        let was_cancelled = context.guard().cancel_flag().swap(false, Ordering::SeqCst);
+        let serial = context.shell.opened().map(Database::serial);
+        context.shell.terminal.journal.follow(serial);
+        let was_in_transaction = running
+            .before
+            .as_ref()
+            .is_some_and(|marks| marks.in_transaction);
+        self.was_told_to_exit =
+            matches!(step, Step::DotCommand(line) if command_name(line) == Some("exit"));
+        match step {
+            Step::Statement(sql) => after_statement(context, sql, failure, running),
+            Step::DotCommand(line) => after_command(context, line, failure, running),
+        }
+        if !context.shell.in_transaction() {
+            let journal = &mut context.shell.terminal.journal;
+            if was_in_transaction && failure.is_some() {
+                journal.roll_back(None);
+            }
+            journal.settle();
+        }
+        context
+            .guard()
+            .cancel_flag()
+            .fetch_or(was_cancelled, Ordering::SeqCst);
+    }
+}
+
+fn command_name(line: &[u8]) -> Option<&'static str> {
+    Some(commands::find(split_words(line).1.first()?.text())?.name)
+}
+
+/// Whether a command's writes are of the kind that `.undo` must not pass over in silence.
+fn may_write(command: &str) -> bool {
+    matches!(
+        command,
+        "archive" | "import" | "read" | "restore" | "selftest"
+    )
+}
+
+fn start_progress(context: &Context, step: Step<'_>) -> Option<Progress> {
+    let feeds_program = context
+        .out()
+        .redirected_to()
+        .is_some_and(|name| name.starts_with('|'));
+    if !io::stderr().is_terminal() || is_dumb() || feeds_program {
+        return None;
+    }
+    let work = match step {
+        // `edit()` gives the screen to an editor.
+        Step::Statement(sql) if tokens(sql).take(1000).any(|token| token.is("edit")) => {
+            return None;
+        }
+        Step::Statement(_) => Work::Statement,
+        Step::DotCommand(line) => match command_name(line)? {
+            "describe" | "plot" => Work::Statement,
+            name => Work::Command(format!(".{name}")),
+        },
+    };
+    Some(Progress::start(work, context.guard().clone()))
+}
+
+fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, running: Running) {
+    let Running {
+        started,
+        progress,
+        recording,
+        before,
+    } = running;
+    let elapsed = started.elapsed();
+    let (Some(database), Some(before)) = (context.shell.opened(), before) else {
+        return;
+    };
+    let verb = Verb::of(sql);
+    let direct = database.connection().changes();
+    let after = Marks::of(database, matches!(verb, Verb::Define(_)));
+    let record =
+        recording.map(|recording| recording.and_then(|recording| recording.finish(database)));
+    drop(progress);
+    if let Some(failed) = failure.filter(|_| !database.is_observed()) {
+        suggest(context, did_you_mean(database, sql, failed));
+    }
+
+    let all = after.changes - before.changes;
+    let journal = &mut context.shell.terminal.journal;
+    match record {
+        Some(Ok(Some(recorded))) => journal.push(excerpt(sql), Ok(recorded)),
+        Some(Err(reason)) if all > 0 => journal.push(excerpt(sql), Err(reason)),
+        _ => {}
+    }
+    match verb {
+        _ if failure.is_some() => {}
+        Verb::Write(done) => report(context, &changed_rows(direct, all, done), elapsed),
+        Verb::Define(_) if before.schema_differs(&after) == Some(false) => {
+            report(context, "Nothing to change", elapsed)
+        }
+        Verb::Define(done) => {
+            journal.push(
+                excerpt(sql),
+                Err(Failed::new(FailureKind::Runtime, "it changed the schema")),
+            );
+            report(context, &done, elapsed);
+        }
+        Verb::Savepoint(name) => journal.savepoint(name),
+        Verb::Release(name) => journal.release(&name),
+        Verb::Rollback(name) => journal.roll_back(name.as_deref()),
+        Verb::Other => {}
+    }
+}
+
+fn after_command(context: &mut Context, line: &[u8], failure: Option<&Failed>, running: Running) {
+    drop(running.progress);
+    let Some(name) = command_name(line) else {
+        let meant = split_words(line)
+            .1
+            .first()
+            .and_then(|name| meant_command(name.text()));
+        return suggest(context, meant.map(|name| format!(".{name}")));
+    };
+    let Some(database) = context.shell.opened() else {
+        return;
+    };
+    match (name, failure) {
+        ("describe" | "plot", Some(failed)) => {
+            suggest(context, did_you_mean(database, line, failed))
+        }
+        ("open", None) => news_of_file(context)
+            .into_iter()
+            .for_each(|news| context.warn(news)),
+        _ => {}
+    }
+    if !may_write(name) {
+        return;
+    }
+    let after = Marks::of(database, true);
+    let has_written = match running
+        .before
+        .filter(|before| before.connection == after.connection)
+    {
+        Some(before) => {
+            before.changes != after.changes || before.schema_differs(&after) == Some(true)
+        }
+        None => after.changes > 0,
+    };
+    if (has_written && (name == "read" || failure.is_none()))
+        || (name == "restore" && failure.is_none())
+    {
+        let reason = Failed::new(
+            FailureKind::Runtime,
+            "what dot commands and scripts write is not recorded",
+        );
+        context
+            .shell
+            .terminal
+            .journal
+            .push(excerpt(line), Err(reason));
+    }
+}
+
+fn changed_rows(direct: u64, all: u64, done: &str) -> String {
+    let rows = format!("{} {done}", counted(direct, "row"));
+    match all.saturating_sub(direct) {
+        0 => rows,
+        others => format!("{rows}, and {} more changed as a result", grouped(others)),
+    }
+}
+
+/// The start of a statement, on one line.
+fn excerpt(sql: &[u8]) -> String {
+    let words = tokens(sql)
+        .take(4 * WIDEST_STATEMENT)
+        .map(|token| match token.is_blank() {
+            true => " ".into(),
+            false => one_line(&token.text[..token.text.len().min(8 * WIDEST_STATEMENT)]),
+        });
+    let text: String = words.collect();
+    shortened(
+        &text.split_whitespace().collect::<Vec<_>>().join(" "),
+        WIDEST_STATEMENT,
+    )
+}
+
+fn suggest(context: &Context, meant: Option<String>) {
+    if let Some(meant) = meant {
+        context.warn(format!("Did you mean {meant}?"));
+    }
+}
+
+fn report(context: &Context, what: &str, elapsed: Duration) {
+    let line = format!("{what} ({})", duration(elapsed));
+    let line = Palette::for_stream(io::stderr().is_terminal()).paint(Ink::Faint, &line) + "\n";
+    // Rows come first, and a failure to deliver them is kept for the input loop to report.
+    let _ = context.out().flush();
+    let _ = io::stderr().write_all(line.as_bytes());
+}
