@@ -41,6 +41,10 @@ fn json_comes_in_several_shapes() {
 
 #[test]
 fn json_values_keep_their_types() {
+    load("in.jsonl", "// ours\n{\"a\": NaN, \"b\": \"NaN\"}\n", "").gives(
+        "'a','b'\nNULL,'NaN'\n",
+        &["in.jsonl:1: left out comment", "in.jsonl:2: NaN"],
+    );
     let text = r#"{"n": 12345678901234567890, "s": "007", "t": true, "o": {"k": [1, "a b"], "p": {"q": 2.5}}}"#;
     let start = "'12345678901234567890','007',1";
     load("in.json", text, "").gives(

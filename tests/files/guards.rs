@@ -52,7 +52,7 @@ fn budgets_stop_an_import_or_an_export() {
         folder
             .run(&[
                 "-max-output",
-                "10K",
+                "1K",
                 ":memory:",
                 &format!(".export '{endless}' {name}"),
             ])

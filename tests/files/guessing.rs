@@ -16,7 +16,10 @@ fn the_ways_of_saving_one_table_give_that_table() {
             "\"id\",\"name\",\"price\"\n\"1\",\"Zoë\",\"1.2005E+3\"\n\"2\",\"Bo\",\"-3.25\"\n\n\n",
             &[],
         ),
-        ("id,name,price,\n1,Zoë,1200.5,\n2,Bo,-3.25,\n,,,\n", &[]),
+        (
+            "id,name,price,\n1,Zoë,1200.5,\n2,Bo,-3.25,\n,,,\n",
+            &["1 blank row"],
+        ),
         ("sep=|\nid|name|price\n1|Zoë|1200.5\n2|Bo|-3.25\n", &[]),
         (
             "id\tname\tprice\n1\tZoë\t1200.5\n2\tBo\t-3.25\n",

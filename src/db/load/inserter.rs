@@ -214,12 +214,7 @@ impl<'db> Inserter<'db> {
 }
 
 fn run(statement: &mut Statement<'_>, rows: &Rows, cells: &[Cell]) -> Result<(), Failed> {
-    assert_eq!(cells.len(), statement.parameter_count());
-    for (&cell, number) in cells.iter().zip(1..) {
-        // SAFETY: `rows` outlives the run below, and every parameter is bound anew before the next.
-        unsafe { statement.bind_with(number, rows.value(cell), ffi::SQLITE_STATIC())? };
-    }
-    statement.run()
+    statement.run_with(cells.iter().map(|&cell| rows.value(cell)))
 }
 
 fn length_limit(database: &Database) -> usize {

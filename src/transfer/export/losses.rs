@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::ExportFormat;
 use crate::db::{Column, RowSink, Value};
 use crate::error::Failed;
+use crate::guard::Guard;
 use crate::render::{hex, real_text};
 use crate::transfer::import::{counted, distinct_names};
 
@@ -77,6 +78,8 @@ pub(super) struct Losses {
     renamings: Vec<String>,
     counts: BTreeMap<(usize, Loss), u64>,
     pub(super) rows: u64,
+    /// The size of the values that wait to be written.
+    held_bytes: usize,
 }
 
 impl Losses {
@@ -87,6 +90,7 @@ impl Losses {
             renamings: Vec::new(),
             counts: BTreeMap::new(),
             rows: 0,
+            held_bytes: 0,
         }
     }
 
@@ -109,6 +113,24 @@ impl Losses {
 pub(super) struct Watch<'a> {
     pub(super) sink: &'a mut dyn RowSink,
     pub(super) losses: &'a mut Losses,
+    pub(super) guard: &'a Guard,
+}
+
+impl Watch<'_> {
+    /// These formats write nothing before the last row, but endless rows must not escape the output budget.
+    fn bound_held_rows(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
+        const BEST_COMPRESSION: u64 = 32;
+        self.losses.held_bytes += row
+            .iter()
+            .map(|value| 8 + value.bytes().len())
+            .sum::<usize>();
+        match self.guard.limits().bytes {
+            Some(most) if self.losses.held_bytes as u64 / BEST_COMPRESSION > most => {
+                self.guard.count_output(self.losses.held_bytes)
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl RowSink for Watch<'_> {
@@ -144,6 +166,12 @@ impl RowSink for Watch<'_> {
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
         self.losses.rows += 1;
+        if matches!(
+            self.losses.format,
+            ExportFormat::Workbook | ExportFormat::Parquet
+        ) {
+            self.bound_held_rows(row)?;
+        }
         let mut stand_ins = Vec::new();
         for (column, &value) in row.iter().enumerate() {
             if let Some(loss) = Loss::of(value, self.losses.format) {

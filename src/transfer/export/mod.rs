@@ -106,6 +106,7 @@ pub(crate) fn export(
         produce(&mut Watch {
             sink,
             losses: &mut losses,
+            guard,
         })
     };
     let mut notes = Vec::new();

@@ -283,11 +283,7 @@ impl RowSink for Spool<'_> {
                 .try_for_each(|part| self.file.write_all(part))
                 .map_err(no_room)?;
         }
-        // Nothing is output yet, but rows without end must not fill the disk under a budget.
-        match self.guard.limits().bytes {
-            Some(most) if self.bytes as u64 / 64 > most => self.guard.count_output(self.bytes),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<(), Failed> {

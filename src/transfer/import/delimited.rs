@@ -87,6 +87,8 @@ pub(super) struct Shape {
     pub(super) fields: usize,
     /// The input ended right after a column separator, so the last field is empty.
     pub(super) is_cut_off: bool,
+    /// The input ended before a row separator.
+    pub(super) is_unended: bool,
 }
 
 pub(super) struct Reader<R> {
@@ -160,6 +162,7 @@ impl<R: Read> Reader<R> {
             start: self.row_start,
             fields: 0,
             is_cut_off: false,
+            is_unended: false,
         };
         loop {
             let start = rows.bytes.len();
@@ -176,6 +179,7 @@ impl<R: Read> Reader<R> {
                 rows.bytes.truncate(start);
             }
             if end != Some(self.dialect.column) {
+                shape.is_unended = end.is_none();
                 return Ok(Some(shape));
             }
         }

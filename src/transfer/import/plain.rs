@@ -280,10 +280,14 @@ impl Parser {
     #[inline]
     fn complete_row(&self, rows: &mut Rows, shape: &Shape, width: usize, numeric: &[usize]) {
         let start = rows.open_row_start();
-        if self.options.skip_empty_rows
-            && shape.fields == 1
-            && rows.value(rows.cells[start]).bytes().is_empty()
-        {
+        let is_padding = shape.fields == 1
+            && match rows.value(rows.cells[start]).bytes() {
+                b"" => self.options.skip_empty_rows,
+                // The line end after the last row, where rows are separated by something else.
+                b"\n" | b"\r\n" => shape.is_unended && width > 1,
+                _ => false,
+            };
+        if is_padding {
             return rows.cells.truncate(start);
         }
         // Only CSV's last column is known to be empty, and not missing, when the input ends before it.

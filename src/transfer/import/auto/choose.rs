@@ -72,7 +72,10 @@ impl Chooser<'_> {
             (Some(ColumnType::Real), _) => self.demanded_number(Kind::Real)?,
             (Some(ColumnType::Date), _) => self.demanded_date()?,
             (None, _) if self.job.options.all_text => text,
-            (None, Some(Affinity::Text)) => self.guessed_date().unwrap_or(text),
+            (None, Some(Affinity::Text)) => {
+                self.warn_of_serial_dates();
+                self.guessed_date().unwrap_or(text)
+            }
             (None, Some(Affinity::Integer)) if !is_truths => self.demanded_number(Kind::Integer)?,
             (None, Some(Affinity::Real)) => self.demanded_number(Kind::Real)?,
             (None, Some(Affinity::Numeric)) if is_mostly_numbers => {
@@ -208,7 +211,7 @@ impl Chooser<'_> {
         }
         match mark {
             Ok(mark) if numbers.count == profile.values => {
-                self.warn_of_serial_dates(numbers);
+                self.warn_of_serial_dates();
                 Some(self.number_rule(
                     if numbers.has_reals {
                         Kind::Real
@@ -290,16 +293,21 @@ impl Chooser<'_> {
         }
     }
 
-    fn warn_of_serial_dates(&mut self, numbers: &Numbers) {
+    fn warn_of_serial_dates(&mut self) {
         const SINCE_1955: f64 = 20_000.0;
         const UNTIL_2064: f64 = 60_000.0;
-        let name = self.name.to_lowercase();
-        let names_a_date = [
-            "date", "day", "time", "datum", "created", "updated", "when", "_at", "_on",
-        ]
-        .iter()
-        .any(|word| name.contains(word));
+        let (name, numbers) = (
+            self.name.to_lowercase(),
+            self.profile.as_numbers(DecimalMark::Point),
+        );
+        const WORDS: [&str; 16] = [
+            "dat", "day", "time", "when", "_at", "_on", "due", "born", "birth", "dob", "start",
+            "end", "since", "until", "month", "period",
+        ];
+        let names_a_date = name.ends_with("ed") || WORDS.iter().any(|word| name.contains(word));
         if names_a_date
+            && self.job.format.is_grid()
+            && numbers.count == self.profile.values
             && numbers
                 .range
                 .is_some_and(|(least, most)| least >= SINCE_1955 && most <= UNTIL_2064)

@@ -36,6 +36,7 @@ pub(super) fn convert(
         return Ok(None);
     }
     let mut notes = plan.notes.clone();
+    job.source.report(&mut notes);
     converter.sieve.report(&mut notes);
     if let Some(line) = converter.first_total_line {
         notes.at(

@@ -28,6 +28,8 @@ pub(super) struct Tidier<'a> {
     options: &'a AutoOptions,
     is_grid: bool,
     first_trimmed_line: Option<u64>,
+    /// The lines of this bunch that are not blank, though `--null` may have made them look so.
+    lines_with_nulls: Vec<u64>,
 }
 
 impl<'a> Tidier<'a> {
@@ -36,14 +38,17 @@ impl<'a> Tidier<'a> {
             options,
             is_grid,
             first_trimmed_line: None,
+            lines_with_nulls: Vec::new(),
         }
     }
 
     pub(super) fn tidy(&mut self, rows: &mut Rows) {
+        self.lines_with_nulls.clear();
         let trims = self.is_grid && !self.options.keep_spaces;
         for (index, cell) in rows.cells.iter_mut().enumerate() {
             let Cell::Text(span) = *cell else { continue };
             let mut range = span.range();
+            let row = || &rows.rows[rows.rows.partition_point(|row| row.cells.end <= index)];
             if let text @ ([first, .., last] | [first @ last]) = &rows.bytes[range.clone()]
                 && trims
                 && !(first.is_ascii_graphic() && last.is_ascii_graphic())
@@ -51,7 +56,7 @@ impl<'a> Tidier<'a> {
             {
                 range = range.start + kept.start..range.start + kept.end;
                 *cell = Cell::Text(Span::new(range.clone()));
-                let row = || &rows.rows[rows.rows.partition_point(|row| row.cells.end <= index)];
+
                 // A line of nothing but spaces is simply blank.
                 if self.first_trimmed_line.is_none() && (!range.is_empty() || row().cells.len() > 1)
                 {
@@ -59,7 +64,10 @@ impl<'a> Tidier<'a> {
                 }
             }
             let is_named = |null: &String| null.as_bytes() == &rows.bytes[range.clone()];
-            if (self.is_grid && range.is_empty()) || self.options.nulls.iter().any(is_named) {
+            if self.options.nulls.iter().any(is_named) {
+                *cell = Cell::Null;
+                self.lines_with_nulls.push(row().line);
+            } else if self.is_grid && range.is_empty() {
                 *cell = Cell::Null;
             }
         }
@@ -181,12 +189,7 @@ impl<'a> Sieve<'a> {
         }
         let keeps_rows = self.tidier.options.keep_rows;
         let Some(label) = cells.iter().position(|&cell| cell != Cell::Null) else {
-            self.follows_gap = true;
-            if keeps_rows && cells.len() >= self.least_fields {
-                return Some(Verdict::default());
-            }
-            self.pending_blanks.add(row.line);
-            return None;
+            return self.judge_blank(row.line, cells);
         };
         let text = rows.value(cells[label]).bytes();
         if !keeps_rows && self.is_interruption(rows, row, cells, text) {
@@ -207,6 +210,27 @@ impl<'a> Sieve<'a> {
             doubt,
             fault: self.shape_fault(cells),
         })
+    }
+
+    fn judge_blank(&mut self, line: u64, cells: &[Cell]) -> Option<Verdict> {
+        let may_be_nulls = cells.len() >= self.least_fields;
+        if may_be_nulls && self.tidier.options.keep_rows
+            || self.tidier.lines_with_nulls.binary_search(&line).is_ok()
+        {
+            return Some(Verdict {
+                doubt: None,
+                fault: self.shape_fault(cells),
+            });
+        }
+        self.follows_gap = true;
+        // Empty lines at the end of a file are not worth a note.
+        let blanks = if may_be_nulls {
+            &mut self.blanks
+        } else {
+            &mut self.pending_blanks
+        };
+        blanks.add(line);
+        None
     }
 
     /// Faulty quoting may have swallowed rows, unless it stays within one line of comment.

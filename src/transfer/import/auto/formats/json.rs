@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::Read;
 use std::sync::Mutex;
 
 use serde_json::value::RawValue;
 
-use super::json_text::{members, parts, value_length, write_compact};
+use super::json_text::{
+    line_length, members, parts, value_length, without_nonfinite, write_compact,
+};
+use super::json_window::Window;
 use super::{Feed, MAX_COLUMNS, Position, Source, Stop, text_start, too_many_columns};
 use crate::db::load::{Cell, Rows, Span};
 use crate::error::Failed;
@@ -15,8 +17,6 @@ use crate::os::lock;
 use crate::transfer::import::auto::content::Content;
 use crate::transfer::import::auto::notes::{Excerpt, Notes, refusal};
 use crate::transfer::import::auto::options::{AutoOptions, FileFormat};
-use crate::transfer::import::delimited::ReadError;
-use crate::transfer::import::input::{max_row_bytes, read_failure};
 use crate::transfer::import::number;
 
 /// Objects nested deeper than this stay JSON text under `--flatten`.
@@ -73,8 +73,7 @@ impl<'a> Json<'a> {
             .next_token()?
             .ok_or_else(|| notes.refusal("empty file"))?;
         let sample = window.unread();
-        let line_length = memchr::memchr(b'\n', sample).unwrap_or(sample.len());
-        let (line, rest) = sample.split_at(line_length);
+        let (line, rest) = sample.split_at(line_length(sample).unwrap_or(sample.len()));
         let fills_line = value_length(line) == Some(line.trim_ascii_end().len());
         json.framing = match first {
             b'[' if fills_line && rest.trim_ascii_start().starts_with(b"[") => Framing::Lines,
@@ -154,18 +153,16 @@ impl<'a> Json<'a> {
         let at = window.position;
         let text = window.take(length)?;
         let mut columns = lock(&self.columns);
-        let record =
-            serde_json::from_slice::<&RawValue>(text).map_err(|error| describe(&error, at.line));
-        if let Err(cause) =
-            record.and_then(|record| columns.push_record(record.get(), &mut feed.rows))
-        {
+        if let Err(cause) = columns.push_text(text, at.line, &mut feed.rows) {
             feed.rows.remark(cause);
         }
         if columns.paths.len() > MAX_COLUMNS {
             return Err(too_many_columns(self.content, at.line).into());
         }
+        let source = at.offset..at.offset + text.len() as u64;
+        columns.first_comment_line = columns.first_comment_line.or(window.first_comment_line);
         drop(columns);
-        feed.end_row(at.line, at.offset..at.offset + text.len() as u64)
+        feed.end_row(at.line, source)
     }
 }
 
@@ -174,17 +171,26 @@ impl Source for Json<'_> {
         let mut window = Window::new(self.content, self.start);
         while window.next_token()?.is_some() {
             match self.framing {
-                Framing::Lines => self.feed_record(
-                    &mut window,
-                    |text| memchr::memchr2(b'\n', b'\r', text),
-                    feed,
-                )?,
+                Framing::Lines => self.feed_record(&mut window, line_length, feed)?,
                 Framing::Values => self.feed_record(&mut window, value_length, feed)?,
                 Framing::Arrays => self.feed_array(&mut window, feed)?,
                 Framing::InnerArray => return self.feed_array(&mut window, feed),
             }
         }
         Ok(())
+    }
+
+    fn report(&self, notes: &mut Notes) {
+        let columns = lock(&self.columns);
+        if let Some(line) = columns.first_comment_line {
+            notes.at(line, "left out comment lines, first here");
+        }
+        if let Some(line) = columns.first_nonfinite_line {
+            notes.at(
+                line,
+                "NaN and Infinity are not JSON, and were read as NULL and infinity",
+            );
+        }
     }
 
     fn names(&self) -> Vec<String> {
@@ -208,15 +214,29 @@ fn describe(error: &serde_json::Error, first_line: u64) -> String {
     }
 }
 
-/// The keys met so far. A NUL joins those of a flattened path.
+/// The keys met so far, where a NUL joins those of a flattened path, and what else the text held.
 #[derive(Default)]
 struct Columns {
     flatten: bool,
     paths: Vec<String>,
     indexes: HashMap<String, usize>,
+    first_comment_line: Option<u64>,
+    first_nonfinite_line: Option<u64>,
 }
 
 impl Columns {
+    fn push_text(&mut self, text: &[u8], line: u64, rows: &mut Rows) -> Result<(), String> {
+        let error = match serde_json::from_slice::<&RawValue>(text) {
+            Ok(record) => return self.push_record(record.get(), rows),
+            Err(error) => error,
+        };
+        let mended = without_nonfinite(text);
+        let record =
+            serde_json::from_slice::<&RawValue>(&mended).map_err(|_| describe(&error, line))?;
+        self.first_nonfinite_line.get_or_insert(line);
+        self.push_record(record.get(), rows)
+    }
+
     fn push_record(&mut self, record: &str, rows: &mut Rows) -> Result<(), String> {
         match record.as_bytes()[0] {
             b'{' => self.push_object(record, "", 0, rows),
@@ -304,84 +324,4 @@ fn cell_of(value: &str, rows: &mut Rows) -> Result<Cell, String> {
         }
         _ => number::exact(value).unwrap_or_else(|| rows.text(value)),
     })
-}
-
-impl Position {
-    fn after(self, text: &[u8]) -> Position {
-        let lines = memchr::memchr_iter(b'\n', text).count();
-        Position {
-            offset: self.offset + text.len() as u64,
-            line: self.line + lines as u64,
-        }
-    }
-}
-
-/// The part of the file that is being read, which grows to hold one whole record.
-struct Window<'a> {
-    content: &'a Content,
-    buffer: Vec<u8>,
-    at: usize,
-    position: Position,
-}
-
-impl<'a> Window<'a> {
-    fn new(content: &'a Content, position: Position) -> Self {
-        Window {
-            content,
-            buffer: Vec::new(),
-            at: 0,
-            position,
-        }
-    }
-
-    fn unread(&self) -> &[u8] {
-        &self.buffer[self.at..]
-    }
-
-    fn advance(&mut self, length: usize) -> &[u8] {
-        let taken = &self.buffer[self.at..self.at + length];
-        self.position = self.position.after(taken);
-        self.at += length;
-        taken
-    }
-
-    /// Passes over white space, and returns the byte that follows it.
-    fn next_token(&mut self) -> Result<Option<u8>, Failed> {
-        loop {
-            self.advance(self.unread().len() - self.unread().trim_ascii_start().len());
-            if !self.unread().is_empty() || !self.grow()? {
-                return Ok(self.unread().first().copied());
-            }
-        }
-    }
-
-    /// Takes as many bytes as `length` asks for, or all that are left if it never says.
-    fn take(&mut self, length: fn(&[u8]) -> Option<usize>) -> Result<&[u8], Failed> {
-        loop {
-            if let Some(length) = length(self.unread()) {
-                return Ok(self.advance(length));
-            }
-            if !self.grow()? {
-                return Ok(self.advance(self.unread().len()));
-            }
-        }
-    }
-
-    fn grow(&mut self) -> Result<bool, Failed> {
-        let Content { guard, name, .. } = self.content;
-        self.buffer.drain(..std::mem::take(&mut self.at));
-        let (held, most) = (self.buffer.len(), max_row_bytes(guard));
-        if held >= most {
-            return Err(read_failure(
-                guard,
-                name,
-                ReadError::RowTooLong {
-                    line: self.position.line,
-                },
-            ));
-        }
-        let wanted = held.max(128 << 10).min(most - held);
-        let reader = self.content.reader(self.position.offset + held as u64);
-        Ok(reader.take(wanted as u64).read_to_end(&mut self.buffer)? > 0)
-    }
 }

@@ -64,3 +64,23 @@ pub(super) fn write_compact(mut value: &[u8], out: &mut Vec<u8>) {
         value = &value[length..];
     }
 }
+
+pub(super) fn line_length(text: &[u8]) -> Option<usize> {
+    memchr::memchr2(b'\n', b'\r', text)
+}
+
+/// `text` with JSON in place of the `NaN` and `Infinity` that Python and JavaScript programs write.
+pub(super) fn without_nonfinite(mut text: &[u8]) -> Vec<u8> {
+    let mut mended = Vec::with_capacity(text.len());
+    while let Some(&byte) = text.first() {
+        let (length, instead) = match byte {
+            b'"' => (string_length(text).unwrap_or(text.len()), None),
+            b'N' if text.starts_with(b"NaN") => (3, Some("null")),
+            b'I' if text.starts_with(b"Infinity") => (8, Some("9e999")),
+            _ => (1, None),
+        };
+        mended.extend_from_slice(instead.map_or(&text[..length], str::as_bytes));
+        text = &text[length..];
+    }
+    mended
+}

@@ -2,6 +2,7 @@
 
 mod json;
 mod json_text;
+mod json_window;
 mod parquet;
 mod separator;
 mod text;
@@ -72,6 +73,9 @@ pub(super) trait Source: Sync {
     fn separator(&self) -> Option<u8> {
         None
     }
+
+    /// Adds what the scans so far have had to make of the file.
+    fn report(&self, _: &mut Notes) {}
 }
 
 impl dyn Source + '_ {

@@ -17,6 +17,10 @@ use crate::transfer::import::number::MAX_EXACT_INTEGER;
 
 const KIND: &str = "an xlsx workbook";
 
+/// Merged cells are listed after the rows, so looking for them reads the sheet once more. They are
+/// made by hand, in workbooks smaller than this.
+const MOST_BYTES_FOR_MERGES: u64 = 2 << 20;
+
 type Book<'a> = Xlsx<BufReader<ContentReader<'a>>>;
 
 pub(super) struct Workbook<'a> {
@@ -42,6 +46,9 @@ impl<'a> Workbook<'a> {
                 Some(wanted) => named_sheet(&book, wanted, content)?,
                 None => likeliest_sheet(&mut book, notes)?,
             };
+            if content.size < MOST_BYTES_FOR_MERGES {
+                note_merged_cells(&mut book, &sheet, notes);
+            }
             Ok(Workbook {
                 content,
                 book: book.into(),
@@ -129,6 +136,16 @@ fn check_parts(content: &Content) -> Result<usize, Failed> {
         };
     }
     Ok(held_bytes)
+}
+
+fn note_merged_cells(book: &mut Book, sheet: &str, notes: &mut Notes) {
+    let merges = book.merge_cells_by_sheet_name(sheet).unwrap_or_default();
+    if let Some(merge) = merges.iter().find(|merge| merge.end.0 > merge.start.0) {
+        notes.at(
+            u64::from(merge.start.0) + 1,
+            "cells are merged across rows here; only the first of them has the value",
+        );
+    }
 }
 
 fn named_sheet(book: &Book, wanted: &str, content: &Content) -> Result<String, Failed> {
