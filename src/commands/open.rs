@@ -90,7 +90,7 @@ fn parse_open(call: &mut Call<'_>) -> Result<Request, Failed> {
 
 fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let request = parse_open(call)?;
-    let source = request.source;
+    let mut source = request.source;
     if source
         .name
         .as_deref()
@@ -99,7 +99,10 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         let subject = Subject::Action("open disk-based database files");
         context.guard().permit(Effects::FILES, subject)?;
     }
-    if request.afresh
+    if request.from_hex {
+        let image = super::inspect::read_hex(context, call, source.name.as_deref())?;
+        source.kind = SourceKind::Image(image.into());
+    } else if request.afresh
         && let Some(file) = source.name.as_deref().and_then(db::file_of)
     {
         delete_database(context, &file)?;

@@ -1,37 +1,297 @@
-//!
+//! Commands that look into the engine or tune it.
 
-use super::Command;
+mod controls;
+mod expert;
+mod file_system;
+mod flags;
+mod imposter;
+mod integrity;
+mod pages;
+mod progress;
+mod scans;
+mod session;
+mod settings;
+mod space;
+mod stats;
+mod testing;
+mod watch;
 
-pub(super) const COMMANDS: &[Command] = &[];
+pub(crate) use expert::advise;
+pub(crate) use flags::{EngineFlag, apply_flags};
+pub(super) use pages::read_hex;
+pub(crate) use scans::print_scan_stats;
+pub(crate) use stats::print_stats;
 
-/// A command-line option that tunes or traces the engine.
-#[derive(Clone, Debug)]
-pub(crate) enum EngineFlag {
-    Lookaside {
-        size: i64,
-        count: i64,
+use super::{Call, Command, Flow, Word};
+use crate::context::Context;
+use crate::error::Failed;
+use crate::guard::Effects;
+
+pub(super) const COMMANDS: &[Command] = &[
+    Command {
+        name: "auth",
+        shortest: 1,
+        usage: "ON|OFF",
+        summary: "Show each question that the engine puts to the authorizer",
+        details: "",
+        effects: Effects::NONE,
+        run: watch::auth,
     },
-    PageCache {
-        size: i64,
-        count: i64,
+    unlisted("breakpoint", 3, debugging_aid),
+    Command {
+        name: "dbconfig",
+        shortest: 3,
+        usage: "?OPTION? ?VALUE?",
+        summary: "List, show or set the connection's options",
+        details: "",
+        effects: Effects::NONE,
+        run: settings::dbconfig,
     },
-    Mmap(i64),
-    Threading(i64),
-    MemoryTrace,
-    PageCacheTrace,
-    VfsTrace,
-    NoRowidInView,
-    UnsafeTesting,
-    Stats,
-    ScanStats,
-    /// `-vfs NAME`: makes it the default.
-    Vfs(String),
+    Command {
+        name: "dbinfo",
+        shortest: 3,
+        usage: "?DB?",
+        summary: "Show the file header and count the schema's objects",
+        details: "",
+        effects: Effects::NONE,
+        run: pages::dbinfo,
+    },
+    Command {
+        name: "dbtotxt",
+        shortest: 3,
+        usage: "",
+        summary: "Print the database file as hexadecimal text",
+        details: ".open --hexdb reads that text back.",
+        effects: Effects::NONE,
+        run: pages::dbtotxt,
+    },
+    Command {
+        name: "diskused",
+        shortest: 3,
+        usage: "?DB?",
+        summary: "Show the space that each table and index takes",
+        details: "",
+        effects: Effects::NONE,
+        run: space::diskused,
+    },
+    Command {
+        name: "expert",
+        shortest: 4,
+        usage: "?OPTIONS?",
+        summary: "Suggest indexes for the next SQL, without running it",
+        details: "--sample N  Take statistics from N percent of each table\n\
+                  --verbose   Also list every index that was tried",
+        effects: Effects::NONE,
+        run: expert::expert,
+    },
+    Command {
+        name: "filectrl",
+        shortest: 1,
+        usage: "CMD ...",
+        summary: "Ask or tell the file system about the database file",
+        details: "--help           List the commands\n\
+                  --schema SCHEMA  The file of SCHEMA instead of main",
+        effects: Effects::NONE,
+        run: file_system::filectrl,
+    },
+    Command {
+        name: "imposter",
+        shortest: 5,
+        usage: "INDEX TABLE",
+        summary: "Show the entries of INDEX as the read-only table TABLE",
+        details: ".imposter off forgets all such tables.",
+        effects: Effects::NONE,
+        run: imposter::imposter,
+    },
+    Command {
+        name: "intck",
+        shortest: 3,
+        usage: "?STEPS_PER_UNLOCK?",
+        summary: "Read every table and index, and check that they agree",
+        details: "With a number, let writers in after that many rows.",
+        effects: Effects::NONE,
+        run: integrity::intck,
+    },
+    Command {
+        name: "limit",
+        shortest: 5,
+        usage: "NAME ?NEW-VALUE?",
+        summary: "List, show or set the engine's limits",
+        details: "The limits schema, trigger_steps and ctes are not listed, and are named in full.",
+        effects: Effects::NONE,
+        run: settings::limit,
+    },
+    unlisted("limits", 6, settings::limit),
+    Command {
+        name: "load",
+        shortest: 1,
+        usage: "FILE ?ENTRYPOINT?",
+        summary: "Load an extension from a shared library",
+        details: "",
+        effects: Effects::LOADS_CODE,
+        run: settings::load,
+    },
+    Command {
+        name: "log",
+        shortest: 3,
+        usage: "FILENAME",
+        summary: "Print the engine's error log",
+        details: "FILENAME may also be on, off, stdout or stderr.",
+        effects: Effects::NONE,
+        run: watch::log,
+    },
+    Command {
+        name: "progress",
+        shortest: 3,
+        usage: "N ?OPTIONS?",
+        summary: "Print a line after every N instructions of the engine",
+        details: "--limit N    Interrupt at the Nth line\n\
+                  --once       Interrupt only the first time\n\
+                  --quiet, -q  Print only when interrupting\n\
+                  --reset      Count afresh for each input, and after an interrupt\n\
+                  --timeout S  Interrupt SQL that has run for S seconds",
+        effects: Effects::NONE,
+        run: progress::progress,
+    },
+    Command {
+        name: "recover",
+        shortest: 1,
+        usage: "?OPTIONS?",
+        summary: "Print SQL that rebuilds what a damaged database still holds",
+        details: "--ignore-freelist       Leave out free pages, which may hold deleted rows\n\
+                  --lost-and-found TABLE  Put rows of no known table in TABLE, not lost_and_found\n\
+                  --no-rowids             Keep only rowids that are an INTEGER PRIMARY KEY",
+        effects: Effects::NONE,
+        run: pages::recover,
+    },
+    Command {
+        name: "scanstats",
+        shortest: 1,
+        usage: "on|off|est",
+        summary: "Show what each step of a query's plan cost",
+        details: "est  Add the planner's estimate of the rows in each loop\n\
+                  vm   Show the cost of each instruction instead",
+        effects: Effects::NONE,
+        run: scans::scanstats,
+    },
+    unlisted("scanstatus", 9, scans::scanstats),
+    unlisted("selecttrace", 11, debugging_aid),
+    Command {
+        name: "session",
+        shortest: 3,
+        usage: "?NAME? CMD ...",
+        summary: "Record changes, and save them for applying elsewhere",
+        details: "open DB NAME      Start a session on the schema DB\n\
+                  list              List the sessions\n\
+                  attach TABLE      Record TABLE, or * for every table\n\
+                  filter GLOB...    Record every table but those that match\n\
+                  enable ?on|off?   Show or set whether it is recording\n\
+                  indirect ?on|off? Show or set whether changes count as indirect\n\
+                  isempty           Show whether it has recorded nothing\n\
+                  changeset FILE    Save the changes, with the old values\n\
+                  patchset FILE     Save the changes, without the old values\n\
+                  close             End the session\n\
+                  Without NAME, the first session is meant.",
+        effects: Effects::NONE,
+        run: session::session,
+    },
+    Command {
+        name: "stats",
+        shortest: 2,
+        usage: "?on|off|stmt|vmstep?",
+        summary: "Show the engine's counters, now or after each statement",
+        details: "stmt    Also describe the result's columns\n\
+                  vmstep  Show only the number of instructions run",
+        effects: Effects::NONE,
+        run: stats::stats,
+    },
+    unlisted("testctrl", 8, testing::testctrl),
+    Command {
+        name: "trace",
+        shortest: 1,
+        usage: "?OPTIONS? ?FILE?",
+        summary: "Print each statement as it runs",
+        details: "FILE may also be stdout, stderr or off.\n\
+                  --close     Also when the connection closes\n\
+                  --expanded  With the values of parameters (the default)\n\
+                  --plain     As it was written\n\
+                  --profile   When it ends, with the time that it took\n\
+                  --row       At each row\n\
+                  --stmt      When it starts (the default)",
+        effects: Effects::NONE,
+        run: watch::trace,
+    },
+    unlisted("treetrace", 9, debugging_aid),
+    Command {
+        name: "vfsinfo",
+        shortest: 2,
+        usage: "?DB?",
+        summary: "Describe the file system layer in use",
+        details: "",
+        effects: Effects::NONE,
+        run: file_system::vfsinfo,
+    },
+    Command {
+        name: "vfslist",
+        shortest: 4,
+        usage: "",
+        summary: "Describe every file system layer",
+        details: "",
+        effects: Effects::NONE,
+        run: file_system::vfslist,
+    },
+    Command {
+        name: "vfsname",
+        shortest: 4,
+        usage: "?DB?",
+        summary: "Name the file system layers in use",
+        details: "",
+        effects: Effects::NONE,
+        run: file_system::vfsname,
+    },
+    unlisted("wheretrace", 1, debugging_aid),
+];
+
+type Run = fn(&mut Context, &mut Call<'_>) -> Result<Flow, Failed>;
+
+const fn unlisted(name: &'static str, shortest: usize, run: Run) -> Command {
+    Command {
+        name,
+        shortest,
+        usage: "",
+        summary: "",
+        details: "",
+        effects: Effects::NONE,
+        run,
+    }
 }
 
-/// Applies the flags. Nothing has called the engine yet.
-pub(crate) fn apply_flags(
-    _context: &mut crate::Context,
-    _flags: &[EngineFlag],
-) -> Result<(), crate::Failed> {
-    Ok(())
+/// Only a debugging build of SQLite has anything to do here, as in sqlite3.
+fn debugging_aid(_: &mut Context, _: &mut Call<'_>) -> Result<Flow, Failed> {
+    Ok(Flow::Continue)
+}
+
+/// The schema that the first argument names, or `main`.
+fn schema_argument<'a>(call: &Call<'a>) -> &'a [u8] {
+    call.arguments().first().map_or(b"main", Word::bytes)
+}
+
+/// A number that the engine takes as an `int`.
+fn small_integer(word: &Word) -> i32 {
+    word.integer().clamp(i32::MIN.into(), i32::MAX.into()) as i32
+}
+
+/// What an abbreviation stands for.
+enum Choice<T> {
+    One(T),
+    None,
+    Several,
+}
+
+fn choose<T>(mut matching: impl Iterator<Item = T>) -> Choice<T> {
+    match (matching.next(), matching.next()) {
+        (Some(only), None) => Choice::One(only),
+        (None, _) => Choice::None,
+        _ => Choice::Several,
+    }
 }

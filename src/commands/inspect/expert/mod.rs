@@ -1,0 +1,118 @@
+//! `.expert`: suggests indexes by trying them on an empty copy of the schema.
+
+mod candidates;
+mod trial;
+
+use std::io::Write;
+
+use self::trial::Trial;
+use crate::commands::{Call, Flow};
+use crate::context::Context;
+use crate::context::inspection::ExpertOptions;
+use crate::error::{Failed, FailureKind};
+use crate::guard::{Effects, Subject};
+use crate::sql::sql;
+
+pub(super) fn expert(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if context
+        .guard()
+        .permit(Effects::WEAKENS_GUARDS, Subject::Command("expert"))
+        .is_err()
+    {
+        let refusal = "Cannot run experimental commands such as \"expert\" in safe mode";
+        return Err(Failed::usage(refusal));
+    }
+    match parse(call) {
+        Ok(options) => context.shell.inspection.expert = Some(options),
+        Err(complaint) => context.warn(complaint),
+    }
+    Ok(Flow::Continue)
+}
+
+fn parse(call: &mut Call<'_>) -> Result<ExpertOptions, String> {
+    let mut options = ExpertOptions::default();
+    while let Some(word) = call.next_word() {
+        let shown = word
+            .option()
+            .map_or(word.to_string(), |name| format!("-{name}"));
+        match word.option().filter(|name| !name.is_empty()) {
+            Some(name) if "verbose".starts_with(name) => options.verbose = true,
+            Some(name) if "sample".starts_with(name) => {
+                let value = call
+                    .next_word()
+                    .ok_or(format!("option requires an argument: {shown}"))?;
+                let percent = u8::try_from(value.integer())
+                    .ok()
+                    .filter(|&percent| percent <= 100);
+                options.sample = percent.ok_or(format!("value out of range: {value}"))?;
+            }
+            _ => return Err(format!("unknown option: {shown}")),
+        }
+    }
+    Ok(options)
+}
+
+/// Prints the indexes that would help each statement in `sql`, and its plan with them.
+pub(crate) fn advise(context: &Context, options: ExpertOptions, sql: &[u8]) -> Result<(), Failed> {
+    let database = context.database()?;
+    let mut trial = Trial::new(database)?;
+    let queries = trial.split(sql).map_err(|failed| match failed.kind() {
+        FailureKind::Sql => Failed::new(FailureKind::Runtime, failed.message_bytes()),
+        _ => failed,
+    })?;
+    trial.propose(&queries)?;
+    let statistics = trial.sample(options.sample)?;
+    let mut text = Vec::new();
+    if options.verbose {
+        text.extend(b"-- Candidates -----------------------------\n");
+        for candidate in trial.candidates.iter().rev() {
+            let statistic = statistics
+                .get(&candidate.name)
+                .map(|it| format!(" -- stat1: {it}"));
+            text.extend(sql!(
+                candidate.sql,
+                ";",
+                statistic.unwrap_or_default(),
+                "\n"
+            ));
+        }
+        text.push(b'\n');
+    }
+    for (number, query) in (1..).zip(&queries) {
+        if options.verbose {
+            let heading = format!("-- Query {number} --------------------------------\n");
+            text.extend(sql!(heading, query, "\n\n"));
+        }
+        text.extend(advice(&trial, query)?);
+    }
+    Ok(context.out().write_all(&text)?)
+}
+
+fn advice(trial: &Trial<'_>, query: &[u8]) -> Result<Vec<u8>, Failed> {
+    let plan = trial.plan(query)?;
+    let mut used: Vec<&[u8]> = Vec::new();
+    for step in &plan {
+        let mentions = |name: &[u8]| memchr::memmem::find(step, &sql!(" INDEX ", name)).is_some();
+        let found = trial
+            .candidates
+            .iter()
+            .find(|candidate| mentions(&candidate.name));
+        used.extend(
+            found
+                .map(|it| &it.sql[..])
+                .filter(|create| !used.contains(create)),
+        );
+    }
+    let mut text: Vec<u8> = used
+        .iter()
+        .rev()
+        .flat_map(|create| sql!(create, ";\n"))
+        .collect();
+    if used.is_empty() {
+        text.extend(b"(no new indexes)\n");
+    }
+    text.push(b'\n');
+    text.extend(plan.iter().flat_map(|step| sql!(step, "\n")));
+    text.push(b'\n');
+    Ok(text)
+}

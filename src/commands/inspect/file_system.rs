@@ -1,0 +1,153 @@
+//! `.filectrl`, `.vfsinfo`, `.vfslist` and `.vfsname`.
+
+use super::controls::{Control, Controls};
+use super::{schema_argument, small_integer};
+use crate::commands::{Call, Flow, Word};
+use crate::context::Context;
+use crate::db::inspect::{FileSwitch, VfsInfo, registered_file_systems};
+use crate::error::{Failed, FailureKind};
+use crate::guard::{Effects, Subject};
+
+const CONTROLS: &[Control] = &[
+    ("chunk_size", "SIZE"),
+    ("data_version", ""),
+    ("has_moved", ""),
+    ("lock_timeout", "MILLISEC"),
+    ("persist_wal", "[BOOLEAN]"),
+    ("psow", "[BOOLEAN]"),
+    ("reserve_bytes", "[N]"),
+    ("size_limit", "[LIMIT]"),
+    ("tempfilename", ""),
+];
+
+pub(super) fn filectrl(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    context.database()?;
+    let (schema, words) = match call.arguments() {
+        [option, schema, rest @ ..] if option.option() == Some("schema") && !rest.is_empty() => {
+            (schema.bytes(), rest)
+        }
+        words => (&b"main"[..], words),
+    };
+    let controls = Controls {
+        command: "filectrl",
+        noun: "file-control",
+        known: CONTROLS.to_vec(),
+    };
+    controls.run(context, words, |name, arguments| {
+        control_file(context, schema, name, arguments)
+    })
+}
+
+/// `false` if the arguments do not suit the control.
+fn control_file(
+    context: &Context,
+    schema: &[u8],
+    name: &str,
+    arguments: &[Word],
+) -> Result<bool, Failed> {
+    let database = context.database()?;
+    let set = |switch, value| database.file_switch(schema, switch, value);
+    let set_and_show = |switch, value: Option<i32>| {
+        value.map(|value| set(switch, value));
+        context.print(set(switch, -1).to_string())
+    };
+    let boolean = || arguments.first().map(|word| context.boolean(word).into());
+    match (name, arguments) {
+        ("chunk_size", [size]) => {
+            permit_growth(context)?;
+            set(FileSwitch::ChunkSize, small_integer(size));
+        }
+        ("lock_timeout", [millis]) => drop(set(FileSwitch::LockTimeout, small_integer(millis))),
+        ("data_version", []) => set_and_show(FileSwitch::DataVersion, None)?,
+        ("has_moved", []) => context.print(set(FileSwitch::HasMoved, 0).to_string())?,
+        ("persist_wal", [] | [_]) => set_and_show(FileSwitch::PersistWal, boolean())?,
+        ("psow", [] | [_]) => set_and_show(FileSwitch::PowersafeOverwrite, boolean())?,
+        ("reserve_bytes", _) => set_and_show(
+            FileSwitch::ReserveBytes,
+            arguments.first().map(small_integer),
+        )?,
+        ("size_limit", [] | [_]) => {
+            let most = arguments.first().map_or(-1, Word::integer);
+            if most > database.size_limit(schema, -1) {
+                context
+                    .guard()
+                    .permit(Effects::WEAKENS_GUARDS, Subject::Action("raise a limit"))?;
+            }
+            context.print(database.size_limit(schema, most).to_string())?;
+        }
+        ("tempfilename", []) => database
+            .temporary_file_name(schema)
+            .map_or(Ok(()), |name| context.print(name))?,
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// A file that grows in chunks can be far larger than the pages that the budget counts.
+fn permit_growth(context: &Context) -> Result<(), Failed> {
+    let (guard, action) = (context.guard(), "set a chunk size");
+    guard.permit(Effects::WEAKENS_GUARDS, Subject::Action(action))?;
+    guard.database_budget().map_or(Ok(()), |_| {
+        let message = format!("cannot {action} under a database size budget (-max-db-size)");
+        Err(Failed::new(FailureKind::Budget, message))
+    })
+}
+
+fn describe(vfs: &VfsInfo, note: &str) -> String {
+    format!(
+        "vfs.zName      = \"{}\"{note}\nvfs.iVersion   = {}\nvfs.szOsFile   = {}\nvfs.mxPathname = {}",
+        vfs.name, vfs.version, vfs.file_size, vfs.longest_path
+    )
+}
+
+pub(super) fn vfsinfo(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if let Some(vfs) = context
+        .shell
+        .opened()
+        .and_then(|it| it.vfs(only_schema(call)))
+    {
+        context.print(describe(&vfs, ""))?;
+    }
+    Ok(Flow::Continue)
+}
+
+pub(super) fn vfslist(context: &mut Context, _: &mut Call<'_>) -> Result<Flow, Failed> {
+    let current = context
+        .shell
+        .opened()
+        .and_then(|database| database.vfs(b"main"));
+    let note = |vfs| {
+        if Some(vfs) == current.as_ref() {
+            "  <--- CURRENT"
+        } else {
+            ""
+        }
+    };
+    let registered = registered_file_systems();
+    let described: Vec<_> = registered
+        .iter()
+        .map(|vfs| describe(vfs, note(vfs)))
+        .collect();
+    context.print(described.join("\n-----------------------------------\n"))?;
+    Ok(Flow::Continue)
+}
+
+pub(super) fn vfsname(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    if let Some(name) = context
+        .shell
+        .opened()
+        .and_then(|it| it.vfs_stack(only_schema(call)))
+    {
+        context.print(name)?;
+    }
+    Ok(Flow::Continue)
+}
+
+/// With more than one argument, sqlite3 looks at none of them.
+fn only_schema<'a>(call: &Call<'a>) -> &'a [u8] {
+    if call.arguments().len() == 1 {
+        schema_argument(call)
+    } else {
+        b"main"
+    }
+}

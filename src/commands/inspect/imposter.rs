@@ -1,0 +1,92 @@
+//! `.imposter`
+
+use crate::commands::{Call, Flow};
+use crate::context::Context;
+use crate::db::inspect::{KeySource, TestControl};
+use crate::db::{Database, Value};
+use crate::error::Failed;
+use crate::sql::{quote_name, sql};
+
+const READ_ONLY: i32 = 2;
+
+pub(super) fn imposter(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let database = context.database()?;
+    let control = |mode, root| {
+        database.test_control(TestControl::Imposter {
+            schema: b"main",
+            mode,
+            root,
+        })
+    };
+    match call.arguments() {
+        [off] if off.text().eq_ignore_ascii_case("off") => drop(control(0, 1)?),
+        [index, table] => {
+            let missing = || Failed::usage(format!("no such index: \"{index}\""));
+            let (root, create) =
+                definition(database, index.bytes(), table.bytes())?.ok_or_else(missing)?;
+            control(READ_ONLY, root)?;
+            let created = database.execute(&create);
+            control(0, 0)?;
+            created.map_err(|failed| {
+                let message = sql!("Error in [", create, "]: ", failed.message_bytes());
+                if failed.is_stop() {
+                    failed
+                } else {
+                    failed.reworded(message).bare()
+                }
+            })?;
+            context.print(sql!(create, ";"))?;
+        }
+        _ => {
+            return Err(Failed::usage(
+                "Usage: .imposter INDEX IMPOSTER\n       .imposter off",
+            ));
+        }
+    }
+    Ok(Flow::Continue)
+}
+
+/// The root page of `index`, and the SQL for a table that is laid out as it is.
+fn definition(
+    database: &Database,
+    index: &[u8],
+    table: &[u8],
+) -> Result<Option<(i32, Vec<u8>)>, Failed> {
+    let query = "SELECT rootpage, type='table' FROM main.sqlite_schema \
+                 WHERE name=?1 COLLATE NOCASE AND type IN ('index','table')";
+    let found = database.rows(query, &[Value::Text(index)], |row| {
+        let root = row
+            .value(0)
+            .integer()
+            .and_then(|root| i32::try_from(root).ok());
+        root.map(|root| (root, row.value(1) == Value::Integer(1)))
+    })?;
+    let columns = database.index_columns(index)?;
+    let Some(&Some((root, is_table))) = found.first().filter(|_| !columns.is_empty()) else {
+        return Ok(None);
+    };
+    let names = columns
+        .iter()
+        .enumerate()
+        .map(|(position, column)| match column.source {
+            KeySource::Column(_) => quote_name(&column.name),
+            KeySource::Rowid => quote_name("_ROWID_"),
+            KeySource::Expression => quote_name(format!("expr{}", position + 1)),
+        });
+    let names: Vec<_> = names.collect();
+    let key = columns
+        .iter()
+        .filter(|column| column.is_key || !is_table)
+        .count();
+    let (all, key) = (names.join(&b','), names[..key].join(&b','));
+    let create = sql!(
+        "CREATE TABLE ",
+        quote_name(table),
+        "(",
+        all,
+        ",PRIMARY KEY(",
+        key,
+        "))WITHOUT ROWID"
+    );
+    Ok(Some((root, create)))
+}

@@ -1,0 +1,136 @@
+//! `.trace`, `.auth` and `.log`, which print what the engine tells its callbacks.
+
+use std::io::Write;
+
+use rusqlite::ffi;
+
+use crate::commands::{Call, Flow, Word};
+use crate::context::Context;
+use crate::context::inspection::Outlet;
+use crate::db::inspect::{Event, Tracer};
+use crate::db::{Action, Authorizer};
+use crate::error::Failed;
+use crate::files;
+use crate::guard::{Effects, Subject};
+use crate::render::c_string;
+
+/// The authorizer's action codes, from 0 on.
+const ACTIONS: &str = "COPY CREATE_INDEX CREATE_TABLE CREATE_TEMP_INDEX CREATE_TEMP_TABLE \
+    CREATE_TEMP_TRIGGER CREATE_TEMP_VIEW CREATE_TRIGGER CREATE_VIEW DELETE DROP_INDEX DROP_TABLE \
+    DROP_TEMP_INDEX DROP_TEMP_TABLE DROP_TEMP_TRIGGER DROP_TEMP_VIEW DROP_TRIGGER DROP_VIEW INSERT \
+    PRAGMA READ SELECT TRANSACTION UPDATE ATTACH DETACH ALTER_TABLE REINDEX ANALYZE CREATE_VTABLE \
+    DROP_VTABLE FUNCTION SAVEPOINT RECURSIVE";
+
+fn open_outlet(context: &Context, name: &Word) -> Result<Option<Outlet>, Failed> {
+    let guard = context.guard();
+    Ok(match name.text() {
+        "off" => None,
+        "stdout" => Some(Outlet::Stream(context.out().console())),
+        "stderr" => Some(Outlet::Stream(context.out().errors())),
+        _ => {
+            let unopened = |failed: Failed| failed.reworded(format!("cannot open \"{name}\""));
+            let file = files::create(guard, &name.path()).map_err(unopened)?;
+            Some(Outlet::file(guard, name.to_string(), file))
+        }
+    })
+}
+
+pub(super) fn trace(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let mut events = 0;
+    let mut earlier = Ok(());
+    context.database()?;
+    while let Some(word) = call.next_word() {
+        match word.option() {
+            Some("expanded") => context.shell.inspection.trace_is_plain = false,
+            Some("plain") => context.shell.inspection.trace_is_plain = true,
+            Some("close") => events |= ffi::SQLITE_TRACE_CLOSE,
+            Some("profile") => events |= ffi::SQLITE_TRACE_PROFILE,
+            Some("row") => events |= ffi::SQLITE_TRACE_ROW,
+            Some("stmt") => events |= ffi::SQLITE_TRACE_STMT,
+            Some(_) => {
+                return Err(Failed::usage(format!(
+                    "Unknown option \"{word}\" on \".trace\""
+                )));
+            }
+            None => {
+                let outlet = open_outlet(context, word)?;
+                let replaced = std::mem::replace(&mut context.shell.inspection.trace, outlet);
+                earlier = earlier.and(replaced.map_or(Ok(()), |outlet| outlet.settle()));
+            }
+        }
+    }
+    let inspection = &context.shell.inspection;
+    context
+        .database()?
+        .trace(inspection.trace.clone().map(|outlet| Tracer {
+            events: if events == 0 {
+                ffi::SQLITE_TRACE_STMT
+            } else {
+                events
+            },
+            expanded: !inspection.trace_is_plain,
+            call: Box::new(move |event| print_event(&outlet, event)),
+        }));
+    earlier.map(|()| Flow::Continue)
+}
+
+fn print_event(outlet: &Outlet, event: Event<'_>) {
+    let (mut sql, ending) = match event {
+        Event::Closed => return outlet.print(&[b"-- closing database connection"]),
+        Event::Running(sql) => (sql, ";".to_owned()),
+        Event::Finished { sql, nanoseconds } => (sql, format!("; -- {nanoseconds} ns")),
+    };
+    while let Some(shorter) = sql.strip_suffix(b";") {
+        sql = shorter;
+    }
+    outlet.print(&[sql, ending.as_bytes()]);
+}
+
+pub(super) fn auth(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let is_on = context.boolean(call.only_argument()?);
+    let mut out = context.out();
+    let observer: Authorizer = Box::new(move |action| Ok(out.write_all(&describe(action))?));
+    context
+        .database()?
+        .observe_actions(is_on.then_some(observer));
+    Ok(Flow::Continue)
+}
+
+fn describe(action: &Action<'_>) -> Vec<u8> {
+    let name = ACTIONS
+        .split(' ')
+        .nth(action.code as usize)
+        .unwrap_or("UNKNOWN");
+    let mut line = format!("authorizer: {name}").into_bytes();
+    for detail in action.details {
+        line.push(b' ');
+        match detail {
+            Some(text) => c_string(&mut line, text),
+            None => line.extend_from_slice(b"NULL"),
+        }
+    }
+    line.push(b'\n');
+    line
+}
+
+pub(super) fn log(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let name = call.only_argument()?;
+    let guard = context.guard().clone();
+    let outlet = match name.text() {
+        "on" => Some(Outlet::Stream(context.out().console())),
+        "off" => None,
+        _ if guard
+            .permit(Effects::WRITES_FILES, Subject::Command("log"))
+            .is_err() =>
+        {
+            context
+                .out()
+                .console()
+                .write_all(b"cannot set .log to anything other than \"on\" or \"off\"\n")?;
+            None
+        }
+        _ => open_outlet(context, name)?,
+    };
+    context.shell.inspection.log_to(outlet, &guard)?;
+    Ok(Flow::Continue)
+}
