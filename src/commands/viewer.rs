@@ -31,6 +31,11 @@ pub(super) fn begin(context: &mut Context, opener: Opener) -> Result<Sink, Faile
     let sink = Sink::file(path.to_string_lossy(), file);
     context.shell.redirect.saved_format =
         Some((context.shell.format.clone(), context.null.clone()));
+    match opener {
+        Opener::Spreadsheet => context.shell.format.switch_to_spreadsheet(),
+        Opener::Browser { plain: false } => context.shell.format.switch_to_web_page(),
+        Opener::Browser { plain: true } | Opener::Editor => {}
+    }
     context.shell.redirect.viewer = Some((opener, path));
     Ok(sink)
 }

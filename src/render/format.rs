@@ -1,6 +1,6 @@
 //! The shell's current spec, and those that it has put aside.
 
-use super::{AutoPlan, Mode, Reader, Spec};
+use super::{Mode, Reader, Spec};
 
 /// A spec and the null string that went with it.
 type Saved = (Spec, String);
@@ -42,16 +42,21 @@ impl Format {
         }
     }
 
-    /// CSV in which no text is a formula. The titles and the null string stay as they are.
+    /// CSV in which no text is a formula.
     pub fn switch_to_spreadsheet(&mut self) {
-        let titles = self.spec.titles;
-        self.spec.switch_to(Mode::Csv, &mut String::new());
-        (self.spec.titles, self.reader) = (titles, Reader::Spreadsheet);
+        self.switch_for_viewer(Mode::Csv);
+        self.reader = Reader::Spreadsheet;
     }
 
     /// Tables for a page whose other text is preformatted.
     pub fn switch_to_web_page(&mut self) {
-        self.spec.switch_to(Mode::WebPage, &mut String::new());
+        self.switch_for_viewer(Mode::WebPage);
+    }
+
+    /// The titles and the null string stay as they are.
+    fn switch_for_viewer(&mut self, mode: Mode) {
+        self.spec.titles_pinned = true;
+        self.spec.switch_to(mode, &mut String::new());
     }
 
     /// The names that `.mode` takes: the modes, the user's tags, then two ready-made specs.
@@ -69,11 +74,19 @@ impl Format {
         match (Mode::named(name), tagged, name) {
             (Some(mode), ..) => self.spec.switch_to(mode, null),
             (_, Some((_, saved)), _) => (self.spec, *null) = saved.clone(),
-            (.., b"batch") => self.spec = Spec::new(Mode::List, null),
-            (.., b"tty") => self.spec = Spec::tty(null),
+            (.., b"batch") => self.start_over(Spec::new(Mode::List, null)),
+            (.., b"tty") => self.start_over(Spec::tty(null)),
             _ => return false,
         }
         true
+    }
+
+    /// Replaces the spec. Only `.explain` outlasts that.
+    pub fn start_over(&mut self, spec: Spec) {
+        self.spec = Spec {
+            lays_out_plans: self.spec.lays_out_plans,
+            ..spec
+        };
     }
 
     pub fn tag(&mut self, name: &[u8], null: &str) {
@@ -84,11 +97,6 @@ impl Format {
     /// Changes from here on last until `end_once`.
     pub fn begin_once(&mut self, null: &str) {
         self.before_once = Some((self.spec.clone(), null.to_owned()));
-    }
-
-    /// Whether even a statement with no columns prints something, or uses up a setting.
-    pub fn reports_on_statements(&self) -> bool {
-        self.is_once() || self.spec.auto_plan != AutoPlan::Off || self.spec.mode == Mode::Count
     }
 
     pub fn is_once(&self) -> bool {

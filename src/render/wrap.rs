@@ -57,7 +57,8 @@ impl Wrapping {
         let end = self
             .at_words
             .then(|| word_boundary(rest, overflow))
-            .flatten();
+            .flatten()
+            .filter(|&end| end < overflow);
         let (text, after) = rest.split_at(end.unwrap_or(overflow));
         let blanks = after
             .iter()

@@ -59,13 +59,7 @@ fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         match option {
             Some("v" | "verbose") => verbose = true,
             Some("once") => format.begin_once(&context.null),
-            Some("reset") => {
-                let lays_out_plans = format.spec.lays_out_plans;
-                format.spec = Spec {
-                    lays_out_plans,
-                    ..Spec::new(format.spec.mode, &mut context.null)
-                };
-            }
+            Some("reset") => format.start_over(Spec::new(format.spec.mode, &mut context.null)),
             Some("list") => {
                 let names: Vec<_> = context.shell.format.names().collect();
                 context.print([&b"available modes: "[..], &names.join(&b' ')].concat())?;

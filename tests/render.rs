@@ -1,0 +1,213 @@
+//! Output that differs from sqlite3's on purpose, and results too big for a transcript.
+
+mod common;
+
+use common::Folder;
+
+fn printed(commands: &[&str]) -> String {
+    Folder::new().run(&[&[":memory:"], commands].concat()).ok()
+}
+
+fn text_literal(bytes: &[u8]) -> String {
+    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("cast(x'{hex}' as text)")
+}
+
+fn awkward_text(random: &mut fastrand::Rng) -> Vec<u8> {
+    let parts: [&[u8]; 16] = [
+        b"word",
+        b" ",
+        b"\t",
+        b"\n",
+        b"\r\n",
+        b"\r",
+        b"\0",
+        b"\x1b[1m",
+        b"\x01",
+        b"\"",
+        b"\\",
+        b"\xff",
+        b"\xe6\x9d",
+        "東".as_bytes(),
+        "e\u{301}".as_bytes(),
+        "👍🏽".as_bytes(),
+    ];
+    (0..random.usize(..12))
+        .flat_map(|_| parts[random.usize(..parts.len())])
+        .copied()
+        .collect()
+}
+
+#[test]
+fn infinity_is_a_number_where_a_program_reads_it() {
+    for (mode, expected) in [
+        ("quote", "9.0e+999,-9.0e+999\n"),
+        ("jatom", "9.0e+999,-9.0e+999\n"),
+        ("insert", "INSERT INTO tab VALUES(9.0e+999,-9.0e+999);\n"),
+        ("jsonl", "{\"a\":9.0e+999,\"b\":-9.0e+999}\n"),
+        ("list", "Inf|-Inf\n"),
+    ] {
+        assert_eq!(
+            printed(&[&format!(".mode {mode}"), "select 9e999 a, -9e999 b"]),
+            expected
+        );
+    }
+}
+
+#[test]
+fn json_parses_and_keeps_any_text() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let texts: Vec<_> = (0..300).map(|_| awkward_text(&mut random)).collect();
+    let rows: Vec<_> = texts
+        .iter()
+        .map(|text| format!("({})", text_literal(text)))
+        .collect();
+    let json = printed(&[".mode json", &format!("values {}", rows.join(","))]);
+    let parsed: Vec<serde_json::Value> = serde_json::from_str(&json).unwrap();
+    assert_eq!(parsed.len(), texts.len());
+    for (row, text) in parsed.iter().zip(&texts) {
+        assert_eq!(
+            row["column1"].as_str().unwrap(),
+            String::from_utf8_lossy(text)
+        );
+    }
+}
+
+#[test]
+fn csv_keeps_a_nul_when_escaping_is_off() {
+    let query = "select 'a' || char(0) || 'b'";
+    assert_eq!(printed(&[".mode csv --escape off", query]), "\"a\0b\"\r\n");
+}
+
+#[test]
+fn an_emoji_takes_two_cells() {
+    let table = printed(&[".mode table", "select '🚀' a, '👨\u{200d}👩\u{200d}👧' b"]);
+    let rule = "+----+----+\n";
+    assert_eq!(
+        table,
+        format!("{rule}| a  | b  |\n{rule}| 🚀 | 👨\u{200d}👩\u{200d}👧 |\n{rule}")
+    );
+}
+
+#[test]
+fn a_separator_or_null_string_outlasts_a_later_mode_option() {
+    let ran = Folder::new().run(&[
+        "-separator",
+        ";",
+        "-nullvalue",
+        "-",
+        "-csv",
+        ":memory:",
+        "select 1, null",
+    ]);
+    assert_eq!(ran.ok(), "1;-\r\n");
+}
+
+/// A long result is formatted on a second thread, and written in pieces.
+#[test]
+fn a_long_result_is_whole_and_in_order() {
+    let query = "select value n, 'é' || value s from generate_series(1, 20000)";
+    let rows = |row: fn(u32) -> String| (1..=20_000).map(row).collect::<String>();
+    assert!(printed(&[".mode csv", query]) == rows(|n| format!("{n},\"é{n}\"\r\n")));
+    let table = printed(&[".mode markdown --titles off", query]);
+    assert!(table == rows(|n| format!("| {n:5} | é{n:<5} |\n")));
+}
+
+#[test]
+fn any_text_under_any_options_comes_to_an_end() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let modes = [
+        "box", "column", "split", "markdown", "line", "psql", "csv", "insert", "html",
+    ];
+    let numbered = [
+        "--wrap",
+        "--sw",
+        "--widths",
+        "--charlimit",
+        "--linelimit",
+        "--titlelimit",
+    ];
+    let mut script = String::new();
+    for _ in 0..1500 {
+        script += &format!(".mode batch\n.mode {}", modes[random.usize(..modes.len())]);
+        script += random
+            .choice([
+                " --escape off",
+                " --ww",
+                " --wordwrap off",
+                " --quote relaxed",
+            ])
+            .unwrap();
+        for _ in 0..3 {
+            script += &format!(
+                " {} {}",
+                numbered[random.usize(..numbered.len())],
+                random.i32(-2..8)
+            );
+        }
+        let [a, b] = [(); 2].map(|()| text_literal(&awkward_text(&mut random)));
+        script += &format!("\nselect {a} \"東\t\u{301}\" union all select {b};\n");
+    }
+    let ran = Folder::new().script(&[], script + ".print the end\n");
+    assert_eq!((ran.err(), ran.status), (String::new(), Some(0)));
+    assert!(ran.stdout.ends_with(b"the end\n"));
+}
+
+#[test]
+fn a_table_counts_against_the_memory_budget() {
+    let query = "select printf('%.1000c', 'x') from generate_series(1, 100000)";
+    let ran = Folder::new().run(&["-max-memory", "20M", "-box", ":memory:", query]);
+    assert!(ran.fails_with("memory").stdout.is_empty());
+}
+
+#[test]
+fn the_schema_commands_report_a_file_that_is_not_a_database() {
+    let folder = Folder::new();
+    folder.write("notes.db", "Not a database.\n".repeat(100));
+    for command in [
+        ".tables",
+        ".indexes",
+        ".schema",
+        ".fullschema",
+        ".lint fkey-indexes",
+    ] {
+        folder
+            .run(&["notes.db", command])
+            .fails_with("file is not a database");
+    }
+}
+
+/// What a viewer would be shown.
+#[cfg(unix)]
+fn viewed(script: &str) -> String {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::new();
+    for opener in ["xdg-open", "open"] {
+        folder.write(opener, "#!/bin/sh\ncat \"$1\" && rm \"$1\"\n");
+        std::fs::set_permissions(folder.join(opener), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let path = format!("{}:/usr/bin:/bin", folder.path().display());
+    let child = folder
+        .command(&[":memory:"])
+        .env("PATH", path)
+        .spawn()
+        .unwrap();
+    common::finish(child, script.as_bytes()).ok()
+}
+
+#[cfg(unix)]
+#[test]
+fn a_spreadsheet_gets_no_formula() {
+    let shown = viewed(".excel\nselect '=1+1', '@x', '-2', -3, 'a,b';\nselect '=1+1', 2;\n");
+    assert_eq!(shown, "\"'=1+1\",\"'@x\",-2,-3,\"a,b\"\r\n=1+1|2\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_browser_gets_a_table_of_escaped_text() {
+    let shown = viewed(".headers on\n.www\nselect '<script>' a;\n");
+    assert!(
+        shown.contains("'2'>\n<TR>\n<TH>a\n</TR>\n<TR>\n<TD>&lt;script&gt;\n</TR>\n</TABLE>\n"),
+        "{shown}"
+    );
+}
