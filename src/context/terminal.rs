@@ -49,7 +49,7 @@ impl Context {
         if is_default && self.out().is_screen() {
             SCREEN_ROWS
         } else {
-            self.limit
+            self.default_rows().unwrap_or(0)
         }
     }
 

@@ -26,7 +26,11 @@ pub struct Setup {
 
 impl Setup {
     pub fn new() -> Self {
-        Self { folder: Rc::new(tempfile::tempdir().unwrap()), columns: 80, variables: Vec::new() }
+        Self {
+            folder: Rc::new(tempfile::tempdir().unwrap()),
+            columns: 80,
+            variables: Vec::new(),
+        }
     }
 
     pub fn columns(self, columns: u16) -> Self {
@@ -46,7 +50,10 @@ impl Setup {
         let home: &Path = self.folder.path();
         let mut command = Command::new(env!("CARGO_BIN_EXE_litesh"));
         command.args(arguments).current_dir(home).env_clear();
-        command.env("HOME", home).env("TMPDIR", home).env("TERM", "xterm-256color");
+        command
+            .env("HOME", home)
+            .env("TMPDIR", home)
+            .env("TERM", "xterm-256color");
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command.envs(self.variables.iter().cloned());
         command
@@ -55,7 +62,11 @@ impl Setup {
     /// Runs `sql` on `app.db` in another process, with no terminal, and returns its output.
     pub fn script(&self, sql: &str) -> String {
         let output = self.command(&["app.db", sql]).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -63,7 +74,9 @@ impl Setup {
     pub fn start(&self, arguments: &[&str]) -> Terminal {
         let (master, slave) = open_pty(self.columns);
         let mut command = self.command(arguments);
-        command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap());
+        command
+            .stdin(slave.try_clone().unwrap())
+            .stdout(slave.try_clone().unwrap());
         command.stderr(slave.try_clone().unwrap());
         // SAFETY: between fork and exec this makes only async-signal-safe calls.
         unsafe {
@@ -77,7 +90,14 @@ impl Setup {
         }
         let child = command.spawn().unwrap();
         let emulator = vt100::Parser::new(ROWS, self.columns, 0);
-        let mut terminal = Terminal { setup: self.clone(), child, master, slave, emulator, raw: Vec::new() };
+        let mut terminal = Terminal {
+            setup: self.clone(),
+            child,
+            master,
+            slave,
+            emulator,
+            raw: Vec::new(),
+        };
         terminal.wait_for_prompt();
         terminal
     }
@@ -85,10 +105,24 @@ impl Setup {
 
 fn open_pty(columns: u16) -> (File, File) {
     let (mut master, mut slave) = (0, 0);
-    let mut size = libc::winsize { ws_row: ROWS, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
+    let mut size = libc::winsize {
+        ws_row: ROWS,
+        ws_col: columns,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     // SAFETY: the pointers are to live locals, and the two new descriptors get one owner each.
     unsafe {
-        assert_eq!(libc::openpty(&raw mut master, &raw mut slave, null_mut(), null_mut(), &raw mut size), 0);
+        assert_eq!(
+            libc::openpty(
+                &raw mut master,
+                &raw mut slave,
+                null_mut(),
+                null_mut(),
+                &raw mut size
+            ),
+            0
+        );
         libc::fcntl(master, libc::F_SETFD, libc::FD_CLOEXEC);
         libc::fcntl(slave, libc::F_SETFD, libc::FD_CLOEXEC);
         (File::from_raw_fd(master), File::from_raw_fd(slave))
@@ -122,7 +156,12 @@ impl Terminal {
     }
 
     pub fn text(&self) -> String {
-        let lines: Vec<_> = self.screen().contents().lines().map(|line| line.trim_end().to_owned()).collect();
+        let lines: Vec<_> = self
+            .screen()
+            .contents()
+            .lines()
+            .map(|line| line.trim_end().to_owned())
+            .collect();
         lines.join("\n")
     }
 
@@ -136,7 +175,9 @@ impl Terminal {
     /// The first cell of the last place where `text` stands, in a line of narrow characters.
     pub fn cell(&self, text: &str) -> &vt100::Cell {
         let lines = self.screen().rows(0, self.setup.columns).zip(0..);
-        let found = lines.filter_map(|(line, row)| Some((row, line[..line.rfind(text)?].chars().count()))).last();
+        let found = lines
+            .filter_map(|(line, row)| Some((row, line[..line.rfind(text)?].chars().count())))
+            .last();
         let (row, column) = found.unwrap_or_else(|| panic!("no {text:?} in:\n{}", self.text()));
         self.screen().cell(row, column as u16).unwrap()
     }
@@ -144,13 +185,21 @@ impl Terminal {
     pub fn wait_until(&mut self, what: &str, mut is_so: impl FnMut(&mut Self) -> bool) {
         let deadline = Instant::now() + PATIENCE;
         while !is_so(self) {
-            assert!(Instant::now() < deadline, "never saw {what}. The screen:\n{}", self.text());
+            assert!(
+                Instant::now() < deadline,
+                "never saw {what}. The screen:\n{}",
+                self.text()
+            );
             self.read(20);
         }
     }
 
     fn read(&mut self, millis: i32) -> bool {
-        let mut watched = libc::pollfd { fd: self.master.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let mut watched = libc::pollfd {
+            fd: self.master.as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        };
         // SAFETY: the pointer is to one `pollfd` that outlives the call.
         if unsafe { libc::poll(&raw mut watched, 1, millis) } <= 0 {
             return false;
@@ -177,13 +226,16 @@ impl Terminal {
 
     fn is_at_prompt(&self) -> bool {
         let typed = self.typed();
-        typed.strip_suffix("> ").is_some_and(|name| !name.trim_start().contains([' ', '>']))
+        typed
+            .strip_suffix("> ")
+            .is_some_and(|name| !name.trim_start().contains([' ', '>']))
     }
 
     /// Blanks the emulator's screen, at an empty prompt.
     pub fn clear(&mut self) {
         let prompt = self.typed();
-        self.emulator.process(format!("\x1b[H\x1b[2J{prompt}").as_bytes());
+        self.emulator
+            .process(format!("\x1b[H\x1b[2J{prompt}").as_bytes());
     }
 
     /// Presses Enter on a clear screen after `line`, and returns what shows before the next prompt.
@@ -195,7 +247,9 @@ impl Terminal {
 
     /// What stands between the first line of the screen and the next prompt.
     pub fn reply(&mut self) -> String {
-        self.wait_until("the next prompt", |terminal| terminal.screen().cursor_position().0 > 0 && terminal.is_at_prompt());
+        self.wait_until("the next prompt", |terminal| {
+            terminal.screen().cursor_position().0 > 0 && terminal.is_at_prompt()
+        });
         let text = self.text();
         let lines: Vec<_> = text.lines().collect();
         lines[1..lines.len() - 1].join("\n")
@@ -207,7 +261,9 @@ impl Terminal {
     }
 
     pub fn wait_for_exit(&mut self) -> ExitStatus {
-        self.wait_until("the exit", |terminal| terminal.child.try_wait().unwrap().is_some());
+        self.wait_until("the exit", |terminal| {
+            terminal.child.try_wait().unwrap().is_some()
+        });
         while self.read(0) {}
         self.child.wait().unwrap()
     }

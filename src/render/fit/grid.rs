@@ -1,8 +1,8 @@
 //! Draws a run of rows whose widths are already settled.
 
-use comfy_table::presets::UTF8_FULL_CONDENSED;
 use comfy_table::{
-    Attribute, Cell, CellAlignment, Color, ColumnConstraint, LineStyle, Table, Width,
+    Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentLineStyle, LineStyle, Table,
+    TableStyle, Width,
 };
 
 use super::ink::{Ink, Palette};
@@ -43,9 +43,9 @@ impl Grid {
     }
 
     fn table(&self, top: LineStyle, rows: impl IntoIterator<Item = Vec<Cell>>) -> Table {
-        let style = UTF8_FULL_CONDENSED.with_solid_inner_borders();
+        let style = TableStyle::new().content_lines(ContentLineStyle::new('│', '│', '│'));
         let mut table = Table::new();
-        table.load_style(style.top_border(top).bottom_border(LineStyle::none()));
+        table.load_style(style.top_border(top));
         table.force_no_tty().style_text_only();
         if self.palette == Palette::Colour {
             table.enforce_styling();
