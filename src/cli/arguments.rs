@@ -66,8 +66,7 @@ fn normalize(arguments: &[OsString]) -> Normalized {
                 continue;
             }
             Some([b'A', letters @ ..]) => {
-                let first =
-                    (!letters.is_empty()).then(|| Word::new([b"-", letters].concat(), place));
+                let first = (!letters.is_empty()).then(|| Word::new(letters, place));
                 let words = rest.map(|(place, word)| Word::new(word.as_encoded_bytes(), place));
                 normalized.archive = Some(first.into_iter().chain(words).collect());
                 break;

@@ -47,6 +47,8 @@ pub(crate) struct Command {
 /// What the input loop does after a command.
 pub(crate) enum Flow {
     Continue,
+    /// Print this as a failure would be printed, but count none, as sqlite3 does in places.
+    Complain(Failed),
     /// Run this script, then go on.
     Read(Box<Script>),
     /// End the current input.

@@ -15,6 +15,7 @@ impl Run<'_> {
         let mut failure = None;
         match room.and_then(|_room| self.call(typed, line, &words)) {
             Ok(Flow::Continue) => {}
+            Ok(Flow::Complain(complaint)) => self.complain(&complaint, typed, &words),
             Ok(Flow::Read(script)) => failure = self.read(*script),
             Ok(Flow::Quit) => self.outcome.stop = Some(Stop::Quit),
             Ok(Flow::Exit(status)) => self.outcome.stop = Some(Stop::Exit(status)),
@@ -35,6 +36,8 @@ impl Run<'_> {
         let _grant = guard.grant(self.take_nonce());
         guard.check()?;
         self.echo(typed)?;
+        // Only SQL that comes straight after `.expert` is for it.
+        self.context.shell.inspection.expert = None;
         let Some(name) = words.first() else {
             return Ok(Flow::Continue);
         };

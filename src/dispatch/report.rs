@@ -25,19 +25,13 @@ impl Run<'_> {
     }
 
     pub(super) fn fail_in_command(&mut self, failed: Failed, line: &[u8], words: &[Word]) {
-        let place = match self.outermost {
-            Origin::Argument(index) => format!("argv[{index}]:"),
-            _ => self.line_place(),
-        };
-        let place = self
-            .context
-            .shell
-            .switches
-            .error_prefix
-            .as_ref()
-            .unwrap_or(&place);
-        let text = command_text(&failed, place, line, words);
+        let text = command_text(&failed, &self.command_place(), line, words);
         self.report(failed, text);
+    }
+
+    pub(super) fn complain(&self, complaint: &Failed, line: &[u8], words: &[Word]) {
+        let text = command_text(complaint, &self.command_place(), line, words);
+        self.context.warn(text.trim_ascii_end());
     }
 
     pub(super) fn fail_in_sql(&mut self, failed: Failed, stage: Stage<'_>, first_line: u64) {
@@ -67,6 +61,14 @@ impl Run<'_> {
             return failed.with_hint("The open transaction was rolled back.");
         }
         failed
+    }
+
+    fn command_place(&self) -> String {
+        match (&self.context.shell.switches.error_prefix, self.outermost) {
+            (Some(prefix), _) => prefix.clone(),
+            (None, Origin::Argument(index)) => format!("argv[{index}]:"),
+            (None, _) => self.line_place(),
+        }
     }
 
     fn line_place(&self) -> String {

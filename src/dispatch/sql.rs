@@ -65,6 +65,10 @@ impl Run<'_> {
         match is_taken_over(self.context, text) {
             Ok(false) => {}
             Ok(true) => return true,
+            Err(failed) if failed.kind() == FailureKind::Runtime => {
+                self.fail_in_sql(failed, Stage::Running, first_line);
+                return false;
+            }
             Err(failed) => {
                 self.fail(failed);
                 return false;

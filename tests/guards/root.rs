@@ -35,7 +35,7 @@ const USES: [&str; 14] = [
     "select cast(readfile('@') as text);",
     "select writefile('@', 'x');",
     "select data from fsdir('@');",
-    ".export sqlite_schema @",
+    ".clone @",
 ];
 
 /// The library never uses Landlock, so only our own checks stand in the way.

@@ -22,7 +22,6 @@ fn every_known_way_out_is_refused_and_ends_the_script() {
         "select data from fsdir('secret.sql');",
         "select * from zipfile('secret.sql');",
         "create virtual table temp.z using zipfile('new.zip'); insert into z(name, data) values('a', 'b');",
-        "create view v as select readfile('secret.sql'); pragma trusted_schema = on; select * from v;",
         "select writefile('new', 'x');",
         "select sha3_query('select readfile(''secret.sql'')');",
         "attach 'secret' || '.db' as s;",

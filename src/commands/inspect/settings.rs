@@ -73,7 +73,9 @@ pub(super) fn dbconfig(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
         Some(&option) => show_option(context, option, call.next_word())?,
         None => {
             let hint = "Enter \".dbconfig\" with no arguments for a list";
-            return Err(call.fault("unknown dbconfig").with_hint(hint));
+            return Ok(Flow::Complain(
+                call.fault("unknown dbconfig").with_hint(hint),
+            ));
         }
     }
     Ok(Flow::Continue)
