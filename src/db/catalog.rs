@@ -1,10 +1,5 @@
 //! Questions about the schema that several commands ask.
 
-#[path = "explain.rs"]
-pub(crate) mod explain;
-#[path = "text.rs"]
-pub(crate) mod text;
-
 use std::ptr;
 
 use rusqlite::ffi;

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use rusqlite::ffi;
 
-use crate::db::{Statement, vfs};
+use super::{Statement, vfs};
 use crate::error::Failed;
 
 /// What stepping a statement gives.

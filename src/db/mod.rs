@@ -4,6 +4,7 @@ mod authorizer;
 pub(crate) mod backup;
 pub(crate) mod catalog;
 mod database;
+pub(crate) mod explain;
 pub(crate) mod extend;
 mod failure;
 mod hooks;
@@ -18,6 +19,7 @@ mod statement;
 mod stream;
 #[cfg(feature = "serve")]
 pub(crate) mod tally;
+pub(crate) mod text;
 pub(crate) mod undo;
 mod value;
 mod vfs;

@@ -4,15 +4,19 @@ use std::ffi::c_int;
 
 use rusqlite::{Connection, ffi};
 
-/// Appends `number` as `%!.17g`.
-pub(crate) fn engine_real(out: &mut Vec<u8>, number: f64) {
+/// The significant digits of a REAL, unless the user has asked for others.
+pub(crate) const USUAL_DIGITS: c_int = 17;
+
+/// Appends `number` as the engine prints it.
+pub(crate) fn engine_real(out: &mut Vec<u8>, number: f64, digits: c_int) {
     let mut buffer = [0u8; 40];
-    // SAFETY: the size is the buffer's, and the format takes one double.
+    // SAFETY: the size is the buffer's, and the format takes an `int` and a double.
     unsafe {
         ffi::sqlite3_snprintf(
             buffer.len() as c_int,
             buffer.as_mut_ptr().cast(),
-            c"%!.17g".as_ptr(),
+            c"%!.*g".as_ptr(),
+            digits,
             number,
         );
     }

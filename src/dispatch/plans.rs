@@ -3,7 +3,7 @@
 use rusqlite::ffi::SQLITE_DBCONFIG_TRIGGER_EQP;
 
 use crate::context::Context;
-use crate::db::catalog::explain::Yield;
+use crate::db::explain::Yield;
 use crate::db::{Pace, Statement, Streamed};
 use crate::error::Failed;
 use crate::render::AutoPlan;

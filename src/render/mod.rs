@@ -20,8 +20,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 pub(crate) use encode::{
-    Reader, c_string, hex, html_text, integer_text, json_string, printable, real_literal,
-    real_text, sql_literal, sql_name,
+    Reader, c_string, hex, html_text, integer_text, printable, real_text, sql_literal, sql_name,
 };
 pub(crate) use format::Format;
 pub(crate) use measure::display_width;
@@ -30,6 +29,7 @@ pub(crate) use spec::{
     Align, AutoPlan, BlobQuote, Escape, Limits, Quote, ScreenWidth, Spec, WIDEST,
 };
 
+use crate::db::text::USUAL_DIGITS;
 use crate::db::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
@@ -45,11 +45,14 @@ pub(crate) struct Destination<'a> {
     pub reader: Reader,
     /// Stands for the terminal's width.
     pub screen_width: Option<u16>,
+    /// The connection's setting, from `.dbconfig fp_digits`.
+    pub real_digits: i32,
 }
 
 impl<'a> Destination<'a> {
     pub fn rows(self, spec: &'a Spec, null: &'a str) -> Box<dyn RowSink + 'a> {
-        let settings = Settings::new(spec, null, self.reader, self.screen_width);
+        let mut settings = Settings::new(spec, null, self.reader, self.screen_width);
+        settings.encoder.real_digits = self.real_digits;
         let printer = Printer::new(self.out, self.guard);
         match spec.mode.preset().style {
             Style::Records(notation) => Box::new(Records::new(notation, settings, printer)),
@@ -82,6 +85,7 @@ pub(crate) fn sink<'a>(
         guard,
         reader: Reader::Anyone,
         screen_width: None,
+        real_digits: USUAL_DIGITS,
     }
     .rows(spec, null)
 }

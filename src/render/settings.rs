@@ -1,11 +1,12 @@
 //! A spec, resolved for one result and the place where it goes.
 
 use super::encode::{Encoder, Reader};
+use super::fit::screen_size;
 use super::mode::Style;
 use super::records::Notation;
 use super::wrap::Wrapping;
 use super::{BlobQuote, Quote, ScreenWidth, Spec};
-use crate::db::catalog::text::JsonbReader;
+use crate::db::text::{JsonbReader, USUAL_DIGITS};
 
 /// The least that a limit leaves of a value.
 const LEAST_WIDTH: usize = 4;
@@ -54,6 +55,7 @@ impl<'a> Settings<'a> {
                 .filter(|text| !(text.is_empty() && matches!(style, Style::Table(_)))),
             most_width: limit(limits.width).map(|most| most.max(LEAST_WIDTH)),
             parseable: !is_drawn && matches!(quote, Quote::Sql | Quote::Json),
+            real_digits: USUAL_DIGITS,
             reader,
             jsonb: (spec.text_jsonb(on_screen) == Some(true)).then(JsonbReader::default),
         };
@@ -88,10 +90,6 @@ fn terminal_width() -> u16 {
     use std::io::{IsTerminal, stderr, stdin, stdout};
     // With no terminal on a standard stream, output must not depend on one elsewhere.
     let has_terminal = stdin().is_terminal() || stdout().is_terminal() || stderr().is_terminal();
-    let size = has_terminal
-        .then(crossterm::terminal::window_size)
-        .and_then(Result::ok);
-    size.map(|size| size.columns)
-        .filter(|&columns| columns > 0)
-        .unwrap_or(USUAL_SCREEN_WIDTH)
+    let columns = has_terminal.then(|| u16::try_from(screen_size().0).ok());
+    columns.flatten().unwrap_or(USUAL_SCREEN_WIDTH)
 }

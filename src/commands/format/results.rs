@@ -1,6 +1,7 @@
 //! Printing a result in the context's format.
 
 use crate::context::{Context, Output};
+use crate::db::text::USUAL_DIGITS;
 use crate::db::{Pace, Statement, Streamed};
 use crate::error::Failed;
 use crate::render::{Counter, Destination, Mode, Reader};
@@ -18,6 +19,10 @@ impl Context {
             out,
             guard: self.guard(),
             screen_width: format.screen_width,
+            real_digits: self
+                .shell
+                .opened()
+                .map_or(USUAL_DIGITS, |database| database.float_digits(None)),
         }
     }
 
@@ -39,6 +44,9 @@ impl Context {
                 self.print(counter.rows.to_string())?;
             }
             return counted;
+        }
+        if let Some(mut table) = self.fit_table() {
+            return statement.stream(&mut table);
         }
         let mut out = self.out().verbatim();
         statement.stream_at(

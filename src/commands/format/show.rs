@@ -46,7 +46,7 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         ),
         ("colseparator", quoted(&spec.column_separator)),
         ("rowseparator", quoted(&spec.row_separator)),
-        ("stats", "off".into()),
+        ("stats", shell.inspection.stats_name().into()),
         ("width", widths.into()),
         (
             "filename",

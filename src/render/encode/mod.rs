@@ -10,14 +10,15 @@ use memchr::{memchr, memmem};
 
 pub(super) use controls::control_picture;
 pub(crate) use controls::printable;
-pub(crate) use real::{real_literal, real_text};
+use real::real_literal;
+pub(crate) use real::real_text;
 pub(super) use text::{Holds, is_blank};
 pub(crate) use text::{c_string, hex, html_text, sql_name};
 
 use super::measure::prefix_within;
 use super::{BlobQuote, Escape, Quote};
 use crate::db::Value;
-use crate::db::catalog::text::JsonbReader;
+use crate::db::text::{JsonbReader, USUAL_DIGITS, engine_real};
 
 /// Appends a value as SQL that gives back exactly that value.
 #[inline]
@@ -29,11 +30,6 @@ pub(crate) fn sql_literal(out: &mut Vec<u8>, value: Value<'_>) {
         Value::Text(text) => text::text_literal(out, text, Holds::of(text)),
         Value::Blob(blob) => text::blob_literal(out, blob),
     }
-}
-
-/// Appends a JSON string, with U+FFFD for what is not UTF-8.
-pub(crate) fn json_string(out: &mut Vec<u8>, text: &[u8]) {
-    text::json_string(out, text, Holds::of(text));
 }
 
 #[inline]
@@ -63,6 +59,7 @@ pub(super) struct Encoder<'a> {
     pub most_width: Option<usize>,
     /// Infinity is `9.0e+999`, not `Inf`.
     pub parseable: bool,
+    pub real_digits: i32,
     pub reader: Reader,
     /// Present when JSONB blobs are shown as text.
     pub jsonb: Option<JsonbReader>,
@@ -75,6 +72,9 @@ impl Encoder<'_> {
         match value {
             Value::Null => out.extend_from_slice(self.null),
             Value::Integer(number) => integer_text(out, number),
+            Value::Real(number) if self.real_digits != USUAL_DIGITS && number.is_finite() => {
+                engine_real(out, number, self.real_digits)
+            }
             Value::Real(number) if self.parseable => real_literal(out, number),
             Value::Real(number) => real_text(out, number),
             Value::Text(text) => self.text(out, text, self.quote),

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::db::catalog::text::engine_real;
+use crate::db::text::{USUAL_DIGITS, engine_real};
 
 /// Numbers that print without an exponent, and whose digits can be had in a `u128`.
 const EVERYDAY: Range<f64> = 1e-4..1e15;
@@ -46,7 +46,7 @@ pub(crate) fn real_text(out: &mut Vec<u8>, number: f64) {
         return out.extend_from_slice(b"0.0");
     }
     let Some(decimal) = everyday_digits(number.abs()) else {
-        return engine_real(out, number);
+        return engine_real(out, number, USUAL_DIGITS);
     };
     if number < 0.0 {
         out.push(b'-');
@@ -55,7 +55,7 @@ pub(crate) fn real_text(out: &mut Vec<u8>, number: f64) {
 }
 
 /// Like `real_text`, but an infinity is a number that SQL and JSON readers accept.
-pub(crate) fn real_literal(out: &mut Vec<u8>, number: f64) {
+pub(super) fn real_literal(out: &mut Vec<u8>, number: f64) {
     match number {
         f64::INFINITY => out.extend_from_slice(b"9.0e+999"),
         f64::NEG_INFINITY => out.extend_from_slice(b"-9.0e+999"),
@@ -137,7 +137,7 @@ mod tests {
     fn assert_agrees(number: f64) {
         let (mut ours, mut engines) = (Vec::new(), Vec::new());
         real_text(&mut ours, number);
-        engine_real(&mut engines, number);
+        engine_real(&mut engines, number, USUAL_DIGITS);
         assert!(
             ours == engines,
             "{number:e}: {:?}",
