@@ -36,7 +36,7 @@ impl Recorded {
         // What triggers and cascades did is in the record, so they must not act again.
         database.with_switch(ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER, false, || {
             database.with_switch(ffi::SQLITE_DBCONFIG_ENABLE_FKEY, false, || {
-                atomically(database, || {
+                database.all_or_nothing(|| {
                     self.parts
                         .iter()
                         .try_for_each(|part| part.revert(database, checks_keys))
@@ -44,23 +44,6 @@ impl Recorded {
             })
         })
     }
-}
-
-fn atomically(
-    database: &Database,
-    work: impl FnOnce() -> Result<(), Failed>,
-) -> Result<(), Failed> {
-    let retreat = if database.in_transaction() {
-        "ROLLBACK TO litesh_undo; RELEASE litesh_undo"
-    } else {
-        "ROLLBACK"
-    };
-    database.execute("SAVEPOINT litesh_undo")?;
-    let outcome = work().and_then(|()| database.execute("RELEASE litesh_undo"));
-    if outcome.is_err() && database.in_transaction() {
-        database.execute(retreat)?;
-    }
-    outcome
 }
 
 impl Database {

@@ -154,11 +154,9 @@ mod tests {
     fn every_value_is_counted_once() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..2000 {
-            let any = |_| Some(f64::from_bits(random.u64(..))).filter(|value| value.is_finite());
-            let values: Vec<_> = (0..3)
-                .filter_map(any)
-                .chain([f64::MAX * (random.f64() - 0.5).powi(999)])
-                .collect();
+            let any = |_| f64::from_bits(random.u64(..));
+            let mut values: Vec<_> = (0..3).map(any).filter(|value| value.is_finite()).collect();
+            values.push(f64::MAX * (random.f64() - 0.5).powi(999));
             let bins = histogram(&values);
             assert!(bins.len() < 30);
             assert_eq!(
