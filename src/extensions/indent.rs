@@ -92,7 +92,7 @@ fn break_lines(sql: &[u8], is_index: bool) -> Vec<u8> {
 #[derive(Default)]
 struct Layout {
     out: Vec<u8>,
-    /// sqlite3 counts quotes and parentheses wherever they stand, even in a comment.
+    /// What ends the open quote or line comment. Like sqlite3, this does not know of `/* */`.
     closer: Option<u8>,
     depth: i64,
     /// After the `WHERE` of a partial index.
@@ -109,7 +109,9 @@ impl Layout {
         }
         self.at_line_start = false;
         match byte {
-            _ if self.closer == Some(byte) => self.closer = None,
+            _ if self.closer.is_some() => {
+                self.closer = self.closer.filter(|&closer| closer != byte)
+            }
             b'"' | b'\'' | b'`' => self.closer = Some(byte),
             b'[' => self.closer = Some(b']'),
             b'-' if rest.starts_with(b"-") => self.closer = Some(b'\n'),

@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use crate::db::extend::{Argument, Invocation, Outcome, Reply};
+use crate::db::extend::{Argument, Invocation, Outcome, Reply, Shared};
 use crate::db::sleep;
 
 /// `stmtrand([SEED])`: the same sequence in every run of a statement, and the same as sqlite3's.
 pub(super) fn statement_random<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     let seed = call.get(0).map_or(0, Argument::int32) as u32;
-    let state = call.shared_in_statement(|| Cell::new((seed | 1, seed)))?;
+    let state = call.shared_in_statement(Shared::RandomState, || Cell::new((seed | 1, seed)))?;
     // A shift register and a linear congruential generator, side by side.
     let (register, congruence) = state.get();
     let register = register >> 1 ^ if register & 1 == 0 { 0 } else { 0xd000_0001 };

@@ -22,7 +22,8 @@ use std::io::Write;
 pub(crate) use catalog::effects_of;
 pub(crate) use indent::indent_schema;
 pub(crate) use opening::{ZIP_TABLE, open, shows_zip};
-pub(crate) use zipfile::unpack_zip;
+#[cfg(fuzzing)]
+pub(crate) use zipfile::fuzzing::unpack_zip;
 
 use crate::db::Database;
 use crate::error::Failed;

@@ -1,21 +1,30 @@
 //! `regexp` and `regexpi`: sqlite3's dialect, translated for the regex crate.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::iter::Peekable;
+use std::rc::Rc;
 use std::str::Chars;
 
 use regex::{Regex, RegexBuilder};
 
-use crate::db::extend::{Invocation, Outcome, Reply, fault};
+use crate::db::extend::{Invocation, Outcome, Reply, Shared, fault};
+use crate::error::Failed;
+use crate::guard::Reservation;
 
 const LONGEST_PATTERN: usize = 50_000;
 /// The size, in states of a matching automaton, past which sqlite3 refuses a pattern.
 const MOST_STATES: usize = 12_575;
 const COMPILED_SIZE_LIMIT: usize = 32 << 20;
+/// What a state may cost once it is compiled for UTF-8, with its share of the caches.
+const BYTES_PER_STATE: usize = 1 << 10;
+const MOST_RECALLED: usize = 1000;
+const LARGEST_RECALLED: usize = 200;
 const TOO_BIG: &str = "REGEXP pattern too big";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Case {
     Exact,
     /// ASCII letters of the subject, and those written as such in the pattern, become lower case.
@@ -44,13 +53,39 @@ fn search<'a>(call: &Invocation<'a>, case: Case) -> Outcome<'a> {
     let Some(pattern) = call.arg(0).text() else {
         return Ok(Reply::Null);
     };
-    let regex = call.derived_from_argument(0, || compile(pattern, case).map_err(fault))?;
-    Ok(call.arg(1).text().map_or(Reply::Null, |subject| {
-        regex.is_match(&case.apply(subject)).into()
-    }))
+    let compiled = call.derived_from_argument(0, || recall_or_compile(call, pattern, case))?;
+    let matches = |subject| compiled.regex.is_match(&case.apply(subject)).into();
+    Ok(call.arg(1).text().map_or(Reply::Null, matches))
 }
 
-fn compile(pattern: &[u8], case: Case) -> Result<Regex, &'static str> {
+struct Compiled {
+    regex: Regex,
+    _room: Reservation,
+}
+
+/// Patterns that come from a table recur from row to row, and compiling costs far more than matching.
+fn recall_or_compile(
+    call: &Invocation,
+    pattern: &[u8],
+    case: Case,
+) -> Result<Rc<Compiled>, Failed> {
+    let recent = call.shared_in_statement(Shared::Patterns, || RefCell::new(HashMap::new()))?;
+    let mut recent = recent.borrow_mut();
+    let key = (pattern.to_vec(), case);
+    if let Some(compiled) = recent.get(&key) {
+        return Ok(Rc::clone(compiled));
+    }
+    let (regex, states) = compile(pattern, case).map_err(fault)?;
+    let _room = call.guard().reserve(states * BYTES_PER_STATE)?;
+    let compiled = Rc::new(Compiled { regex, _room });
+    if recent.len() < MOST_RECALLED && pattern.len().max(states) <= LARGEST_RECALLED {
+        recent.insert(key, Rc::clone(&compiled));
+    }
+    Ok(compiled)
+}
+
+/// The matcher, and its size in states.
+fn compile(pattern: &[u8], case: Case) -> Result<(Regex, usize), &'static str> {
     if pattern.len() > LONGEST_PATTERN {
         return Err(TOO_BIG);
     }
@@ -59,12 +94,10 @@ fn compile(pattern: &[u8], case: Case) -> Result<Regex, &'static str> {
     let (anchor, body) = pattern
         .strip_prefix('^')
         .map_or(("", &*pattern), |body| (r"\A", body));
-    let translated = Translator::new(body, case).translate()?;
+    let (translated, states) = Translator::new(body, case).translate()?;
     let mut builder = RegexBuilder::new(&format!("(?s){anchor}(?:{translated})"));
-    builder
-        .size_limit(COMPILED_SIZE_LIMIT)
-        .build()
-        .map_err(|_| TOO_BIG)
+    let regex = builder.size_limit(COMPILED_SIZE_LIMIT).build();
+    Ok((regex.map_err(|_| TOO_BIG)?, states))
 }
 
 /// Where a piece of the pattern begins: in the translation, and in the count of states.
@@ -101,7 +134,7 @@ impl<'p> Translator<'p> {
         }
     }
 
-    fn translate(mut self) -> Result<String, &'static str> {
+    fn translate(mut self) -> Result<(String, usize), &'static str> {
         while let Some(next) = self.input.next() {
             self.step(next)?;
             if self.states > MOST_STATES {
@@ -111,7 +144,7 @@ impl<'p> Translator<'p> {
         match self {
             _ if !self.groups.is_empty() => Err("unmatched '('"),
             _ if self.unknown_escape => Err("unknown \\ escape"),
-            _ => Ok(self.output),
+            _ => Ok((self.output, self.states)),
         }
     }
 

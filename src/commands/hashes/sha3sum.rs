@@ -61,11 +61,7 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     if digest.debug {
         context.print(query)?;
     } else if !tables.is_empty() {
-        let mut out = context.out().verbatim();
-        let mut rows = context
-            .destination(&mut out)
-            .rows(&context.shell.format.spec, &context.null);
-        database.prepare(query)?.stream(&mut *rows)?;
+        context.print_rows(&mut database.prepare(query)?)?;
     }
     match digest.count_bad_texts(context)?.ok_or_else(failure)? {
         0 => {}

@@ -92,7 +92,7 @@ unsafe extern "C" fn open(
             flags & ffi::SQLITE_OPEN_CREATE != 0,
         );
         let Ok(Some(start)) = start else {
-            call!(inner(file), xClose);
+            checked(call!(inner(file), xClose))?;
             return start.and_then(|_| open_base(file));
         };
         let own = ffi::sqlite3_file {
@@ -115,9 +115,10 @@ impl Window {
     /// `file` is one that `open` set up, and stays open while the result is used.
     unsafe fn of(file: *mut ffi::sqlite3_file) -> Self {
         // SAFETY: the caller's promise.
+        let start = unsafe { (*file.cast::<Appended>()).start };
         Self {
             inner: inner(file),
-            start: unsafe { (*file.cast::<Appended>()).start },
+            start,
         }
     }
 

@@ -25,6 +25,12 @@ bitflags::bitflags! {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Shared {
+    RandomState,
+    Patterns,
+}
+
 /// One call of a function.
 pub(crate) struct Invocation<'a> {
     context: *mut ffi::sqlite3_context,
@@ -63,13 +69,14 @@ impl<'a> Invocation<'a> {
         self.remembered(index.into(), make)
     }
 
-    /// State that all calls in one run of a statement share.
+    /// State that all calls in one run of a statement share. Each `kind` has its own.
     pub fn shared_in_statement<T: 'static>(
         &self,
+        kind: Shared,
         make: impl FnOnce() -> T,
     ) -> Result<Rc<T>, Failed> {
-        // Negative slots belong to the statement, and to all extensions alike: ours spells "lsh".
-        self.remembered(-0x6c_7368, || Ok(make()))
+        // Negative slots belong to the statement, and to all extensions alike: ours spell "lsh".
+        self.remembered(-0x6c73_6800 - kind as c_int, || Ok(make()))
     }
 
     fn remembered<T: 'static>(
@@ -242,6 +249,8 @@ unsafe extern "C" fn on_call(
     unsafe {
         invoke(context, count, values, |call, body| {
             if let Callbacks::Scalar(function) = body.0 {
+                // The engine looks for a cancel only once in many instructions, however slow each is.
+                call.guard().check()?;
                 function(call)?.deliver(context);
             }
             Ok(())

@@ -23,7 +23,7 @@ use rusqlite::ffi;
 
 pub(crate) use append::append_vfs;
 pub(crate) use container::Container;
-pub(crate) use function::{Aggregate, Body, Collation, Invocation, Scalar, Traits};
+pub(crate) use function::{Aggregate, Body, Collation, Invocation, Scalar, Shared, Traits};
 pub(crate) use host::{Host, Query};
 pub(crate) use module::Module;
 pub(crate) use plan::{Comparison, Plan};

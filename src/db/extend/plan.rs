@@ -36,8 +36,9 @@ impl<'a> Plan<'a> {
     /// `info` must be what the engine passed to the `xBestIndex` in progress.
     pub(super) unsafe fn new(info: *mut ffi::sqlite3_index_info) -> Self {
         // SAFETY: the caller's promise.
+        let info = unsafe { &mut *info };
         Self {
-            info: unsafe { &mut *info },
+            info,
             consumed: 0,
             rejected: false,
         }

@@ -38,12 +38,6 @@ impl<'a> Argument<'a> {
         self.storage_class() == ffi::SQLITE_NULL
     }
 
-    /// In an update of a virtual table: whether the statement leaves this column as it is.
-    pub fn is_unchanged(&self) -> bool {
-        // SAFETY: the value is live for `'a`.
-        unsafe { ffi::sqlite3_value_nochange(self.0) != 0 }
-    }
-
     pub fn value(&self) -> Value<'a> {
         match self.storage_class() {
             ffi::SQLITE_INTEGER => Value::Integer(self.integer()),

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use crate::db::Value;
 use crate::db::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
+use crate::guard::Reservation;
 use number::Decimal;
 
 const LARGEST_POWER: u32 = 20_000;
@@ -98,12 +99,15 @@ pub(super) fn collate(left: &[u8], right: &[u8]) -> Ordering {
 }
 
 #[derive(Default)]
-pub(super) struct Sum(Decimal);
+pub(super) struct Sum {
+    total: Decimal,
+    room: Option<Reservation>,
+}
 
 impl Sum {
     fn include(&mut self, term: Option<Decimal>) {
         if let Some(term) = term {
-            self.0 = std::mem::take(&mut self.0).add(term);
+            self.total = std::mem::take(&mut self.total).add(term);
         }
     }
 }
@@ -113,11 +117,15 @@ impl Aggregate for Sum {
         Some(|sum, call| sum.include(as_written(call.arg(0)).map(Decimal::negated)));
 
     fn step(&mut self, call: &Invocation) -> Result<(), Failed> {
+        call.guard().check()?;
         self.include(as_written(call.arg(0)));
-        Ok(())
+        let room = self
+            .room
+            .get_or_insert_with(|| call.guard().empty_reservation());
+        room.resize(self.total.digit_count())
     }
 
     fn value(&mut self) -> Outcome<'_> {
-        Ok(Reply::text(self.0.plain()))
+        Ok(Reply::text(self.total.plain()))
     }
 }

@@ -124,7 +124,11 @@ impl Entry {
         let entry = Self {
             made_by: MADE_BY_UNIX,
             needs: DEFLATE_VERSION,
-            flags: UTF8_NAME,
+            flags: if str::from_utf8(&draft.name).is_ok() {
+                UTF8_NAME
+            } else {
+                0
+            },
             method,
             time,
             date,

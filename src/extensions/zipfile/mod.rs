@@ -2,34 +2,23 @@
 
 mod edit;
 mod entry;
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
 mod reader;
 mod table;
 mod writer;
 
 use std::io::Read;
-use std::rc::Rc;
-use std::sync::Arc;
 
 pub(super) use table::Zipfile;
 
 use crate::db::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
 use crate::files::tree::Mode;
-use crate::guard::{Guard, Reservation};
+use crate::guard::Reservation;
 use crate::sql::sql;
 use entry::{DEFLATED, Draft, Entry, STORED};
 use writer::Writer;
-
-/// Unpacks every member of the archive in `bytes`, and returns their total size.
-pub(crate) fn unpack_zip(guard: &Arc<Guard>, bytes: &[u8]) -> Result<usize, Failed> {
-    let members = reader::members(guard, &Rc::new(reader::Source::Blob(bytes.to_vec())))?;
-    let size = |member: &Rc<reader::Member>| {
-        member.entry.modified();
-        member.extent()?;
-        Ok(member.contents(guard)?.map_or(0, |contents| contents.len()))
-    };
-    members.iter().map(size).sum()
-}
 
 /// A mode given as a number or as `ls` shows it. It must agree with there being contents.
 fn mode_of(argument: Option<&Argument>, contents: Option<&[u8]>) -> Result<Mode, Failed> {
