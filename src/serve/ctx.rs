@@ -1,0 +1,154 @@
+//! The call context: all that an operation knows of its caller, whichever protocol they speak.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use tokio_util::sync::CancellationToken;
+
+use super::content::Content;
+use super::problem::Problem;
+use super::question::{Answer, Answers, Manner, NeedsInput, Question};
+use super::schemas::schema_of;
+use super::service::Service;
+use super::settings::Settings;
+use super::space::Space;
+use super::values::Typing;
+use crate::db::Database;
+use crate::error::Failed;
+use crate::guard::Guard;
+use crate::os::lock;
+
+/// What the program on the other end can do.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Client {
+    pub shows_forms: bool,
+    pub typing: Typing,
+}
+
+/// One run of one operation. It is shared between the thread that runs the operation and the task
+/// that watches over it.
+pub(super) struct Ctx {
+    service: Arc<Service>,
+    space: Space,
+    client: Client,
+    cancel: CancellationToken,
+    /// The guard of the `Context` in use. Under this lock a cancel cannot reach a `Context` that
+    /// has gone on to another call.
+    engine: Mutex<Option<Arc<Guard>>>,
+    answers: Mutex<Answers>,
+    attached: Mutex<Vec<Content>>,
+}
+
+impl Ctx {
+    pub(super) fn new(
+        service: Arc<Service>,
+        space: Space,
+        client: Client,
+        answers: Vec<Answer>,
+        cancel: CancellationToken,
+    ) -> Self {
+        Self {
+            service,
+            space,
+            client,
+            cancel,
+            engine: Mutex::default(),
+            answers: Mutex::new(Answers::new(answers)),
+            attached: Mutex::default(),
+        }
+    }
+
+    /// The tenant, end user and project that this call works on.
+    pub(super) fn space(&self) -> &Space {
+        &self.space
+    }
+
+    pub(super) fn client(&self) -> Client {
+        self.client
+    }
+
+    pub(super) fn service(&self) -> &Service {
+        &self.service
+    }
+
+    pub(super) fn settings(&self) -> &Settings {
+        &self.service.settings
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
+    pub(super) async fn cancelled(&self) {
+        self.cancel.cancelled().await;
+    }
+
+    /// Asks the user to fill in a form made from `T`'s fields and doc comments. `None` means that
+    /// they declined. Pass `NeedsInput` up: the operation will run again, with the answer.
+    pub(super) fn ask<T: JsonSchema + DeserializeOwned>(
+        &self,
+        key: &str,
+        message: &str,
+    ) -> Result<Option<T>, NeedsInput> {
+        let question = Question {
+            key: key.into(),
+            message: message.into(),
+            manner: Manner::Form(schema_of::<T>()),
+        };
+        lock(&self.answers).take(question, |fields| T::deserialize(fields).ok())
+    }
+
+    /// Whether the user has answered a question with this key. An operation that no longer needs to
+    /// ask must still heed them.
+    pub(super) fn was_asked(&self, key: &str) -> bool {
+        lock(&self.answers).has(key)
+    }
+
+    /// Sends `content` after the structured result and whatever was attached before.
+    pub(super) fn attach(&self, content: Content) {
+        lock(&self.attached).push(content);
+    }
+
+    pub(super) fn take_attached(&self) -> Vec<Content> {
+        std::mem::take(&mut lock(&self.attached))
+    }
+
+    /// Commits the open transaction, unless the call is cancelled. A later cancel comes too late.
+    pub(super) fn commit(&self, database: &Database) -> Result<(), Problem> {
+        self.stop_watching();
+        if self.is_cancelled() {
+            return Err(Failed::interrupted().into());
+        }
+        Ok(database.execute("COMMIT")?)
+    }
+
+    /// Cancels the call, and stops the statement that it is running.
+    pub(super) fn stop(&self) {
+        self.cancel.cancel();
+        if let Some(guard) = &*lock(&self.engine) {
+            guard.cancel_flag().store(true, Relaxed);
+            guard.interrupt_engine();
+        }
+    }
+
+    /// Makes this call's cancel the flag of `guard`, including one that has come already.
+    pub(super) fn watch(&self, guard: Arc<Guard>) {
+        let mut engine = lock(&self.engine);
+        guard.cancel_flag().store(self.is_cancelled(), Relaxed);
+        *engine = Some(guard);
+    }
+
+    /// From here on a cancel leaves the engine alone, so that it can finish or undo its work.
+    pub(super) fn stop_watching(&self) {
+        if let Some(guard) = lock(&self.engine).take() {
+            guard.cancel_flag().store(false, Relaxed);
+        }
+    }
+
+    /// What the operation last reported, as `(done, total)`.
+    pub(super) fn progress(&self) -> Option<(u64, u64)> {
+        lock(&self.engine).as_ref()?.progress()
+    }
+}

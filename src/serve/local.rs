@@ -1,0 +1,87 @@
+//! The identity step of a server on standard input and output: the local user and the root.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, ensure};
+use tempfile::TempDir;
+
+use super::space::{Caller, Project, Rights, Space};
+use crate::guard::Root;
+
+const SCRATCH: &str = ":memory:";
+
+pub(super) struct Local {
+    pub space: Space,
+    /// Holds the database of a server that was given no file. Calls have connections of their own,
+    /// so it cannot really be in memory.
+    _scratch: Option<TempDir>,
+}
+
+impl Local {
+    pub(super) fn new(
+        file: Option<&Path>,
+        root: Option<&Path>,
+        rights: Rights,
+    ) -> anyhow::Result<Self> {
+        let root = root.map(Root::open).transpose()?;
+        let mut scratch = None;
+        let project = match (file.filter(|file| *file != SCRATCH), &root) {
+            (Some(file), _) => existing(file, root.as_ref())?,
+            (None, Some(_)) => {
+                ensure!(file.is_none(), "{SCRATCH} cannot be served with --root");
+                Project::default()
+            }
+            (None, None) => {
+                let folder = TempDir::with_prefix("litesh-serve-");
+                empty_in(scratch.insert(folder.context("cannot make a scratch database")?))?
+            }
+        };
+        let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
+        let caller = Caller {
+            tenant: "local".into(),
+            user: user.unwrap_or_else(|_| "local".into()),
+        };
+        let space = Space {
+            caller,
+            rights,
+            root: root.map(Arc::new),
+            project,
+        };
+        Ok(Self {
+            space,
+            _scratch: scratch,
+        })
+    }
+}
+
+/// An agent starts its servers in any folder, so a relative name is tried in the root first.
+fn existing(file: &Path, root: Option<&Root>) -> anyhow::Result<Project> {
+    let in_root = root.map(|root| root.absolute(file));
+    let found: PathBuf = in_root.filter(|path| path.exists()).unwrap_or(file.into());
+    let cannot = || format!("cannot serve \"{}\"", file.display());
+    let path = found.canonicalize().with_context(cannot)?;
+    ensure!(path.is_file(), "{}: it is not a file", cannot());
+    let name = match root {
+        Some(root) => {
+            root.confine(&path).map_err(|_| root.refusal(file))?;
+            root.relative(&path).as_os_str()
+        }
+        None => path.file_name().unwrap_or_default(),
+    };
+    Ok(Project {
+        name: name.to_string_lossy().into_owned(),
+        path: Some(path),
+        may_create: false,
+    })
+}
+
+fn empty_in(folder: &TempDir) -> anyhow::Result<Project> {
+    let path = folder.path().canonicalize()?.join("scratch.db");
+    std::fs::File::create(&path).context("cannot make a scratch database")?;
+    Ok(Project {
+        name: SCRATCH.into(),
+        path: Some(path),
+        may_create: false,
+    })
+}

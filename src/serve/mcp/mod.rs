@@ -1,0 +1,170 @@
+//! The tool table as an MCP server.
+
+mod asking;
+mod replies;
+mod resources;
+mod stdio;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ErrorData, Implementation,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
+    ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{RoleServer, ServerHandler, ServiceExt};
+
+use super::keeping::Keeping;
+use super::problem::Stop;
+use super::service::{Call, Event, Reply, Service};
+use super::space::Space;
+use super::tools::{self, TOOLS};
+
+type Request = RequestContext<RoleServer>;
+
+const INSTRUCTIONS: &str = "A SQLite database. Call `schema` first to learn its tables, `query` to \
+    read and `execute` to write. Put values in `params`, not in the SQL. Calls share no state: no \
+    transaction, pragma or temporary table lasts beyond its call.";
+
+#[derive(Clone)]
+pub(super) struct Mcp {
+    service: Arc<Service>,
+    space: Space,
+    questions: Arc<Keeping<asking::Pending>>,
+}
+
+impl Mcp {
+    pub(super) fn new(service: Arc<Service>, space: Space) -> Self {
+        Self {
+            questions: Arc::new(Keeping::new(service.settings.lifetime)),
+            service,
+            space,
+        }
+    }
+
+    /// Serves one client on standard input and output, until it hangs up or a signal arrives.
+    pub(super) async fn serve_stdio(self) -> anyhow::Result<()> {
+        let signal = super::termination()?;
+        let service = Arc::clone(&self.service);
+        let (input, output) =
+            crate::os::streams::take().context("cannot take standard input and output")?;
+        let (transport, writer) =
+            stdio::Stdio::start(input, output, service.settings.request_bytes);
+        let session = async {
+            match self.serve(transport).await {
+                Ok(session) => session.waiting().await.map(drop).map_err(Into::into),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(anyhow::Error::from(error)),
+            }
+        };
+        let outcome = tokio::select! {
+            outcome = session => outcome,
+            () = signal => Ok(()),
+        };
+        service.shut_down(Duration::ZERO).await;
+        // The last replies get a moment to leave, but a client that has stopped reading cannot
+        // keep the process alive.
+        let flushed = tokio::task::spawn_blocking(|| writer.join());
+        let _ = tokio::time::timeout(Duration::from_secs(5), flushed).await;
+        outcome
+    }
+
+    /// The one step that decides whom a request is from.
+    fn identify(&self, _request: &Request) -> Result<Space, ErrorData> {
+        Ok(self.space.clone())
+    }
+
+    /// Runs one attempt at a call, passing on its progress if the client asked for that.
+    async fn run(&self, call: Call, request: &Request, reported: &mut f64) -> Result<Reply, Stop> {
+        let before = *reported;
+        let mut running = self.service.start(call, &request.ct);
+        loop {
+            let progress = match running.next().await {
+                Event::Ended(outcome) => return outcome,
+                Event::Progress(progress) => progress,
+            };
+            if let Some(token) = request.meta.get_progress_token() {
+                // MCP wants a number that only rises, and most statements know no total.
+                *reported = before + progress.elapsed.as_secs_f64();
+                let note = ProgressNotificationParam::new(token, *reported)
+                    .with_message(progress.to_string());
+                // A client that is gone cancels the request; there is nothing more to do here.
+                let _ = request.peer.notify_progress(note).await;
+            }
+        }
+    }
+}
+
+fn speaks(request: &Request, revision: &ProtocolVersion) -> bool {
+    request
+        .protocol_version()
+        .is_some_and(|version| version.as_str() >= revision.as_str())
+}
+
+impl ServerHandler for Mcp {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder()
+            .enable_resources()
+            .enable_tools()
+            .build();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("litesh", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        request: Request,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let space = self.identify(&request)?;
+        let listed = TOOLS
+            .iter()
+            .map(|tool| replies::listing(tool, &space, &self.service.settings));
+        Ok(ListToolsResult::with_all_items(listed.collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        mut params: CallToolRequestParams,
+        request: Request,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = tools::find(&params.name)
+            .map_err(|problem| ErrorData::invalid_params(problem.to_string(), None))?;
+        let arguments = params.arguments.take().unwrap_or_default();
+        let call = Call::new(self.identify(&request)?, tool, arguments);
+        if speaks(&request, &ProtocolVersion::V_2026_07_28) {
+            self.call_statelessly(call, params, &request).await
+        } else {
+            self.call_in_session(call, &request).await
+        }
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        request: Request,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(resources::list(&self.identify(&request)?))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        request: Request,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(resources::templates(&self.identify(&request)?))
+    }
+
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        request: Request,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        self.read(&params.uri, &request).await.map(Into::into)
+    }
+}

@@ -1,0 +1,253 @@
+//! Runs calls: admission, a thread for the operation, the time limit, cancellation and progress.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+
+use super::content::Content;
+use super::ctx::{Client, Ctx};
+use super::keeping::Keeping;
+use super::pool::Pool;
+use super::problem::{Kind, Problem, Stop};
+use super::question::Answer;
+use super::secret::digest;
+use super::settings::Settings;
+use super::space::Space;
+use super::tools::{Access, FULL_RESULT, Tool};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(400);
+/// The engine forgets an interrupt that comes between two statements, so it is repeated.
+const INTERRUPT_EVERY: Duration = Duration::from_millis(50);
+/// The engine's parser and the regular expressions recurse as deep as they do in the shell.
+pub(super) const OPERATION_STACK: usize = 8 << 20;
+pub(super) const CALLS_AT_ONCE: u32 = 8;
+
+/// A request to run one tool.
+#[derive(Clone)]
+pub(super) struct Call {
+    pub space: Space,
+    pub tool: &'static Tool,
+    pub arguments: Map<String, Value>,
+    pub answers: Vec<Answer>,
+    pub client: Client,
+}
+
+impl Call {
+    pub(super) fn new(
+        space: Space,
+        tool: &'static Tool,
+        mut arguments: Map<String, Value>,
+    ) -> Self {
+        // Some models write null for what they mean to leave out.
+        arguments.retain(|_, value| !value.is_null());
+        Self {
+            space,
+            tool,
+            arguments,
+            answers: Vec::new(),
+            client: Client::default(),
+        }
+    }
+
+    /// The same for two calls only if they ask for the same thing.
+    pub(super) fn digest(&self) -> String {
+        let mut call = json!([self.tool.name, self.arguments]);
+        call.sort_all_objects();
+        digest(&call.to_string())
+    }
+
+    fn choose_project(&mut self) -> Result<(), Problem> {
+        match self.arguments.shift_remove("db") {
+            None => Ok(()),
+            Some(Value::String(db)) if db.is_empty() => Ok(()),
+            Some(Value::String(db)) => self.space.choose(&db),
+            Some(_) => Err(Problem::invalid("`db` must be a string")),
+        }
+    }
+}
+
+pub(super) struct Reply {
+    pub result: Value,
+    pub attached: Vec<Content>,
+}
+
+pub(super) struct Service {
+    pub settings: Settings,
+    pub pool: Pool,
+    /// The arguments of truncated queries, by the names in their links.
+    pub links: Keeping<Map<String, Value>>,
+    /// First come, first served, and a write runs alone: a client that sends several calls without
+    /// waiting sees them take effect in that order.
+    turns: Semaphore,
+    calls: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Service {
+    pub(super) fn new(settings: Settings, pool: Pool) -> Arc<Self> {
+        Arc::new(Self {
+            links: Keeping::new(settings.lifetime),
+            settings,
+            pool,
+            turns: Semaphore::new(CALLS_AT_ONCE as usize),
+            calls: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        })
+    }
+
+    /// The call that makes the CSV behind a link, if `file` names one of this caller's.
+    pub(super) fn follow_link(&self, space: Space, file: &str) -> Option<Call> {
+        let arguments = self.links.get(&space.caller, file.strip_suffix(".csv")?)?;
+        Some(Call::new(space, &FULL_RESULT, arguments))
+    }
+
+    /// Starts `call`. It is cancelled by `cancel`, or by dropping what is returned.
+    pub(super) fn start(self: &Arc<Self>, mut call: Call, cancel: &CancellationToken) -> Running {
+        let cancel = cancel.child_token();
+        let allowed = call.tool.allowed_in(&call.space);
+        let ready = allowed.and_then(|()| call.choose_project());
+        let ctx = Ctx::new(
+            Arc::clone(self),
+            call.space,
+            call.client,
+            call.answers,
+            cancel.clone(),
+        );
+        let ctx = Arc::new(ctx);
+        let watched = Arc::clone(&ctx);
+        // A task of its own sees the operation to its end, whatever becomes of the client.
+        let outcome = self.calls.spawn(async move {
+            ready?;
+            let service = watched.service();
+            service.supervise(&watched, call.tool, call.arguments).await
+        });
+        Running {
+            ctx,
+            outcome,
+            since: Instant::now(),
+            _cancel_on_drop: cancel.drop_guard(),
+        }
+    }
+
+    /// Lets running calls go on for `grace`, then cancels them and waits until they are undone.
+    pub(super) async fn shut_down(&self, grace: Duration) {
+        self.calls.close();
+        if timeout(grace, self.calls.wait()).await.is_err() {
+            self.stopping.cancel();
+            self.calls.wait().await;
+        }
+    }
+
+    async fn supervise(
+        &self,
+        ctx: &Arc<Ctx>,
+        tool: &'static Tool,
+        arguments: Map<String, Value>,
+    ) -> Result<Reply, Stop> {
+        let turns = match tool.access {
+            Access::Reads => 1,
+            Access::Writes => CALLS_AT_ONCE,
+        };
+        let _turn = tokio::select! {
+            biased;
+            why = self.cancellation(ctx) => return Err(why.into()),
+            turn = self.turns.acquire_many(turns) => turn,
+        };
+        let working = Arc::clone(ctx);
+        let mut job = tokio::task::spawn_blocking(move || operate(&working, tool, arguments));
+        let why = tokio::select! {
+            ended = &mut job => return joined(ended),
+            why = self.cancellation(ctx) => why,
+            () = sleep(self.settings.call_time) => self.out_of_time(),
+        };
+        let ended = loop {
+            ctx.stop();
+            if let Ok(ended) = timeout(INTERRUPT_EVERY, &mut job).await {
+                break joined(ended);
+            }
+        };
+        // An operation that finished all the same must say so: its write is there.
+        ended.map_err(|_| why.into())
+    }
+
+    async fn cancellation(&self, ctx: &Ctx) -> Problem {
+        let why = tokio::select! {
+            () = ctx.cancelled() => "the call was cancelled",
+            () = self.stopping.cancelled() => "the server is shutting down",
+        };
+        Problem::new(Kind::Cancelled, format!("{why}; nothing was changed"))
+    }
+
+    fn out_of_time(&self) -> Problem {
+        let seconds = self.settings.call_time.as_secs_f64();
+        let message =
+            format!("over the time limit of {seconds} s (--max-time); nothing was changed");
+        Problem::new(Kind::Timeout, message)
+            .suggest("Narrow the query, or use EXPLAIN QUERY PLAN to find a missing index.")
+    }
+}
+
+fn operate(ctx: &Ctx, tool: &Tool, arguments: Map<String, Value>) -> Result<Reply, Stop> {
+    let result = tool.run(ctx, arguments)?;
+    Ok(Reply {
+        result,
+        attached: ctx.take_attached(),
+    })
+}
+
+fn joined(ended: Result<Result<Reply, Stop>, tokio::task::JoinError>) -> Result<Reply, Stop> {
+    ended.unwrap_or_else(|error| Err(Problem::new(Kind::Internal, error.to_string()).into()))
+}
+
+/// A call in progress.
+pub(super) struct Running {
+    ctx: Arc<Ctx>,
+    outcome: JoinHandle<Result<Reply, Stop>>,
+    since: Instant,
+    _cancel_on_drop: DropGuard,
+}
+
+pub(super) enum Event {
+    Progress(Progress),
+    /// The last event.
+    Ended(Result<Reply, Stop>),
+}
+
+impl Running {
+    pub(super) async fn next(&mut self) -> Event {
+        match timeout(PROGRESS_EVERY, &mut self.outcome).await {
+            Ok(ended) => Event::Ended(joined(ended).map_err(|stop| match stop {
+                Stop::Failed(problem) => problem.fitted(self.ctx.settings().result_bytes()).into(),
+                asking => asking,
+            })),
+            Err(_) => Event::Progress(Progress {
+                elapsed: self.since.elapsed(),
+                work: self.ctx.progress(),
+            }),
+        }
+    }
+}
+
+pub(super) struct Progress {
+    pub elapsed: Duration,
+    work: Option<(u64, u64)>,
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "running for {:.1} s", self.elapsed.as_secs_f64())?;
+        match self.work {
+            Some((done, total)) if total > 0 => {
+                write!(f, ", {:.0}% done", done as f64 / total as f64 * 100.0)
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! What the operator allows one call to spend.
+
+use std::time::Duration;
+
+/// The limits and choices that hold for every call to a server.
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    /// Rows returned when a call names no count.
+    pub rows: usize,
+    /// The most rows a call may ask for.
+    pub max_rows: usize,
+    pub call_time: Duration,
+    pub request_bytes: usize,
+    pub reply_bytes: usize,
+    /// The engine's heap, which all calls share.
+    pub memory_bytes: usize,
+    /// How long a question, an approval or a link to a result stays good.
+    pub lifetime: Duration,
+    /// Whether a destructive write waits for the user's yes.
+    pub confirm: bool,
+}
+
+impl Settings {
+    /// What a result may take of a reply, leaving room for the protocol's envelope and a link.
+    pub(super) fn result_bytes(&self) -> usize {
+        self.reply_bytes.saturating_sub(1024)
+    }
+}

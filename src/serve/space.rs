@@ -1,0 +1,137 @@
+//! Who is calling, and which files that lets them reach.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::problem::{Kind, Problem};
+use crate::guard::{LOG_SUFFIXES, Root};
+use crate::os::same_file;
+
+/// What `import` and `export` may touch, and so what `db` may not. The two sets must not meet:
+/// closing a file drops every lock that the process holds on it, also another call's.
+pub(super) const DATA_EXTENSIONS: [&str; 18] = [
+    "csv", "tsv", "tab", "txt", "json", "jsonl", "ndjson", "parquet", "pq", "xlsx", "xlsm", "md",
+    "markdown", "html", "htm", "gz", "zst", "zstd",
+];
+const DATABASE_EXTENSIONS: [&str; 4] = ["db", "sqlite", "sqlite3", "db3"];
+const MOST_LISTED: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Caller {
+    pub tenant: String,
+    pub user: String,
+}
+
+/// The database that a call works on.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Project {
+    /// What a client passes as `db` to get it.
+    pub name: String,
+    /// Its real path. `None` until a client of a server with no default database chooses one.
+    pub path: Option<PathBuf>,
+    /// Whether a write may create it, which is never so for the default database.
+    pub may_create: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rights {
+    /// The server changes no file, for anybody.
+    ReadOnlyServer,
+    Write,
+}
+
+/// The tenant, end user and project of one call.
+#[derive(Clone)]
+pub(super) struct Space {
+    pub caller: Caller,
+    pub rights: Rights,
+    pub root: Option<Arc<Root>>,
+    pub project: Project,
+}
+
+impl Space {
+    pub(super) fn root_path(&self) -> Option<&Path> {
+        self.root.as_deref().map(Root::path)
+    }
+
+    /// Makes `db` the project, if this space reaches it.
+    pub(super) fn choose(&mut self, db: &str) -> Result<(), Problem> {
+        if db == self.project.name {
+            return Ok(());
+        }
+        let Some(root) = &self.root else {
+            return self.expect_default(db);
+        };
+        let path = root.confine(Path::new(db))?;
+        if Some(&path) == self.project.path.as_ref() {
+            return Ok(());
+        }
+        refuse_unless_database(db, &path)?;
+        self.project = Project {
+            name: root.relative(&path).to_string_lossy().into_owned(),
+            path: Some(path),
+            may_create: true,
+        };
+        Ok(())
+    }
+
+    fn expect_default(&self, db: &str) -> Result<(), Problem> {
+        let default = self.project.path.as_deref();
+        if default.is_some_and(|default| same_file(default, Path::new(db))) {
+            return Ok(());
+        }
+        let name = &self.project.name;
+        let message = format!("cannot use \"{db}\": with no --root, only \"{name}\" is served");
+        Err(Problem::new(Kind::OutsideRoot, message).suggest("Leave `db` out."))
+    }
+
+    /// The files at the top of the root that are named as databases are.
+    pub(super) fn databases(&self) -> Vec<String> {
+        let entries = self.root_path().and_then(|root| root.read_dir().ok());
+        let mut names: Vec<String> = (entries.into_iter().flatten().flatten())
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
+            .filter(|entry| has_extension(&entry.path(), &DATABASE_EXTENSIONS))
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
+        names.sort();
+        names.truncate(MOST_LISTED);
+        names
+    }
+
+    /// The failure of a call whose database is not chosen, or is not there.
+    pub(super) fn no_database(&self) -> Problem {
+        let problem = match self.project.path {
+            Some(_) => {
+                let message = format!("there is no database \"{}\"", self.project.name);
+                Problem::new(Kind::NotFound, message)
+            }
+            None => Problem::invalid("this server has no default database: name one in `db`"),
+        };
+        match self.databases().as_slice() {
+            [] => problem,
+            names => problem.suggest(format!("The root holds: {}", names.join(", "))),
+        }
+    }
+}
+
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let found = path.extension().unwrap_or_default();
+    extensions.iter().any(|one| found.eq_ignore_ascii_case(one))
+}
+
+fn refuse_unless_database(db: &str, path: &Path) -> Result<(), Problem> {
+    let name = path.to_string_lossy().to_ascii_lowercase();
+    let why = if db.starts_with("file:") || db == ":memory:" {
+        "it must be the name of a file"
+    } else if path.exists() && !path.is_file() {
+        "it is not a file"
+    } else if LOG_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
+        "that is the name of a database's journal"
+    } else if has_extension(path, &DATA_EXTENSIONS) {
+        "that is the name of a data file, which `import` reads"
+    } else {
+        return Ok(());
+    };
+    let message = format!("cannot use \"{db}\" as `db`: {why}");
+    Err(Problem::invalid(message))
+}

@@ -1,0 +1,179 @@
+//! The `import` and `export` tools.
+//!
+//! Each is handed the permission for files while it opens its one file, and gives it back before
+//! any SQL runs, so that no function, trigger or virtual table ever has it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Operation;
+use super::params::Params;
+use super::statements::one_that_reads;
+use crate::db::load::Target;
+use crate::files::Replacement;
+use crate::guard::Effects;
+use crate::serve::ctx::Ctx;
+use crate::serve::pool::Purpose;
+use crate::serve::problem::{Kind, Problem, Stop};
+use crate::serve::space::{DATA_EXTENSIONS, has_extension};
+use crate::serve::values::shorten;
+use crate::sql::{quote_name, sql};
+use crate::transfer::export::{FileKind, export};
+use crate::transfer::import::{AutoOptions, Input, import_auto, table_name_for};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Import {
+    /// The file's path inside the root, such as "data/sales.csv".
+    #[serde(alias = "path")]
+    file: String,
+    /// The table to load into, without quotes. By default it is named after the file.
+    table: Option<String>,
+    /// The name or number of a workbook's sheet.
+    sheet: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Imported {
+    table: String,
+    /// Whether the table is new.
+    created: bool,
+    rows: u64,
+    /// The guesses that were made about the data.
+    notes: Vec<String>,
+}
+
+impl Operation for Import {
+    type Output = Imported;
+
+    fn run(self, ctx: &Ctx) -> Result<Imported, Stop> {
+        let path = Path::new(&self.file);
+        if !data_file(ctx, path)?.exists() {
+            let message = format!("there is no file \"{}\" in the root", self.file);
+            return Err(Problem::new(Kind::NotFound, message).into());
+        }
+        let table = self.table.unwrap_or_else(|| table_name_for(path));
+        let target = Target {
+            schema: Some("main".into()),
+            table: table.clone().into(),
+        };
+        let options = AutoOptions {
+            sheet: self.sheet,
+            ..AutoOptions::default()
+        };
+        let done = ctx.with_database(Purpose::Write, |database| {
+            let input = {
+                let _permission = database.guard().grant(Effects::READS_FILES);
+                Input::file(database.guard(), path)?
+            };
+            database.execute("BEGIN IMMEDIATE")?;
+            let done = import_auto(database, input, &target, &options, None)?;
+            ctx.commit(database)?;
+            Ok::<_, Problem>(done)
+        })?;
+        Ok(Imported {
+            table,
+            created: done.create_statement.is_some(),
+            rows: done.rows,
+            notes: shorten(done.notes, ctx.settings().result_bytes() / 2),
+        })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Export {
+    /// The file's path inside the root. Its ending chooses the format: .csv, .tsv, .json, .jsonl,
+    /// .md, .html, .xlsx or .parquet, then .gz or .zst to compress.
+    #[serde(alias = "path")]
+    file: String,
+    /// One statement that reads. Give this or `table`.
+    sql: Option<String>,
+    #[serde(default)]
+    params: Params,
+    /// A table or view to write whole, without quotes.
+    table: Option<String>,
+    /// Replace the file if it exists.
+    #[serde(default)]
+    overwrite: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Exported {
+    file: String,
+    rows: u64,
+    /// What the format could not keep as it was.
+    notes: Vec<String>,
+}
+
+impl Operation for Export {
+    type Output = Exported;
+
+    fn run(self, ctx: &Ctx) -> Result<Exported, Stop> {
+        let (path, sql) = (Path::new(&self.file), self.query()?);
+        let kind = FileKind::of(path)?;
+        if data_file(ctx, path)?.exists() && !self.overwrite {
+            let problem = Problem::new(Kind::Refused, format!("\"{}\" exists", self.file));
+            return Err(problem
+                .suggest("Choose another name, or pass `overwrite`.")
+                .into());
+        }
+        let done = ctx.with_context(Purpose::Read, |context| {
+            let guard = Arc::clone(context.guard());
+            let mut statement = one_that_reads(context, &sql, &self.params)?;
+            let replacement = {
+                let _permission = guard.grant(Effects::WRITES_FILES);
+                Replacement::begin(&guard, path)?
+            };
+            let done = export(&guard, kind, &mut replacement.file(), |sink| {
+                statement.stream(sink).map(drop)
+            })?;
+            guard.check()?;
+            replacement.commit()?;
+            Ok::<_, Problem>(done)
+        })?;
+        Ok(Exported {
+            file: self.file,
+            rows: done.rows,
+            notes: shorten(done.notes, ctx.settings().result_bytes() / 2),
+        })
+    }
+}
+
+impl Export {
+    fn query(&self) -> Result<String, Problem> {
+        match (&self.sql, &self.table) {
+            (Some(sql), None) => Ok(sql.clone()),
+            (None, Some(table)) => {
+                Ok(String::from_utf8_lossy(&sql!("SELECT * FROM ", quote_name(table))).into())
+            }
+            _ => Err(Problem::invalid("give either `sql` or `table`")),
+        }
+    }
+}
+
+/// The real path of `file`, if it is inside the root and cannot be a database or its journal.
+fn data_file(ctx: &Ctx, file: &Path) -> Result<PathBuf, Problem> {
+    let root = ctx.space().root.as_ref();
+    let root = root.ok_or_else(|| Problem::new(Kind::Refused, "there is no root"))?;
+    let real = root.confine(file)?;
+    let why = if !has_extension(&real, &DATA_EXTENSIONS) {
+        format!(
+            "a data file's name ends in one of .{}",
+            DATA_EXTENSIONS.join(" .")
+        )
+    } else if Some(&real) == ctx.space().project.path.as_ref() {
+        "it is the database".into()
+    } else if real.exists() && !real.is_file() {
+        "it is not a regular file".into()
+    } else {
+        return Ok(real);
+    };
+    Err(Problem::new(
+        Kind::Refused,
+        format!("cannot use \"{}\": {why}", file.display()),
+    ))
+}

@@ -1,0 +1,225 @@
+//! The one table of tools. Listing, schemas, permission and dispatch all come from it.
+
+mod documents;
+mod execute;
+mod files;
+mod params;
+mod query;
+mod rows;
+mod schema;
+mod script;
+mod shell;
+mod statements;
+mod status;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+pub(super) use documents::Document;
+
+use super::ctx::Ctx;
+use super::problem::{Kind, Problem, Stop};
+use super::schemas::schema_of;
+use super::settings::Settings;
+use super::space::{Rights, Space};
+
+/// A tool's arguments, and what it does with them.
+trait Operation: DeserializeOwned + JsonSchema {
+    type Output: Serialize + JsonSchema;
+
+    fn run(self, ctx: &Ctx) -> Result<Self::Output, Stop>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Reads,
+    Writes,
+}
+
+pub(super) struct Tool {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub description: &'static str,
+    pub access: Access,
+    needs_root: bool,
+    input: fn() -> Map<String, Value>,
+    output: fn() -> Map<String, Value>,
+    run: fn(&Ctx, Map<String, Value>) -> Result<Value, Stop>,
+}
+
+pub(super) static TOOLS: [&Tool; 7] =
+    [&QUERY, &EXECUTE, &SCHEMA, &STATUS, &IMPORT, &EXPORT, &SHELL];
+
+pub(super) static QUERY: Tool = Tool::of::<query::Query>(
+    "query",
+    "Read rows",
+    "Run one SQLite statement that reads (SELECT, WITH, EXPLAIN, or a PRAGMA that reports) and get \
+     its rows as arrays, in the order of `columns`. `truncated` is true if there were more rows: \
+     aggregate, filter, or raise `limit`. An integer beyond 2^53 comes as {\"type\":\"integer\",\
+     \"value\":\"<digits>\"} and a blob as {\"type\":\"blob\",\"value\":\"<base64>\"}. To change \
+     data, use `execute`.",
+);
+
+pub(super) static EXECUTE: Tool = Tool::of::<execute::Execute>(
+    "execute",
+    "Change the database",
+    "Run SQLite statements that write (INSERT, UPDATE, DELETE, CREATE, ALTER, DROP), separated by \
+     semicolons. They are one transaction: all take effect or none, so leave out BEGIN and COMMIT. \
+     The user is asked before anything is dropped, or more than 100 rows are updated or deleted. \
+     Use RETURNING to get rows back, and `dry_run` to see the counts first.",
+)
+.writing();
+
+static SCHEMA: Tool = Tool::of::<schema::Schema>(
+    "schema",
+    "Describe the tables",
+    "List the tables and views with their columns, CREATE statements, indexes and triggers. Call \
+     this before writing SQL. In a large database, pass `search`.",
+);
+
+static STATUS: Tool = Tool::of::<status::Status>(
+    "status",
+    "Show the server's state",
+    "Show which database is served and its size, whether you may write to it, the other databases \
+     that `db` can name, and the limits on a call.",
+);
+
+static IMPORT: Tool = Tool::of::<files::Import>(
+    "import",
+    "Load a file into a table",
+    "Load a CSV, TSV, JSON, JSON Lines, Excel or Parquet file inside the root into a table, all \
+     rows or none. A missing table is created from the file's header; an existing one is added to.",
+)
+.writing()
+.with_files();
+
+static EXPORT: Tool = Tool::of::<files::Export>(
+    "export",
+    "Write rows to a file",
+    "Write all the rows of a query or a table to a CSV, TSV, JSON, JSON Lines, Excel or Parquet \
+     file inside the root. The row limit does not apply. The file appears whole or not at all.",
+)
+.writing()
+.with_files();
+
+pub(super) static SHELL: Tool = Tool::of::<shell::Shell>(
+    "shell",
+    "Run shell input",
+    "Run input as the sqlite3 shell would, with SQL and dot commands such as .tables, .schema, \
+     .dump and .mode, and get what it prints. It is always read-only and reaches no files. Each \
+     call is a new shell. Prefer `query` for rows that you will work with.",
+);
+
+/// These two are behind resources and links, and are not offered as tools.
+pub(super) static SCHEMA_SQL: Tool = Tool::of::<documents::SchemaSql>("read_schema", "", "");
+pub(super) static FULL_RESULT: Tool = Tool::of::<documents::FullResult>("read_result", "", "");
+
+pub(super) fn find(name: &str) -> Result<&'static Tool, Problem> {
+    let found = TOOLS.into_iter().find(|tool| tool.name == name);
+    found.ok_or_else(|| {
+        let names = TOOLS.map(|tool| tool.name).join(", ");
+        Problem::invalid(format!("unknown tool \"{name}\"")).suggest(format!("The tools: {names}"))
+    })
+}
+
+impl Tool {
+    const fn of<O: Operation>(
+        name: &'static str,
+        title: &'static str,
+        description: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            title,
+            description,
+            access: Access::Reads,
+            needs_root: false,
+            input: schema_of::<O>,
+            output: schema_of::<O::Output>,
+            run: run_as::<O>,
+        }
+    }
+
+    const fn writing(mut self) -> Self {
+        self.access = Access::Writes;
+        self
+    }
+
+    const fn with_files(mut self) -> Self {
+        self.needs_root = true;
+        self
+    }
+
+    pub(super) fn run(&self, ctx: &Ctx, arguments: Map<String, Value>) -> Result<Value, Stop> {
+        (self.run)(ctx, arguments)
+    }
+
+    pub(super) fn allowed_in(&self, space: &Space) -> Result<(), Problem> {
+        let refusal = |kind, why| Err(Problem::new(kind, format!("`{}` {why}", self.name)));
+        match (self.access, space.rights) {
+            _ if self.needs_root && space.root.is_none() => {
+                refusal(Kind::Refused, "needs a server started with --root")
+            }
+            (Access::Writes, Rights::ReadOnlyServer) => refusal(
+                Kind::ReadOnly,
+                "is refused: the server is read-only, as it was started without --write",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// The description, which also saves a model from calling a tool that cannot work here.
+    pub(super) fn description_for(&self, space: &Space) -> String {
+        match self.allowed_in(space) {
+            Ok(()) => self.description.to_owned(),
+            Err(why) => format!("Not available: {why}. {}", self.description),
+        }
+    }
+
+    pub(super) fn input_schema(&self, settings: &Settings) -> Map<String, Value> {
+        let mut schema = (self.input)();
+        let properties = schema.entry("properties").or_insert_with(|| json!({}));
+        if let Some(limit) = properties.get_mut("limit") {
+            limit["default"] = settings.rows.into();
+            limit["minimum"] = 1.into();
+            limit["maximum"] = settings.max_rows.into();
+        }
+        properties["db"] = json!({
+            "type": "string",
+            "description": "A database file inside the root, as `status` lists them. Leave it out \
+                            for the default database.",
+        });
+        schema
+    }
+
+    /// Some clients check a failure against this schema too, so it admits both.
+    pub(super) fn output_schema(&self) -> Map<String, Value> {
+        let mut schema = (self.output)();
+        let required = schema.shift_remove("required").unwrap_or_else(|| json!([]));
+        let either = json!([{"required": required}, {"required": ["error"]}]);
+        schema.insert("anyOf".into(), either);
+        schema.entry("properties").or_insert_with(|| json!({}))["error"] =
+            schema_of::<Problem>().into();
+        schema
+    }
+}
+
+fn run_as<O: Operation>(ctx: &Ctx, arguments: Map<String, Value>) -> Result<Value, Stop> {
+    let operation = O::deserialize(&arguments).map_err(|error| {
+        let shape = schema_of::<O>();
+        let properties = shape.get("properties").and_then(Value::as_object);
+        let takes: Vec<_> = (properties.into_iter().flatten())
+            .map(|(name, of)| {
+                format!(
+                    "{name} ({})",
+                    of["type"].as_str().unwrap_or("array or object")
+                )
+            })
+            .chain(["db (string)".to_owned()])
+            .collect();
+        Problem::invalid(error.to_string()).suggest(format!("It takes: {}", takes.join(", ")))
+    })?;
+    Ok(serde_json::to_value(operation.run(ctx)?)?)
+}

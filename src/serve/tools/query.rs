@@ -1,0 +1,71 @@
+//! The `query` tool.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, json};
+
+use super::Operation;
+use super::params::Params;
+use super::rows::{Gathered, Rows};
+use super::statements::one_that_reads;
+use crate::guard::Size;
+use crate::serve::content::Content;
+use crate::serve::ctx::Ctx;
+use crate::serve::pool::Purpose;
+use crate::serve::problem::{Kind, Problem, Stop};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Query {
+    /// One SQLite statement that reads.
+    sql: String,
+    #[serde(default)]
+    params: Params,
+    /// The most rows to return.
+    limit: Option<usize>,
+}
+
+impl Operation for Query {
+    type Output = Rows;
+
+    fn run(self, ctx: &Ctx) -> Result<Rows, Stop> {
+        let settings = ctx.settings();
+        let gathered = ctx.with_context(Purpose::Read, |context| {
+            let most = context.cap_rows(self.limit.unwrap_or(context.limit))?;
+            let mut statement = one_that_reads(context, &self.sql, &self.params)?;
+            Ok::<_, Problem>(Gathered::from(
+                &mut statement,
+                most,
+                settings.result_bytes(),
+                ctx,
+            )?)
+        })?;
+        if gathered.rows.truncated {
+            if gathered.rows.rows.is_empty() {
+                let most = Size(settings.reply_bytes as u64);
+                let message =
+                    format!("the first row is too large for a reply of {most} (--max-reply)");
+                let advice = "Select fewer columns, or read long values in pieces with substr().";
+                return Err(Problem::new(Kind::Limit, message).suggest(advice).into());
+            }
+            self.link_to_all(ctx)?;
+        }
+        Ok(gathered.attach_to(ctx))
+    }
+}
+
+impl Query {
+    /// Only the query is kept. Reading on now, for a link that is seldom followed, would make every
+    /// look at a large table cost a scan of it.
+    fn link_to_all(self, ctx: &Ctx) -> Result<(), Problem> {
+        let space = ctx.space();
+        let arguments = Map::from_iter([
+            ("sql".into(), self.sql.into()),
+            ("params".into(), json!(self.params)),
+            ("db".into(), space.project.name.clone().into()),
+        ]);
+        let name = ctx.service().links.keep(&space.caller, arguments)?;
+        ctx.attach(Content::ResultLink(name));
+        Ok(())
+    }
+}

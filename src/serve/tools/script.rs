@@ -1,0 +1,179 @@
+//! Running a client's statements inside one transaction, and noting what they do.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::params::{Binder, Params};
+use super::rows::Gathered;
+use super::statements::{Verb, engine_text, explained, no_statement, words};
+use crate::db::tally::Tally;
+use crate::db::{Database, Statement, Value};
+use crate::error::Failed;
+use crate::serve::ctx::Ctx;
+use crate::serve::problem::{Kind, Problem, clipped};
+use crate::serve::screen::{Dropped, Seen, WriteScreen};
+use crate::serve::values::to_json;
+use crate::sql::{quote_name, sql};
+
+const LONGEST_DROPPED: usize = 120;
+
+#[derive(Default, Serialize, JsonSchema)]
+pub(super) struct Effects {
+    pub statements: u64,
+    /// Rows that the statements themselves inserted, updated or deleted.
+    pub changes: u64,
+    /// Existing rows that were updated, replaced or deleted, also by triggers and cascades.
+    pub updated_or_deleted: u64,
+    /// The tables, columns, indexes, views and triggers that were dropped.
+    pub dropped: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_insert_rowid: Option<serde_json::Value>,
+}
+
+/// Statements that have run and are not committed.
+#[derive(Default)]
+pub(super) struct Tried {
+    pub effects: Effects,
+    /// The rows of the last statement that has columns.
+    pub returned: Option<Gathered>,
+}
+
+/// Begins a transaction, runs `sql` in it and leaves it open. Closing the connection undoes it.
+pub(super) fn try_out(
+    ctx: &Ctx,
+    database: &Database,
+    sql: &str,
+    params: &Params,
+) -> Result<Tried, Problem> {
+    let text = engine_text(sql)?;
+    let mut statements = database.statements(&text);
+    let mut tried = Tried::default();
+    // The engine ignores this one pragma inside a transaction.
+    if sets_foreign_keys(sql) {
+        let set = statements
+            .next()
+            .ok_or_else(no_statement)?
+            .and_then(|mut pragma| pragma.run());
+        set.map_err(|failed| explained(failed, database, sql, 0))?;
+        tried.effects.statements += 1;
+    }
+    database.execute("BEGIN IMMEDIATE")?;
+    let screen = WriteScreen::on(database);
+    let (mut tally, mut binder) = (Tally::begin(database), Binder::new(params));
+    loop {
+        let mut start = statements.position();
+        screen.take_seen();
+        let Some(compiled) = statements.next() else {
+            break;
+        };
+        if compiled.is_err() {
+            start = statements.position();
+        }
+        let locate = |failed| explained(failed, database, sql, start);
+        let mut statement = compiled.map_err(locate)?;
+        binder
+            .bind(&mut statement)
+            .map_err(|problem| problem.in_statement_at(start))?;
+        let ran = tried.run(ctx, &mut statement, screen.take_seen(), &mut tally);
+        ran.map_err(locate)?;
+    }
+    binder.finish()?;
+    if tried.effects.statements == 0 {
+        return Err(no_statement());
+    }
+    if database.has_unresolved_foreign_keys() {
+        return Err(Problem::new(
+            Kind::Constraint,
+            "FOREIGN KEY constraint failed",
+        ));
+    }
+    Ok(tried)
+}
+
+fn sets_foreign_keys(sql: &str) -> bool {
+    let mut words = words(sql.as_bytes());
+    ["pragma", "foreign_keys"]
+        .iter()
+        .all(|word| words.next().is_some_and(|next| next.is(word)))
+}
+
+impl Tried {
+    fn run(
+        &mut self,
+        ctx: &Ctx,
+        statement: &mut Statement<'_>,
+        seen: Seen,
+        tally: &mut Tally<'_>,
+    ) -> Result<(), Failed> {
+        let database = statement.database();
+        database.guard().check()?;
+        let verb = Verb::of(statement.sql());
+        if verb != Verb::Explain {
+            self.note_dropped(seen, statement)?;
+        }
+        if statement.column_count() == 0 {
+            statement.run()?;
+        } else {
+            // The other half is for the counts and what was dropped.
+            let (most, room) = (ctx.settings().rows, ctx.settings().result_bytes() / 2);
+            let returned = Gathered::from(statement, most, room, ctx)?;
+            if returned.rows.truncated {
+                statement.run()?;
+            }
+            self.returned = Some(returned);
+        }
+        let connection = database.connection();
+        let (direct, noticed) = (connection.changes(), tally.take()?);
+        let effects = &mut self.effects;
+        effects.statements += 1;
+        effects.changes += if matches!(verb, Verb::Insert | Verb::UpdateOrDelete) {
+            direct
+        } else {
+            0
+        };
+        // The tally is not told of a virtual table's rows.
+        effects.updated_or_deleted += if verb == Verb::UpdateOrDelete {
+            direct.max(noticed)
+        } else {
+            noticed
+        };
+        if verb == Verb::Insert && connection.last_insert_rowid() != 0 {
+            let rowid = Value::Integer(connection.last_insert_rowid());
+            effects.last_insert_rowid = Some(to_json(rowid, ctx.client().typing));
+        }
+        Ok(())
+    }
+
+    fn note_dropped(&mut self, seen: Seen, statement: &Statement<'_>) -> Result<(), Failed> {
+        let mut note = |what| self.effects.dropped.push(clipped(what, LONGEST_DROPPED));
+        for dropped in seen.dropped {
+            note(match dropped {
+                Dropped::Table(name) => {
+                    let count = sql!("SELECT count(*) FROM main.", quote_name(&name));
+                    let rows = statement.database().integer(count)?.unwrap_or(0);
+                    format!(
+                        "table {} ({})",
+                        String::from_utf8_lossy(&name),
+                        counted(rows as u64, "row")
+                    )
+                }
+                Dropped::Other(what) => what,
+            });
+        }
+        // DROP is a reserved word, so in an ALTER TABLE it can mean nothing else.
+        match seen
+            .altered
+            .filter(|_| words(statement.sql()).any(|word| word.is("drop")))
+        {
+            Some((table, Some(column))) => note(format!("column {column} of table {table}")),
+            Some((table, None)) => note(format!("a constraint of table {table}")),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+/// `1 row`, `2 rows`.
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,190 @@
+//! Asking the user before a destructive write, in both eras.
+
+use rmcp::model::CallToolResponse;
+use serde_json::{Value, json};
+
+use crate::client::{Client, ERAS, assert_says, request, yes};
+use crate::folder::{Folder, ITEMS};
+
+fn delete_up_to(id: i64) -> Value {
+    json!({"sql": "DELETE FROM items WHERE id <= ?", "params": [id]})
+}
+
+#[tokio::test]
+async fn accepting_commits_and_the_question_has_the_real_count() {
+    for era in ERAS {
+        let folder = Folder::new();
+        let client = Client::in_era(era, &folder, "--write").await;
+        client.ok("execute", delete_up_to(100)).await;
+        assert!(client.user.asked().is_empty());
+
+        let owner = folder.owner();
+        client.user.will(move || {
+            owner.execute_batch("BEGIN EXCLUSIVE; COMMIT").unwrap();
+            yes()
+        });
+        assert_eq!(
+            client.ok("execute", delete_up_to(201)).await["changes"],
+            101
+        );
+        let asked = client.user.asked();
+        assert_says(&asked[0]["message"], "101 rows");
+        let fields = asked[0]["requestedSchema"]["properties"]
+            .as_object()
+            .unwrap();
+        assert_eq!(
+            (fields.len(), &fields["confirm"]["type"]),
+            (1, &json!("boolean"))
+        );
+        assert!(fields["confirm"]["description"].is_string());
+        assert_eq!(folder.items(), 99);
+    }
+}
+
+#[tokio::test]
+async fn declining_cancelling_or_saying_no_changes_nothing() {
+    let folder = Folder::new();
+    for era in ERAS {
+        let client = Client::in_era(era, &folder, "--write").await;
+        for answer in [
+            json!({"action": "decline"}),
+            json!({"action": "cancel", "content": {"confirm": true}}),
+            json!({"action": "accept", "content": {"confirm": false}}),
+        ] {
+            client.user.will(|| answer);
+            let error = client
+                .error("execute", json!({"sql": "DROP TABLE items"}))
+                .await;
+            assert_eq!(error["kind"], "declined");
+            assert_says(&client.user.asked()[0]["message"], "table items (300 rows)");
+        }
+    }
+    assert_eq!(folder.items(), ITEMS);
+}
+
+#[tokio::test]
+async fn a_count_that_changed_is_asked_about_again() {
+    for era in ERAS {
+        let folder = Folder::new();
+        let client = Client::in_era(era, &folder, "--write").await;
+        let owner = folder.owner();
+        client.user.will(move || {
+            owner
+                .execute_batch("INSERT INTO items(name) VALUES ('late')")
+                .unwrap();
+            yes()
+        });
+        client.user.will(|| json!({"action": "decline"}));
+        client
+            .error("execute", json!({"sql": "DELETE FROM items"}))
+            .await;
+        assert_says(&client.user.asked()[1]["message"], "301 rows");
+        assert_eq!(folder.items(), ITEMS + 1);
+    }
+}
+
+#[tokio::test]
+async fn a_no_stands_even_if_the_write_has_become_small() {
+    for era in ERAS {
+        let folder = Folder::new();
+        let client = Client::in_era(era, &folder, "--write").await;
+        let owner = folder.owner();
+        client.user.will(move || {
+            owner
+                .execute_batch("DELETE FROM items WHERE id > 5")
+                .unwrap();
+            json!({"action": "decline"})
+        });
+        let error = client
+            .error("execute", json!({"sql": "DELETE FROM items"}))
+            .await;
+        assert_eq!((&error["kind"], folder.items()), (&json!("declined"), 5));
+    }
+}
+
+#[tokio::test]
+async fn every_way_of_losing_data_asks_and_adding_does_not() {
+    let folder = Folder::new();
+    let setup = "CREATE TABLE child(item REFERENCES items ON DELETE CASCADE, note);
+        INSERT INTO child SELECT 1, name FROM items;
+        CREATE INDEX by_item ON child(item);
+        CREATE VIEW door AS SELECT 1 AS x;
+        CREATE TRIGGER trap INSTEAD OF INSERT ON door BEGIN DELETE FROM child; END;
+        CREATE VIRTUAL TABLE words USING fts5(word);
+        INSERT INTO words SELECT name FROM items;";
+    folder.owner().execute_batch(setup).unwrap();
+    let client = Client::connect(ERAS[0], &folder, "app.db --write", false).await;
+    for sql in [
+        "UPDATE items SET name = name || '!'",
+        "DELETE FROM items WHERE id <= 60; DELETE FROM items WHERE id <= 120",
+        "WITH x AS (SELECT 1) DELETE FROM items",
+        "REPLACE INTO items SELECT id, name || '!' FROM items",
+        "INSERT INTO items SELECT * FROM items WHERE true ON CONFLICT DO UPDATE SET name = id",
+        "PRAGMA foreign_keys = ON; DELETE FROM items WHERE id = 1",
+        "INSERT INTO door VALUES (1)",
+        "DELETE FROM words",
+        "DROP TABLE words",
+        "/* quiet */ drop view door",
+        "DROP INDEX by_item",
+        "DROP TRIGGER trap",
+        "ALTER TABLE child DROP note",
+    ] {
+        let error = client.error("execute", json!({ "sql": sql })).await;
+        assert_eq!(error["kind"], "unconfirmed", "{sql}: {error}");
+    }
+    for sql in [
+        "DROP TABLE IF EXISTS missing",
+        "INSERT INTO child SELECT id, 'drop table' FROM items",
+        "INSERT INTO words SELECT name FROM items",
+        "DELETE FROM words WHERE rowid <= 90",
+        "ALTER TABLE child ADD COLUMN \"drop\"",
+        "ALTER TABLE child RENAME COLUMN note TO remark",
+        "ALTER TABLE child RENAME TO kid",
+    ] {
+        client.ok("execute", json!({ "sql": sql })).await;
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_cannot_ask_is_refused_unless_the_operator_allows() {
+    for era in ERAS {
+        let folder = Folder::new();
+        let client = Client::connect(era, &folder, "app.db --write", false).await;
+        let error = client.error("execute", delete_up_to(ITEMS)).await;
+        assert_says(&error["suggestion"], "--no-confirm");
+        assert_eq!(folder.items(), ITEMS);
+        let client = Client::connect(era, &folder, "app.db --write --no-confirm", false).await;
+        client.ok("execute", delete_up_to(ITEMS)).await;
+        assert_eq!(folder.items(), 0);
+    }
+}
+
+/// One stateless round. Returns the new request state, if the server asks.
+async fn round(client: &Client, arguments: &Value, state: Option<&str>) -> Option<String> {
+    let mut call = request("execute", arguments.clone());
+    call.input_responses = Some([("confirm".to_owned(), yes())].into());
+    call.request_state = state.map(str::to_owned);
+    match client.session.call_tool_once(call).await.unwrap() {
+        CallToolResponse::InputRequired(asked) => asked.request_state,
+        _ => None,
+    }
+}
+
+#[tokio::test]
+async fn an_answer_is_good_once_and_for_that_call_alone() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write").await;
+    let append = |mark| json!({"sql": "UPDATE items SET name = name || ?", "params": [mark]});
+    let (asked, other) = (append("!"), append("?"));
+    let state = round(&client, &asked, None)
+        .await
+        .expect("an answer needs a question");
+    assert!(round(&client, &asked, Some("made up")).await.is_some());
+    assert!(round(&client, &other, Some(&state)).await.is_some());
+
+    let state = round(&client, &asked, None).await.unwrap();
+    assert!(round(&client, &asked, Some(&state)).await.is_none());
+    assert!(round(&client, &asked, Some(&state)).await.is_some());
+    let name = client.rows("SELECT name FROM items WHERE id = 1").await;
+    assert_eq!(name, json!([["item 1!"]]));
+}

@@ -1,0 +1,144 @@
+//! `import` and `export`, the only tools that reach files.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::client::{Client, Era, assert_says};
+use crate::folder::{Folder, ITEMS, seed};
+
+#[tokio::test]
+async fn a_table_goes_out_and_comes_back_in_each_format() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write --root .").await;
+    for format in ["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "csv.gz"] {
+        let (file, table) = (
+            format!("items.{format}"),
+            format!("\"{format}\"; DROP TABLE items"),
+        );
+        let out = client
+            .ok("export", json!({"file": file, "table": "items"}))
+            .await;
+        let back = client
+            .ok("import", json!({"file": file, "table": table}))
+            .await;
+        assert_eq!(
+            (&out["rows"], &back["rows"]),
+            (&json!(ITEMS), &json!(ITEMS))
+        );
+        let quoted = table.replace('"', "\"\"");
+        let same = format!("SELECT count(*) FROM items JOIN \"{quoted}\" USING (id, name)");
+        assert_eq!(folder.number(&same), ITEMS, "{format}");
+    }
+}
+
+#[tokio::test]
+async fn an_import_is_all_or_none() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write --root .").await;
+    fs::write(folder.join("more.csv"), "id,name\n901,new\n902,item 1\n").unwrap();
+    let error = client
+        .error("import", json!({"file": "more.csv", "table": "items"}))
+        .await;
+    assert_says(&error["message"], "UNIQUE");
+    assert_eq!(folder.items(), ITEMS);
+    client
+        .error(
+            "import",
+            json!({"file": "missing.csv", "table": "t", "db": "new.db"}),
+        )
+        .await;
+    assert!(!folder.join("new.db").exists());
+}
+
+#[tokio::test]
+async fn an_export_replaces_a_file_only_when_told_and_only_whole() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write --root .").await;
+    fs::write(folder.join("out.csv"), "precious").unwrap();
+    let export = |sql, overwrite| json!({"file": "out.csv", "sql": sql, "overwrite": overwrite});
+    assert_says(
+        &client.error("export", export("SELECT 1", false)).await["suggestion"],
+        "overwrite",
+    );
+    client
+        .error(
+            "export",
+            export("SELECT json(iif(id < 9, id, '{')) FROM items", true),
+        )
+        .await;
+    client
+        .error("export", export("DELETE FROM items RETURNING id", true))
+        .await;
+    assert_eq!(
+        fs::read_to_string(folder.join("out.csv")).unwrap(),
+        "precious"
+    );
+    client.ok("export", export("SELECT 1 AS a", true)).await;
+    let written = fs::read_to_string(folder.join("out.csv")).unwrap();
+    assert_eq!(written.lines().collect::<Vec<_>>(), ["a", "1"]);
+}
+
+#[tokio::test]
+async fn the_permission_covers_data_files_in_the_root_and_never_sql() {
+    let folder = Folder::new();
+    seed(&folder.join("root/a.db"));
+    fs::write(folder.join("secret.csv"), "a\n1\n").unwrap();
+    fs::write(folder.join("root/in.csv"), "a\n1\n").unwrap();
+    std::os::unix::fs::symlink("../secret.csv", folder.join("root/link.csv")).unwrap();
+    std::os::unix::fs::symlink("a.db", folder.join("root/db.csv")).unwrap();
+    let client = Client::connect(Era::Stateless, &folder, "a.db --root root --write", true).await;
+    for file in [
+        "../secret.csv",
+        "link.csv",
+        "db.csv",
+        "a.db",
+        "a.db-wal",
+        "-",
+    ] {
+        client
+            .error("import", json!({"file": file, "table": "t"}))
+            .await;
+        client
+            .error(
+                "export",
+                json!({"file": file, "table": "items", "overwrite": true}),
+            )
+            .await;
+    }
+    for sql in [
+        "SELECT readfile('in.csv')",
+        "SELECT writefile('in.csv', 'x')",
+    ] {
+        let error = client
+            .error("export", json!({"file": "out.csv", "sql": sql}))
+            .await;
+        assert_eq!(error["kind"], "refused");
+    }
+    let sneaky = "CREATE TABLE t(a, b DEFAULT (readfile('in.csv')))";
+    client.call("execute", json!({ "sql": sneaky })).await;
+    client
+        .call("import", json!({"file": "in.csv", "table": "t"}))
+        .await;
+    let leaked = client
+        .call("query", json!({"sql": "SELECT * FROM t"}))
+        .await;
+    assert!(!leaked.to_string().contains("blob"), "{leaked}");
+    for file in ["secret.csv", "root/in.csv"] {
+        assert_eq!(fs::read_to_string(folder.join(file)).unwrap(), "a\n1\n");
+    }
+}
+
+#[tokio::test]
+async fn both_need_a_root_and_the_right_to_write() {
+    let folder = Folder::new();
+    for (options, lacking) in [("--write", "--root"), ("--root .", "--write")] {
+        let client = Client::start(&folder, options).await;
+        for tool in ["import", "export"] {
+            let error = client
+                .error(tool, json!({"file": "a.csv", "table": "items"}))
+                .await;
+            assert_says(&error["message"], lacking);
+        }
+    }
+}
