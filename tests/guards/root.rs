@@ -34,7 +34,7 @@ const USES: [&str; 14] = [
     "vacuum into '@';",
     "select cast(readfile('@') as text);",
     "select writefile('@', 'x');",
-    "select data from fsdir('@');",
+    "select data from zipfile('@');",
     ".clone @",
 ];
 
