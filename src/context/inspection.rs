@@ -24,7 +24,7 @@ pub(crate) struct Inspection {
     pub expert: Option<ExpertOptions>,
     pub progress: Option<Arc<Mutex<ProgressCount>>>,
     pub trace: Option<Outlet>,
-    pub trace_is_plain: bool,
+    pub trace_expands: bool,
     log: Option<Outlet>,
     pub unsafe_testing: bool,
 }
@@ -68,7 +68,7 @@ impl Default for Inspection {
             expert: None,
             progress: None,
             trace: None,
-            trace_is_plain: false,
+            trace_expands: false,
             log: None,
             unsafe_testing: false,
         }

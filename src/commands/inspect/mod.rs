@@ -213,8 +213,8 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Print each statement as it runs",
         details: "FILE may also be stdout, stderr or off.\n\
                   --close     Also when the connection closes\n\
-                  --expanded  With the values of parameters (the default)\n\
-                  --plain     As it was written\n\
+                  --expanded  With the values of parameters\n\
+                  --plain     As it was written (the default)\n\
                   --profile   When it ends, with the time that it took\n\
                   --row       At each row\n\
                   --stmt      When it starts (the default)",

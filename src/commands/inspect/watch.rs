@@ -41,8 +41,8 @@ pub(super) fn trace(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
     context.database()?;
     while let Some(word) = call.next_word() {
         match word.option() {
-            Some("expanded") => context.shell.inspection.trace_is_plain = false,
-            Some("plain") => context.shell.inspection.trace_is_plain = true,
+            Some("expanded") => context.shell.inspection.trace_expands = true,
+            Some("plain") => context.shell.inspection.trace_expands = false,
             Some("close") => events |= ffi::SQLITE_TRACE_CLOSE,
             Some("profile") => events |= ffi::SQLITE_TRACE_PROFILE,
             Some("row") => events |= ffi::SQLITE_TRACE_ROW,
@@ -68,7 +68,7 @@ pub(super) fn trace(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
             } else {
                 events
             },
-            expanded: !inspection.trace_is_plain,
+            expanded: inspection.trace_expands,
             call: Box::new(move |event| print_event(&outlet, event)),
         }));
     earlier.map(|()| Flow::Continue)

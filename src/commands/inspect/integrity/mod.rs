@@ -28,6 +28,8 @@ struct Check<'a> {
     most_entries: u64,
     steps: u64,
     errors: u64,
+    /// What the engine last said of damage.
+    damage: Option<Failed>,
 }
 
 pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
@@ -44,8 +46,12 @@ pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
         most_entries: 0,
         steps: 0,
         errors: 0,
+        damage: None,
     };
     let outcome = check.all();
+    if let Some(damage) = &check.damage {
+        context.warn(damage.message_bytes());
+    }
     if !outcome.as_ref().is_err_and(Failed::is_stop) {
         context.print(format!("{} steps, {} errors", check.steps, check.errors))?;
     }
@@ -68,6 +74,7 @@ impl Check<'_> {
         });
         let objects = match objects {
             Err(failed) if is_damage(&failed) => {
+                self.damage = Some(failed);
                 self.steps += 1;
                 return self.report(b"corruption found while reading database schema");
             }
@@ -83,6 +90,7 @@ impl Check<'_> {
                 .report_progress(done as u64, objects.len() as u64);
             match self.object(object, &definitions) {
                 Err(failed) if is_damage(&failed) => {
+                    self.damage = Some(failed);
                     self.report(&sql!(
                         "corruption found while scanning database object ",
                         object.name
