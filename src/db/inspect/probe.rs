@@ -90,7 +90,8 @@ impl Probe {
                 " HIDDEN"
             };
             let (name, collation) = (quote_name(&column.name), quote_name(&column.collation));
-            columns.push(sql!(name, hidden, " COLLATE ", collation));
+            let not_null = if column.not_null { " NOT NULL" } else { "" };
+            columns.push(sql!(name, hidden, not_null, " COLLATE ", collation));
         }
         let model = Model {
             declaration: c_string(sql!("CREATE TABLE x(", columns.join(&b','), ")"))?,

@@ -5,7 +5,7 @@ use std::ptr;
 use rusqlite::ffi;
 
 use super::{bytes_at, c_string};
-use crate::db::{Database, Statement};
+use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::sql::{quote_name, sql};
 
@@ -22,6 +22,7 @@ pub(crate) struct ColumnShape {
     pub name: Vec<u8>,
     pub collation: Vec<u8>,
     pub not_null: bool,
+    pub has_default: bool,
     pub storage: Storage,
     in_primary_key: bool,
 }
@@ -94,6 +95,7 @@ impl Database {
                 .collation_of(table, row.value(1).bytes())
                 .unwrap_or(b"BINARY".into()),
             not_null: is_set(row, 3),
+            has_default: row.value(4) != Value::Null,
             in_primary_key: is_set(row, 5),
             storage: match row.value(6).integer() {
                 Some(2) => Storage::Computed,

@@ -6,7 +6,7 @@ use super::record::{consistent_field_count, varint};
 const FILE_HEADER_SIZE: usize = 100;
 
 /// Carving tries every offset, so it reads no longer a record header than this.
-const LONGEST_CARVED_HEADER: usize = 256;
+const LONGEST_CARVED_HEADER: usize = 512;
 
 /// What a b-tree is keyed by. A `WITHOUT ROWID` table is stored as an index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,7 +144,7 @@ impl Cell {
     }
 
     /// The number of fields, if the record agrees with the cell about its size.
-    fn field_count(&self, bytes: &[u8]) -> Option<usize> {
+    pub(super) fn field_count(&self, bytes: &[u8]) -> Option<usize> {
         let local = &bytes[self.local.0..self.local.1];
         consistent_field_count(&local[..local.len().min(LONGEST_CARVED_HEADER)], self.size)
     }

@@ -93,7 +93,9 @@ fn split(payload: &[u8]) -> Option<(impl Iterator<Item = u64>, &[u8])> {
     let (header, body) = payload.split_at(usize::try_from(header_size).ok()?.min(payload.len()));
     let mut types = header.get(start..)?;
     let types = std::iter::from_fn(move || {
-        let (serial_type, length) = varint(types)?;
+        // A damaged last type runs past the header. It still stands for a field.
+        let cut_short = || Some((u64::from(types.first()? & 0x7f), types.len()));
+        let (serial_type, length) = varint(types).or_else(cut_short)?;
         types = &types[length..];
         Some(serial_type)
     });

@@ -59,12 +59,13 @@ impl<'a> Target<'a> {
 
     /// Whether the table would take this record as it is. A short one leaves the rest to defaults.
     pub(super) fn accepts(&self, fields: &[Value]) -> bool {
-        let breaks_not_null = |(&column, value): (&usize, &Value)| {
-            matches!(value, Value::Null)
-                && self.shape.columns[column].not_null
-                && self.shape.rowid_alias != Some(column)
-        };
-        !self.stored.iter().zip(fields).any(breaks_not_null)
+        self.stored.iter().enumerate().all(|(position, &index)| {
+            let column = &self.shape.columns[index];
+            let is_null = fields
+                .get(position)
+                .map_or(!column.has_default, |it| *it == Value::Null);
+            !(is_null && column.not_null) || self.shape.rowid_alias == Some(index)
+        })
     }
 
     fn columns<'v>(

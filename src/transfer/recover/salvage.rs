@@ -1,0 +1,254 @@
+//! Decides where each row goes: back into its table, or to the lost-and-found table.
+
+use std::collections::{HashMap, HashSet};
+
+use super::RecoverOptions;
+use super::page::{Cell, Family};
+use super::reader::{Node, Reader, Walk};
+use super::record::fields;
+use super::schema::{Kind, Object, Schema};
+use super::script::{Origin, Script, Target};
+use crate::error::Failed;
+use crate::guard::Reservation;
+
+/// Rows of one page that are bound for the lost-and-found table.
+struct Stray {
+    origin: Origin,
+    /// `None` is every cell that the page lists.
+    cell: Option<Cell>,
+}
+
+/// One table on its way back.
+struct Filling<'a> {
+    target: Target<'a>,
+    root: u32,
+    family: Family,
+    last_rowid: Option<i64>,
+    /// Damaged cells, with their pages. They come last, so as not to take a sound row's key.
+    doubtful: Vec<(u32, Cell)>,
+    doubtful_memory: Reservation,
+}
+
+impl Filling<'_> {
+    /// Whether the rowids around `cell` are in order and its own does not lie between them.
+    fn is_misplaced(&self, cell: &Cell, next: Option<&Cell>) -> bool {
+        let (before, after) = (self.last_rowid, next.and_then(|next| next.rowid));
+        let precedes = |a: Option<i64>, b: Option<i64>| a.zip(b).is_none_or(|(a, b)| a < b);
+        precedes(before, after) && !(precedes(before, cell.rowid) && precedes(cell.rowid, after))
+    }
+}
+
+pub(super) struct Salvage<'a> {
+    reader: Reader<'a>,
+    pub(super) script: Script<'a>,
+    options: &'a RecoverOptions,
+    strays: Vec<Stray>,
+    stray_memory: Reservation,
+    /// The most fields that a stray row has.
+    widest: usize,
+    pages_done: u64,
+}
+
+impl<'a> Salvage<'a> {
+    pub(super) fn new(reader: Reader<'a>, script: Script<'a>, options: &'a RecoverOptions) -> Self {
+        Self {
+            stray_memory: reader.guard.empty_reservation(),
+            reader,
+            script,
+            options,
+            strays: Vec::new(),
+            widest: 0,
+            pages_done: 0,
+        }
+    }
+
+    pub(super) fn fill(&mut self, table: &Object) -> Result<(), Failed> {
+        let Some(shape) = table.shape.as_ref().filter(|_| table.root > 1) else {
+            return Ok(());
+        };
+        let family = match shape.clustered_key {
+            Some(_) => Family::Index,
+            None => Family::Table,
+        };
+        let mut filling = Filling {
+            target: Target::new(&table.name, shape, self.options.keep_rowids),
+            root: table.root,
+            family,
+            last_rowid: None,
+            doubtful: Vec::new(),
+            doubtful_memory: self.reader.guard.empty_reservation(),
+        };
+        let mut must_empty = table.kind == Kind::Sequence;
+        let mut walk = Walk::new(table.root, family);
+        while let Some(node) = self.reader.next(&mut walk)? {
+            self.pages_done += 1;
+            let pages = self.reader.page_count().into();
+            self.reader.guard.report_progress(self.pages_done, pages);
+            if must_empty && !node.page.cells.is_empty() {
+                self.script.statement(b"DELETE FROM sqlite_sequence")?;
+                must_empty = false;
+            }
+            self.fill_from(&node, &mut filling)?;
+        }
+        for group in filling.doubtful.chunk_by(|a, b| a.0 == b.0) {
+            let bytes = self.reader.bytes(group[0].0)?;
+            for (page, cell) in group {
+                self.insert(&filling, *page, &bytes, cell)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fill_from(&mut self, node: &Node, filling: &mut Filling) -> Result<(), Failed> {
+        let origin = Origin {
+            root: filling.root,
+            page: node.number,
+        };
+        let fields = filling.target.field_count();
+        let is_of_family = node.page.family == Some(filling.family);
+        let listed = if is_of_family {
+            &node.page.cells[..]
+        } else {
+            &[]
+        };
+        for (index, cell) in listed.iter().enumerate() {
+            let is_misplaced = filling.is_misplaced(cell, listed.get(index + 1));
+            if is_misplaced {
+                // Its rowid may be another row's, and then the table will not take it.
+                self.keep(origin, Some(*cell), fields)?;
+            }
+            if is_misplaced || !node.page.sound && cell.field_count(&node.bytes).is_none() {
+                filling
+                    .doubtful_memory
+                    .make_room(&mut filling.doubtful, 1)?;
+                filling.doubtful.push((node.number, *cell));
+            } else {
+                filling.last_rowid = cell.rowid;
+                self.insert(filling, node.number, &node.bytes, cell)?;
+            }
+        }
+        if !node.page.sound {
+            // Such a record may be an old version of a row, so it does not go into the table.
+            for cell in node.page.carve(&node.bytes, filling.family, fields) {
+                self.keep(origin, Some(cell), fields)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn insert(
+        &mut self,
+        filling: &Filling,
+        page: u32,
+        bytes: &[u8],
+        cell: &Cell,
+    ) -> Result<(), Failed> {
+        let payload = self.reader.payload(bytes, cell)?;
+        let fields = fields(&payload);
+        let is_accepted = !fields.is_empty() && filling.target.accepts(&fields);
+        if is_accepted {
+            self.script.row(&filling.target, cell.rowid, &fields)?;
+        }
+        if !is_accepted || fields.len() > filling.target.field_count() {
+            self.keep(
+                Origin {
+                    root: filling.root,
+                    page,
+                },
+                Some(*cell),
+                fields.len(),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, origin: Origin, cell: Option<Cell>, fields: usize) -> Result<(), Failed> {
+        if fields > 0 {
+            self.widest = self.widest.max(fields);
+            self.stray_memory.make_room(&mut self.strays, 1)?;
+            self.strays.push(Stray { origin, cell });
+        }
+        Ok(())
+    }
+
+    /// Marks the pages of indexes as reached: their entries are rebuilt from the tables.
+    pub(super) fn skip_indexes(&mut self, schema: &Schema) -> Result<(), Failed> {
+        for index in schema
+            .entries
+            .iter()
+            .filter(|it| it.is_index && it.root > 1)
+        {
+            let mut walk = Walk::new(index.root, Family::Index);
+            while self.reader.next(&mut walk)?.is_some() {}
+        }
+        Ok(())
+    }
+
+    /// Keeps the rows of every page that nothing has led to.
+    pub(super) fn gather_orphans(
+        &mut self,
+        ignored: &HashSet<u32>,
+        has_maps: bool,
+    ) -> Result<(), Failed> {
+        let mut parents = HashMap::new();
+        let first = self.strays.len();
+        for page in 2..=self.reader.page_count() {
+            let is_map = has_maps && self.reader.is_pointer_map(page);
+            if self.reader.is_reached(page) || ignored.contains(&page) {
+                continue;
+            }
+            let node = self.reader.node(page)?;
+            if is_map && !node.page.sound {
+                continue;
+            }
+            let children = node
+                .page
+                .children
+                .iter()
+                .filter(|&&it| self.reader.holds(it));
+            parents.extend(children.map(|&child| (child, page)));
+            let mut widest = 0;
+            for cell in &node.page.cells {
+                widest = widest.max(fields(&self.reader.payload(&node.bytes, cell)?).len());
+            }
+            self.keep(Origin { root: page, page }, None, widest)?;
+        }
+        // No sound b-tree is deeper than this, and a damaged one may have cycles.
+        const DEEPEST: usize = 20;
+        for stray in &mut self.strays[first..] {
+            let page = stray.origin.page;
+            let ancestors = std::iter::successors(Some(page), |it| parents.get(it).copied());
+            stray.origin.root = ancestors.take(DEEPEST).last().unwrap_or(page);
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_lost(&mut self, table: &[u8]) -> Result<(), Failed> {
+        if self.strays.is_empty() {
+            return Ok(());
+        }
+        self.script.create_lost(table, self.widest)?;
+        for group in self.strays.chunk_by(|a, b| a.origin.page == b.origin.page) {
+            let node = self.reader.node(group[0].origin.page)?;
+            for stray in group {
+                let cells = stray
+                    .cell
+                    .as_ref()
+                    .map_or(&node.page.cells[..], std::slice::from_ref);
+                for cell in cells {
+                    let payload = self.reader.payload(&node.bytes, cell)?;
+                    let fields = fields(&payload);
+                    if !fields.is_empty() {
+                        self.script.lost_row(
+                            (table, self.widest),
+                            stray.origin,
+                            cell.rowid,
+                            &fields,
+                        )?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
