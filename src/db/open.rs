@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, ffi};
 
+use super::extend::Container;
 use super::recovery::{self, Findings};
 use super::vfs::Shim;
 use super::{Database, c_string, log};
@@ -170,7 +171,8 @@ impl Database {
         database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(false));
         database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(false));
         database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(true));
-        if findings.has_logs {
+        // The logs of an appended database must not be played into its host.
+        if findings.has_logs && database.container() == Container::Plain {
             // Recovery waits for the first read. A failure here comes again at the next one.
             let read = || drop(database.execute("PRAGMA schema_version"));
             findings.recovery = recovery::observed(read);
