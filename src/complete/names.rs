@@ -5,14 +5,17 @@ use super::scope::{Source, ctes};
 use crate::commands::terminal::relations::search_order;
 use crate::db::Database;
 use crate::render::fit::one_line;
-use crate::sql::{quote_name, sql};
+use crate::sql::{quote_name, quote_text, sql};
 
 #[derive(Clone, Copy)]
 pub(super) struct Names<'db>(pub Option<&'db Database>);
 
 /// A name that cannot be typed, or that would steer the terminal, is never offered.
 fn typable(name: &[u8]) -> Option<String> {
-    Some(one_line(name)).filter(|shown| shown.as_bytes() == name)
+    const LONGEST: usize = 1000;
+    (name.len() <= LONGEST)
+        .then(|| one_line(name))
+        .filter(|shown| shown.as_bytes() == name)
 }
 
 impl Names<'_> {
@@ -96,7 +99,7 @@ impl Names<'_> {
                 "SELECT DISTINCT c.name FROM ",
                 quote_name(schema),
                 ".sqlite_schema s, pragma_table_xinfo(s.name, ",
-                crate::sql::quote_text(schema),
+                quote_text(schema),
                 ") c WHERE s.type = 'table' AND s.rootpage > 0 ORDER BY 1"
             )
         })
@@ -104,13 +107,16 @@ impl Names<'_> {
 
     /// The columns of a table, view, CTE, subquery or table-valued function.
     pub fn columns(self, cursor: &Cursor, source: &Source) -> Vec<String> {
+        let text = &cursor.sql[source.text.clone()];
         match &source.table {
-            Some(table)
-                if source.schema.is_none() && !cursor.sql[source.text.clone()].ends_with(b")") =>
-            {
-                self.columns_of_name(cursor, table)
-            }
-            _ => self.columns_of(cursor, &cursor.sql[source.text.clone()]),
+            // A call's arguments may name other tables, so it would not compile alone.
+            Some(function) if text.ends_with(b")") => self.list(sql!(
+                "SELECT name FROM pragma_table_info(",
+                quote_text(function),
+                ")"
+            )),
+            Some(table) if source.schema.is_none() => self.columns_of_name(cursor, table),
+            _ => self.columns_of(cursor, text),
         }
     }
 

@@ -54,19 +54,17 @@ const ERASE_LINE: &str = "\r\x1b[K";
 /// Output that still flows is its own sign of progress.
 const QUIET: Duration = Duration::from_millis(500);
 
-static STATUS_IS_OPEN: AtomicBool = AtomicBool::new(false);
+static IS_MID_LINE: AtomicBool = AtomicBool::new(false);
 static STATUS: Mutex<Status> = Mutex::new(Status::UNUSED);
 
 struct Status {
     is_drawn: bool,
-    is_mid_line: bool,
     last_output: Option<Instant>,
 }
 
 impl Status {
     const UNUSED: Status = Status {
         is_drawn: false,
-        is_mid_line: false,
         last_output: None,
     };
 
@@ -83,13 +81,12 @@ pub(crate) struct StatusLine(());
 impl StatusLine {
     pub fn open() -> Self {
         *lock(&STATUS) = Status::UNUSED;
-        STATUS_IS_OPEN.store(true, Relaxed);
         Self(())
     }
 
     pub fn show(&self, text: &str) {
         let mut status = lock(&STATUS);
-        if !status.is_mid_line && status.last_output.is_none_or(|at| at.elapsed() >= QUIET) {
+        if !IS_MID_LINE.load(Relaxed) && status.last_output.is_none_or(|at| at.elapsed() >= QUIET) {
             let _ = io::stderr().write_all(format!("\r{text}\x1b[K").as_bytes());
             status.is_drawn = true;
         }
@@ -99,19 +96,23 @@ impl StatusLine {
 impl Drop for StatusLine {
     fn drop(&mut self) {
         lock(&STATUS).erase();
-        STATUS_IS_OPEN.store(false, Relaxed);
     }
 }
 
 /// Runs `write`, which sends `bytes` to the screen, with no status line in the way.
 pub(crate) fn beside_status<T>(bytes: &[u8], write: impl FnOnce() -> T) -> T {
-    if !STATUS_IS_OPEN.load(Relaxed) || bytes.is_empty() {
+    let Some(&last) = bytes.last() else {
         return write();
-    }
+    };
     let mut status = lock(&STATUS);
     status.erase();
     let written = write();
-    status.is_mid_line = !bytes.ends_with(b"\n");
+    IS_MID_LINE.store(last != b'\n', Relaxed);
     status.last_output = Some(Instant::now());
     written
+}
+
+/// Whether the last output stopped short of a line's end, where a prompt would erase it.
+pub(crate) fn is_mid_line() -> bool {
+    IS_MID_LINE.load(Relaxed)
 }

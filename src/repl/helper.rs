@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rustyline::completion::{Completer, Pair};
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -18,8 +19,11 @@ use crate::guard::Guard;
 use crate::render::fit::{Ink, Palette, one_line, shortened};
 use crate::sql::Pending;
 
-/// The whole input is drawn again at each key, so a long one goes without colour.
+/// Colour means drawing the whole input again at each key. So a long input goes without it, and
+/// so does a shorter one while its keys come faster than fingers type.
 const LONGEST_HIGHLIGHTED: usize = 20_000;
+const LONGEST_HIGHLIGHTED_BURST: usize = 300;
+const BURST_GAP: Duration = Duration::from_millis(15);
 const WIDEST_HINT: usize = 120;
 
 pub(super) struct Helper {
@@ -30,6 +34,8 @@ pub(super) struct Helper {
     /// Lent for the length of one read.
     database: Option<Database>,
     is_entered: Cell<bool>,
+    last_key: Cell<Instant>,
+    is_plain: Cell<bool>,
 }
 
 impl Helper {
@@ -40,11 +46,14 @@ impl Helper {
             ask: Ask::Statement,
             database: None,
             is_entered: Cell::new(false),
+            last_key: Cell::new(Instant::now()),
+            is_plain: Cell::new(false),
         }
     }
 
     pub fn begin(&mut self, ask: Ask, database: Option<Database>) {
         (self.ask, self.database) = (ask, database);
+        self.is_plain.set(ask == Ask::Answer);
     }
 
     pub fn end(&mut self) -> Option<Database> {
@@ -109,7 +118,7 @@ impl Hinter for Helper {
         position: usize,
         context: &rustyline::Context<'_>,
     ) -> Option<Suggestion> {
-        if !self.is_coloured || self.ask == Ask::Answer || position < line.len() {
+        if !self.is_coloured || self.is_plain.get() || position < line.len() {
             return None;
         }
         if line.ends_with('\n') {
@@ -133,7 +142,7 @@ impl Hinter for Helper {
 
 impl Highlighter for Helper {
     fn highlight<'l>(&self, line: &'l str, position: usize) -> Cow<'l, str> {
-        if self.ask == Ask::Answer || line.len() > LONGEST_HIGHLIGHTED {
+        if self.is_plain.get() {
             return line.into();
         }
         highlighted(line, (!self.is_entered.get()).then_some(position)).into()
@@ -145,9 +154,16 @@ impl Highlighter for Helper {
 
     fn highlight_char(&self, line: &str, _: usize, kind: CmdKind) -> bool {
         self.is_entered.set(kind == CmdKind::ForcedRefresh);
-        self.ask != Ask::Answer
-            && line.len() <= LONGEST_HIGHLIGHTED
-            && kind != CmdKind::ForcedRefresh
+        let is_burst =
+            self.last_key.replace(Instant::now()).elapsed() < BURST_GAP && kind == CmdKind::Other;
+        let longest = if is_burst {
+            LONGEST_HIGHLIGHTED_BURST
+        } else {
+            LONGEST_HIGHLIGHTED
+        };
+        self.is_plain
+            .set(self.ask == Ask::Answer || line.len() > longest);
+        !self.is_plain.get() && kind != CmdKind::ForcedRefresh
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turns what is typed or pasted into lines, with the line editor or without it.
 
 use std::collections::VecDeque;
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::Ordering;
 
 use super::editor::{Ask, Editor};
@@ -174,6 +174,10 @@ impl Keyboard {
             Device::Editing(editor) => editor,
         };
         editor.save_history(context);
+        if terminal::is_mid_line() {
+            let mut console = context.out().console();
+            console.write_all(b"\n").and_then(|()| console.flush())?;
+        }
         let (prompt, ask) = match pending {
             Pending::Nothing if context.shell.terminal.prompts.continuation.is_none() => {
                 (prompt::main(context), Ask::Statement)
@@ -227,7 +231,7 @@ fn read_plain(
         Err(failed) => return Err(failed),
     };
     // A terminal's input goes on after Ctrl-D, so that a question can still be answered.
-    if line == Line::End && io_is_terminal() {
+    if line == Line::End && io::stdin().is_terminal() {
         *script = Script::new(
             context.guard(),
             Reader::standard_input(context.guard())?,
@@ -237,8 +241,4 @@ fn read_plain(
     console.write_all(b"\n")?;
     console.flush()?;
     Ok(line)
-}
-
-fn io_is_terminal() -> bool {
-    std::io::IsTerminal::is_terminal(&std::io::stdin())
 }

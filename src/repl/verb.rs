@@ -8,6 +8,8 @@ pub(super) enum Verb {
     Write(&'static str),
     /// With a sentence for what it has done.
     Define(String),
+    /// A pragma that stores a number of the user's in the file.
+    SetHeader,
     Savepoint(Vec<u8>),
     Release(Vec<u8>),
     Rollback(Option<Vec<u8>>),
@@ -34,6 +36,11 @@ impl Verb {
             b"create" => Self::defined(words, "created"),
             b"drop" => Self::defined(words, "dropped"),
             b"alter" => Self::defined(words, "altered"),
+            b"pragma" => {
+                let mut from_name = words
+                    .skip_while(|token| !token.is("user_version") && !token.is("application_id"));
+                from_name.nth(1).map_or(Self::Other, |_| Self::SetHeader)
+            }
             b"savepoint" => Self::Savepoint(last_name(&mut words).unwrap_or_default()),
             b"release" => Self::Release(last_name(&mut words).unwrap_or_default()),
             b"rollback" => {
@@ -87,6 +94,8 @@ mod tests {
                 Verb::Other,
             ),
             ("explain delete from t", Verb::Other),
+            ("pragma main.user_version = 2", Verb::SetHeader),
+            ("pragma user_version; select 1", Verb::Other),
             (
                 "create unique index i on t(a)",
                 Verb::Define("Index created".into()),

@@ -14,7 +14,9 @@ use crate::db::Database;
 use crate::db::undo::Recording;
 use crate::error::{Failed, FailureKind};
 use crate::os::terminal::is_dumb;
-use crate::render::fit::{Ink, Palette, counted, duration, grouped, one_line, shortened};
+use crate::render::fit::{
+    Ink, Palette, counted, duration, grouped, one_line, screen_size, shortened,
+};
 use crate::sql::{quote_name, sql, tokens};
 
 const WIDEST_STATEMENT: usize = 60;
@@ -120,7 +122,10 @@ impl Watcher {
         }
         if !context.shell.in_transaction() {
             let journal = &mut context.shell.terminal.journal;
-            if was_in_transaction && failure.is_some() {
+            // A script may have committed before it failed.
+            let is_script =
+                matches!(step, Step::DotCommand(line) if command_name(line) == Some("read"));
+            if was_in_transaction && failure.is_some() && !is_script {
                 journal.roll_back(None);
             }
             journal.settle();
@@ -207,6 +212,13 @@ fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, 
             );
             report(context, &done, elapsed);
         }
+        Verb::SetHeader => journal.push(
+            excerpt(sql),
+            Err(Failed::new(
+                FailureKind::Runtime,
+                "it changed the file's header",
+            )),
+        ),
         Verb::Savepoint(name) => journal.savepoint(name),
         Verb::Release(name) => journal.release(&name),
         Verb::Rollback(name) => journal.roll_back(name.as_deref()),
@@ -223,6 +235,11 @@ fn after_command(context: &mut Context, line: &[u8], failure: Option<&Failed>, r
             .and_then(|name| meant_command(name.text()));
         return suggest(context, meant.map(|name| format!(".{name}")));
     };
+    if matches!(name, "shell" | "system") && io::stdout().is_terminal() && !is_dumb() {
+        // This wraps only if the program left the cursor in mid-line, where the prompt would erase it.
+        let _ = io::stdout().write_all(format!("{}\r", " ".repeat(screen_size().0)).as_bytes());
+        let _ = io::stdout().flush();
+    }
     let Some(database) = context.shell.opened() else {
         return;
     };
@@ -230,9 +247,17 @@ fn after_command(context: &mut Context, line: &[u8], failure: Option<&Failed>, r
         ("describe" | "plot", Some(failed)) => {
             suggest(context, did_you_mean(database, line, failed))
         }
-        ("open", None) => news_of_file(context)
-            .into_iter()
-            .for_each(|news| context.warn(news)),
+        ("open", None) => {
+            let was_in_transaction = running
+                .before
+                .as_ref()
+                .is_some_and(|before| before.in_transaction);
+            let loss =
+                was_in_transaction.then(|| "The open transaction was rolled back.".to_owned());
+            loss.into_iter()
+                .chain(news_of_file(context))
+                .for_each(|news| context.warn(news));
+        }
         _ => {}
     }
     if !may_write(name) {

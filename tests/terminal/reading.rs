@@ -100,7 +100,7 @@ fn a_few_wide_rows_turn_vertical() {
 
 #[test]
 fn many_wide_rows_lose_their_middle_columns() {
-    for (columns, shown) in [(80, 6), (200, 14)] {
+    for (columns, shown) in [(80, 6), (200, 15)] {
         let setup = Setup::new().columns(columns);
         setup.script(&wide_table(9));
         let reply = setup.start(&["app.db"]).run("select * from wide;");

@@ -92,9 +92,9 @@ fn typing_is_highlighted_and_brackets_are_matched() {
 #[test]
 fn completion_follows_the_schema() {
     let mut terminal = with_schema("create table orders(id integer primary key)");
-    terminal.run("create table order_items(order_id references orders, qty);");
-    terminal.send("select * from oitm\t i join orders o on \t where q\t");
-    terminal.wait_for_typed("from order_items i join orders o on i.order_id = o.id where qty");
+    terminal.run("create table order_items(order_id references orders, qt);");
+    terminal.send("select*from oitm\t i join orders o on \t where q\t");
+    terminal.wait_for_typed("from order_items i join orders o on i.order_id = o.id where qt");
     terminal.send("\x03");
     terminal.wait_for_prompt();
     terminal.setup.script("create table order_notes(a)");
@@ -221,4 +221,14 @@ fn a_pipe_that_asks_for_prompts_gets_nothing_else() {
         output.stderr,
         b"Parse error near line 4: no such table: usrs\n"
     );
+}
+
+#[test]
+fn the_prompt_never_erases_output_that_lacks_a_line_end() {
+    let mut terminal = Setup::new().start(&["-list", "-newline", ","]);
+    assert_eq!(terminal.run("values(1), (2);"), "1,2,");
+    assert_eq!(terminal.run(".shell echo closed"), "closed");
+    terminal.run(".shell printf open");
+    let rows: Vec<_> = terminal.screen().rows(0, 7).skip(1).take(2).collect();
+    assert_eq!(rows, ["open   ", "memory>"]);
 }

@@ -21,6 +21,8 @@ const FEW_ROWS: u64 = 3;
 const FEW_VALUES: u64 = 60;
 /// Shorter results are counted at a glance.
 const ROWS_WORTH_COUNTING: u64 = 10;
+/// Text wrapped more narrowly than this is harder to read than text that is cut.
+const NARROWEST_WRAPPED: usize = 30;
 const LONGEST_TYPE: usize = 16;
 
 /// How many rows a statement gave.
@@ -150,20 +152,23 @@ impl Painter {
 
     /// Whether the result reads better with a line for each value.
     pub(super) fn prefers_records(&self) -> bool {
-        let Canvas::Screen { width } = self.look.canvas else {
+        if !matches!(self.look.canvas, Canvas::Screen { .. }) {
             return false;
-        };
+        }
         let (rows, columns) = (self.expected_rows, self.columns.len() as u64);
-        match rows {
-            0 => false,
-            1 => {
-                columns > 1
-                    && layout::table_width(&layout::unfitted(&self.demands(), width)) > width
+        let (slots, demands) = (self.slots(), self.demands());
+        let narrowest_squeezed = slots.iter().filter(|slot| {
+            slot.column
+                .is_some_and(|at| slot.width < demands[at].natural)
+        });
+        let narrowest_squeezed = narrowest_squeezed.map(|slot| slot.width).min();
+        match narrowest_squeezed {
+            _ if rows == 0 || columns == 1 => false,
+            _ if slots.iter().any(|slot| slot.column.is_none()) => {
+                rows <= FEW_ROWS || rows * columns <= FEW_VALUES
             }
-            _ => {
-                (rows <= FEW_ROWS || rows * columns <= FEW_VALUES)
-                    && self.slots().iter().any(|slot| slot.column.is_none())
-            }
+            Some(width) => rows == 1 || (rows <= FEW_ROWS && width < NARROWEST_WRAPPED),
+            None => false,
         }
     }
 
@@ -292,7 +297,15 @@ impl Painter {
     }
 
     fn value_cell(&mut self, shown: &Shown, width: usize, alignment: CellAlignment) -> Cell {
-        let wrapped = wrap(&shown.text, width, self.lines_per_cell());
+        let is_cramped = width
+            < NARROWEST_WRAPPED
+                .min(self.look.canvas.width() * 3 / 8)
+                .min(shown.width());
+        let wrapped = wrap(
+            &shown.text,
+            width,
+            if is_cramped { 1 } else { self.lines_per_cell() },
+        );
         self.cut_a_value |= shown.is_cut || wrapped.is_cut;
         cell(wrapped.text, shown.class.ink(), alignment)
     }

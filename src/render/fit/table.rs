@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::kept::{Kept, LastResult};
 use super::packed::pack;
 use super::painter::Painter;
-use super::{BATCH_ROWS, Batch, Canvas, Heading, Look, one_line};
+use super::{BATCH_ROWS, Batch, Canvas, Heading, Look, Palette, one_line};
 use crate::db::{Column, RowSink, Value};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 
 /// A screen shows less than this of any row, so no more of it is held.
@@ -152,9 +152,13 @@ impl<W: Write + Send> RowSink for FitTable<W> {
     }
 
     /// The rows that came before a failure are shown, but never as if they were all.
-    fn abandon(&mut self, _cause: &Failed) -> Result<(), Failed> {
+    fn abandon(&mut self, cause: &Failed) -> Result<(), Failed> {
         if self.kept.total().rows == 0 {
             return Ok(());
+        }
+        if cause.kind() == FailureKind::Interrupted && self.look.palette == Palette::Colour {
+            // The terminal has echoed `^C` where the table starts.
+            self.out.write_all(b"\r")?;
         }
         self.kept.mark_unfinished();
         self.finish()

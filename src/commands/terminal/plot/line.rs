@@ -56,7 +56,7 @@ pub(super) fn draw(chart: &Chart, frame: Frame) -> String {
     let tick = |row: usize| {
         let is_marked =
             row == rows / 2 || (vertical.low < vertical.high && (row == 0 || row == rows - 1));
-        is_marked.then(|| label(vertical.at(1.0 - row as f64 / (rows - 1) as f64)))
+        is_marked.then(|| vertical.tick(1.0 - row as f64 / (rows - 1) as f64))
     };
     let margin = (0..rows)
         .filter_map(tick)

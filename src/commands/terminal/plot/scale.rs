@@ -37,8 +37,14 @@ impl Span {
         (self.fraction(value) * steps.saturating_sub(1) as f64).round() as usize
     }
 
-    pub(super) fn at(self, fraction: f64) -> f64 {
-        self.low * (1.0 - fraction) + self.high * fraction
+    /// The label at `fraction` of the way up, no finer than the span deserves.
+    pub(super) fn tick(self, fraction: f64) -> String {
+        let value = self.low * (1.0 - fraction) + self.high * fraction;
+        label(if value.abs() < self.high / 1e4 - self.low / 1e4 {
+            0.0
+        } else {
+            value
+        })
     }
 }
 
