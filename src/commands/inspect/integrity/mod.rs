@@ -55,7 +55,8 @@ pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
     if !outcome.as_ref().is_err_and(Failed::is_stop) {
         context.print(format!("{} steps, {} errors", check.steps, check.errors))?;
     }
-    outcome.map(|()| Flow::Continue)
+    let worded = |failed: Failed| if failed.is_stop() { failed } else { failed.bare() };
+    outcome.map(|()| Flow::Continue).map_err(worded)
 }
 
 fn is_damage(failed: &Failed) -> bool {
@@ -118,11 +119,10 @@ impl Check<'_> {
         if let Some((name, index)) = trees.indexes.iter().find(|index| index.0 == object.name) {
             return self.find_surplus(&trees.table, index, name);
         }
-        self.scan(&trees.table, &trees.stored, |_, _| Ok(()))?;
         for (name, index) in &trees.indexes {
             self.find_missing(&trees.table, index, name)?;
         }
-        Ok(())
+        self.scan(&trees.table, &trees.stored, |_, _| Ok(()))
     }
 
     /// Reports the entries of an index that no row of the table accounts for.
