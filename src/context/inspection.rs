@@ -1,5 +1,6 @@
 //! What the user has asked to see of the engine.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -27,6 +28,8 @@ pub(crate) struct Inspection {
     pub trace_expands: bool,
     log: Option<Outlet>,
     pub unsafe_testing: bool,
+    /// What `.limit` has set. In safe mode, opening another database does not lift it.
+    pub limits: BTreeMap<i32, i32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +74,7 @@ impl Default for Inspection {
             trace_expands: false,
             log: None,
             unsafe_testing: false,
+            limits: BTreeMap::new(),
         }
     }
 }
@@ -91,7 +95,11 @@ impl Inspection {
         if self.scan_stats != ScanStats::Off {
             database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(true));
         }
-        if self.unsafe_testing && !database.guard().is_safe() {
+        if database.guard().is_safe() {
+            for (&limit, &value) in &self.limits {
+                database.limit(limit, Some(value));
+            }
+        } else if self.unsafe_testing {
             database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(false));
             database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(true));
         }

@@ -11,6 +11,7 @@ fn safe_mode_lets_nothing_weaken_it() {
         ".dbconfig defensive off",
         ".dbconfig defensive nonsense",
         ".limit length 100\n.limit length 101",
+        ".limit length 100\n.open\n.limit length 101",
         ".limit worker_threads 4",
         ".filectrl chunk_size 1G",
         ".filectrl size_limit 1T",

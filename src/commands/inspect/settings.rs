@@ -117,6 +117,8 @@ pub(super) fn limit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
                 context.guard().permit(Effects::WEAKENS_GUARDS, subject)?;
             }
             database.limit(code, Some(value));
+            let value = database.limit(code, None);
+            context.shell.inspection.limits.insert(code, value);
         }
         _ => return Err(Failed::usage("Usage: .limit NAME ?NEW-VALUE?")),
     }

@@ -23,6 +23,10 @@ pub(super) struct Origin {
 /// SQLite's limit on columns, less the four that say where a lost row came from.
 const MOST_LOST_FIELDS: usize = 2000 - 4;
 
+/// A lost row that would need more NULLs than this names its columns instead, so that one wide
+/// record of garbage does not swell all the others.
+const MOST_PADDING: usize = 32;
+
 pub(super) struct Script<'a> {
     out: &'a mut dyn Write,
     guard: &'a Guard,
@@ -171,9 +175,7 @@ impl<'a> Script<'a> {
 
     /// Creates the lost-and-found table, for records of up to `fields` fields.
     pub(super) fn create_lost(&mut self, table: &[u8], fields: usize) -> Result<(), Failed> {
-        let columns: String = (0..fields.min(MOST_LOST_FIELDS))
-            .map(|index| format!(", c{index}"))
-            .collect();
+        let columns = lost_columns(fields);
         let origin = "(rootpgno INTEGER, pgno INTEGER, nfield INTEGER, id INTEGER";
         self.statement(&sql!("CREATE TABLE ", spelled(table), origin, columns, ")"))
     }
@@ -192,8 +194,16 @@ impl<'a> Script<'a> {
             rowid.map_or(Value::Null, Value::Integer),
         ];
         values.extend(fields);
-        values.resize(4 + width.min(MOST_LOST_FIELDS), Value::Null);
-        self.insert(sql!("INSERT INTO ", spelled(table), " VALUES("), &values)
+        let mut head = sql!("INSERT INTO ", spelled(table));
+        let count = if width > fields.len() + MOST_PADDING {
+            let columns = lost_columns(fields.len());
+            head = sql!(head, "(rootpgno, pgno, nfield, id", columns, ")");
+            fields.len()
+        } else {
+            width
+        };
+        values.resize(4 + count.min(MOST_LOST_FIELDS), Value::Null);
+        self.insert(sql!(head, " VALUES("), &values)
     }
 
     fn insert(&mut self, mut line: Vec<u8>, values: &[Value]) -> Result<(), Failed> {
@@ -212,4 +222,10 @@ impl<'a> Script<'a> {
         line.push(b')');
         self.statement(&line)
     }
+}
+
+fn lost_columns(fields: usize) -> String {
+    (0..fields.min(MOST_LOST_FIELDS))
+        .map(|index| format!(", c{index}"))
+        .collect()
 }

@@ -51,7 +51,9 @@ impl TableTrees {
             .iter()
             .filter(|it| it.storage != Storage::Computed);
         let most_columns = database.limit(rusqlite::ffi::SQLITE_LIMIT_COLUMN, None) as usize;
-        let stored = stored.rev().take(most_columns.saturating_sub(table.key.len()));
+        let stored = stored
+            .rev()
+            .take(most_columns.saturating_sub(table.key.len()));
         let stored = stored.map(|column| quote_name(&column.name)).collect();
         Ok(Self {
             table,
