@@ -1,4 +1,4 @@
-use crate::common::Folder;
+use crate::common::{Folder, wait_until};
 
 const HOST: &[u8] = b"a program\n";
 
@@ -80,4 +80,23 @@ fn looking_changes_nothing_and_a_plain_database_stays_plain() {
         .run(&["-append", "plain.db", "insert into t values(1)"])
         .ok();
     assert_eq!(folder.read("plain.db").len() % 512, 0);
+}
+
+#[test]
+fn recovery_after_a_crash_spares_the_host() {
+    for mode in ["delete", "wal"] {
+        let folder = appended();
+        let sql = format!(
+            "pragma journal_mode={mode}; pragma cache_size=5; insert into t values(2); begin;
+             insert into t select zeroblob(3000) from generate_series(1, 200);
+             select writefile('ready', 1), usleep(60000000)"
+        );
+        let mut writer = folder.command(&["app", &sql]).spawn().unwrap();
+        wait_until("the insert", || folder.has("ready"));
+        writer.kill().unwrap();
+        writer.wait().unwrap();
+        let check = "pragma integrity_check; select count(*) from t";
+        assert_eq!(folder.run(&["app", check]).ok(), "ok\n2\n", "{mode}");
+        assert!(folder.read("app").starts_with(HOST), "{mode}");
+    }
 }
