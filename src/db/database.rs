@@ -264,6 +264,9 @@ impl Database {
 
 impl Drop for Database {
     fn drop(&mut self) {
+        self.hooks.screen.sizes_unbounded.set(false);
+        // Compiling clears a pending interrupt, which would stop the last checkpoint.
+        let _ = self.statements(c";").compile();
         self.attachments.before_close();
         self.hooks.protect(std::iter::empty());
     }
