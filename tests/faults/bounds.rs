@@ -1,0 +1,67 @@
+//! What is larger than usual works, and what is past a limit gets a clear refusal.
+
+use crate::common::Folder;
+use crate::{Cap, capped, run};
+
+const MEMORY: libc::rlim_t = 200 << 20;
+
+#[test]
+fn one_huge_statement_and_one_huge_line_run() {
+    let folder = Folder::new();
+    let rows = format!("CREATE TABLE t(a); INSERT INTO t VALUES{}(1);\n", "(';'),\n".repeat(200_000));
+    let line = format!("INSERT INTO t VALUES('{}');\n", "x".repeat(20 << 20));
+    let script = rows + &line + "SELECT count(*), max(length(a)) FROM t;";
+    let ran = run(capped(folder.command(&[":memory:"]), Cap::Memory, MEMORY), script);
+    assert_eq!(ran.ok(), format!("200002|{}\n", 20 << 20));
+}
+
+#[test]
+fn a_trigger_may_hold_sixty_thousand_statements() {
+    let trigger = |statements| {
+        let body = "UPDATE n SET v = v + 1;\n".repeat(statements);
+        format!(
+            "CREATE TABLE t(a); CREATE TABLE n(v); INSERT INTO n VALUES(0);
+             CREATE TRIGGER many AFTER INSERT ON t BEGIN\n{body}END;\n"
+        )
+    };
+    let folder = Folder::new();
+    let dump = folder.script(&[], trigger(60_000) + ".dump").ok();
+    assert_eq!(folder.script(&[], dump + "INSERT INTO t VALUES(1); SELECT v FROM n;").ok(), "60000\n");
+    assert!(folder.script(&[], trigger(70_000)).fails_with("trigger").stderr.len() < 1000);
+}
+
+#[test]
+fn a_script_is_streamed() {
+    let rows = format!("INSERT INTO t VALUES('{}');\n", "x".repeat(1000)).repeat(40_000);
+    let script = format!("CREATE TABLE t(a); BEGIN;\n{rows}COMMIT;\n.once /dev/null\n.dump\nSELECT count(*) FROM t;");
+    let folder = Folder::new();
+    let ran = run(capped(folder.command(&["a.db"]), Cap::Memory, 24 << 20), script);
+    assert_eq!(ran.ok(), "40000\n");
+}
+
+#[test]
+fn a_line_without_end_is_refused() {
+    let folder = Folder::new();
+    for command in [".read /dev/zero", ".import /dev/zero t"] {
+        let ran = run(capped(folder.command(&[":memory:", command]), Cap::Memory, MEMORY), "");
+        ran.fails_with("memory");
+    }
+}
+
+#[test]
+fn a_table_may_have_two_thousand_columns() {
+    let folder = Folder::new();
+    let header = |columns| (0..columns).map(|column| format!("c{column}")).collect::<Vec<_>>().join(",") + "\n";
+    folder.write("wide.csv", header(2000).repeat(6));
+    folder.write("wider.csv", header(2001).repeat(6));
+    let dump = folder.run(&[":memory:", ".import --csv wide.csv t", ".dump"]).ok();
+    assert_eq!(folder.script(&[], dump + "SELECT count(c1999) FROM t;").ok(), "5\n");
+    folder.run(&[":memory:", ".import --csv wider.csv t"]).fails_with("too many columns");
+}
+
+#[test]
+fn a_script_that_reads_itself_is_stopped() {
+    let folder = Folder::new();
+    folder.write("again.sql", ".read again.sql\n");
+    folder.run(&[":memory:", ".read again.sql"]).fails_with("nesting limit (25)");
+}
