@@ -49,7 +49,7 @@ pub fn delimited(input: &[u8]) {
     let Some((choice, text)) = input.split_first() else { return };
     let csv = Dialect::csv(b',', b'\n');
     let escape = |bit: u8| (choice & bit != 0).then_some(b'\\');
-    let base = [csv, Dialect::raw(b'\t', b'\n'), Dialect::lenient(b';'), Dialect::csv(b'\r', b';')];
+    let base = [csv, Dialect::raw(b'\t', b'\n'), Dialect::csv(b'\r', b';'), Dialect::csv(b'\\', b'"')];
     let dialect = Dialect { escape: escape(4), quoted_escape: escape(8), ..base[usize::from(choice & 3)] };
     let rows = split_delimited(text, dialect);
     let mut written = Vec::new();
@@ -74,6 +74,6 @@ pub fn archive(input: &[u8]) {
 
 /// A database file, as `.recover` reads it.
 pub fn recovery(mut input: &[u8]) {
-    let options = RecoverOptions { ignore_freelist: false, lost_and_found: b"lost".into(), keep_rowids: true };
+    let options = RecoverOptions::default();
     within_budgets(|guard| recover(&mut input, &options, guard, &mut std::io::sink()));
 }

@@ -18,7 +18,7 @@ fn one_huge_statement_and_one_huge_line_run() {
 #[test]
 fn a_trigger_may_hold_sixty_thousand_statements() {
     let trigger = |statements| {
-        let body = "UPDATE n SET v = v + 1;\n".repeat(statements);
+        let body = "SELECT 'end;';\n".repeat(statements - 1) + "UPDATE n SET v = v + 1;\n";
         format!(
             "CREATE TABLE t(a); CREATE TABLE n(v); INSERT INTO n VALUES(0);
              CREATE TRIGGER many AFTER INSERT ON t BEGIN\n{body}END;\n"
@@ -26,7 +26,7 @@ fn a_trigger_may_hold_sixty_thousand_statements() {
     };
     let folder = Folder::new();
     let dump = folder.script(&[], trigger(60_000) + ".dump").ok();
-    assert_eq!(folder.script(&[], dump + "INSERT INTO t VALUES(1); SELECT v FROM n;").ok(), "60000\n");
+    assert_eq!(folder.script(&[], dump + "INSERT INTO t VALUES(1); SELECT v FROM n;").ok(), "1\n");
     assert!(folder.script(&[], trigger(70_000)).fails_with("trigger").stderr.len() < 1000);
 }
 

@@ -5,6 +5,7 @@
 
 mod defences;
 mod line;
+mod program;
 mod writer;
 
 use memchr::memchr_iter;
@@ -88,7 +89,9 @@ fn is_watched(context: &Context, database: &Database) -> bool {
         || shell.format.is_once()
         || shell.format.spec.auto_plan != AutoPlan::Off
         || shell.format.spec.mode == Mode::Count
+        || shell.inspection.watches_statements()
         || database.is_observed()
+        || writer::has_tight_limits(database)
 }
 
 fn run(

@@ -2,16 +2,28 @@
 
 use std::ops::Range;
 
+use rusqlite::ffi;
+
 use super::line::Literals;
+use super::program::Program;
 use crate::db::{Database, Statement};
 use crate::error::{Failed, FailureKind};
-use crate::sql::{quote_name, sql};
+use crate::sql::sql;
 
 const MOST_BATCH_ROWS: usize = 32;
 /// A batch is compiled once a run has had this many rows.
 const ROWS_BEFORE_BATCHES: usize = 200;
-/// Below this, `max_page_count` has been set, and it matters at which row the database is full.
-const USUAL_MOST_PAGES: i64 = 1 << 30;
+
+/// Whether `.limit` could refuse the text of a line that would pass as bound values.
+pub(super) fn has_tight_limits(database: &Database) -> bool {
+    let needs = [
+        (ffi::SQLITE_LIMIT_LENGTH, 1 << 20),
+        (ffi::SQLITE_LIMIT_SQL_LENGTH, 1 << 17),
+        (ffi::SQLITE_LIMIT_EXPR_DEPTH, 10),
+        (ffi::SQLITE_LIMIT_FUNCTION_ARG, 3),
+    ];
+    needs.into_iter().any(|(limit, least)| database.limit(limit, None) < least)
+}
 
 pub(super) struct Writer<'a> {
     /// What follows `INSERT`, up to the values.
@@ -25,6 +37,9 @@ pub(super) struct Writer<'a> {
 struct Batch<'a> {
     statement: Statement<'a>,
     rows: usize,
+    /// The engine copies each page before the batch first changes it, which costs more than the
+    /// batch saves unless the rows go to the end of the table.
+    is_journalled: bool,
 }
 
 fn marks(width: usize, rows: usize) -> String {
@@ -67,8 +82,14 @@ impl<'a> Writer<'a> {
             .as_mut()
             .filter(|batch| done + batch.rows < count)
         {
+            let newest = || database.connection().last_insert_rowid();
+            let before = newest();
             match run(&mut batch.statement, done..done + batch.rows) {
-                Ok(()) => done += batch.rows,
+                Ok(()) => {
+                    let is_scattered = batch.is_journalled && done > 0 && newest() < before;
+                    done += batch.rows;
+                    self.batch.take_if(|_| is_scattered);
+                }
                 Err(failed) if !is_fault_of_a_row(&failed) || !database.in_transaction() => {
                     return (done + 1, Err(failed));
                 }
@@ -91,12 +112,15 @@ impl<'a> Writer<'a> {
             return None;
         }
         let insert = |rows| sql!("INSERT OR ABORT", self.target, marks(self.width, rows));
-        if !is_all_or_nothing(database, &insert(2)).ok()? {
+        let program = Program::of(database, &insert(2)).ok()?;
+        let is_journalled = program.is_journalled();
+        if !program.is_all_or_nothing(database).ok()? || is_journalled && program.fills_an_index() {
             return None;
         }
         Some(Batch {
             statement: database.prepare(insert(rows)).ok()?,
             rows,
+            is_journalled,
         })
     }
 }
@@ -108,45 +132,3 @@ fn is_fault_of_a_row(failed: &Failed) -> bool {
     )
 }
 
-struct Instruction {
-    opcode: String,
-    operands: [i64; 2],
-}
-
-/// Whether `insert` does just what its rows would do one by one, or else fails without a trace.
-fn is_all_or_nothing(database: &Database, insert: &[u8]) -> Result<bool, Failed> {
-    const ABORT: i64 = 2;
-    let program = database.rows(sql!("EXPLAIN ", insert), &[], |row| Instruction {
-        opcode: row.value(1).lossy().into_owned(),
-        operands: [2, 3].map(|index| row.value(index).integer().unwrap_or(0)),
-    })?;
-    let all = |opcodes: &'static [&str]| {
-        program
-            .iter()
-            .filter(|step| opcodes.contains(&&*step.opcode))
-    };
-    // Triggers, virtual tables, foreign keys, and functions that can see what came before.
-    let is_observed = all(&["Program", "VUpdate", "FkCounter", "Function"])
-        .next()
-        .is_some();
-    // The engine keeps the means to undo a statement only if it has a constraint that aborts.
-    let can_undo = all(&["Halt", "HaltIfNull"]).any(|halt| halt.operands[1] == ABORT);
-    if is_observed || !can_undo && all(&["TypeCheck", "MustBeInt"]).next().is_some() {
-        return Ok(false);
-    }
-    let written = all(&["Transaction"]).find(|step| step.operands[1] != 0);
-    let schema = written.and_then(|step| {
-        database
-            .schemas()
-            .into_iter()
-            .nth(step.operands[0] as usize)
-    });
-    let Some(pragma) = schema.map(|schema| sql!("PRAGMA ", quote_name(schema), ".")) else {
-        return Ok(false);
-    };
-    let has_journal = database.rows(sql!(pragma, "journal_mode"), &[], |row| {
-        row.value(0).bytes() != b"off"
-    })?;
-    Ok(has_journal == [true]
-        && database.integer(sql!(pragma, "max_page_count"))? >= Some(USUAL_MOST_PAGES))
-}
