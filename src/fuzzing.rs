@@ -15,7 +15,10 @@ use crate::transfer::recover::{RecoverOptions, recover};
 fn within_budgets<T>(read: impl FnOnce(&Arc<Guard>) -> T) {
     let guard = Arc::new(Guard::default());
     limit_memory(&guard, Some(16 << 20));
-    guard.set_limits(StatementLimits { time: Some(Duration::from_secs(5)), ..StatementLimits::unbounded() });
+    guard.set_limits(StatementLimits {
+        time: Some(Duration::from_secs(5)),
+        ..StatementLimits::unbounded()
+    });
     let _scope = guard.begin_command();
     read(&guard);
     assert!(guard.overdue().is_none(), "a small input took too long");
@@ -39,18 +42,36 @@ pub fn arguments(input: &[u8]) {
     for word in &words {
         assert!(word.start < line.len());
         let _ = (word.integer(), word.boolean(), word.option());
-        let escaped: String = word.bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
-        assert_eq!(split_words(format!(".a \"{escaped}\"").as_bytes()).1[1].bytes(), word.bytes());
+        let escaped: String = word
+            .bytes()
+            .iter()
+            .map(|byte| format!("\\{byte:03o}"))
+            .collect();
+        assert_eq!(
+            split_words(format!(".a \"{escaped}\"").as_bytes()).1[1].bytes(),
+            word.bytes()
+        );
     }
 }
 
 /// The first byte chooses the dialect. Whatever is read survives being written as CSV and read again.
 pub fn delimited(input: &[u8]) {
-    let Some((choice, text)) = input.split_first() else { return };
+    let Some((choice, text)) = input.split_first() else {
+        return;
+    };
     let csv = Dialect::csv(b',', b'\n');
     let escape = |bit: u8| (choice & bit != 0).then_some(b'\\');
-    let base = [csv, Dialect::raw(b'\t', b'\n'), Dialect::csv(b'\r', b';'), Dialect::csv(b'\\', b'"')];
-    let dialect = Dialect { escape: escape(4), quoted_escape: escape(8), ..base[usize::from(choice & 3)] };
+    let base = [
+        csv,
+        Dialect::raw(b'\t', b'\n'),
+        Dialect::csv(b'\r', b';'),
+        Dialect::csv(b'\\', b'"'),
+    ];
+    let dialect = Dialect {
+        escape: escape(4),
+        quoted_escape: escape(8),
+        ..base[usize::from(choice & 3)]
+    };
     let rows = split_delimited(text, dialect);
     let mut written = Vec::new();
     for row in &rows {

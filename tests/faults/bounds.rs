@@ -8,10 +8,16 @@ const MEMORY: libc::rlim_t = 200 << 20;
 #[test]
 fn one_huge_statement_and_one_huge_line_run() {
     let folder = Folder::new();
-    let rows = format!("CREATE TABLE t(a); INSERT INTO t VALUES{}(1);\n", "(';'),\n".repeat(200_000));
+    let rows = format!(
+        "CREATE TABLE t(a); INSERT INTO t VALUES{}(1);\n",
+        "(';'),\n".repeat(200_000)
+    );
     let line = format!("INSERT INTO t VALUES('{}');\n", "x".repeat(20 << 20));
     let script = rows + &line + "SELECT count(*), max(length(a)) FROM t;";
-    let ran = run(capped(folder.command(&[":memory:"]), Cap::Memory, MEMORY), script);
+    let ran = run(
+        capped(folder.command(&[":memory:"]), Cap::Memory, MEMORY),
+        script,
+    );
     assert_eq!(ran.ok(), format!("200002|{}\n", 20 << 20));
 }
 
@@ -26,16 +32,33 @@ fn a_trigger_may_hold_sixty_thousand_statements() {
     };
     let folder = Folder::new();
     let dump = folder.script(&[], trigger(60_000) + ".dump").ok();
-    assert_eq!(folder.script(&[], dump + "INSERT INTO t VALUES(1); SELECT v FROM n;").ok(), "1\n");
-    assert!(folder.script(&[], trigger(70_000)).fails_with("trigger").stderr.len() < 1000);
+    assert_eq!(
+        folder
+            .script(&[], dump + "INSERT INTO t VALUES(1); SELECT v FROM n;")
+            .ok(),
+        "1\n"
+    );
+    assert!(
+        folder
+            .script(&[], trigger(70_000))
+            .fails_with("trigger")
+            .stderr
+            .len()
+            < 1000
+    );
 }
 
 #[test]
 fn a_script_is_streamed() {
     let rows = format!("INSERT INTO t VALUES('{}');\n", "x".repeat(1000)).repeat(40_000);
-    let script = format!("CREATE TABLE t(a); BEGIN;\n{rows}COMMIT;\n.once /dev/null\n.dump\nSELECT count(*) FROM t;");
+    let script = format!(
+        "CREATE TABLE t(a); BEGIN;\n{rows}COMMIT;\n.once /dev/null\n.dump\nSELECT count(*) FROM t;"
+    );
     let folder = Folder::new();
-    let ran = run(capped(folder.command(&["a.db"]), Cap::Memory, 24 << 20), script);
+    let ran = run(
+        capped(folder.command(&["a.db"]), Cap::Memory, 24 << 20),
+        script,
+    );
     assert_eq!(ran.ok(), "40000\n");
 }
 
@@ -43,7 +66,10 @@ fn a_script_is_streamed() {
 fn a_line_without_end_is_refused() {
     let folder = Folder::new();
     for command in [".read /dev/zero", ".import /dev/zero t"] {
-        let ran = run(capped(folder.command(&[":memory:", command]), Cap::Memory, MEMORY), "");
+        let ran = run(
+            capped(folder.command(&[":memory:", command]), Cap::Memory, MEMORY),
+            "",
+        );
         ran.fails_with("memory");
     }
 }
@@ -51,17 +77,34 @@ fn a_line_without_end_is_refused() {
 #[test]
 fn a_table_may_have_two_thousand_columns() {
     let folder = Folder::new();
-    let header = |columns| (0..columns).map(|column| format!("c{column}")).collect::<Vec<_>>().join(",") + "\n";
+    let header = |columns| {
+        (0..columns)
+            .map(|column| format!("c{column}"))
+            .collect::<Vec<_>>()
+            .join(",")
+            + "\n"
+    };
     folder.write("wide.csv", header(2000).repeat(6));
     folder.write("wider.csv", header(2001).repeat(6));
-    let dump = folder.run(&[":memory:", ".import --csv wide.csv t", ".dump"]).ok();
-    assert_eq!(folder.script(&[], dump + "SELECT count(c1999) FROM t;").ok(), "5\n");
-    folder.run(&[":memory:", ".import --csv wider.csv t"]).fails_with("too many columns");
+    let dump = folder
+        .run(&[":memory:", ".import --csv wide.csv t", ".dump"])
+        .ok();
+    assert_eq!(
+        folder
+            .script(&[], dump + "SELECT count(c1999) FROM t;")
+            .ok(),
+        "5\n"
+    );
+    folder
+        .run(&[":memory:", ".import --csv wider.csv t"])
+        .fails_with("too many columns");
 }
 
 #[test]
 fn a_script_that_reads_itself_is_stopped() {
     let folder = Folder::new();
     folder.write("again.sql", ".read again.sql\n");
-    folder.run(&[":memory:", ".read again.sql"]).fails_with("nesting limit (25)");
+    folder
+        .run(&[":memory:", ".read again.sql"])
+        .fails_with("nesting limit (25)");
 }

@@ -7,7 +7,12 @@ const PAGE: usize = 4096;
 const ROWS: u32 = 3000;
 
 fn numbers(folder: &Folder, database: &str, query: &str) -> Vec<usize> {
-    folder.run(&[database, query]).ok().split_whitespace().map(|word| word.parse().unwrap()).collect()
+    folder
+        .run(&[database, query])
+        .ok()
+        .split_whitespace()
+        .map(|word| word.parse().unwrap())
+        .collect()
 }
 
 /// Overwrites the leaves of `tree` at these places in its order. Returns how many cells they held.
@@ -27,10 +32,22 @@ fn damage_leaves(folder: &Folder, tree: &str, places: &[usize]) -> u32 {
 #[track_caller]
 fn assert_salvaged(folder: &Folder, rows: u32) {
     let dump = folder.run(&["a.db", ".dump"]).fails_with("malformed").out();
-    let body = dump.strip_suffix("ROLLBACK;\n").expect("the dump must not commit");
-    folder.script(&["restored.db"], format!("{body}COMMIT;\n")).ok();
-    folder.run(&["a.db", ".clone clone.db"]).fails_with("malformed");
-    assert_eq!([sound_rows(folder, "restored.db"), sound_rows(folder, "clone.db")], [rows; 2]);
+    let body = dump
+        .strip_suffix("ROLLBACK;\n")
+        .expect("the dump must not commit");
+    folder
+        .script(&["restored.db"], format!("{body}COMMIT;\n"))
+        .ok();
+    folder
+        .run(&["a.db", ".clone clone.db"])
+        .fails_with("malformed");
+    assert_eq!(
+        [
+            sound_rows(folder, "restored.db"),
+            sound_rows(folder, "clone.db")
+        ],
+        [rows; 2]
+    );
 }
 
 #[test]
@@ -67,7 +84,8 @@ fn a_damaged_index_costs_no_row() {
 fn a_file_that_was_cut_short_gives_the_rows_that_it_has() {
     let folder = Folder::new();
     folder.run(&["a.db", &table_of(ROWS)]).ok();
-    let kept = "SELECT sum(ncell) FROM dbstat WHERE name = 't' AND pagetype = 'leaf' AND pageno <= 40";
+    let kept =
+        "SELECT sum(ncell) FROM dbstat WHERE name = 't' AND pagetype = 'leaf' AND pageno <= 40";
     let rows = numbers(&folder, "a.db", kept)[0] as u32;
     folder.write("a.db", &folder.read("a.db")[..40 * PAGE]);
     assert_salvaged(&folder, rows);
@@ -84,7 +102,9 @@ fn a_restore_refuses_a_damaged_or_cut_file() {
     folder.write("nearly.db", &whole[..whole.len() - 100]);
     damage_leaves(&folder, "t", &[50]);
     for file in ["a.db", "cut.db", "nearly.db"] {
-        folder.run(&["mine.db", &format!(".restore {file}")]).fails_with(file);
+        folder
+            .run(&["mine.db", &format!(".restore {file}")])
+            .fails_with(file);
         assert_eq!(sound_rows(&folder, "mine.db"), 10);
     }
 }
@@ -94,7 +114,9 @@ fn no_damage_makes_a_command_crash_or_fail_in_silence() {
     let folder = Folder::new();
     let more = "CREATE INDEX i ON t(body); CREATE TABLE w(k PRIMARY KEY, v) WITHOUT ROWID;
                 INSERT INTO w SELECT body, zeroblob(id * 9) FROM t LIMIT 80";
-    folder.run(&["whole.db", "PRAGMA page_size=512", &table_of(200), more]).ok();
+    folder
+        .run(&["whole.db", "PRAGMA page_size=512", &table_of(200), more])
+        .ok();
     let whole = folder.read("whole.db");
     let mut random = fastrand::Rng::with_seed(5);
     for round in 0..25 {
@@ -104,10 +126,22 @@ fn no_damage_makes_a_command_crash_or_fail_in_silence() {
             file[at] = random.u8(..);
         }
         folder.write("a.db", file);
-        for command in [".dump", &format!(".clone {round}.db"), ".diff --sql whole.db"] {
+        for command in [
+            ".dump",
+            &format!(".clone {round}.db"),
+            ".diff --sql whole.db",
+        ] {
             let ran = folder.run(&["a.db", command]);
-            assert_eq!(ran.status, Some(i32::from(!ran.stderr.is_empty())), "{command}: {}", ran.err());
-            assert!(ran.status == Some(0) || !ran.stdout.ends_with(b"COMMIT;\n"), "{command}");
+            assert_eq!(
+                ran.status,
+                Some(i32::from(!ran.stderr.is_empty())),
+                "{command}: {}",
+                ran.err()
+            );
+            assert!(
+                ran.status == Some(0) || !ran.stdout.ends_with(b"COMMIT;\n"),
+                "{command}"
+            );
         }
     }
 }

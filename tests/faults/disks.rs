@@ -14,15 +14,28 @@ fn output_to_a_full_device_fails() {
     folder.run(&["a.db", &table_of(5000)]).ok();
     folder.run(&["b.db", &table_of(1)]).ok();
     let commands = [
-        "SELECT 1", "SELECT * FROM t", ".dump", ".schema", ".tables", ".print x", ".help", ".sha3sum",
-        ".diff b.db", ".diff --sql b.db", ".recover", ".dbinfo", ".summarize t",
+        "SELECT 1",
+        "SELECT * FROM t",
+        ".dump",
+        ".schema",
+        ".tables",
+        ".print x",
+        ".help",
+        ".sha3sum",
+        ".diff b.db",
+        ".diff --sql b.db",
+        ".recover",
+        ".dbinfo",
+        ".summarize t",
     ];
     for command in commands {
         let mut direct = folder.command(&["a.db", command]);
         direct.stdout(File::create("/dev/full").unwrap());
         run(direct, "").fails_with("No space left");
         for redirect in [".output /dev/full", ".once /dev/full"] {
-            folder.run(&["a.db", redirect, command]).fails_with("No space left");
+            folder
+                .run(&["a.db", redirect, command])
+                .fails_with("No space left");
         }
     }
 }
@@ -31,8 +44,17 @@ fn output_to_a_full_device_fails() {
 fn a_new_file_that_does_not_fit_is_not_left_behind() {
     let folder = Folder::new();
     folder.run(&["a.db", &table_of(5000)]).ok();
-    for command in [".backup b.db", ".backup --async b.db", ".clone b.db", ".export t b.csv"] {
-        run(capped(folder.command(&["a.db", command]), Cap::FileSize, 100_000), "").fails_with("Error");
+    for command in [
+        ".backup b.db",
+        ".backup --async b.db",
+        ".clone b.db",
+        ".export t b.csv",
+    ] {
+        run(
+            capped(folder.command(&["a.db", command]), Cap::FileSize, 100_000),
+            "",
+        )
+        .fails_with("Error");
         assert_eq!(file_names(&folder), ["a.db"], "{command}");
     }
 }
@@ -41,16 +63,33 @@ fn a_new_file_that_does_not_fit_is_not_left_behind() {
 fn a_change_that_does_not_fit_is_undone() {
     let folder = Folder::new();
     folder.run(&["small.db", &table_of(10)]).ok();
-    folder.run(&["large.db", &table_of(30_000), ".once rows.sql", ".dump --data-only"]).ok();
+    folder
+        .run(&[
+            "large.db",
+            &table_of(30_000),
+            ".once rows.sql",
+            ".dump --data-only",
+        ])
+        .ok();
     folder.write("rows.csv", csv_of(30_000));
     let works: [&[&str]; 4] = [
         &["small.db", ".import --csv rows.csv t"],
         &["small.db", ".restore large.db"],
         &["large.db", ".backup small.db"],
-        &["-bail", "small.db", "BEGIN; DELETE FROM t", ".read rows.sql", "COMMIT"],
+        &[
+            "-bail",
+            "small.db",
+            "BEGIN; DELETE FROM t",
+            ".read rows.sql",
+            "COMMIT",
+        ],
     ];
     for arguments in works {
-        run(capped(folder.command(arguments), Cap::FileSize, 100_000), "").fails_with("disk");
+        run(
+            capped(folder.command(arguments), Cap::FileSize, 100_000),
+            "",
+        )
+        .fails_with("disk");
         assert_eq!(sound_rows(&folder, "small.db"), 10, "{arguments:?}");
     }
 }
@@ -84,13 +123,22 @@ fn a_read_only_folder_can_be_read_and_refuses_every_write() {
     let folder = Folder::new();
     folder.run(&["a.db", &table_of(10), ".backup b.db"]).ok();
     folder.write("rows.csv", csv_of(10));
-    let set_mode = |mode| std::fs::set_permissions(folder.path(), Permissions::from_mode(mode)).unwrap();
+    let set_mode =
+        |mode| std::fs::set_permissions(folder.path(), Permissions::from_mode(mode)).unwrap();
     let attempt = |command: &str| run(unprivileged(folder.command(&["a.db", command])), "");
     set_mode(0o555);
-    let is_binding = attempt(".shell touch probe").status != Some(0) || !folder.join("probe").exists();
+    let is_binding =
+        attempt(".shell touch probe").status != Some(0) || !folder.join("probe").exists();
     let writes = [
-        "DELETE FROM t", ".import --csv rows.csv t", ".restore b.db", ".backup b.db", ".backup new.db",
-        ".clone new.db", ".output new.txt", ".export t new.csv", ".open new.db",
+        "DELETE FROM t",
+        ".import --csv rows.csv t",
+        ".restore b.db",
+        ".backup b.db",
+        ".backup new.db",
+        ".clone new.db",
+        ".output new.txt",
+        ".export t new.csv",
+        ".open new.db",
     ];
     let (read, written) = (attempt(".dump"), writes.map(attempt));
     set_mode(0o700);
@@ -99,7 +147,10 @@ fn a_read_only_folder_can_be_read_and_refuses_every_write() {
     }
     assert!(read.ok().ends_with("COMMIT;\n"));
     for (ran, command) in written.iter().zip(writes) {
-        assert!(ran.status == Some(1) && !ran.stderr.is_empty(), "{command}: {ran:?}");
+        assert!(
+            ran.status == Some(1) && !ran.stderr.is_empty(),
+            "{command}: {ran:?}"
+        );
     }
     assert_eq!(file_names(&folder), ["a.db", "b.db", "rows.csv"]);
     assert_eq!(sound_rows(&folder, "a.db"), 10);
@@ -112,15 +163,34 @@ fn a_locked_database_is_named_as_the_cause() {
     folder.run(&["free.db", &table_of(20)]).ok();
     folder.write("rows.csv", csv_of(10));
     let holder = Session::after(&folder, "locked.db", "BEGIN EXCLUSIVE;");
-    let commands = ["SELECT * FROM t", ".dump", ".backup new.db", ".clone new.db", ".import --csv rows.csv t", ".diff free.db"];
+    let commands = [
+        "SELECT * FROM t",
+        ".dump",
+        ".backup new.db",
+        ".clone new.db",
+        ".import --csv rows.csv t",
+        ".diff free.db",
+    ];
     for command in commands {
         let ran = folder.run(&["locked.db", command]);
         assert!(!ran.fails_with("locked").out().contains("COMMIT"));
     }
-    folder.run(&["free.db", ".backup locked.db"]).fails_with("locked");
-    folder.run(&["free.db", ".restore locked.db"]).fails_with("busy");
-    folder.run(&["locked.db", ".restore free.db"]).fails_with("database is");
+    folder
+        .run(&["free.db", ".backup locked.db"])
+        .fails_with("locked");
+    folder
+        .run(&["free.db", ".restore locked.db"])
+        .fails_with("busy");
+    folder
+        .run(&["locked.db", ".restore free.db"])
+        .fails_with("database is");
     drop(holder);
     assert_eq!(file_names(&folder), ["free.db", "locked.db", "rows.csv"]);
-    assert_eq!([sound_rows(&folder, "locked.db"), sound_rows(&folder, "free.db")], [10, 20]);
+    assert_eq!(
+        [
+            sound_rows(&folder, "locked.db"),
+            sound_rows(&folder, "free.db")
+        ],
+        [10, 20]
+    );
 }

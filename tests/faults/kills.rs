@@ -36,18 +36,31 @@ fn kill_throughout(start: &Folder, arguments: &[&str], check: impl Fn(&Folder, &
 
 #[track_caller]
 fn assert_before_or_after(rows: u32, ran: &Ran, before: u32, after: u32) {
-    assert!(rows == after || rows == before && ran.status.is_none(), "{rows} rows");
+    assert!(
+        rows == after || rows == before && ran.status.is_none(),
+        "{rows} rows"
+    );
 }
 
 #[test]
 fn an_import_keeps_all_its_rows_or_none() {
     for journal in ["DELETE", "WAL"] {
         let start = Folder::new();
-        start.run(&["a.db", &format!("PRAGMA journal_mode={journal}"), &table_of(10)]).ok();
+        start
+            .run(&[
+                "a.db",
+                &format!("PRAGMA journal_mode={journal}"),
+                &table_of(10),
+            ])
+            .ok();
         start.write("rows.csv", csv_of(ROWS));
-        kill_throughout(&start, &["a.db", ".import --csv rows.csv t"], |folder, ran| {
-            assert_before_or_after(sound_rows(folder, "a.db"), ran, 10, ROWS + 10);
-        });
+        kill_throughout(
+            &start,
+            &["a.db", ".import --csv rows.csv t"],
+            |folder, ran| {
+                assert_before_or_after(sound_rows(folder, "a.db"), ran, 10, ROWS + 10);
+            },
+        );
     }
 }
 
@@ -55,9 +68,17 @@ fn an_import_keeps_all_its_rows_or_none() {
 fn a_new_copy_is_whole_or_absent() {
     let start = Folder::new();
     start.run(&["a.db", &table_of(ROWS)]).ok();
-    for command in [".backup copy.db", ".backup --async copy.db", ".clone copy.db"] {
+    for command in [
+        ".backup copy.db",
+        ".backup --async copy.db",
+        ".clone copy.db",
+    ] {
         kill_throughout(&start, &["a.db", command], |folder, ran| {
-            let rows = if folder.join("copy.db").exists() { sound_rows(folder, "copy.db") } else { 0 };
+            let rows = if folder.join("copy.db").exists() {
+                sound_rows(folder, "copy.db")
+            } else {
+                0
+            };
             assert_before_or_after(rows, ran, 0, ROWS);
         });
     }
@@ -82,10 +103,16 @@ fn a_script_keeps_each_transaction_that_it_acknowledged() {
     let start = Folder::new();
     start.run(&["a.db", &table_of(0)]).ok();
     let rows = format!("INSERT INTO t VALUES(NULL,'{:0100}');\n", 0).repeat(EACH as usize);
-    start.write("long.sql", format!("BEGIN;\n{rows}COMMIT;\n.print done\n").repeat(30));
+    start.write(
+        "long.sql",
+        format!("BEGIN;\n{rows}COMMIT;\n.print done\n").repeat(30),
+    );
     kill_throughout(&start, &["a.db", ".read long.sql"], |folder, ran| {
         let acknowledged = ran.out().lines().count() as u32 * EACH;
         let rows = sound_rows(folder, "a.db");
-        assert!([acknowledged, acknowledged + EACH].contains(&rows), "{rows} for {acknowledged}");
+        assert!(
+            [acknowledged, acknowledged + EACH].contains(&rows),
+            "{rows} for {acknowledged}"
+        );
     });
 }

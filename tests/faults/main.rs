@@ -25,20 +25,28 @@ fn table_of(rows: u32) -> String {
 }
 
 fn csv_of(rows: u32) -> String {
-    (1..=rows).map(|id| format!("{},{id:0100}\n", id + 1_000_000)).collect()
+    (1..=rows)
+        .map(|id| format!("{},{id:0100}\n", id + 1_000_000))
+        .collect()
 }
 
 /// The number of rows in `t`, after checking that the database is sound.
 #[track_caller]
 fn sound_rows(folder: &Folder, database: &str) -> u32 {
-    let printed = folder.run(&[database, "PRAGMA integrity_check", "SELECT count(*) FROM t"]).ok();
-    let count = printed.strip_prefix("ok\n").unwrap_or_else(|| panic!("{printed}"));
+    let printed = folder
+        .run(&[database, "PRAGMA integrity_check", "SELECT count(*) FROM t"])
+        .ok();
+    let count = printed
+        .strip_prefix("ok\n")
+        .unwrap_or_else(|| panic!("{printed}"));
     count.trim().parse().unwrap()
 }
 
 fn file_names(folder: &Folder) -> Vec<String> {
     let entries = folder.path().read_dir().unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -53,7 +61,10 @@ fn capped(mut command: Command, cap: Cap, bytes: libc::rlim_t) -> Command {
         Cap::FileSize => libc::RLIMIT_FSIZE,
         Cap::Memory => libc::RLIMIT_DATA,
     };
-    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+    let limit = libc::rlimit {
+        rlim_cur: bytes,
+        rlim_max: bytes,
+    };
     // SAFETY: the closure makes one system call, which is safe between fork and exec.
     unsafe {
         command.pre_exec(move || match libc::setrlimit(resource, &limit) {
@@ -86,11 +97,20 @@ impl Session {
     }
 
     fn send(&mut self, text: &str) {
-        self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(text.as_bytes())
+            .unwrap();
     }
 
     fn wait_for(&mut self, start: &str) {
-        let found = self.output.by_ref().lines().any(|line| line.unwrap().starts_with(start));
+        let found = self
+            .output
+            .by_ref()
+            .lines()
+            .any(|line| line.unwrap().starts_with(start));
         assert!(found, "it ended before {start:?}");
     }
 }

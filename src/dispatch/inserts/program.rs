@@ -24,7 +24,10 @@ impl Program {
     }
 
     fn operands_of(&self, opcodes: &[&str]) -> impl Iterator<Item = [i64; 2]> {
-        let found = self.0.iter().filter(|step| opcodes.contains(&&*step.opcode));
+        let found = self
+            .0
+            .iter()
+            .filter(|step| opcodes.contains(&&*step.opcode));
         found.map(|step| step.operands)
     }
 
@@ -35,7 +38,8 @@ impl Program {
     /// The engine keeps the means to undo a statement only if a constraint may abort it.
     pub fn is_journalled(&self) -> bool {
         const ABORT: i64 = 2;
-        self.operands_of(&["Halt", "HaltIfNull"]).any(|[_, action]| action == ABORT)
+        self.operands_of(&["Halt", "HaltIfNull"])
+            .any(|[_, action]| action == ABORT)
     }
 
     pub fn fills_an_index(&self) -> bool {
@@ -50,12 +54,17 @@ impl Program {
         if is_observed || may_fail && !self.is_journalled() {
             return Ok(false);
         }
-        let written = self.operands_of(&["Transaction"]).find(|&[_, writes]| writes != 0);
-        let schema = written.and_then(|[number, _]| database.schemas().into_iter().nth(number as usize));
+        let written = self
+            .operands_of(&["Transaction"])
+            .find(|&[_, writes]| writes != 0);
+        let schema =
+            written.and_then(|[number, _]| database.schemas().into_iter().nth(number as usize));
         let Some(pragma) = schema.map(|schema| sql!("PRAGMA ", quote_name(schema), ".")) else {
             return Ok(false);
         };
-        let is_off = database.rows(sql!(pragma, "journal_mode"), &[], |row| row.value(0).bytes() == b"off")?;
+        let is_off = database.rows(sql!(pragma, "journal_mode"), &[], |row| {
+            row.value(0).bytes() == b"off"
+        })?;
         let most_pages = database.integer(sql!(pragma, "max_page_count"))?;
         Ok(is_off == [false] && most_pages >= Some(USUAL_MOST_PAGES))
     }

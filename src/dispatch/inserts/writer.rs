@@ -22,7 +22,9 @@ pub(super) fn has_tight_limits(database: &Database) -> bool {
         (ffi::SQLITE_LIMIT_EXPR_DEPTH, 10),
         (ffi::SQLITE_LIMIT_FUNCTION_ARG, 3),
     ];
-    needs.into_iter().any(|(limit, least)| database.limit(limit, None) < least)
+    needs
+        .into_iter()
+        .any(|(limit, least)| database.limit(limit, None) < least)
 }
 
 pub(super) struct Writer<'a> {
@@ -131,4 +133,3 @@ fn is_fault_of_a_row(failed: &Failed) -> bool {
         FailureKind::Constraint | FailureKind::Runtime
     )
 }
-

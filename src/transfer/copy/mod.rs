@@ -8,6 +8,7 @@ use std::sync::Arc;
 pub(crate) use clone::clone;
 pub(crate) use target::Target;
 
+use super::dump::is_malformed;
 use crate::db::{Access, Database, Open, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
@@ -52,12 +53,19 @@ pub(crate) fn restore(
     name: &str,
 ) -> Result<(), Failed> {
     source.set_busy_timeout(database.busy_timeout().max(LEAST_WAIT_MILLIS));
-    let restored = source.snapshot(b"main").and_then(|_snapshot| {
-        check_source(source, name)?;
-        database.copy_pages(schema, source, b"main")
-    });
+    let refusal = |reason: &str| {
+        let message = format!("cannot restore from \"{name}\": {reason}");
+        Failed::new(FailureKind::Corrupt, message)
+    };
+    let restored = source
+        .snapshot(b"main")
+        .and_then(|_snapshot| match flaw(source)? {
+            Some(flaw) => Err(refusal(&flaw)),
+            None => database.copy_pages(schema, source, b"main"),
+        });
     restored.map_err(|failed| match failed.kind() {
         FailureKind::Busy => failed.reworded("source database is busy"),
+        _ if is_malformed(&failed) => refusal(failed.message()),
         _ => failed,
     })
 }
@@ -65,23 +73,30 @@ pub(crate) fn restore(
 /// sqlite3 waits this long for the source, whatever the timeout.
 const LEAST_WAIT_MILLIS: i32 = 300;
 
-fn check_source(source: &Database, name: &str) -> Result<(), Failed> {
-    let refusal = |reason: &str| {
-        Failed::new(
-            FailureKind::Corrupt,
-            format!("cannot restore from \"{name}\": {reason}"),
+/// Why `source` must not take the place of another database.
+fn flaw(source: &Database) -> Result<Option<String>, Failed> {
+    let setting = |name| {
+        Ok::<_, Failed>(
+            source
+                .integer(format!("PRAGMA {name}"))?
+                .unwrap_or(0)
+                .unsigned_abs(),
         )
     };
+    let (pages, page_size) = (setting("page_count")?, setting("page_size")?.max(1));
     // Even the backup of an empty database has a page.
-    if source.integer("PRAGMA page_count")? == Some(0) {
-        return Err(refusal("it holds no database"));
+    if pages == 0 {
+        return Ok(Some("it holds no database".into()));
     }
-    match first_damage(source) {
-        Ok(None) => Ok(()),
-        Ok(Some(damage)) => Err(refusal(&format!("it is damaged: {damage}"))),
-        Err(failed) if failed.kind() == FailureKind::Corrupt => Err(refusal(failed.message())),
-        Err(failed) => Err(failed),
+    // The engine fills up a last page with zeros, and then no check can tell.
+    let size = source
+        .file("main")
+        .and_then(|file| file.metadata().ok())
+        .map(|file| file.len());
+    if size.is_some_and(|size| size < pages * page_size && !size.is_multiple_of(page_size)) {
+        return Ok(Some("it was cut short".into()));
     }
+    Ok(first_damage(source)?.map(|damage| format!("it is damaged: {damage}")))
 }
 
 fn first_damage(source: &Database) -> Result<Option<String>, Failed> {

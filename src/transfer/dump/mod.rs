@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::io::Write;
 
 pub(crate) use object::{Kind, Object};
-pub(crate) use salvage::{despite_damage, salvage};
+pub(crate) use salvage::{despite_damage, is_malformed, salvage};
 pub(crate) use script::{DEFENSIVE_WARNING, definition, for_a_shell, schema_entry};
 pub(crate) use table::{
     KeyColumn, Rowid, Table, current_row, index_columns, listed, spelled, unique_indexes,

@@ -14,18 +14,20 @@ const BLIND_SPLITS: u32 = 10;
 
 type Take<'a> = dyn FnMut(&[Value<'_>]) -> Result<(), Failed> + 'a;
 
+/// Whether the engine met damage in what is otherwise a database.
+pub(crate) fn is_malformed(failed: &Failed) -> bool {
+    failed
+        .engine_code()
+        .is_some_and(|code| code & 0xff == ffi::SQLITE_CORRUPT)
+}
+
 /// Runs `work`. If the file is cut short or its schema is damaged, has the engine overlook that,
 /// and tells `work` what was overlooked.
 pub(crate) fn despite_damage<T>(database: &Database, work: impl FnOnce(Option<Failed>) -> T) -> T {
     let loaded = database
         .prepare("SELECT 1 FROM main.sqlite_schema")
         .map(drop);
-    let is_damage = |failed: &Failed| {
-        failed
-            .engine_code()
-            .is_some_and(|code| code & 0xff == ffi::SQLITE_CORRUPT)
-    };
-    let Some(damage) = loaded.err().filter(is_damage) else {
+    let Some(damage) = loaded.err().filter(is_malformed) else {
         return work(None);
     };
     database.with_switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
