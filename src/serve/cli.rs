@@ -22,7 +22,7 @@ pub(super) fn command() -> Command {
         .about("Serve SQLite databases to AI agents")
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommand(mcp())
+        .subcommands([mcp(), http(), token()])
 }
 
 fn mcp() -> Command {
@@ -42,6 +42,80 @@ fn mcp() -> Command {
         .arg(flag("write", "Allow `execute`, `import` and `export`"))
         .arg(flag("readonly", "Allow no writes (the default)").conflicts_with("write"))
         .args(settings_options())
+}
+
+fn http() -> Command {
+    let transport = [
+        path(
+            "tls-cert",
+            "FILE",
+            "Speak HTTPS with this PEM certificate chain",
+        )
+        .requires("tls-key"),
+        path("tls-key", "FILE", "The certificate's PEM private key").requires("tls-cert"),
+        flag(
+            "behind-proxy",
+            "A proxy provides TLS, so any address may be listened on",
+        ),
+        valued(
+            "public-url",
+            "URL",
+            "Where clients reach the server, if that is not ADDR",
+        ),
+    ];
+    let load = [
+        count("max-calls", "Calls at once for each tenant").default_value("8"),
+        count("max-open", "Open databases, for all tenants together").default_value("128"),
+        count("max-rate", "Requests a second for each caller").default_value("200"),
+        seconds(
+            "keep-tasks",
+            "86400",
+            "How long an A2A task is kept after its last change",
+        ),
+    ];
+    Command::new("http")
+        .about("Serve a team: MCP at /mcp and an A2A agent, with tokens and tenants")
+        .arg(
+            valued("listen", "ADDR", "HOST:PORT, or a port on loopback")
+                .default_value("127.0.0.1:8765"),
+        )
+        .arg(path("root", "DIR", "Each tenant's files are in DIR/TENANT").required(true))
+        .arg(path("callers", "FILE", "The file that `token` writes").required(true))
+        .arg(path(
+            "audit",
+            "FILE",
+            "Append a line of JSON for each operation",
+        ))
+        .arg(path(
+            "tasks",
+            "FILE",
+            "The database of A2A tasks [default: DIR/.tasks.db]",
+        ))
+        .args(transport.map(|option| option.help_heading("Beyond loopback")))
+        .args(settings_options())
+        .args(load.map(|option| option.help_heading("Limits")))
+}
+
+fn token() -> Command {
+    Command::new("token")
+        .about("Print a new bearer token for a caller, or revoke theirs")
+        .arg(
+            Arg::new("name")
+                .value_name("NAME")
+                .required(true)
+                .help("The caller"),
+        )
+        .arg(
+            valued("tenant", "T", "The tenant whose databases they reach")
+                .required_unless_present("revoke"),
+        )
+        .arg(flag("write", "Let them write without approval"))
+        .arg(flag("approver", "Let them approve other callers' writes"))
+        .arg(
+            flag("revoke", "End their token, also on a running server")
+                .conflicts_with_all(["write", "approver"]),
+        )
+        .arg(path("callers", "FILE", "Where the tokens' hashes are kept").required(true))
 }
 
 fn settings_options() -> [Arg; 8] {
@@ -73,7 +147,7 @@ fn settings_options() -> [Arg; 8] {
         seconds(
             "expire",
             "600",
-            "How long a question or a link to a result stays good",
+            "How long a question, an approval or a link stays good",
         ),
     ]
     .map(|option| option.help_heading("Limits"))

@@ -1,6 +1,6 @@
 //! The call context: all that an operation knows of its caller, whichever protocol they speak.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
@@ -14,8 +14,8 @@ use super::schemas::schema_of;
 use super::service::Service;
 use super::settings::Settings;
 use super::space::Space;
+use super::team::audit::{Audit, Entry, Outcome};
 use super::values::Typing;
-use crate::db::Database;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::os::lock;
@@ -24,6 +24,7 @@ use crate::os::lock;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Client {
     pub shows_forms: bool,
+    pub opens_urls: bool,
     pub typing: Typing,
 }
 
@@ -39,6 +40,9 @@ pub(super) struct Ctx {
     engine: Mutex<Option<Arc<Guard>>>,
     answers: Mutex<Answers>,
     attached: Mutex<Vec<Content>>,
+    entry: Option<Entry>,
+    /// The audit log says already that this call went well.
+    is_logged: AtomicBool,
 }
 
 impl Ctx {
@@ -47,6 +51,7 @@ impl Ctx {
         space: Space,
         client: Client,
         answers: Vec<Answer>,
+        entry: Option<Entry>,
         cancel: CancellationToken,
     ) -> Self {
         Self {
@@ -57,6 +62,8 @@ impl Ctx {
             engine: Mutex::default(),
             answers: Mutex::new(Answers::new(answers)),
             attached: Mutex::default(),
+            entry,
+            is_logged: AtomicBool::new(false),
         }
     }
 
@@ -100,6 +107,17 @@ impl Ctx {
         lock(&self.answers).take(question, |fields| T::deserialize(fields).ok())
     }
 
+    /// Sends the user to `url`, for a step that must not pass through the agent. `true` says only
+    /// that they agreed to go: the operation must check what happened there, and may ask again.
+    pub(super) fn ask_url(&self, key: &str, message: &str, url: &str) -> Result<bool, NeedsInput> {
+        let question = Question {
+            key: key.into(),
+            message: message.into(),
+            manner: Manner::Url(url.into()),
+        };
+        Ok(lock(&self.answers).take(question, |_| Some(()))?.is_some())
+    }
+
     /// Whether the user has answered a question with this key. An operation that no longer needs to
     /// ask must still heed them.
     pub(super) fn was_asked(&self, key: &str) -> bool {
@@ -115,13 +133,36 @@ impl Ctx {
         std::mem::take(&mut lock(&self.attached))
     }
 
-    /// Commits the open transaction, unless the call is cancelled. A later cancel comes too late.
-    pub(super) fn commit(&self, database: &Database) -> Result<(), Problem> {
+    /// Makes a change of `rows` rows last, unless the call is cancelled; a later cancel comes too
+    /// late. The audit log is written first, so that no change is ever missing from it.
+    pub(super) fn commit(
+        &self,
+        rows: u64,
+        commit: impl FnOnce() -> Result<(), Failed>,
+    ) -> Result<(), Problem> {
         self.stop_watching();
         if self.is_cancelled() {
             return Err(Failed::interrupted().into());
         }
-        Ok(database.execute("COMMIT")?)
+        if let Some((audit, entry)) = self.audit() {
+            audit.write(entry, Outcome::Ok, Some(rows))?;
+            audit.sync()?;
+        }
+        commit()?;
+        self.is_logged.store(true, Relaxed);
+        Ok(())
+    }
+
+    /// Writes how the call ended to the audit log, unless `commit` has.
+    pub(super) fn log_end(&self, outcome: Outcome, rows: Option<u64>) -> Result<(), Problem> {
+        match self.audit().filter(|_| !self.is_logged.load(Relaxed)) {
+            Some((audit, entry)) => audit.write(entry, outcome, rows),
+            None => Ok(()),
+        }
+    }
+
+    fn audit(&self) -> Option<(&Audit, &Entry)> {
+        self.service.audit().zip(self.entry.as_ref())
     }
 
     /// Cancels the call, and stops the statement that it is running.

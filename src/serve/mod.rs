@@ -3,9 +3,11 @@
 //! A protocol resolves its caller to a [`space::Space`] and hands a call to the
 //! [`service::Service`], which runs the tool on a thread with a [`ctx::Ctx`].
 
+mod a2a;
 mod cli;
 mod content;
 mod ctx;
+mod http;
 mod keeping;
 mod local;
 mod mcp;
@@ -18,10 +20,15 @@ mod secret;
 mod service;
 mod settings;
 mod space;
+mod stamp;
+mod team;
 mod tools;
 mod values;
 
 use std::ffi::OsString;
+use std::fmt;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -31,12 +38,18 @@ use tokio::runtime::Builder;
 
 use self::service::{CALLS_AT_ONCE, OPERATION_STACK, Service};
 use self::space::Rights;
+use self::team::callers;
 
 /// The whole of the `litesh-serve` program.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let matches = cli::command().get_matches_from(arguments);
     match matches.subcommand() {
         Some(("mcp", matches)) => serve_locally(matches)?,
+        Some(("http", matches)) => {
+            let server = http::serve(http::Options::from(matches)?, cli::settings(matches)?);
+            block_on(Builder::new_multi_thread(), server)?;
+        }
+        Some(("token", matches)) => change_token(matches)?,
         _ => anyhow::bail!("no command given"),
     }
     Ok(ExitCode::SUCCESS)
@@ -55,9 +68,44 @@ fn serve_locally(matches: &ArgMatches) -> anyhow::Result<()> {
         let cannot = || format!("cannot serve \"{}\"", space.project.name);
         pool::open(&space, pool::Purpose::Read, &settings).with_context(cannot)?;
     }
-    let service = Service::new(settings, pool::Pool::new(2 * CALLS_AT_ONCE as usize));
-    let server = mcp::Mcp::new(service, space);
+    let service = Service::new(settings, pool::Pool::new(2 * CALLS_AT_ONCE as usize), None);
+    let server = mcp::Mcp::new(service, mcp::Identity::Local(space));
     block_on(Builder::new_current_thread(), server.serve_stdio())
+}
+
+fn change_token(matches: &ArgMatches) -> anyhow::Result<()> {
+    let file: PathBuf = cli::given(matches, "callers")?;
+    let name: String = cli::given(matches, "name")?;
+    if matches.get_flag("revoke") {
+        let tenant = matches.get_one::<String>("tenant");
+        return callers::revoke(&file, &name, tenant.map(String::as_str));
+    }
+    let member = callers::Member {
+        name,
+        tenant: cli::given(matches, "tenant")?,
+        write: matches.get_flag("write"),
+        approver: matches.get_flag("approver"),
+        token_sha256: String::new(),
+    };
+    let (token, replaced) = callers::issue(&file, member)?;
+    if replaced {
+        log(format_args!("this caller's earlier token no longer works"));
+    }
+    writeln!(io::stdout(), "{token}").context("cannot print the token")
+}
+
+/// Tells the operator. A server does not stop because nobody is listening.
+fn log(message: fmt::Arguments<'_>) {
+    let _ = writeln!(io::stderr(), "litesh-serve: {message}");
+}
+
+/// Options that create a file which only its owner can read.
+fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.create(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
 }
 
 fn block_on(
@@ -76,7 +124,7 @@ fn block_on(
 
 /// Catches SIGINT and SIGTERM from now on. The result is ready once one has come.
 #[cfg(unix)]
-fn termination() -> std::io::Result<impl Future<Output = ()>> {
+fn termination() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
@@ -89,7 +137,7 @@ fn termination() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn termination() -> std::io::Result<impl Future<Output = ()>> {
+fn termination() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }

@@ -6,7 +6,6 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use rusqlite::ffi;
 
@@ -15,6 +14,7 @@ use super::problem::{Kind, Problem};
 use super::screen;
 use super::settings::Settings;
 use super::space::{Rights, Space};
+use super::stamp::Stamp;
 use crate::db::{self, Database};
 use crate::error::Failed;
 use crate::os::lock;
@@ -42,31 +42,24 @@ pub(super) struct Pool {
 struct State {
     lent: usize,
     /// The longest unused comes first.
-    idle: VecDeque<(Stamp, Context)>,
+    idle: VecDeque<(Opened, Context)>,
 }
 
-/// Tells a file from what is later put in its place, which an open connection would not notice.
+/// The file that a `Context` was opened on. It would not notice another put in its place.
 #[derive(PartialEq)]
-struct Stamp {
+struct Opened {
     root: Option<PathBuf>,
     path: PathBuf,
-    length: u64,
-    modified: Option<SystemTime>,
-    #[cfg(unix)]
-    inode: u64,
+    stamp: Stamp,
 }
 
-impl Stamp {
+impl Opened {
     fn of(space: &Space) -> Option<Self> {
         let path = space.project.path.clone()?;
-        let file = path.metadata().ok()?;
         Some(Self {
             root: space.root_path().map(Path::to_owned),
+            stamp: Stamp::of(&path)?,
             path,
-            length: file.len(),
-            modified: file.modified().ok(),
-            #[cfg(unix)]
-            inode: std::os::unix::fs::MetadataExt::ino(&file),
         })
     }
 }
@@ -80,7 +73,7 @@ impl Pool {
     }
 
     /// Takes a place among the open databases, and an idle `Context` on `wanted` if there is one.
-    fn take_place(&self, wanted: Option<&Stamp>) -> Result<(Place<'_>, Option<Context>), Problem> {
+    fn take_place(&self, wanted: Option<&Opened>) -> Result<(Place<'_>, Option<Context>), Problem> {
         let mut state = lock(&self.state);
         if state.lent == self.most_open {
             let message = format!(
@@ -92,8 +85,8 @@ impl Pool {
         state.lent += 1;
         let mut found = None;
         if let Some(wanted) = wanted {
-            (state.idle).retain(|(stamp, _)| stamp == wanted || stamp.path != wanted.path);
-            let place = state.idle.iter().rposition(|(stamp, _)| stamp == wanted);
+            (state.idle).retain(|(file, _)| file == wanted || file.path != wanted.path);
+            let place = state.idle.iter().rposition(|(file, _)| file == wanted);
             found = place.and_then(|place| state.idle.remove(place));
         }
         if state.lent + state.idle.len() > self.most_open {
@@ -112,7 +105,7 @@ impl Pool {
 /// One of the pool's open databases. What is left in `keep` stays open for another call.
 struct Place<'a> {
     pool: &'a Pool,
-    keep: Option<(Stamp, Context)>,
+    keep: Option<(Opened, Context)>,
 }
 
 impl Drop for Place<'_> {
@@ -131,14 +124,14 @@ impl Ctx {
         work: impl FnOnce(&mut Context) -> Result<T, E>,
     ) -> Result<T, E> {
         let space = self.space();
-        let stamp = Stamp::of(space);
+        let file = Opened::of(space);
         let creates =
             space.project.may_create && matches!(purpose, Purpose::Write | Purpose::Rehearse);
-        if stamp.is_none() && !creates {
+        if file.is_none() && !creates {
             return Err(space.no_database().into());
         }
-        let stamp = stamp.filter(|_| purpose == Purpose::Read);
-        let (mut place, idle) = self.service().pool.take_place(stamp.as_ref())?;
+        let file = file.filter(|_| purpose == Purpose::Read);
+        let (mut place, idle) = self.service().pool.take_place(file.as_ref())?;
         let mut context = match idle {
             Some(context) => context,
             None => open(space, purpose, self.settings())?,
@@ -148,10 +141,11 @@ impl Ctx {
             .map_err(E::from)
             .and_then(|()| work(&mut context));
         self.stop_watching();
-        if let Some(stamp) = stamp
+        if let Some(file) = file
+            && outcome.is_ok()
             && holds_no_lock(&context)
         {
-            place.keep = Some((stamp, context));
+            place.keep = Some((file, context));
         }
         outcome
     }
@@ -232,6 +226,9 @@ pub(super) fn open(
     db::limit_memory(context.guard(), Some(settings.memory_bytes as u64));
     let database = context.database()?;
     database.set_busy_timeout(LOCK_WAIT_MILLIS);
+    // The engine's heap is one for the process, so no single value may take all of it.
+    let longest = i32::try_from(settings.memory_bytes / 4).unwrap_or(i32::MAX);
+    database.limit(ffi::SQLITE_LIMIT_LENGTH, Some(longest));
     if purpose == Purpose::Read {
         screen::hold_to_reading(database);
     }

@@ -73,6 +73,10 @@ impl Problem {
         Self::new(Kind::InvalidArguments, message)
     }
 
+    pub(super) fn declined(what: impl fmt::Display) -> Self {
+        Self::new(Kind::Declined, format!("{what}; nothing was changed"))
+    }
+
     pub(super) fn suggest(mut self, suggestion: impl Into<String>) -> Self {
         self.suggestion = Some(clipped(suggestion.into(), LONGEST_MESSAGE));
         self
@@ -125,6 +129,7 @@ impl std::error::Error for Problem {}
 impl From<Failed> for Problem {
     fn from(failed: Failed) -> Self {
         let kind = match failed.kind() {
+            _ if failed.engine_code() == Some(rusqlite::ffi::SQLITE_TOOBIG) => Kind::Limit,
             FailureKind::Sql => Kind::Sql,
             FailureKind::Runtime => Kind::Runtime,
             FailureKind::Constraint => Kind::Constraint,

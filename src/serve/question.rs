@@ -17,6 +17,8 @@ pub(super) struct Question {
 pub(super) enum Manner {
     /// By filling in a form with this JSON Schema.
     Form(Map<String, Value>),
+    /// By going to this page, for a step that must not pass through the agent.
+    Url(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +51,14 @@ pub(super) struct NeedsInput {
 }
 
 impl NeedsInput {
+    /// The question once it is too old for a yes to count.
+    pub(super) fn expired(self) -> Self {
+        Self {
+            question: Answer::stale(self.question.key, None).question,
+            earlier: Vec::new(),
+        }
+    }
+
     /// All the answers for the operation's next run.
     pub(super) fn answered(self, fields: Option<Map<String, Value>>) -> Vec<Answer> {
         let mut answers = self.earlier;

@@ -20,11 +20,16 @@ use super::question::Answer;
 use super::secret::digest;
 use super::settings::Settings;
 use super::space::Space;
+use super::team::Team;
+use super::team::audit::{Audit, Entry, Outcome, Trace};
 use super::tools::{Access, FULL_RESULT, Tool};
 
+const SHUTTING_DOWN: &str = "the server is shutting down";
 const PROGRESS_EVERY: Duration = Duration::from_millis(400);
 /// The engine forgets an interrupt that comes between two statements, so it is repeated.
 const INTERRUPT_EVERY: Duration = Duration::from_millis(50);
+/// A single function call in SQL cannot be interrupted, and must not keep the process alive.
+const LONGEST_UNDO: Duration = Duration::from_secs(20);
 /// The engine's parser and the regular expressions recurse as deep as they do in the shell.
 pub(super) const OPERATION_STACK: usize = 8 << 20;
 pub(super) const CALLS_AT_ONCE: u32 = 8;
@@ -37,6 +42,7 @@ pub(super) struct Call {
     pub arguments: Map<String, Value>,
     pub answers: Vec<Answer>,
     pub client: Client,
+    pub trace: Trace,
 }
 
 impl Call {
@@ -53,6 +59,7 @@ impl Call {
             arguments,
             answers: Vec::new(),
             client: Client::default(),
+            trace: Trace::default(),
         }
     }
 
@@ -63,12 +70,28 @@ impl Call {
         digest(&call.to_string())
     }
 
+    /// Takes `db` out of the arguments, unless it is refused.
     fn choose_project(&mut self) -> Result<(), Problem> {
-        match self.arguments.shift_remove("db") {
-            None => Ok(()),
-            Some(Value::String(db)) if db.is_empty() => Ok(()),
-            Some(Value::String(db)) => self.space.choose(&db),
-            Some(_) => Err(Problem::invalid("`db` must be a string")),
+        match self.arguments.get("db") {
+            None => {}
+            Some(Value::String(db)) if db.is_empty() => {}
+            Some(Value::String(db)) => self.space.choose(db)?,
+            Some(_) => return Err(Problem::invalid("`db` must be a string")),
+        }
+        self.arguments.shift_remove("db");
+        Ok(())
+    }
+
+    fn audit_entry(&self) -> Entry {
+        let text = |name: &str| self.arguments.get(name)?.as_str().map(str::to_owned);
+        Entry {
+            caller: self.space.caller.clone(),
+            database: text("db").unwrap_or_else(|| self.space.project.name.clone()),
+            operation: self.tool.name,
+            sql: text("sql").or_else(|| text("input")),
+            table: text("table"),
+            file: text("file").or_else(|| text("path")),
+            trace: self.trace.clone(),
         }
     }
 }
@@ -81,9 +104,11 @@ pub(super) struct Reply {
 pub(super) struct Service {
     pub settings: Settings,
     pub pool: Pool,
+    /// `None` on a server for one user.
+    pub team: Option<Arc<Team>>,
     /// The arguments of truncated queries, by the names in their links.
     pub links: Keeping<Map<String, Value>>,
-    /// First come, first served, and a write runs alone: a client that sends several calls without
+    /// One user's calls go in turn, and a write runs alone: a client that sends several without
     /// waiting sees them take effect in that order.
     turns: Semaphore,
     calls: TaskTracker,
@@ -91,15 +116,20 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub(super) fn new(settings: Settings, pool: Pool) -> Arc<Self> {
+    pub(super) fn new(settings: Settings, pool: Pool, team: Option<Arc<Team>>) -> Arc<Self> {
         Arc::new(Self {
             links: Keeping::new(settings.lifetime),
             settings,
             pool,
+            team,
             turns: Semaphore::new(CALLS_AT_ONCE as usize),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
         })
+    }
+
+    pub(super) fn audit(&self) -> Option<&Audit> {
+        self.team.as_ref()?.audit.as_ref()
     }
 
     /// The call that makes the CSV behind a link, if `file` names one of this caller's.
@@ -111,22 +141,32 @@ impl Service {
     /// Starts `call`. It is cancelled by `cancel`, or by dropping what is returned.
     pub(super) fn start(self: &Arc<Self>, mut call: Call, cancel: &CancellationToken) -> Running {
         let cancel = cancel.child_token();
-        let allowed = call.tool.allowed_in(&call.space);
-        let ready = allowed.and_then(|()| call.choose_project());
+        let ready = call.tool.allowed_in(&call.space).and(call.choose_project());
+        let entry = self.audit().map(|_| call.audit_entry());
         let ctx = Ctx::new(
             Arc::clone(self),
             call.space,
             call.client,
             call.answers,
+            entry,
             cancel.clone(),
         );
         let ctx = Arc::new(ctx);
         let watched = Arc::clone(&ctx);
         // A task of its own sees the operation to its end, whatever becomes of the client.
         let outcome = self.calls.spawn(async move {
-            ready?;
-            let service = watched.service();
-            service.supervise(&watched, call.tool, call.arguments).await
+            let outcome = match ready {
+                Ok(()) => {
+                    watched
+                        .service()
+                        .admit(&watched, call.tool, call.arguments)
+                        .await
+                }
+                Err(refusal) => Err(refusal.into()),
+            };
+            let (logged, rows) = summary(&outcome);
+            watched.log_end(logged, rows)?;
+            outcome
         });
         Running {
             ctx,
@@ -141,7 +181,35 @@ impl Service {
         self.calls.close();
         if timeout(grace, self.calls.wait()).await.is_err() {
             self.stopping.cancel();
-            self.calls.wait().await;
+            if timeout(LONGEST_UNDO, self.calls.wait()).await.is_err() {
+                super::log(format_args!(
+                    "a call would not stop; its journal will undo any write"
+                ));
+            }
+        }
+    }
+
+    async fn admit(
+        &self,
+        ctx: &Arc<Ctx>,
+        tool: &'static Tool,
+        arguments: Map<String, Value>,
+    ) -> Result<Reply, Stop> {
+        if let Some(team) = &self.team {
+            if self.calls.is_closed() {
+                return Err(Problem::new(Kind::Busy, SHUTTING_DOWN).into());
+            }
+            let _place = team.tenants.admit(&ctx.space().caller.tenant)?;
+            return self.supervise(ctx, tool, arguments).await;
+        }
+        let turns = match tool.access {
+            Access::Reads => 1,
+            Access::Writes | Access::WritesIfApproved => CALLS_AT_ONCE,
+        };
+        tokio::select! {
+            biased;
+            why = self.cancellation(ctx) => Err(why.into()),
+            _turn = self.turns.acquire_many(turns) => self.supervise(ctx, tool, arguments).await,
         }
     }
 
@@ -151,15 +219,6 @@ impl Service {
         tool: &'static Tool,
         arguments: Map<String, Value>,
     ) -> Result<Reply, Stop> {
-        let turns = match tool.access {
-            Access::Reads => 1,
-            Access::Writes => CALLS_AT_ONCE,
-        };
-        let _turn = tokio::select! {
-            biased;
-            why = self.cancellation(ctx) => return Err(why.into()),
-            turn = self.turns.acquire_many(turns) => turn,
-        };
         let working = Arc::clone(ctx);
         let mut job = tokio::task::spawn_blocking(move || operate(&working, tool, arguments));
         let why = tokio::select! {
@@ -180,7 +239,7 @@ impl Service {
     async fn cancellation(&self, ctx: &Ctx) -> Problem {
         let why = tokio::select! {
             () = ctx.cancelled() => "the call was cancelled",
-            () = self.stopping.cancelled() => "the server is shutting down",
+            () = self.stopping.cancelled() => SHUTTING_DOWN,
         };
         Problem::new(Kind::Cancelled, format!("{why}; nothing was changed"))
     }
@@ -200,6 +259,21 @@ fn operate(ctx: &Ctx, tool: &Tool, arguments: Map<String, Value>) -> Result<Repl
         result,
         attached: ctx.take_attached(),
     })
+}
+
+/// What the audit log says of an outcome: how it ended, and the rows returned or changed.
+fn summary(outcome: &Result<Reply, Stop>) -> (Outcome, Option<u64>) {
+    match outcome {
+        Ok(Reply { result, .. }) if result["committed"] == false => {
+            (Outcome::RolledBack, result["changes"].as_u64())
+        }
+        Ok(Reply { result, .. }) => (
+            Outcome::Ok,
+            result["rows"].as_array().map(|rows| rows.len() as u64),
+        ),
+        Err(Stop::Failed(problem)) => (Outcome::Failed(problem.kind), None),
+        Err(Stop::NeedsInput(_)) => (Outcome::InputRequired, None),
+    }
 }
 
 fn joined(ended: Result<Result<Reply, Stop>, tokio::task::JoinError>) -> Result<Reply, Stop> {

@@ -16,9 +16,10 @@ pub(super) const DATA_EXTENSIONS: [&str; 18] = [
 const DATABASE_EXTENSIONS: [&str; 4] = ["db", "sqlite", "sqlite3", "db3"];
 const MOST_LISTED: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub(super) struct Caller {
     pub tenant: String,
+    #[serde(rename = "caller")]
     pub user: String,
 }
 
@@ -37,6 +38,8 @@ pub(super) struct Project {
 pub(super) enum Rights {
     /// The server changes no file, for anybody.
     ReadOnlyServer,
+    /// This caller writes only what an approver allows.
+    Read,
     Write,
 }
 

@@ -19,6 +19,7 @@ pub(super) const LARGEST_EXACT: u64 = (1 << 53) - 1;
 pub(super) enum Typing {
     #[default]
     WhereNeeded,
+    Always,
 }
 
 pub(super) fn to_json(value: Value<'_>, typing: Typing) -> Json {
@@ -135,7 +136,10 @@ mod tests {
                 Value::Text(&bytes),
                 Value::Blob(&bytes),
             ] {
-                let text = to_json(value, Typing::WhereNeeded).to_string();
+                let typing = *random
+                    .choice(&[Typing::WhereNeeded, Typing::Always])
+                    .unwrap();
+                let text = to_json(value, typing).to_string();
                 let json = serde_json::from_str(&text).unwrap();
                 assert_eq!(from_json(&json, &mut Vec::new()), Ok(value), "{text}");
             }

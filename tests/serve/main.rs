@@ -1,10 +1,16 @@
 //! `litesh-serve`, driven from outside as its clients drive it.
 #![cfg(all(feature = "serve", unix))]
 
+mod a2a;
+mod approval;
 mod asking;
 mod client;
 mod files;
 mod folder;
+mod gate;
+mod load;
 mod reading;
+mod team;
+mod tokens;
 mod wire;
 mod writing;

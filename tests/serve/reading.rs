@@ -19,6 +19,9 @@ async fn every_tool_has_schemas_and_annotations_in_both_eras() {
         assert_eq!(json!(names), json!(expected));
         for tool in tools {
             assert_eq!(tool["outputSchema"]["type"], "object");
+            // The TypeScript client refuses the whole list over one schema that is just `true`.
+            let results = tool["outputSchema"]["properties"].as_object().unwrap();
+            assert!(results.values().all(Value::is_object), "{tool}");
             let properties = tool["inputSchema"]["properties"].as_object().unwrap();
             assert!(properties.contains_key("db"));
             assert!(properties.values().all(|p| p["description"].is_string()));

@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 use super::{Mcp, Request, replies};
 use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::question::{Answer, Manner, NeedsInput, Question};
+use crate::serve::secret::random_name;
 use crate::serve::service::Call;
 
 /// A client that answers without a person would otherwise be asked for ever.
@@ -72,7 +73,8 @@ impl Mcp {
         reported: &mut f64,
     ) -> Result<CallToolResponse, NeedsInput> {
         let offered = request.client_capabilities().and_then(|c| c.elicitation);
-        call.client.shows_forms = offered.is_some_and(|modes| modes.supports_form());
+        call.client.shows_forms = offered.as_ref().is_some_and(|modes| modes.supports_form());
+        call.client.opens_urls = offered.is_some_and(|modes| modes.supports_url());
         match self.run(call, request, reported).await {
             Ok(reply) => Ok(replies::success(reply, request)),
             Err(Stop::Failed(problem)) => Ok(replies::failure(&problem)),
@@ -152,6 +154,12 @@ fn elicitation(question: &Question) -> Result<ElicitRequest, Problem> {
             meta: None,
             message,
             requested_schema: ElicitationSchema::from_json_schema(schema.clone())?,
+        },
+        Manner::Url(url) => ElicitRequestParams::UrlElicitationParams {
+            meta: None,
+            message,
+            url: url.clone(),
+            elicitation_id: random_name()?,
         },
     };
     Ok(ElicitRequest::new(params))

@@ -9,6 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context as _;
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
+use http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ErrorData, Implementation,
     ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
@@ -22,6 +25,8 @@ use super::keeping::Keeping;
 use super::problem::Stop;
 use super::service::{Call, Event, Reply, Service};
 use super::space::Space;
+use super::team::Team;
+use super::team::audit::Trace;
 use super::tools::{self, TOOLS};
 
 type Request = RequestContext<RoleServer>;
@@ -30,19 +35,28 @@ const INSTRUCTIONS: &str = "A SQLite database. Call `schema` first to learn its 
     read and `execute` to write. Put values in `params`, not in the SQL. Calls share no state: no \
     transaction, pragma or temporary table lasts beyond its call.";
 
+/// How a server knows who is calling.
+#[derive(Clone)]
+pub(super) enum Identity {
+    /// Whoever started the process.
+    Local(Space),
+    /// The holder of the token in each HTTP request.
+    Token(Arc<Team>),
+}
+
 #[derive(Clone)]
 pub(super) struct Mcp {
     service: Arc<Service>,
-    space: Space,
+    identity: Identity,
     questions: Arc<Keeping<asking::Pending>>,
 }
 
 impl Mcp {
-    pub(super) fn new(service: Arc<Service>, space: Space) -> Self {
+    pub(super) fn new(service: Arc<Service>, identity: Identity) -> Self {
         Self {
             questions: Arc::new(Keeping::new(service.settings.lifetime)),
             service,
-            space,
+            identity,
         }
     }
 
@@ -74,12 +88,29 @@ impl Mcp {
     }
 
     /// The one step that decides whom a request is from.
-    fn identify(&self, _request: &Request) -> Result<Space, ErrorData> {
-        Ok(self.space.clone())
+    fn identify(&self, request: &Request) -> Result<Space, ErrorData> {
+        let team = match &self.identity {
+            Identity::Local(space) => return Ok(space.clone()),
+            Identity::Token(team) => team,
+        };
+        let header = headers(request).and_then(|all| all.get(AUTHORIZATION)?.to_str().ok());
+        let member = header.and_then(|header| team.callers.bearer(header));
+        let member =
+            member.ok_or_else(|| ErrorData::invalid_request("the token is not valid", None))?;
+        let space = team.tenants.space_of(&member);
+        space.map_err(|problem| ErrorData::internal_error(problem.to_string(), None))
     }
 
     /// Runs one attempt at a call, passing on its progress if the client asked for that.
-    async fn run(&self, call: Call, request: &Request, reported: &mut f64) -> Result<Reply, Stop> {
+    async fn run(
+        &self,
+        mut call: Call,
+        request: &Request,
+        reported: &mut f64,
+    ) -> Result<Reply, Stop> {
+        if let Some(headers) = headers(request) {
+            call.trace = Trace::from_headers(headers, request.meta.get_traceparent());
+        }
         let before = *reported;
         let mut running = self.service.start(call, &request.ct);
         loop {
@@ -97,6 +128,10 @@ impl Mcp {
             }
         }
     }
+}
+
+fn headers(request: &Request) -> Option<&HeaderMap> {
+    request.extensions.get::<Parts>().map(|head| &head.headers)
 }
 
 fn speaks(request: &Request, revision: &ProtocolVersion) -> bool {

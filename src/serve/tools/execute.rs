@@ -3,14 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Operation;
 use super::params::Params;
 use super::rows::Rows;
-use super::script::{Effects, Tried, counted, try_out};
+use super::script::{Effects, Tried, try_out};
+use super::{Operation, approval};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
 use crate::serve::problem::{Kind, Problem, Stop, clipped};
+use crate::serve::space::Rights;
+use crate::serve::team::approvals::Request;
 use crate::serve::values::shorten;
+use crate::transfer::import::counted;
 
 /// Updating or deleting more rows than this needs the user's yes.
 const FEW_ROWS: u64 = 100;
@@ -51,6 +54,11 @@ impl Operation for Execute {
     type Output = Executed;
 
     fn run(self, ctx: &Ctx) -> Result<Executed, Stop> {
+        // The approver has read the SQL, and their yes is good for one run: it confirms too.
+        let is_approved = ctx.space().rights != Rights::Write;
+        if is_approved {
+            approval::require(ctx, &self.approval_request(ctx))?;
+        }
         let project = &ctx.space().project;
         if project.may_create && project.path.as_ref().is_some_and(|path| !path.exists()) {
             // A misspelt `db` must not leave an empty file behind.
@@ -61,9 +69,11 @@ impl Operation for Execute {
         }
         let tried = ctx.with_database(Purpose::Write, |database| {
             let tried = try_out(ctx, database, &self.sql, &self.params)?;
-            if !self.dry_run {
+            if !self.dry_run && !is_approved {
                 self.confirm(ctx, &tried.effects)?;
-                ctx.commit(database)?;
+            }
+            if !self.dry_run {
+                ctx.commit(tried.effects.changes, || database.execute("COMMIT"))?;
             }
             Ok::<_, Stop>(tried)
         })?;
@@ -104,15 +114,25 @@ impl Execute {
         );
         match ctx.ask(CONFIRM, &question)? {
             Some(Confirmation { confirm: true }) => Ok(()),
-            _ => Err(Problem::new(Kind::Declined, "the user declined; nothing was changed").into()),
+            _ => Err(Problem::declined("the user declined").into()),
         }
     }
 
     /// The SQL with its parameters, for a person to judge.
     fn shown(&self) -> String {
-        match &self.params {
-            Params::InOrder(values) if values.is_empty() => self.sql.clone(),
-            params => format!("{}\n\nParameters: {}", self.sql, serde_json::json!(params)),
+        match self.params.as_json() {
+            Some(params) => format!("{}\n\nParameters: {params}", self.sql),
+            None => self.sql.clone(),
+        }
+    }
+
+    fn approval_request(&self, ctx: &Ctx) -> Request {
+        Request {
+            caller: ctx.space().caller.clone(),
+            database: ctx.space().project.name.clone(),
+            sql: self.sql.clone(),
+            params: self.params.as_json(),
+            dry_run: self.dry_run,
         }
     }
 

@@ -71,7 +71,7 @@ impl Operation for Import {
             };
             database.execute("BEGIN IMMEDIATE")?;
             let done = import_auto(database, input, &target, &options, None)?;
-            ctx.commit(database)?;
+            ctx.commit(done.rows, || database.execute("COMMIT"))?;
             Ok::<_, Problem>(done)
         })?;
         Ok(Imported {
@@ -131,8 +131,7 @@ impl Operation for Export {
             let done = export(&guard, kind, &mut replacement.file(), |sink| {
                 statement.stream(sink).map(drop)
             })?;
-            guard.check()?;
-            replacement.commit()?;
+            ctx.commit(done.rows, || replacement.commit())?;
             Ok::<_, Problem>(done)
         })?;
         Ok(Exported {

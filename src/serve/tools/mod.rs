@@ -1,5 +1,6 @@
 //! The one table of tools. Listing, schemas, permission and dispatch all come from it.
 
+mod approval;
 mod documents;
 mod execute;
 mod files;
@@ -19,11 +20,20 @@ use serde_json::{Map, Value, json};
 
 pub(super) use documents::Document;
 
+use self::statements::{Verb, words};
 use super::ctx::Ctx;
 use super::problem::{Kind, Problem, Stop};
 use super::schemas::schema_of;
 use super::settings::Settings;
 use super::space::{Rights, Space};
+use crate::sql::statement_ranges;
+
+/// How a statement can begin if it is for `execute`. Words that are no SQL go to `query`, which
+/// says so without troubling an approver.
+const WRITING_WORDS: [&str; 11] = [
+    "alter", "analyze", "create", "delete", "drop", "insert", "pragma", "reindex", "replace",
+    "update", "with",
+];
 
 /// A tool's arguments, and what it does with them.
 trait Operation: DeserializeOwned + JsonSchema {
@@ -36,6 +46,8 @@ trait Operation: DeserializeOwned + JsonSchema {
 pub(super) enum Access {
     Reads,
     Writes,
+    /// It writes, and a caller without write rights can ask an approver.
+    WritesIfApproved,
 }
 
 pub(super) struct Tool {
@@ -62,7 +74,7 @@ pub(super) static QUERY: Tool = Tool::of::<query::Query>(
      data, use `execute`.",
 );
 
-pub(super) static EXECUTE: Tool = Tool::of::<execute::Execute>(
+static EXECUTE: Tool = Tool::of::<execute::Execute>(
     "execute",
     "Change the database",
     "Run SQLite statements that write (INSERT, UPDATE, DELETE, CREATE, ALTER, DROP), separated by \
@@ -70,7 +82,7 @@ pub(super) static EXECUTE: Tool = Tool::of::<execute::Execute>(
      The user is asked before anything is dropped, or more than 100 rows are updated or deleted. \
      Use RETURNING to get rows back, and `dry_run` to see the counts first.",
 )
-.writing();
+.with_access(Access::WritesIfApproved);
 
 static SCHEMA: Tool = Tool::of::<schema::Schema>(
     "schema",
@@ -92,7 +104,7 @@ static IMPORT: Tool = Tool::of::<files::Import>(
     "Load a CSV, TSV, JSON, JSON Lines, Excel or Parquet file inside the root into a table, all \
      rows or none. A missing table is created from the file's header; an existing one is added to.",
 )
-.writing()
+.with_access(Access::Writes)
 .with_files();
 
 static EXPORT: Tool = Tool::of::<files::Export>(
@@ -101,10 +113,10 @@ static EXPORT: Tool = Tool::of::<files::Export>(
     "Write all the rows of a query or a table to a CSV, TSV, JSON, JSON Lines, Excel or Parquet \
      file inside the root. The row limit does not apply. The file appears whole or not at all.",
 )
-.writing()
+.with_access(Access::Writes)
 .with_files();
 
-pub(super) static SHELL: Tool = Tool::of::<shell::Shell>(
+static SHELL: Tool = Tool::of::<shell::Shell>(
     "shell",
     "Run shell input",
     "Run input as the sqlite3 shell would, with SQL and dot commands such as .tables, .schema, \
@@ -122,6 +134,37 @@ pub(super) fn find(name: &str) -> Result<&'static Tool, Problem> {
         let names = TOOLS.map(|tool| tool.name).join(", ");
         Problem::invalid(format!("unknown tool \"{name}\"")).suggest(format!("The tools: {names}"))
     })
+}
+
+/// The tool for text that may be SQL or dot commands, and its arguments. A wrong guess costs only
+/// an error, since each tool enforces its own rules.
+pub(super) fn for_text(text: String) -> (&'static Tool, Map<String, Value>) {
+    let statements: Vec<_> = statement_ranges(text.as_bytes())
+        .map(|range| &text.as_bytes()[range])
+        .collect();
+    let starts_with = |statement, word| words(statement).next().is_some_and(|first| first.is(word));
+    let reads = |statement| match Verb::of(statement) {
+        Verb::Select | Verb::Explain => true,
+        _ => starts_with(statement, "pragma") && !words(statement).any(|word| word.is("=")),
+    };
+    let writes = |statement| {
+        WRITING_WORDS
+            .iter()
+            .any(|word| starts_with(statement, word))
+            && !reads(statement)
+    };
+    let (tool, argument) = match statements[..] {
+        _ if statements
+            .iter()
+            .any(|statement| starts_with(statement, ".")) =>
+        {
+            (&SHELL, "input")
+        }
+        _ if statements.iter().any(|statement| writes(statement)) => (&EXECUTE, "sql"),
+        [] | [_] => (&QUERY, "sql"),
+        _ => (&SHELL, "input"),
+    };
+    (tool, Map::from_iter([(argument.into(), text.into())]))
 }
 
 impl Tool {
@@ -142,8 +185,8 @@ impl Tool {
         }
     }
 
-    const fn writing(mut self) -> Self {
-        self.access = Access::Writes;
+    const fn with_access(mut self, access: Access) -> Self {
+        self.access = access;
         self
     }
 
@@ -162,7 +205,10 @@ impl Tool {
             _ if self.needs_root && space.root.is_none() => {
                 refusal(Kind::Refused, "needs a server started with --root")
             }
-            (Access::Writes, Rights::ReadOnlyServer) => refusal(
+            (Access::Writes, Rights::Read) => {
+                refusal(Kind::ReadOnly, "is refused: this token has no write rights")
+            }
+            (Access::Writes | Access::WritesIfApproved, Rights::ReadOnlyServer) => refusal(
                 Kind::ReadOnly,
                 "is refused: the server is read-only, as it was started without --write",
             ),

@@ -18,6 +18,15 @@ pub(super) enum Params {
     ByName(Map<String, Json>),
 }
 
+impl Params {
+    /// The same text for the same values, whatever order names came in. `None` if there are none.
+    pub fn as_json(&self) -> Option<String> {
+        let mut json = serde_json::json!(self);
+        json.sort_all_objects();
+        Some(json.to_string()).filter(|text| text != "[]" && text != "{}")
+    }
+}
+
 impl Default for Params {
     fn default() -> Self {
         Self::InOrder(Vec::new())

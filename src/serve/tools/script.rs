@@ -14,6 +14,7 @@ use crate::serve::problem::{Kind, Problem, clipped};
 use crate::serve::screen::{Dropped, Seen, WriteScreen};
 use crate::serve::values::to_json;
 use crate::sql::{quote_name, sql};
+use crate::transfer::import::counted;
 
 const LONGEST_DROPPED: usize = 120;
 
@@ -26,6 +27,7 @@ pub(super) struct Effects {
     pub updated_or_deleted: u64,
     /// The tables, columns, indexes, views and triggers that were dropped.
     pub dropped: Vec<String>,
+    /// The rowid of the last row inserted, tagged like any other value if it is very large.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_insert_rowid: Option<serde_json::Value>,
 }
@@ -171,9 +173,4 @@ impl Tried {
         }
         Ok(())
     }
-}
-
-/// `1 row`, `2 rows`.
-pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

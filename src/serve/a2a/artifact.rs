@@ -1,0 +1,61 @@
+//! A tool's reply as an artifact: the result as data, the same as text, then what was attached.
+
+use a2a_protocol_types::{Artifact, Part};
+use serde_json::Value;
+
+use super::card::TYPED_VALUES;
+use crate::serve::content::Content;
+use crate::serve::service::Reply;
+use crate::serve::values::Typing;
+
+pub(super) fn artifact(reply: Reply, tool: &str, typing: Typing, url: &str) -> Artifact {
+    let text = as_text(&reply.result);
+    let mut parts = vec![
+        Part::data(reply.result).with_media_type("application/json"),
+        Part::text(text).with_media_type("text/plain"),
+    ];
+    parts.extend(reply.attached.into_iter().map(|content| {
+        match content {
+            Content::Media(media) => Part::raw(media.base64).with_media_type(media.media_type),
+            Content::ResultLink(name) => Part::url(format!("{url}/results/{name}.csv"))
+                .with_filename("result.csv")
+                .with_media_type("text/csv"),
+        }
+    }));
+    Artifact {
+        name: Some(tool.into()),
+        extensions: (typing == Typing::Always).then(|| vec![TYPED_VALUES.into()]),
+        ..Artifact::new("result", parts)
+    }
+}
+
+/// Rows as the shell lists them, with a header; what `shell` printed as it is; the rest as JSON.
+fn as_text(result: &Value) -> String {
+    if let Some(printed) = result["output"].as_str() {
+        return printed.into();
+    }
+    let Some(rows) = result["rows"].as_array() else {
+        return result.to_string();
+    };
+    let mut text = String::new();
+    for row in [&result["columns"]]
+        .into_iter()
+        .chain(rows)
+        .filter_map(Value::as_array)
+    {
+        text += &row.iter().map(cell).collect::<Vec<_>>().join("|");
+        text.push('\n');
+    }
+    if result["truncated"] == true {
+        text.push_str("(truncated: there are more rows)\n");
+    }
+    text
+}
+
+fn cell(value: &Value) -> String {
+    match value.get("value").unwrap_or(value) {
+        Value::Null => "NULL".into(),
+        Value::String(text) => text.clone(),
+        number => number.to_string(),
+    }
+}

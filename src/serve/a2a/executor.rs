@@ -1,0 +1,269 @@
+//! Runs the tool that a message names, as one turn of a task.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use a2a_protocol_server::{AgentExecutor, EventQueueWriter, RequestContext};
+use a2a_protocol_types::{A2aError, A2aResult, Part, TaskId, TaskState, TaskStatus};
+use serde_json::{Map, Value};
+use tokio::sync::watch;
+
+use super::artifact::artifact;
+use super::card::TYPED_VALUES;
+use super::events::{Events, Waiting, waiting_in};
+use super::message::{wanted, yes_or_no};
+use super::tasks::{Tasks, now};
+use super::{Promise, unidentified};
+use crate::os::lock;
+use crate::serve::ctx::Client;
+use crate::serve::problem::{Kind, Problem, Stop};
+use crate::serve::question::Manner;
+use crate::serve::service::{Call, Event, Reply, Service};
+use crate::serve::space::{Caller, Space};
+use crate::serve::team::Team;
+use crate::serve::team::audit::Trace;
+use crate::serve::team::callers::Member;
+use crate::serve::tools;
+use crate::serve::values::Typing;
+
+pub(super) struct Executor {
+    service: Arc<Service>,
+    team: Arc<Team>,
+    tasks: Tasks,
+    /// For each running turn, the state that it ends in.
+    turns: Mutex<HashMap<TaskId, watch::Receiver<TaskState>>>,
+}
+
+impl AgentExecutor for Executor {
+    fn execute<'a>(
+        &'a self,
+        request: &'a RequestContext,
+        queue: &'a dyn EventQueueWriter,
+    ) -> Promise<'a, A2aResult<()>> {
+        Box::pin(async move {
+            let member = self.identify(request).ok_or_else(unidentified)?;
+            let (ending, ended) = watch::channel(TaskState::Working);
+            let _listed = Listed::new(self, &request.task_id, ended);
+            let events = Events { request, queue };
+            let status = self.take_turn(&member, &events).await;
+            let status = status.unwrap_or_else(|problem| events.failure(&problem));
+            ending.send_replace(status.state);
+            events.status(status).await
+        })
+    }
+
+    /// The library has set the token. A task is called cancelled only once its statement is undone,
+    /// and not at all if its write was committed first.
+    fn cancel<'a>(
+        &'a self,
+        request: &'a RequestContext,
+        _: &'a dyn EventQueueWriter,
+    ) -> Promise<'a, A2aResult<()>> {
+        Box::pin(async move {
+            let Some(mut turn) = lock(&self.turns).get(&request.task_id).cloned() else {
+                return Ok(());
+            };
+            while turn.changed().await.is_ok() {}
+            match *turn.borrow() {
+                TaskState::Completed | TaskState::Failed => {
+                    Err(A2aError::task_not_cancelable(&request.task_id))
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+}
+
+impl Executor {
+    pub fn new(service: Arc<Service>, team: Arc<Team>, tasks: Tasks) -> Self {
+        Self {
+            service,
+            team,
+            tasks,
+            turns: Mutex::default(),
+        }
+    }
+
+    fn identify(&self, request: &RequestContext) -> Option<Member> {
+        self.team.callers.member(&caller_of(request)?)
+    }
+
+    /// Returns the status that the turn ends in.
+    async fn take_turn(&self, member: &Member, events: &Events<'_>) -> Result<TaskStatus, Problem> {
+        let request = events.request;
+        events
+            .status(TaskStatus::with_timestamp(TaskState::Working))
+            .await?;
+        let space = self.team.tenants.space_of(member)?;
+        let mut call = match (waiting_in(request), yes_or_no(&request.message)) {
+            (Some(waiting), Some(yes)) => self.resumed(space, waiting, yes)?,
+            (Some(waiting), None) => return Ok(events.question(&waiting)),
+            (None, _) => self.fresh(space, request).await?,
+        };
+        describe_client(&mut call, request);
+        let (tool, arguments, typing) =
+            (call.tool.name, call.arguments.clone(), call.client.typing);
+        let is_fresh = call.answers.is_empty();
+        let outcome = self.run(call, events).await;
+        if is_fresh && !matches!(outcome, Err(Stop::Failed(_))) {
+            self.remember_database(request, &arguments).await;
+        }
+        match outcome {
+            Ok(reply) => {
+                events
+                    .artifact(artifact(reply, tool, typing, &self.team.url))
+                    .await?;
+                Ok(TaskStatus::with_timestamp(TaskState::Completed))
+            }
+            Err(Stop::Failed(problem)) => Err(problem),
+            Err(Stop::NeedsInput(open)) => Ok(events.question(&Waiting {
+                tool: tool.into(),
+                arguments: Value::from(arguments).to_string(),
+                open: *open,
+                asked_at: now(),
+            })),
+        }
+    }
+
+    async fn fresh(&self, space: Space, request: &RequestContext) -> Result<Call, Problem> {
+        let (tool, arguments) = wanted(request)?;
+        let mut call = Call::new(space, tool, arguments);
+        if !call.arguments.contains_key("db")
+            && let Some(db) = self.tasks.database_of(&request.context_id).await?
+        {
+            call.arguments.insert("db".into(), db.into());
+        }
+        Ok(call)
+    }
+
+    /// The call has run, so a failure here must not make its task look failed.
+    async fn remember_database(&self, request: &RequestContext, arguments: &Map<String, Value>) {
+        if let Some(db) = arguments.get("db").and_then(Value::as_str)
+            && let Err(error) = self.tasks.remember_database(&request.context_id, db).await
+        {
+            crate::serve::log(format_args!(
+                "cannot note a conversation's database: {error}"
+            ));
+        }
+    }
+
+    /// The call as it was first made, whatever the conversation has chosen since.
+    fn resumed(&self, space: Space, waiting: Waiting, yes: bool) -> Result<Call, Problem> {
+        let arguments = serde_json::from_str(&waiting.arguments)?;
+        let mut call = Call::new(space, tools::find(&waiting.tool)?, arguments);
+        let mut open = waiting.open;
+        let fields = yes.then(|| all_true(&open.question.manner));
+        let age = u128::try_from(now() - waiting.asked_at).unwrap_or(0);
+        if age >= self.service.settings.lifetime.as_millis() {
+            open = open.expired();
+        }
+        call.answers = open.answered(fields);
+        Ok(call)
+    }
+
+    async fn run(&self, call: Call, events: &Events<'_>) -> Result<Reply, Stop> {
+        let mut running = self.service.start(call, &events.request.cancellation_token);
+        loop {
+            match running.next().await {
+                Event::Ended(outcome) => return outcome,
+                Event::Progress(progress) => {
+                    let status =
+                        events.noted(TaskState::Working, vec![Part::text(progress.to_string())]);
+                    // The call goes on whether or not anybody hears of it.
+                    let _ = events.status(status).await;
+                }
+            }
+        }
+    }
+}
+
+/// Any A2A client can pass a question or an address on, since both are only text.
+fn describe_client(call: &mut Call, request: &RequestContext) {
+    let is_typed = request
+        .activated_extensions()
+        .iter()
+        .any(|uri| uri == TYPED_VALUES);
+    call.client = Client {
+        shows_forms: true,
+        opens_urls: true,
+        typing: if is_typed {
+            Typing::Always
+        } else {
+            Typing::WhereNeeded
+        },
+    };
+    let user_agent = request.http_header("user-agent");
+    call.trace = Trace::new(request.trace_context(), request.request_id(), user_agent);
+}
+
+fn caller_of(request: &RequestContext) -> Option<Caller> {
+    Some(Caller {
+        tenant: request.tenant()?.into(),
+        user: request.caller_identity()?.into(),
+    })
+}
+
+/// The form that a plain "yes" stands for.
+fn all_true(manner: &Manner) -> Map<String, Value> {
+    let Manner::Form(schema) = manner else {
+        return Map::new();
+    };
+    let fields = schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten();
+    let switches = fields.filter(|(_, field)| field["type"] == "boolean");
+    switches
+        .map(|(name, _)| (name.clone(), true.into()))
+        .collect()
+}
+
+/// A turn's entry among the running ones.
+struct Listed<'a>(&'a Executor, &'a TaskId);
+
+impl<'a> Listed<'a> {
+    fn new(executor: &'a Executor, task: &'a TaskId, ended: watch::Receiver<TaskState>) -> Self {
+        lock(&executor.turns).insert(task.clone(), ended);
+        Self(executor, task)
+    }
+}
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.turns).remove(self.1);
+    }
+}
+
+impl From<A2aError> for Problem {
+    fn from(error: A2aError) -> Self {
+        Self::new(Kind::Internal, error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use a2a_protocol_server::CallContext;
+    use a2a_protocol_types::Message;
+
+    use super::*;
+
+    #[test]
+    fn a_request_has_a_caller_only_with_both_an_identity_and_a_tenant() {
+        let bare =
+            || RequestContext::new(Message::user_text("m", "SELECT 1"), "t".into(), "c".into());
+        let caller = |call| caller_of(&bare().with_call_context(call));
+        let call = || CallContext::new("SendMessage");
+        assert_eq!(caller_of(&bare()), None);
+        assert_eq!(caller(call().with_tenant("acme")), None);
+        assert_eq!(caller(call().with_caller_identity("ann".into())), None);
+        assert!(
+            caller(
+                call()
+                    .with_tenant("acme")
+                    .with_caller_identity("ann".into())
+            )
+            .is_some()
+        );
+    }
+}

@@ -1,0 +1,78 @@
+//! `litesh-serve http`: MCP, A2A and the approval page on one port, behind one gate.
+
+mod approval_page;
+mod listener;
+mod options;
+mod rates;
+mod responses;
+mod routes;
+mod sessions;
+mod site;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use hyper_util::server::graceful::GracefulShutdown;
+use tokio::net::TcpListener;
+use tokio::time::timeout;
+
+pub(super) use self::options::Options;
+use self::routes::Routes;
+use self::site::Site;
+use super::a2a::{Agent, Tasks};
+use super::pool::Pool;
+use super::service::Service;
+use super::settings::Settings;
+use super::team::approvals::Approvals;
+use super::team::audit::Audit;
+use super::team::callers::Callers;
+use super::team::{Team, Tenants};
+
+/// How long running calls get to finish after a signal, before they are rolled back.
+const GRACE: Duration = Duration::from_secs(3);
+const LAST_REPLIES: Duration = Duration::from_secs(1);
+
+/// Serves until a signal arrives.
+pub(super) async fn serve(options: Options, settings: Settings) -> anyhow::Result<()> {
+    let signal = super::termination()?;
+    let callers = Callers::open(options.callers.clone())?;
+    let tls = options.tls.as_ref().map(listener::acceptor).transpose()?;
+    let listener = TcpListener::bind(options.listen).await;
+    let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    let address = listener.local_addr()?;
+    let site = Site::new(scheme, address, options.public_url.clone());
+    let tasks = Tasks::open(&options.tasks, options.task_lifetime, settings.reply_bytes)?;
+    let team = Arc::new(Team {
+        callers,
+        tenants: Tenants::new(options.root, options.most_calls),
+        approvals: Approvals::new(settings.lifetime),
+        audit: options.audit.as_deref().map(Audit::open).transpose()?,
+        url: site.url(),
+    });
+    let service = Service::new(
+        settings,
+        Pool::new(options.most_open),
+        Some(Arc::clone(&team)),
+    );
+    let agent = Agent::new(&service, &team, tasks.clone())?;
+    let routes = Arc::new(Routes::new(site, &service, team, agent, options.rate));
+
+    super::log(format_args!("listening on {scheme}://{address}"));
+    let connections = GracefulShutdown::new();
+    tokio::select! {
+        () = listener::accept(listener, tls, &routes, &connections) => {}
+        () = tasks.keep_sweeping() => {}
+        () = signal => {}
+    }
+    let mut closed = tokio::spawn(connections.shutdown());
+    service.shut_down(GRACE).await;
+    routes.agent.finish(LAST_REPLIES).await;
+    // A client that holds a stream open for news would never let its connection close.
+    if timeout(LAST_REPLIES, &mut closed).await.is_err() {
+        routes.sessions.close_all();
+        let _ = timeout(LAST_REPLIES, closed).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Responses of our own, and reading a request's body within bounds.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderValue, StatusCode};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Incoming;
+use serde_json::json;
+use tokio::time::timeout;
+
+use crate::guard::Size;
+
+const BODY_TIME: Duration = Duration::from_secs(30);
+const DISCARD_TIME: Duration = Duration::from_secs(2);
+
+pub(super) type Request = http::Request<Incoming>;
+pub(super) type Response = http::Response<BoxBody<Bytes, Infallible>>;
+
+pub(super) fn response(status: StatusCode, media_type: &'static str, body: String) -> Response {
+    let mut response = Response::new(Full::from(body).boxed());
+    *response.status_mut() = status;
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    headers.insert("cache-control", HeaderValue::from_static("no-store"));
+    headers.insert(
+        "x-content-type-options",
+        HeaderValue::from_static("nosniff"),
+    );
+    response
+}
+
+/// A request that is turned away before it reaches a protocol.
+pub(super) struct Refusal(pub StatusCode, pub String);
+
+impl Refusal {
+    pub fn too_large(most: usize) -> Self {
+        let message = format!(
+            "the request is too large: the limit is {}",
+            Size(most as u64)
+        );
+        Self(StatusCode::PAYLOAD_TOO_LARGE, message)
+    }
+
+    /// The body is a JSON-RPC error, whose message the clients of both protocols show.
+    pub fn into_response(self) -> Response {
+        let Self(status, message) = self;
+        let body =
+            json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32000, "message": message}});
+        let mut response = response(status, "application/json", body.to_string());
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer realm=\"litesh\"")),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((RETRY_AFTER, "1"))
+            }
+            _ => None,
+        };
+        let advice = advice.map(|(name, value)| (name, HeaderValue::from_static(value)));
+        response.headers_mut().extend(advice);
+        response
+    }
+
+    /// Reads the rest of the request first. A connection that is closed on a client that is still
+    /// sending is reset, and the refusal is lost.
+    pub async fn answer(self, mut body: Incoming) -> Response {
+        let discard = async { while let Some(Ok(_)) = body.frame().await {} };
+        let _ = timeout(DISCARD_TIME, discard).await;
+        self.into_response()
+    }
+}
+
+pub(super) async fn read_body(mut body: Incoming, most: usize) -> Result<Bytes, Response> {
+    let refusal = match timeout(BODY_TIME, Limited::new(&mut body, most).collect()).await {
+        Ok(Ok(whole)) => return Ok(whole.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Refusal::too_large(most),
+        Ok(Err(error)) => Refusal(StatusCode::BAD_REQUEST, error.to_string()),
+        Err(_) => Refusal(
+            StatusCode::REQUEST_TIMEOUT,
+            "the request took too long to arrive".into(),
+        ),
+    };
+    Err(refusal.answer(body).await)
+}
