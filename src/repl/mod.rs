@@ -123,6 +123,9 @@ impl Input for Repl {
         if context.guard().cancel_flag().swap(false, Ordering::SeqCst) {
             self.keyboard.drop_unread();
         }
+        if let Some(watcher) = &mut self.watcher {
+            watcher.stop_progress();
+        }
         let line = self.keyboard.read_line(context, pending, text);
         if os::termination().is_some() {
             return Err(Failed::new(FailureKind::Interrupted, "terminated")

@@ -14,27 +14,21 @@ const TICK: Duration = Duration::from_millis(100);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const BAR_CELLS: usize = 24;
 
-pub(super) enum Work {
-    Statement,
-    /// It shows only once it reports progress: it may be waiting for a program that has the screen.
-    Command(String),
-}
-
 /// Draws from a thread of its own until it is dropped.
 pub(super) struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Progress {
-    pub(super) fn start(work: Work, guard: Arc<Guard>) -> Progress {
+    /// `command` is the dot command's name, or empty for SQL.
+    pub(super) fn start(command: &'static str, guard: Arc<Guard>) -> Progress {
         let (stop, stopped) = mpsc::channel();
         let (started, status) = (Instant::now(), StatusLine::open());
         let draw = move || {
             let mut pause = DELAY;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 pause = TICK;
-                if let Some(text) = describe(&work, started.elapsed(), guard.progress()) {
-                    let text = shortened(&text, screen_size().0.saturating_sub(1));
-                    status.show(&Palette::for_stream(true).paint(Ink::Faint, &text));
-                }
+                let text = describe(command, started.elapsed(), guard.progress());
+                let text = shortened(&text, screen_size().0.saturating_sub(1));
+                status.show(&Palette::for_stream(true).paint(Ink::Faint, &text));
             }
         };
         Progress(
@@ -55,27 +49,25 @@ impl Drop for Progress {
     }
 }
 
-fn describe(work: &Work, elapsed: Duration, progress: Option<(u64, u64)>) -> Option<String> {
-    let spinner = SPINNER[(elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
-    let time = duration(elapsed);
-    match (work, progress) {
-        (Work::Statement, _) => Some(format!("{spinner} {time} elapsed · Ctrl-C stops it")),
-        (Work::Command(name), Some((done @ 1.., total @ 1..))) => {
-            let fraction = (done as f64 / total as f64).min(1.0);
-            let filled = (fraction * BAR_CELLS as f64) as usize;
-            let bar = "█".repeat(filled) + &"░".repeat(BAR_CELLS - filled);
-            let seconds_left = (elapsed.as_secs_f64() * (1.0 - fraction) / fraction).ceil() as u64;
-            let left = duration(Duration::from_secs(seconds_left.max(1))).replace(".0 ", " ");
-            Some(format!(
-                "{name} {bar} {:3}% · {left} left",
-                (fraction * 100.0) as u32
-            ))
-        }
-        (Work::Command(name), Some(_)) => {
-            Some(format!("{spinner} {name} {time} elapsed · Ctrl-C stops it"))
-        }
-        (Work::Command(_), None) => None,
-    }
+fn describe(command: &str, elapsed: Duration, progress: Option<(u64, u64)>) -> String {
+    let name = if command.is_empty() {
+        String::new()
+    } else {
+        format!(".{command} ")
+    };
+    let Some((done @ 1.., total @ 1..)) = progress else {
+        let spinner = SPINNER[(elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
+        return format!(
+            "{spinner} {name}{} elapsed · Ctrl-C stops it",
+            duration(elapsed)
+        );
+    };
+    let fraction = (done as f64 / total as f64).min(1.0);
+    let filled = (fraction * BAR_CELLS as f64) as usize;
+    let bar = "█".repeat(filled) + &"░".repeat(BAR_CELLS - filled);
+    let seconds_left = (elapsed.as_secs_f64() * (1.0 - fraction) / fraction).ceil() as u64;
+    let left = duration(Duration::from_secs(seconds_left.max(1))).replace(".0 ", " ");
+    format!("{name}{bar} {:3}% · {left} left", (fraction * 100.0) as u32)
 }
 
 #[cfg(test)]
@@ -84,16 +76,15 @@ mod tests {
 
     #[test]
     fn time_left_follows_from_the_pace_so_far() {
-        let import = Work::Command(".import".into());
-        let text = |progress| describe(&import, Duration::from_secs(2), progress);
+        let text = |command, progress| describe(command, Duration::from_secs(2), progress);
         assert_eq!(
-            text(Some((25, 100))).unwrap(),
+            text("import", Some((25, 100))),
             ".import ██████░░░░░░░░░░░░░░░░░░  25% · 6 s left"
         );
         assert_eq!(
-            text(Some((25, 0))).unwrap(),
+            text("import", Some((25, 0))),
             "⠋ .import 2.0 s elapsed · Ctrl-C stops it"
         );
-        assert_eq!(text(None), None);
+        assert_eq!(text("", None), "⠋ 2.0 s elapsed · Ctrl-C stops it");
     }
 }

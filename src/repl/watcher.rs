@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::progress::{Progress, Work};
+use super::progress::Progress;
 use super::prompt::news_of_file;
 use super::verb::Verb;
 use crate::commands::{self, split_words};
@@ -78,6 +78,13 @@ impl Watcher {
     /// Whether the last command was `.exit`, as against a failure that ends the shell.
     pub fn was_told_to_exit(&self) -> bool {
         self.was_told_to_exit
+    }
+
+    /// Takes any progress off the screen, for a command that reads from the keyboard.
+    pub fn stop_progress(&mut self) {
+        if let Some(running) = &mut self.running {
+            running.progress = None;
+        }
     }
 
     pub fn before(&mut self, context: &mut Context, step: Step<'_>) {
@@ -157,18 +164,31 @@ fn start_progress(context: &Context, step: Step<'_>) -> Option<Progress> {
     if !io::stderr().is_terminal() || is_dumb() || feeds_program {
         return None;
     }
-    let work = match step {
-        // `edit()` gives the screen to an editor.
-        Step::Statement(sql) if tokens(sql).take(1000).any(|token| token.is("edit")) => {
-            return None;
-        }
-        Step::Statement(_) => Work::Statement,
-        Step::DotCommand(line) => match command_name(line)? {
-            "describe" | "plot" => Work::Statement,
-            name => Work::Command(format!(".{name}")),
-        },
+    let command = match step {
+        Step::Statement(_) => "",
+        Step::DotCommand(line) => command_name(line)?,
     };
-    Some(Progress::start(work, context.guard().clone()))
+    (!may_give_away_screen(step)).then(|| Progress::start(command, context.guard().clone()))
+}
+
+/// Whether another program may come to draw on the screen.
+fn may_give_away_screen(step: Step<'_>) -> bool {
+    match step {
+        Step::Statement(sql) => {
+            let words = || tokens(sql).take(1000);
+            words()
+                .zip(words().skip(1))
+                .any(|(name, next)| name.is("edit") && next.is("("))
+        }
+        Step::DotCommand(line) => match command_name(line) {
+            Some("edit" | "last" | "once" | "output" | "read" | "shell" | "system") => true,
+            Some("import") => false,
+            _ => split_words(line)
+                .1
+                .iter()
+                .any(|word| word.bytes().starts_with(b"|") && word.text() != "||"),
+        },
+    }
 }
 
 fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, running: Running) {

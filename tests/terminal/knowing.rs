@@ -81,13 +81,12 @@ fn a_slow_query_shows_its_time_and_ctrl_c_stops_only_it() {
 
 #[test]
 fn a_slow_command_shows_a_bar_with_the_time_left() {
-    let mut terminal =
-        with_schema("create table t(a); create trigger slow after insert on t begin select 1; end");
+    let mut terminal = with_schema("create table t(a)");
     let mut file = fs::File::create(terminal.setup.path("rows.csv")).unwrap();
     file.write_all("a row of some length\n".repeat(200_000).as_bytes())
         .unwrap();
     terminal.run("create temp trigger pause after insert on t when new.rowid > 50000 begin select usleep(1000); end;");
-    terminal.run("pragma trusted_schema = on;");
+
     terminal.send(".import rows.csv t\r");
     terminal.wait_until("a bar", |terminal| {
         terminal.text().contains("█░") && terminal.text().ends_with(" left")

@@ -174,3 +174,17 @@ fn rows_before_a_failure_are_not_shown_as_the_whole() {
         .run("select json(column1) as j from (values('[]'), ('['));");
     assert_has(&reply, "stopped after 1 row\nError: malformed JSON");
 }
+
+#[test]
+fn a_result_past_the_bound_is_counted_whole_and_kept_in_part() {
+    let mut terminal = Setup::new().variable("PAGER", "grep -c MB").start(&[]);
+    let reply = terminal.run(&format!(
+        "{} select zeroblob(1 << 20) as b from n;",
+        numbers(300)
+    ));
+    assert!(reply.ends_with("300 rows (40 shown)"), "{reply}");
+    assert_eq!(
+        terminal.run(".last"),
+        "255\nOnly the first 255 of 300 rows were kept: the bound is 256 MB."
+    );
+}

@@ -45,7 +45,16 @@ pub(super) fn edit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
     // An editor may have put a new file in the place of ours.
     let mut edited = String::new();
     let read = files::open(guard, file.path())?.read_to_string(&mut edited);
-    read.map_err(|error| Failed::io("cannot read the edited text", error))?;
+    if let Err(error) = read {
+        file.disable_cleanup(true);
+        return Err(Failed::io(
+            format!(
+                "cannot read the edited text, which is kept in \"{}\"",
+                file.path().display()
+            ),
+            error,
+        ));
+    }
     match edited.trim_end() {
         edited if edited == original || edited.is_empty() => {
             context.warn("Nothing was changed, so nothing was run.")

@@ -70,10 +70,15 @@ impl Recording {
                 Size(self.most_bytes as u64)
             ))
         };
-        for (part, changeset) in self.parts.iter_mut().zip(database.end_sessions()) {
-            part.changeset = changeset?.ok_or_else(too_big)?;
-            part.after(database)?;
-        }
+        let changesets = database.end_sessions();
+        // One transaction takes the file's lock once, and not for every row that is looked up.
+        database.all_or_nothing(|| {
+            for (part, changeset) in self.parts.iter_mut().zip(changesets) {
+                part.changeset = changeset?.ok_or_else(too_big)?;
+                part.after(database)?;
+            }
+            Ok(())
+        })?;
         self.parts.retain(|part| !part.changeset.is_empty());
         Ok((!self.parts.is_empty()).then_some(Recorded { parts: self.parts }))
     }

@@ -23,7 +23,7 @@ fn changed_since(table: &Table) -> Failed {
 impl Recorded {
     /// Fails unless the tables and rows are as the write left them.
     pub fn verify(&self, database: &Database) -> Result<(), Failed> {
-        self.parts.iter().try_for_each(|part| part.verify(database))
+        database.all_or_nothing(|| self.parts.iter().try_for_each(|part| part.verify(database)))
     }
 
     pub fn revert(&self, database: &Database) -> Result<(), Failed> {

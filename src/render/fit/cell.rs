@@ -122,6 +122,9 @@ pub(crate) fn one_line(bytes: &[u8]) -> String {
 }
 
 fn joined(bytes: &[u8], line_break: &str) -> String {
+    if bytes.iter().all(|byte| matches!(byte, b' '..=b'~')) {
+        return String::from_utf8_lossy(bytes).into_owned();
+    }
     let lines = bytes.split_inclusive(|&byte| byte == b'\n').map(|line| {
         let content = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n"));
         let fields: Vec<_> = content

@@ -85,7 +85,7 @@ impl Kept {
         if self.in_file.bytes + needed as u64 > MOST_BYTES {
             return Err(Failed::new(
                 FailureKind::Budget,
-                format!("at most {} is kept", size(MOST_BYTES)),
+                format!("the bound is {}", size(MOST_BYTES)),
             ));
         }
         let start = self.buffer.len();

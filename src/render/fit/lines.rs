@@ -5,6 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 /// The longest start of `text` within `width` cells.
 fn start_within(text: &str, width: usize) -> &str {
+    // No character takes more cells than bytes.
+    if text.len() <= width {
+        return text;
+    }
     let mut used = 0;
     for (offset, grapheme) in text.grapheme_indices(true) {
         used += grapheme.width();
