@@ -85,6 +85,7 @@ fn encodings_are_recognised() {
     load("in.csv", utf16(u16::to_be_bytes, CLEAN), "").gives(TABLE, &["UTF-16BE"]);
     load("in.csv", encoding_rs::WINDOWS_1252.encode(CLEAN).0, "")
         .gives(TABLE, &["windows-1252", "--encoding"]);
+    load("in.csv", b"fee\n\xa35\n\xa36\n", "").gives("'fee'\n5\n6\n", &["windows-1252", "£5"]);
     let russian = encoding_rs::WINDOWS_1251
         .encode("город\nМосква\nНовосибирск\n")
         .0;

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use rusqlite::ffi;
 
-use super::{Affinity, Cell, Rows, Target, TargetColumn};
+use super::target::OrdinaryTable;
+use super::{Cell, Rows, Target, TargetColumn};
 use crate::db::{Database, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, sql};
@@ -12,56 +13,56 @@ use crate::sql::{quote_name, sql};
 const MOST_BATCH_ROWS: usize = 64;
 const MOST_BATCH_VALUES: usize = 2048;
 
-/// What a column must be given if the engine is to raise no error but a violated constraint.
-#[derive(Clone, Copy)]
-enum Demand {
-    Integer,
-    Number,
-    NoBlob,
-    Blob,
-}
-
-impl Demand {
-    fn of(column: &TargetColumn, is_strict: bool) -> Option<Demand> {
-        match column.affinity {
-            Affinity::Integer if column.is_integer_key || is_strict => Some(Demand::Integer),
-            Affinity::Real if is_strict => Some(Demand::Number),
-            Affinity::Text if is_strict => Some(Demand::NoBlob),
-            Affinity::None if is_strict && column.declared_type.eq_ignore_ascii_case(b"blob") => {
-                Some(Demand::Blob)
-            }
-            _ => None,
-        }
-    }
-
-    fn is_met_by(self, cell: Cell) -> bool {
-        matches!(
-            (self, cell),
-            (_, Cell::Null)
-                | (
-                    Demand::Integer | Demand::Number | Demand::NoBlob,
-                    Cell::Integer(_)
-                )
-                | (Demand::Number | Demand::NoBlob, Cell::Real(_))
-                | (Demand::NoBlob, Cell::Text(_))
-                | (Demand::Blob, Cell::Blob(_))
-        )
-    }
-}
-
 /// One statement for many rows. When it fails, the engine's count of changes tells how many stayed.
 struct Batch<'db> {
-    sql: Vec<u8>,
-    /// Compiled when first needed.
-    statement: Option<Statement<'db>>,
+    statement: Statement<'db>,
     rows: usize,
-    demands: Vec<(usize, Demand)>,
-    affinities: Vec<Affinity>,
+    /// The rowid's column, if the rows must come in its order.
+    ordered_by: Option<usize>,
+}
+
+impl<'db> Batch<'db> {
+    /// `None` if a limit of the engine forbids it, or if it would be slower than single rows.
+    fn new(
+        database: &'db Database,
+        table: OrdinaryTable,
+        columns: &[TargetColumn],
+        into: &[u8],
+        values: &str,
+    ) -> Option<Self> {
+        let rows = MOST_BATCH_ROWS.min(MOST_BATCH_VALUES / columns.len().max(1));
+        // OR FAIL often spares the engine a journal, but would leave a counter behind.
+        let verb = if table.has_autoincrement {
+            "INSERT "
+        } else {
+            "INSERT OR FAIL "
+        };
+        let sql = |rows| sql!(verb, into, vec![values; rows].join(","));
+        // A statement that may have to be undone first copies each page that it touches. That
+        // is cheap only while its rows land side by side.
+        let is_journal = |row: &Statement<'_>| row.value(7).bytes() == b"usesStmtJournal=1";
+        let is_journaled = database
+            .rows(sql!("EXPLAIN ", sql(2)), &[], is_journal)
+            .ok()?
+            .contains(&true);
+        if is_journaled && table.has_indexes {
+            return None;
+        }
+        let ordered_by = columns
+            .iter()
+            .position(|column| column.is_integer_key && is_journaled);
+        Some(Batch {
+            statement: database.prepare(sql(rows)).ok()?,
+            rows,
+            ordered_by,
+        })
+    }
 }
 
 pub(crate) struct Inserter<'db> {
     single: Statement<'db>,
     batch: Option<Batch<'db>>,
+    numeric_columns: Vec<usize>,
     width: usize,
 }
 
@@ -74,59 +75,39 @@ impl<'db> Inserter<'db> {
         named: Option<&[Vec<u8>]>,
     ) -> Result<Self, Failed> {
         let names = named.map(|names| {
-            sql!(
-                "(",
-                names
-                    .iter()
-                    .map(quote_name)
-                    .collect::<Vec<_>>()
-                    .join(&b","[..]),
-                ")"
-            )
+            names
+                .iter()
+                .map(quote_name)
+                .collect::<Vec<_>>()
+                .join(&b","[..])
         });
         let into = sql!(
             "INTO ",
             target.sql_name(),
-            names.unwrap_or_default(),
+            names.map(|names| sql!("(", names, ")")).unwrap_or_default(),
             " VALUES"
         );
         let values = format!("({})", vec!["?"; width].join(","));
         let single = database.prepare(sql!("INSERT ", into, values))?;
-        let rows = MOST_BATCH_ROWS.min(MOST_BATCH_VALUES / width.max(1));
-        let Some(table) = target.ordinary(database)?.filter(|_| rows > 0) else {
-            return Ok(Inserter {
-                single,
-                batch: None,
-                width,
-            });
-        };
-        let mut columns = target.columns(database)?;
-        if let Some(names) = named {
-            columns = names
-                .iter()
-                .filter_map(|name| columns.iter().find(|column| column.name == *name))
-                .cloned()
-                .collect();
-        }
-        // OR FAIL spares the engine a journal for each statement, but would leave a counter behind.
-        let verb = if table.has_autoincrement {
-            "INSERT "
-        } else {
-            "INSERT OR FAIL "
-        };
-        let demand = |(index, column)| Some((index, Demand::of(column, table.is_strict)?));
-        let batch = Batch {
-            sql: sql!(verb, into, vec![values; rows].join(",")),
-            statement: None,
-            rows,
-            demands: columns.iter().enumerate().filter_map(demand).collect(),
-            affinities: columns.iter().map(|column| column.affinity).collect(),
-        };
-        Ok(Inserter {
+        let mut inserter = Inserter {
             single,
-            batch: Some(batch),
+            batch: None,
+            numeric_columns: Vec::new(),
             width,
-        })
+        };
+        if let Some(table) = target.ordinary(database)? {
+            let mut columns = target.columns(database)?;
+            if let Some(names) = named {
+                let column =
+                    |name: &Vec<u8>| columns.iter().find(|column| column.name == *name).cloned();
+                columns = names.iter().filter_map(column).collect();
+            }
+            inserter.numeric_columns = (0..columns.len())
+                .filter(|&index| columns[index].affinity.is_numeric())
+                .collect();
+            inserter.batch = Batch::new(database, table, &columns, &into, &values);
+        }
+        Ok(inserter)
     }
 
     /// The statement that inserts one row.
@@ -136,12 +117,7 @@ impl<'db> Inserter<'db> {
 
     /// The columns into which text that spells a number may go as that number.
     pub(crate) fn numeric_columns(&self) -> Vec<usize> {
-        let affinities = self.batch.iter().flat_map(|batch| &batch.affinities);
-        affinities
-            .enumerate()
-            .filter(|(_, affinity)| affinity.is_numeric())
-            .map(|(index, _)| index)
-            .collect()
+        self.numeric_columns.clone()
     }
 
     /// Inserts `rows.rows[range]`, which have one cell for each column. `refused` hears of each row
@@ -187,25 +163,18 @@ impl<'db> Inserter<'db> {
         };
         let cells =
             &rows.cells[rows.rows[range.start].cells.start..rows.rows[range.end - 1].cells.end];
-        let is_met = |&(column, demand): &(usize, Demand)| {
-            cells[column..]
-                .iter()
-                .step_by(self.width)
-                .all(|&cell| demand.is_met_by(cell))
-        };
-        if !batch.demands.iter().all(is_met) {
+        let keys = batch
+            .ordered_by
+            .into_iter()
+            .flat_map(|column| cells[column..].iter().step_by(self.width));
+        if !keys
+            .filter_map(|&key| rows.value(key).integer())
+            .is_sorted()
+        {
             return Ok(0);
         }
-        if batch.statement.is_none() {
-            batch.statement = database.prepare(&batch.sql).ok();
-        }
-        let Some(statement) = &mut batch.statement else {
-            // The user has lowered a limit of the engine.
-            self.batch = None;
-            return Ok(0);
-        };
         let before = database.connection().total_changes();
-        match run(statement, rows, cells) {
+        match run(&mut batch.statement, rows, cells) {
             Ok(()) => Ok(range.len()),
             Err(failed) if ends_the_load(database, &failed) => Err(failed),
             Err(_) => Ok((database.connection().total_changes() - before) as usize),

@@ -43,7 +43,7 @@ impl Affinity {
 #[derive(Clone, Debug)]
 pub(crate) struct TargetColumn {
     pub(crate) name: Vec<u8>,
-    pub(crate) declared_type: Vec<u8>,
+
     pub(crate) affinity: Affinity,
     pub(crate) has_default: bool,
     /// The table's only key, and an integer: as a rule, the rowid.
@@ -53,7 +53,7 @@ pub(crate) struct TargetColumn {
 /// What matters about a table whose rows may be inserted several at a time.
 #[derive(Clone, Copy)]
 pub(super) struct OrdinaryTable {
-    pub(super) is_strict: bool,
+    pub(super) has_indexes: bool,
     pub(super) has_autoincrement: bool,
 }
 
@@ -142,7 +142,7 @@ impl Target {
         );
         database.rows(query, &[], |row| TargetColumn {
             name: row.value(0).bytes().to_vec(),
-            declared_type: row.value(1).bytes().to_vec(),
+
             affinity: Affinity::of(row.value(1).bytes()),
             has_default: row.value(2) == Value::Integer(1),
             is_integer_key: row.value(3) == Value::Integer(1),
@@ -180,22 +180,18 @@ impl Target {
             || (mentions("check") || mentions("default")) && ["changes", "last_insert_rowid"].into_iter().any(calls)
             || mentions("references") && database.switch(rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY, None)
             // Without a journal, a statement that fails is not undone.
-            || journal_modes.contains(&true) && (mentions("autoincrement") || mentions("check") || self.has_indexes(database, &schema)?);
+            || journal_modes.contains(&true);
+        let indexes = sql!(
+            "PRAGMA ",
+            schema,
+            ".index_list(",
+            quote_text(&self.table),
+            ")"
+        );
+        let has_indexes = database.prepare(indexes)?.step()?;
         Ok((!is_special).then(|| OrdinaryTable {
-            is_strict: mentions("strict"),
+            has_indexes,
             has_autoincrement: mentions("autoincrement"),
         }))
-    }
-
-    fn has_indexes(&self, database: &Database, quoted_schema: &[u8]) -> Result<bool, Failed> {
-        database
-            .prepare(sql!(
-                "PRAGMA ",
-                quoted_schema,
-                ".index_list(",
-                quote_text(&self.table),
-                ")"
-            ))?
-            .step()
     }
 }

@@ -17,6 +17,7 @@ enum Loss {
     Blob,
     InvalidText,
     Nul,
+    Control,
     LongInteger,
     Infinity,
     EmptyText,
@@ -33,6 +34,13 @@ impl Loss {
                 Some(Loss::InvalidText)
             }
             (Value::Text(text), Markdown | Html) if text.contains(&0) => Some(Loss::Nul),
+            (Value::Text(text), Workbook)
+                if text
+                    .iter()
+                    .any(|byte| *byte < b' ' && !b"\t\n".contains(byte)) =>
+            {
+                Some(Loss::Control)
+            }
             (Value::Integer(integer), Workbook)
                 if integer.unsigned_abs() > LARGEST_SHEET_INTEGER =>
             {
@@ -61,6 +69,10 @@ impl Loss {
             Loss::Blob => ("blob", "written as hexadecimal text"),
             Loss::InvalidText => ("text", "with bytes that are not UTF-8, written as U+FFFD"),
             Loss::Nul => ("text", "with a NUL, written as U+FFFD"),
+            Loss::Control => (
+                "text",
+                "with control characters, written as _xHHHH_, which not every reader undoes",
+            ),
             Loss::LongInteger => (
                 "integer",
                 "of over 15 digits written as text, which a spreadsheet would round",

@@ -283,8 +283,8 @@ impl Parser {
         let is_padding = shape.fields == 1
             && match rows.value(rows.cells[start]).bytes() {
                 b"" => self.options.skip_empty_rows,
-                // The line end after the last row, where rows are separated by something else.
-                b"\n" | b"\r\n" => shape.is_unended && width > 1,
+                // A line end by itself, where rows are separated by something else.
+                b"\n" | b"\r\n" => width > 1,
                 _ => false,
             };
         if is_padding {

@@ -7,7 +7,7 @@ use crate::db::Database;
 use crate::db::load::Target;
 use crate::guard::Guard;
 
-const SCHEMAS: [&str; 18] = [
+const SCHEMAS: [&str; 19] = [
     "",
     "CREATE TABLE t(a, b, c)",
     "CREATE TABLE t(a INTEGER, b REAL, c NUMERIC)",
@@ -25,6 +25,7 @@ const SCHEMAS: [&str; 18] = [
     "PRAGMA foreign_keys = ON; CREATE TABLE t(a INT UNIQUE, b INT REFERENCES t(a), c)",
     "CREATE TABLE t(a, b, c); CREATE TEMP TRIGGER g AFTER INSERT ON t BEGIN UPDATE t SET c = total_changes() WHERE rowid = new.rowid; END",
     "CREATE TABLE t(a, b, c); CREATE TEMP TABLE t(a INT UNIQUE, b, c); BEGIN",
+    "CREATE TABLE t(a, b, c); CREATE INDEX i ON t(json(c))",
     "CREATE VIRTUAL TABLE t USING fts5(a, b, c)",
 ];
 
@@ -110,7 +111,16 @@ fn batches_and_early_conversion_change_nothing() {
     let mut random = fastrand::Rng::with_seed(6);
     for schema in SCHEMAS {
         for odd_one_in in [4, 60, 400] {
-            let row = |_| [(); 3].map(|()| field(&mut random, odd_one_in)).join(",") + "\n";
+            let row = |number: u32| {
+                let [a, b, c] = [(); 3].map(|()| field(&mut random, odd_one_in));
+                // Keys that mostly ascend, since only those are batched.
+                let key = if random.u32(..odd_one_in) < 2 {
+                    a
+                } else {
+                    (number - u32::from(number % 150 == 149)).to_string()
+                };
+                format!("{key},{b},{c}\n")
+            };
             let text = "a,b,c\n".to_owned() + &(0..400).map(row).collect::<String>();
             assert_eq!(
                 outcome(schema, &text, false),

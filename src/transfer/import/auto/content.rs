@@ -245,29 +245,37 @@ fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
 }
 
 fn code_page_of(sample: &[u8]) -> &'static Encoding {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // A sample may begin inside a character, but a line does not.
     let start = sample
         .iter()
         .position(|&byte| byte < b'0')
         .filter(|_| sample.len() > 32 << 10);
-    detector.feed(&sample[start.unwrap_or(0)..], false);
-    let guess = detector.guess(None, Utf8Detection::Deny);
-    // A few lone accents are too little to overrule the commonest code page.
-    let is_western = |&byte: &u8| {
-        byte.is_ascii()
-            || b"\x80\x85\x91\x92\x93\x94\x96\x97\xa0\xb0".contains(&byte)
-            || byte >= 0xc0
+    let sample = &sample[start.unwrap_or(0)..];
+    // Signs beside numbers, such as a pound's, would pass for another alphabet's letters.
+    let is_sign = |at: usize| {
+        let (before, after) = (
+            at.checked_sub(1).map_or(b' ', |at| sample[at]),
+            *sample.get(at + 1).unwrap_or(&b' '),
+        );
+        matches!(sample[at], 0x80 | 0xa0..=0xbf)
+            && before < b'@'
+            && (after < b'@' || before.is_ascii_digit() && after.is_ascii())
     };
-    let is_scant = sample.iter().filter(|byte| !byte.is_ascii()).count() < 8;
-    let has_run = sample
+    let words: Vec<u8> = (0..sample.len())
+        .map(|at| if is_sign(at) { b' ' } else { sample[at] })
+        .collect();
+    // A few lone accents are too little to overrule the commonest code page.
+    let is_western = |byte: &u8| !matches!(byte, 0x81..=0x84 | 0x86..=0x90 | 0x98..=0xbf | 0xd0 | 0xdd | 0xde | 0xf0 | 0xfd | 0xfe);
+    let is_scant = words.iter().filter(|byte| !byte.is_ascii()).count() < 8;
+    let has_run = words
         .windows(3)
         .any(|bytes| !bytes.iter().any(u8::is_ascii));
-    if is_scant && !has_run && sample.iter().all(is_western) {
-        WINDOWS_1252
-    } else {
-        guess
+    if is_scant && !has_run && words.iter().all(is_western) {
+        return WINDOWS_1252;
     }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&words, false);
+    detector.guess(None, Utf8Detection::Deny)
 }
 
 fn no_room(error: io::Error) -> Failed {
