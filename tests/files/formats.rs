@@ -60,6 +60,20 @@ fn json_values_keep_their_types() {
 }
 
 #[test]
+fn an_empty_array_adds_no_rows() {
+    let ran = Folder::new().script(
+        &[
+            ":memory:",
+            "create table t(a)",
+            ".import --auto - t",
+            "select count(*) from t",
+        ],
+        "[]",
+    );
+    assert_eq!(ran.ok(), "0\n");
+}
+
+#[test]
 fn a_key_that_comes_late_makes_a_column() {
     let folder = Folder::new();
     folder.write(
@@ -76,6 +90,7 @@ fn a_key_that_comes_late_makes_a_column() {
 
 #[test]
 fn broken_json_is_named_by_line() {
+    load("in.jsonl", "\n{'a': 1}", "").fails_with("in.jsonl:2: invalid JSON");
     load("in.jsonl", "{\"a\":1}\n{\"a\":}\n{\"a\":3}\n", "").fails_with("in.jsonl:2: invalid JSON");
     load(
         "in.jsonl",

@@ -132,6 +132,7 @@ fn a_row_called_total_is_data_unless_it_adds_up() {
 
 #[test]
 fn headers_are_told_from_data() {
+    load("in.csv", "Staff\n\nname\nAda\n", "").gives("'name'\n'Ada'\n", &["above the table"]);
     load("in.csv", "a,1\nb,2\n", "").gives(
         "'column1','column2'\n'a',1\n'b',2\n",
         &["no header", "--header"],

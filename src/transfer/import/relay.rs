@@ -18,7 +18,7 @@ pub(super) fn relay<T: Send>(
     if !has_spare_core() {
         return produce(&mut |rows| consume(rows).map(|()| rows.clear()));
     }
-    let (send_full, full) = mpsc::sync_channel::<Rows>(4);
+    let (send_full, full) = mpsc::sync_channel::<Rows>(3);
     let (send_spare, spare) = mpsc::channel::<Rows>();
     thread::scope(|scope| {
         let producer = thread::Builder::new().spawn_scoped(scope, move || {

@@ -228,7 +228,10 @@ impl<'a> Body<'a> {
             let is_better_header = match (names_typed_columns, line.follows_blank) {
                 (true, true) => is_wider || (line.filled == widest && !has_seen_data),
                 (true, false) => is_wider,
-                (false, follows_blank) => is_wider && follows_blank && same == 0,
+                (false, follows_blank) => {
+                    let is_under_title = self.fields == 1 && index == 1;
+                    (is_wider || is_under_title) && follows_blank && same == 0
+                }
             };
             if (is_better_header || is_wider && self.is_row_of_years(line) && same > 0)
                 && index + 1 < sample.len()

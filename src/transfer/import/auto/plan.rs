@@ -5,7 +5,7 @@ use super::choose::{Chooser, Conventions};
 use super::notes::{Excerpt, Notes, counted, listing};
 use super::options::ColumnType;
 use super::profile::Profile;
-use super::rule::Rule;
+use super::rule::{Basis, Kind, Rule};
 use super::survey::{Extent, Survey};
 use crate::db::load::{Target, TargetColumn};
 use crate::error::{Failed, FailureKind};
@@ -77,6 +77,14 @@ impl Plan {
         let (vacant_fields, used): (Vec<usize>, Vec<usize>) = (0..field_count).partition(is_vacant);
         let fields = named_fields(&used, &names, &mut notes);
         let pairs = match existing {
+            _ if fields.is_empty()
+                && let Some((line, fault)) = &survey.first_fault =>
+            {
+                return Err(notes.refusal_at(*line, fault));
+            }
+            Some(columns) if fields.is_empty() && survey.rows == 0 => {
+                return Ok((Plan::for_no_rows(columns, notes), true));
+            }
             Some(columns) if names.is_empty() && job.format.is_grid() => {
                 match_by_position(&fields, columns, &notes)?
             }
@@ -125,6 +133,22 @@ impl Plan {
             },
             is_settled,
         ))
+    }
+
+    fn for_no_rows(columns: &[TargetColumn], notes: Notes) -> Plan {
+        let planned = |(field, column): (usize, &TargetColumn)| PlannedColumn {
+            field,
+            name: column.name.clone(),
+            rule: Rule::new(Kind::Empty, Basis::Stored),
+        };
+        Plan {
+            columns: columns.iter().enumerate().map(planned).collect(),
+            vacant_fields: Vec::new(),
+            field_count: 0,
+            omitted_lines: Vec::new(),
+            is_final: true,
+            notes,
+        }
     }
 
     pub(super) fn create_statement(&self, target: &Target) -> Vec<u8> {

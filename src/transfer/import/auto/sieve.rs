@@ -8,6 +8,8 @@ use super::options::{AutoOptions, FileFormat};
 use crate::db::Value;
 use crate::db::load::{Cell, Row, Rows, Span};
 
+const DOS_END_OF_FILE: u8 = 0x1a;
+
 pub(super) fn cell_text(rows: &Rows, cell: Cell) -> Cow<'_, str> {
     match rows.value(cell) {
         Value::Integer(number) => number.to_string().into(),
@@ -19,7 +21,10 @@ pub(super) fn cell_text(rows: &Rows, cell: Cell) -> Cow<'_, str> {
 pub(super) fn is_comment(first_cell: &[u8]) -> bool {
     matches!(
         first_cell,
-        [b'#', b' ' | b'#', ..] | [b'/', b'/', b' ', ..] | [b'`', b'`', b'`', ..]
+        [b'#', b' ' | b'#', ..]
+            | [b'/', b'/', b' ', ..]
+            | [b'`', b'`', b'`', ..]
+            | [DOS_END_OF_FILE]
     )
 }
 

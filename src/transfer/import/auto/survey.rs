@@ -29,7 +29,8 @@ pub(super) struct Survey {
     pub(super) is_complete: bool,
     /// The lines at the foot that are not data.
     pub(super) omitted: Vec<u64>,
-    rows: u64,
+    pub(super) rows: u64,
+    pub(super) first_fault: Option<(u64, String)>,
     knows_markers: bool,
 }
 
@@ -84,7 +85,11 @@ impl Survey {
                     Verdict { fault: None, .. } => {
                         survey.observe(rows, rows.cells_of(row), row.line)
                     }
-                    Verdict { .. } => {}
+                    Verdict {
+                        fault: Some(fault), ..
+                    } => {
+                        survey.first_fault.get_or_insert((row.line, fault));
+                    }
                 }
             }
             Ok(())
