@@ -44,6 +44,24 @@ fn every_format_comes_back_the_same() {
 }
 
 #[test]
+fn computed_reals_come_back_exactly() {
+    let table = "create table r as select sin(value) * pow(10, value % 44 - 22) as x from generate_series(1, 5000)";
+    for name in ["o.csv", "o.json"] {
+        let (out, back) = (
+            format!(".export r {name}"),
+            format!(".import --auto {name} back"),
+        );
+        let compare = "select count(*) from r join back on r.rowid = back.rowid and +r.x = +back.x";
+        assert_eq!(
+            Folder::new()
+                .run(&[":memory:", table, &out, &back, compare])
+                .ok(),
+            "5000\n"
+        );
+    }
+}
+
+#[test]
 fn text_formats_escape_what_they_must() {
     let query = "select 'a|b <i>' as \"c,d\", 'x' || char(9) as e, null as f, 2.0 as g";
     assert_eq!(

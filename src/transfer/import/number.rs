@@ -3,9 +3,13 @@
 use std::borrow::Cow;
 
 use crate::db::load::Cell;
+use crate::render::real_text;
 
 /// The largest integer up to which a REAL holds every one.
 pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
+
+/// SQLite rounds twice when it prints a REAL, so its last digit may be a little over a half off.
+const MOST_PRINTING_ERROR: f64 = 0.6;
 
 const CURRENCY_SIGNS: &str = "$€£¥₹₩₽₺₪฿₫₴₦₱";
 
@@ -67,6 +71,26 @@ pub(super) fn plain(text: &[u8]) -> Option<Cell> {
     is_exact.then(|| Cell::Real((sign * value) as f64 / POWERS[decimals]))
 }
 
+/// The value of a decimal of up to 17 digits that a REAL matches to the last of them, as programs print them.
+fn printed_double(text: &str) -> Option<Cell> {
+    let (whole, fraction) = text.strip_prefix('-').unwrap_or(text).split_once('.')?;
+    if !matches!(whole.as_bytes(), [b'1'..=b'9', ..] | [b'0'])
+        || !(1..=22).contains(&fraction.len())
+    {
+        return None;
+    }
+    let append = |value: i64, byte: u8| {
+        Some(value * 10 + i64::from(char::from(byte).to_digit(10)?))
+            .filter(|&value| value < 10_i64.pow(17))
+    };
+    let digits = whole.bytes().chain(fraction.bytes()).try_fold(0, append)?;
+    let real: f64 = text.parse().ok()?;
+    // In units of the last digit. The scale is exact, and the fused product is rounded only once.
+    let (scale, rounded) = (10_u128.pow(fraction.len() as u32) as f64, digits as f64);
+    let error = real.abs().mul_add(scale, -rounded) - (digits - rounded as i64) as f64;
+    (error.abs() <= MOST_PRINTING_ERROR).then_some(Cell::Real(real))
+}
+
 /// Reads `text` with `mark` before its decimals, and any other mark between its thousands.
 pub(super) fn parse(text: &str, mark: DecimalMark) -> Option<Number> {
     if text.len() > 400 {
@@ -74,6 +98,14 @@ pub(super) fn parse(text: &str, mark: DecimalMark) -> Option<Number> {
     }
     if let Some(number) = infinity(text) {
         return Some(number);
+    }
+    if let Some(cell) = printed_double(text).filter(|_| mark == DecimalMark::Point) {
+        return Some(Number {
+            cell,
+            is_respelled: false,
+            unit: String::new(),
+            loss: None,
+        });
     }
     let narrowed = narrow(text);
     let (body, is_negative, unit) = strip_sign_and_unit(&narrowed)?;
@@ -105,11 +137,13 @@ pub(super) fn exact(text: &str) -> Option<Cell> {
             .map(|number| (number.cell, None))
             .or_else(|| value_of(text))
     };
-    plain(text.as_bytes()).or_else(|| {
-        in_full()
-            .filter(|(_, loss)| loss.is_none())
-            .map(|(cell, _)| cell)
-    })
+    plain(text.as_bytes())
+        .or_else(|| printed_double(text))
+        .or_else(|| {
+            in_full()
+                .filter(|(_, loss)| loss.is_none())
+                .map(|(cell, _)| cell)
+        })
 }
 
 /// The value of a number in SQL's own spelling, and whether digits were lost.
@@ -139,8 +173,14 @@ fn keeps_digits(real: f64, text: &str) -> bool {
         0 => true,
         1..=15 if real.is_normal() => true,
         count => {
-            digits == significant(&format!("{real:e}"))
-                || digits == significant(&format!("{real:.*e}", count - 1))
+            let mut as_sqlite = Vec::new();
+            real_text(&mut as_sqlite, real);
+            let prints = [
+                format!("{real:e}"),
+                format!("{real:.*e}", count - 1),
+                String::from_utf8_lossy(&as_sqlite).into_owned(),
+            ];
+            prints.iter().any(|print| significant(print) == digits)
         }
     }
 }
@@ -271,6 +311,11 @@ mod tests {
             ("1\u{a0}234,5", Comma, Cell::Real(1234.5)),
             ("12,34,567", Point, Cell::Integer(1_234_567)),
             ("($1,200)", Point, Cell::Integer(-1200)),
+            (
+                "37758.854274529615",
+                Point,
+                Cell::Real(37_758.854_274_529_61),
+            ),
             ("12-", Point, Cell::Integer(-12)),
             ("\u{2212}\u{ff11}\u{ff12}", Point, Cell::Integer(-12)),
             ("1.5E+3", Point, Cell::Real(1500.0)),
@@ -290,6 +335,7 @@ mod tests {
             ("9223372036854775808", Loss::Digits),
             ("0.12345678901234567890123", Loss::Digits),
             ("12E345", Loss::Digits),
+            ("99999999999999.99", Loss::Digits),
         ] {
             assert_eq!(parse(text, Point).expect(text).loss, Some(loss), "{text}");
         }

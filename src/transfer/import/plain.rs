@@ -58,7 +58,7 @@ pub(crate) fn import_plain(
                 true => failed,
                 false => Failed::new(
                     failed.kind(),
-                    sql!(create, " failed:\n", failed.message_bytes()),
+                    sql!(shortened(&create), " failed:\n", failed.message_bytes()),
                 )
                 .bare(),
             })?;
@@ -82,6 +82,15 @@ pub(crate) fn import_plain(
         refused,
         ..parsed
     })
+}
+
+/// Leaves room in a message for the cause that follows the statement.
+fn shortened(statement: &[u8]) -> Vec<u8> {
+    const MOST_BYTES: usize = 1500;
+    match statement.len() > MOST_BYTES {
+        true => sql!(*String::from_utf8_lossy(&statement[..MOST_BYTES]), "...\n"),
+        false => statement.to_vec(),
+    }
 }
 
 /// Inserts the rows, with each warning in its place among the refusals. Returns how many were refused.

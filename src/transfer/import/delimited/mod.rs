@@ -324,6 +324,8 @@ impl<R: Read> Reader<R> {
             }
             out.extend_from_slice(unread);
             self.at = self.filled;
+            out.try_reserve(2 * BUFFER_BYTES)
+                .map_err(|_| ReadError::Io(io::ErrorKind::OutOfMemory.into()))?;
             if !self.refill()? {
                 return Ok(None);
             }
