@@ -1,7 +1,6 @@
-//! The line editor and its history.
+//! The line editor.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 
 use rustyline::config::Configurer;
 use rustyline::error::ReadlineError;
@@ -12,7 +11,6 @@ use rustyline::{
 };
 
 use super::helper::Helper;
-use super::history;
 use super::keyboard::Reply;
 use super::prompt::Prompt;
 use crate::context::Context;
@@ -35,7 +33,6 @@ pub(super) enum Ask {
 
 pub(super) struct Editor {
     inner: rustyline::Editor<Helper, FileHistory>,
-    history_file: Option<PathBuf>,
     /// While one exists, rustyline waits for signals as well as keys, so SIGTERM wakes it.
     _printer: Option<Box<dyn ExternalPrinter>>,
 }
@@ -45,8 +42,6 @@ impl Editor {
         terminal::remember();
         let is_coloured = Palette::for_stream(true) == Palette::Colour;
         let config = Config::builder()
-            .max_history_size(history::MOST_ENTRIES)
-            .map_err(failure)?
             .completion_type(CompletionType::List)
             .completion_show_all_if_ambiguous(true)
             .bell_style(rustyline::config::BellStyle::None)
@@ -71,41 +66,14 @@ impl Editor {
             .create_external_printer()
             .ok()
             .map(|printer| Box::new(printer) as _);
-        let mut editor = Self {
+        Ok(Self {
             inner,
-            history_file: history::prepare(),
             _printer: printer,
-        };
-        editor.with_history_file(context, |inner, file| inner.load_history(file));
-        Ok(editor)
+        })
     }
 
-    pub fn add_to_history(&mut self, entry: &str) {
-        if history::is_worth_keeping(entry) {
-            // Adding to the history in memory cannot fail.
-            let _ = self.inner.add_history_entry(entry);
-        }
-    }
-
-    /// Appends what is new, which is safe beside another shell.
-    pub fn save_history(&mut self, context: &Context) {
-        self.with_history_file(context, |inner, file| inner.append_history(file));
-    }
-
-    fn with_history_file(
-        &mut self,
-        context: &Context,
-        work: fn(&mut rustyline::Editor<Helper, FileHistory>, &PathBuf) -> rustyline::Result<()>,
-    ) {
-        if let Some(file) = &self.history_file
-            && let Err(error) = work(&mut self.inner, file)
-        {
-            context.warn(format!(
-                "Warning: history is not kept: \"{}\": {error}",
-                file.display()
-            ));
-            self.history_file = None;
-        }
+    pub fn history(&mut self) -> &mut FileHistory {
+        self.inner.history_mut()
     }
 
     pub fn read(

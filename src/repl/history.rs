@@ -1,11 +1,14 @@
 //! Where the history is kept, and what goes in it.
 
 use std::fs::{DirBuilder, OpenOptions};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use rustyline::history::{FileHistory, History};
 
 use crate::commands::{find, split_words};
+use crate::context::Context;
 
-pub(super) const MOST_ENTRIES: usize = 10_000;
+const MOST_ENTRIES: usize = 10_000;
 const LONGEST_ENTRY: usize = 64 << 10;
 
 /// Creates the history file if need be, and returns what Landlock must leave writable for it.
@@ -38,13 +41,48 @@ pub(crate) fn prepare() -> Option<PathBuf> {
     Some(path)
 }
 
-/// A nonce is a secret, and pasted data is not worth recalling.
-pub(super) fn is_worth_keeping(entry: &str) -> bool {
+/// The file behind a history, until it fails.
+pub(super) struct HistoryFile(Option<PathBuf>);
+
+impl HistoryFile {
+    pub fn load(history: &mut FileHistory, context: &Context) -> Self {
+        let mut file = Self(prepare());
+        file.attempt(context, |path| {
+            history
+                .set_max_len(MOST_ENTRIES)
+                .and_then(|()| history.load(path))
+        });
+        file
+    }
+
+    /// Appends what is new, which is safe beside another shell.
+    pub fn save(&mut self, history: &mut FileHistory, context: &Context) {
+        self.attempt(context, |path| history.append(path));
+    }
+
+    fn attempt(&mut self, context: &Context, work: impl FnOnce(&Path) -> rustyline::Result<()>) {
+        if let Some(path) = &self.0
+            && let Err(error) = work(path)
+        {
+            context.warn(format!(
+                "Warning: history is not kept: \"{}\": {error}",
+                path.display()
+            ));
+            self.0 = None;
+        }
+    }
+}
+
+/// Leaves out a nonce, which is a secret, and pasted data, which is not worth recalling.
+pub(super) fn add(history: &mut FileHistory, entry: &str) {
     let words = if entry.starts_with('.') {
         split_words(entry.as_bytes()).1
     } else {
         Vec::new()
     };
     let command = words.first().and_then(|name| find(name.text()));
-    entry.len() <= LONGEST_ENTRY && command.is_none_or(|command| command.name != "nonce")
+    if entry.len() <= LONGEST_ENTRY && command.is_none_or(|command| command.name != "nonce") {
+        // Adding to the history in memory cannot fail.
+        let _ = history.add(entry);
+    }
 }

@@ -4,8 +4,11 @@ use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::Ordering;
 
+use rustyline::history::FileHistory;
+
 use super::editor::{Ask, Editor};
 use super::highlight::highlighted;
+use super::history::{self, HistoryFile};
 use super::prompt::{self, Prompt};
 use crate::complete::unfinished;
 use crate::context::terminal::Request;
@@ -25,12 +28,22 @@ pub(super) enum Reply {
 enum Device {
     Editing(Box<Editor>),
     /// A dumb terminal or a pipe. Its lines are bytes, as a script's are.
-    Plain(Box<Script>),
+    Plain(Box<Script>, FileHistory),
+}
+
+impl Device {
+    fn history(&mut self) -> &mut FileHistory {
+        match self {
+            Self::Editing(editor) => editor.history(),
+            Self::Plain(_, history) => history,
+        }
+    }
 }
 
 pub(super) struct Keyboard {
     device: Device,
     is_person: bool,
+    history_file: Option<HistoryFile>,
     /// Lines that were entered together and have not been handed over yet.
     unread: VecDeque<String>,
     /// The lines of the command being read, for the history.
@@ -49,17 +62,16 @@ pub(super) fn command_for(input: &str) -> Option<&'static str> {
 impl Keyboard {
     pub fn new(context: &Context, origin: &Origin) -> Result<Self, Failed> {
         let is_person = *origin == Origin::Terminal;
-        let device = if is_person && !terminal::is_dumb() {
+        let mut device = if is_person && !terminal::is_dumb() {
             Device::Editing(Box::new(Editor::new(context)?))
         } else {
             let reader = Reader::standard_input(context.guard())?;
-            Device::Plain(Box::new(Script::new(
-                context.guard(),
-                reader,
-                origin.clone(),
-            )))
+            let script = Script::new(context.guard(), reader, origin.clone());
+            Device::Plain(Box::new(script), FileHistory::new())
         };
+        let history_file = is_person.then(|| HistoryFile::load(device.history(), context));
         Ok(Self {
+            history_file,
             device,
             is_person,
             unread: VecDeque::new(),
@@ -75,13 +87,18 @@ impl Keyboard {
     pub fn remember(&mut self, context: &Context) -> Option<String> {
         let entry = std::mem::take(&mut self.current);
         let entry = Some(entry.trim_end()).filter(|entry| !entry.is_empty())?;
-        if let Device::Editing(editor) = &mut self.device {
-            editor.add_to_history(entry);
-            if self.unread.is_empty() {
-                editor.save_history(context);
-            }
+        history::add(self.device.history(), entry);
+        // A paste is saved once, at its end.
+        if self.unread.is_empty() {
+            self.save_history(context);
         }
         Some(entry.to_owned())
+    }
+
+    pub fn save_history(&mut self, context: &Context) {
+        if let Some(file) = &mut self.history_file {
+            file.save(self.device.history(), context);
+        }
     }
 
     pub fn read_line(
@@ -126,7 +143,7 @@ impl Keyboard {
             Device::Editing(editor) => {
                 editor.read(context, &Prompt::plain(question), Ask::Answer, "")
             }
-            Device::Plain(script) => {
+            Device::Plain(script, _) => {
                 let mut answer = Vec::new();
                 Ok(match read_plain(script, context, question, &mut answer)? {
                     Line::Read => Reply::Text(String::from_utf8_lossy(&answer).into_owned()),
@@ -167,13 +184,13 @@ impl Keyboard {
         draft: &str,
         text: &mut Vec<u8>,
     ) -> Result<Line, Failed> {
+        self.save_history(context);
         let editor = match &mut self.device {
-            Device::Plain(script) => {
+            Device::Plain(script, _) => {
                 return read_plain(script, context, prompt::plain(context, pending), text);
             }
             Device::Editing(editor) => editor,
         };
-        editor.save_history(context);
         if terminal::is_mid_line() {
             let mut console = context.out().console();
             console.write_all(b"\n").and_then(|()| console.flush())?;

@@ -48,6 +48,7 @@ pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
             Some(Stop::Bail | Stop::Abort) => false,
         };
         failure = failure.or(outcome.failure);
+        repl.keyboard.save_history(context);
         if !was_chosen || repl.may_leave(context) {
             return Ok(Outcome {
                 failure,

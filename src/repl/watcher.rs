@@ -226,19 +226,10 @@ fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, 
             report(context, "Nothing to change", elapsed)
         }
         Verb::Define(done) => {
-            journal.push(
-                excerpt(sql),
-                Err(Failed::new(FailureKind::Runtime, "it changed the schema")),
-            );
+            bar_undo(context, sql, "it changed the schema");
             report(context, &done, elapsed);
         }
-        Verb::SetHeader => journal.push(
-            excerpt(sql),
-            Err(Failed::new(
-                FailureKind::Runtime,
-                "it changed the file's header",
-            )),
-        ),
+        Verb::SetHeader => bar_undo(context, sql, "it changed the file's header"),
         Verb::Savepoint(name) => journal.savepoint(name),
         Verb::Release(name) => journal.release(&name),
         Verb::Rollback(name) => journal.roll_back(name.as_deref()),
@@ -255,56 +246,66 @@ fn after_command(context: &mut Context, line: &[u8], failure: Option<&Failed>, r
             .and_then(|name| meant_command(name.text()));
         return suggest(context, meant.map(|name| format!(".{name}")));
     };
-    if matches!(name, "shell" | "system") && io::stdout().is_terminal() && !is_dumb() {
-        // This wraps only if the program left the cursor in mid-line, where the prompt would erase it.
-        let _ = io::stdout().write_all(format!("{}\r", " ".repeat(screen_size().0)).as_bytes());
-        let _ = io::stdout().flush();
-    }
-    let Some(database) = context.shell.opened() else {
-        return;
-    };
-    match (name, failure) {
-        ("describe" | "plot", Some(failed)) => {
+    match (name, failure, context.shell.opened()) {
+        ("shell" | "system", ..) => start_fresh_line(),
+        ("describe" | "plot", Some(failed), Some(database)) => {
             suggest(context, did_you_mean(database, line, failed))
         }
-        ("open", None) => {
-            let was_in_transaction = running
-                .before
-                .as_ref()
-                .is_some_and(|before| before.in_transaction);
-            let loss =
-                was_in_transaction.then(|| "The open transaction was rolled back.".to_owned());
-            loss.into_iter()
-                .chain(news_of_file(context))
+        ("open", None, _) => {
+            if running.before.is_some_and(|before| before.in_transaction) {
+                context.warn("The open transaction was rolled back.");
+            }
+            news_of_file(context)
+                .into_iter()
                 .for_each(|news| context.warn(news));
+        }
+        (_, _, Some(database)) if may_write(name) => {
+            let after = Marks::of(database, true);
+            let before = running
+                .before
+                .filter(|before| before.connection == after.connection);
+            let rows = after.changes - before.as_ref().map_or(0, |before| before.changes);
+            if name == "import" && failure.is_none() && rows > 0 {
+                report(
+                    context,
+                    &format!("{} written", counted(rows, "row")),
+                    running.started.elapsed(),
+                );
+            }
+            let has_written = rows > 0
+                || name == "restore"
+                || before.is_some_and(|before| before.schema_differs(&after) == Some(true));
+            // An import that was stopped has kept nothing, though its rows were counted.
+            let kept_nothing = name != "read"
+                && failure.is_some_and(|failed| failed.is_stop() || name == "restore");
+            if has_written && !kept_nothing {
+                bar_undo(
+                    context,
+                    line,
+                    "what dot commands and scripts write is not recorded",
+                );
+            }
         }
         _ => {}
     }
-    if !may_write(name) {
-        return;
-    }
-    let after = Marks::of(database, true);
-    let has_written = match running
-        .before
-        .filter(|before| before.connection == after.connection)
-    {
-        Some(before) => {
-            before.changes != after.changes || before.schema_differs(&after) == Some(true)
-        }
-        None => after.changes > 0,
-    };
-    if (has_written && (name == "read" || failure.is_none()))
-        || (name == "restore" && failure.is_none())
-    {
-        let reason = Failed::new(
-            FailureKind::Runtime,
-            "what dot commands and scripts write is not recorded",
-        );
-        context
-            .shell
-            .terminal
-            .journal
-            .push(excerpt(line), Err(reason));
+}
+
+/// Notes a write that has no record, so that `.undo` does not take the one before it for the last.
+fn bar_undo(context: &mut Context, typed: &[u8], reason: &str) {
+    let reason = Failed::new(FailureKind::Runtime, reason);
+    context
+        .shell
+        .terminal
+        .journal
+        .push(excerpt(typed), Err(reason));
+}
+
+/// A screen's width of spaces wraps only if a program left the cursor in mid-line, where the
+/// prompt would erase what it printed.
+fn start_fresh_line() {
+    let mut screen = io::stdout();
+    if screen.is_terminal() && !is_dumb() {
+        let _ = write!(screen, "{}\r", " ".repeat(screen_size().0)).and_then(|()| screen.flush());
     }
 }
 

@@ -43,6 +43,15 @@ fn a_write_reports_its_rows_and_time() {
         &terminal.run("delete from t where a = 1;"),
         "1 row deleted, and 1 more changed",
     );
+    fs::write(terminal.setup.path("two.csv"), "n\n1\n2\n").unwrap();
+    assert_has(
+        &terminal.run(".import --csv two.csv plain"),
+        "2 rows written",
+    );
+    assert_has(
+        &terminal.run(".import --auto two.csv typed"),
+        "2 rows written",
+    );
     assert_has(&terminal.run("create index i on t(a);"), "Index created");
     assert_has(
         &terminal.run("create table if not exists t(a);"),

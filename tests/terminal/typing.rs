@@ -181,7 +181,10 @@ fn prompts_can_be_chosen() {
 
 #[test]
 fn a_dumb_terminal_gets_the_prompts_of_sqlite3() {
-    let mut terminal = Setup::new().variable("TERM", "dumb").start(&["app.db"]);
+    let mut terminal = Setup::new()
+        .variable("TERM", "dumb")
+        .variable("SQLITE_HISTORY", "typed")
+        .start(&["app.db"]);
     assert_eq!(terminal.typed(), "sqlite> ");
     terminal.send("select 'never\r");
     terminal.wait_until("the second prompt", |terminal| {
@@ -193,6 +196,10 @@ fn a_dumb_terminal_gets_the_prompts_of_sqlite3() {
     terminal.send("\x04");
     assert!(terminal.wait_for_exit().success());
     assert!(!terminal.raw.contains(&0x1b));
+    assert_eq!(
+        fs::read_to_string(terminal.setup.path("typed")).unwrap(),
+        "#V2\nselect null;\n"
+    );
 }
 
 #[test]
