@@ -80,6 +80,16 @@ fn csv_keeps_a_nul_when_escaping_is_off() {
 }
 
 #[test]
+fn a_dump_shows_jsonb_as_text_only_where_that_restores_the_same_bytes() {
+    let fill = "create table t(a); insert into t values(jsonb('[1]')), (x'c30131')";
+    let dump = printed(&[fill, ".mode --textjsonb on", ".dump"]);
+    assert!(
+        dump.contains("VALUES(jsonb('[1]'));\nINSERT INTO t VALUES(x'c30131');"),
+        "{dump}"
+    );
+}
+
+#[test]
 fn an_emoji_takes_two_cells() {
     let table = printed(&[".mode table", "select '🚀' a, '👨\u{200d}👩\u{200d}👧' b"]);
     let rule = "+----+----+\n";

@@ -24,22 +24,33 @@ pub(crate) fn engine_real(out: &mut Vec<u8>, number: f64, digits: c_int) {
 }
 
 /// Turns JSONB into text, on an empty connection of its own that it opens when first needed.
-#[derive(Default)]
-pub(crate) struct JsonbReader(Option<Connection>);
+pub(crate) struct JsonbReader {
+    connection: Option<Connection>,
+    query: &'static str,
+}
 
 impl JsonbReader {
+    pub const LENIENT: Self = Self {
+        connection: None,
+        query: "SELECT CAST(json(?1) AS BLOB)",
+    };
+    /// Takes only a blob that `jsonb()` makes again from its text, byte for byte.
+    pub const EXACT: Self = Self {
+        connection: None,
+        query: "SELECT CAST(json(?1) AS BLOB) WHERE jsonb(json(?1)) = ?1",
+    };
+
     /// `None` unless `blob` is JSONB.
     pub fn text(&mut self, blob: &[u8]) -> Option<Vec<u8>> {
         if jsonb_length(blob)? != blob.len() as u64 {
             return None;
         }
-        if self.0.is_none() {
-            self.0 = Connection::open_in_memory().ok();
+        if self.connection.is_none() {
+            self.connection = Connection::open_in_memory().ok();
         }
-        let sql = "SELECT CAST(json(?1) AS BLOB)";
-        self.0
+        self.connection
             .as_ref()?
-            .query_row(sql, [blob], |row| row.get(0))
+            .query_row(self.query, [blob], |row| row.get(0))
             .ok()
     }
 }

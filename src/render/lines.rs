@@ -1,6 +1,7 @@
 //! The `line` mode: one `name: value` to a line.
 
-use super::measure::{Piece, ink_width, limit_title, pieces};
+use super::WIDEST;
+use super::measure::{Piece, ink_width, limit_title, pieces, tab_width};
 use super::printer::Printer;
 use super::settings::Settings;
 use crate::db::{Column, RowSink, Value};
@@ -25,7 +26,7 @@ impl<'a> Lines<'a> {
             printer,
             labels: Vec::new(),
             indent: Vec::new(),
-            value_width: usize::MAX,
+            value_width: 0,
             has_rows: false,
             scratch: Vec::new(),
         }
@@ -43,7 +44,8 @@ impl<'a> Lines<'a> {
         self.scratch.clear();
         self.settings.encoder.value(&mut self.scratch, value);
         let (wrapping, mut rest) = (self.settings.wrapping, &self.scratch[..]);
-        let is_one_line = rest.len() <= self.value_width / 8 && !rest.contains(&b'\n');
+        // No byte is wider than a tab.
+        let is_one_line = rest.len() <= self.value_width / tab_width(0) && !rest.contains(&b'\n');
         for _ in 0..wrapping.most_lines {
             let out = &mut self.printer.buffer;
             if is_one_line {
@@ -91,9 +93,11 @@ impl RowSink for Lines<'_> {
         let label = |name: &Vec<u8>| [&aligned_right(name, width), separator].concat();
         self.labels = names.iter().map(label).collect();
         self.indent = vec![b' '; width + separator.len()];
-        if let Some(screen) = self.settings.screen_width {
-            self.value_width = screen.saturating_sub(self.indent.len()).max(1);
-        }
+        let screen = self
+            .settings
+            .screen_width
+            .unwrap_or(WIDEST.unsigned_abs().into());
+        self.value_width = screen.saturating_sub(self.indent.len()).max(1);
         Ok(())
     }
 

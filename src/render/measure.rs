@@ -34,19 +34,24 @@ impl Piece {
 pub(super) fn pieces(text: &[u8]) -> impl Iterator<Item = (usize, Piece)> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let at = next;
-        let (piece, length) = match *text.get(at)? {
-            b' '..=0x7f => (Piece::Ascii, 1),
-            b'\t' => (Piece::Tab, 1),
-            b'\n' => (Piece::Newline, 1),
-            0x80.. => glyph(&text[at..]),
-            control => match styling_length(&text[at..]) {
-                Some(length) => (Piece::Styling, length),
-                None => (Piece::Control(control), 1),
-            },
-        };
+        let (at, (piece, length)) = (next, first_piece(&text[next..])?);
         next += length;
         Some((at, piece))
+    })
+}
+
+/// With its length in bytes.
+#[inline(always)]
+fn first_piece(text: &[u8]) -> Option<(Piece, usize)> {
+    Some(match *text.first()? {
+        b' '..=0x7f => (Piece::Ascii, 1),
+        0x80.. => glyph(text),
+        b'\t' => (Piece::Tab, 1),
+        b'\n' => (Piece::Newline, 1),
+        control => match styling_length(text) {
+            Some(length) => (Piece::Styling, length),
+            None => (Piece::Control(control), 1),
+        },
     })
 }
 
@@ -63,7 +68,7 @@ fn styling_length(text: &[u8]) -> Option<usize> {
     matches!(rest.get(parameters + flags)?, 0x40..=0x7e).then_some(parameters + flags + 3)
 }
 
-#[inline]
+#[inline(always)]
 fn glyph(text: &[u8]) -> (Piece, usize) {
     let tail = |byte: u8| u32::from(byte & 0x3f);
     let (code, length) = match *text {
@@ -104,7 +109,9 @@ fn glyph(text: &[u8]) -> (Piece, usize) {
 #[inline]
 fn character_width(code: u32) -> usize {
     match code {
-        ..0x300 => 1,
+        // The commonest scripts, ahead of the tables.
+        ..0x300 | 0x370..0x483 => 1,
+        0x4e00..=0x9fff | 0xac00..=0xd7a3 => 2,
         // The enclosing keycap, which makes the digit before it an emoji.
         0x20e3 => 1,
         // Spacing marks: they extend a letter, but terminals give them a cell of their own.
@@ -146,9 +153,10 @@ pub(super) struct Extent {
     pub has_control: bool,
 }
 
-pub(super) fn extent(text: &[u8]) -> Extent {
+pub(super) fn extent(mut text: &[u8]) -> Extent {
     let (mut extent, mut column) = (Extent::default(), 0);
-    for (_, piece) in pieces(text) {
+    while let Some((piece, length)) = first_piece(text) {
+        text = &text[length..];
         match piece {
             Piece::Ascii => column += 1,
             Piece::Glyph(width) => column += width,

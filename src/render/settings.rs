@@ -57,7 +57,7 @@ impl<'a> Settings<'a> {
             parseable: !is_drawn && matches!(quote, Quote::Sql | Quote::Json),
             real_digits: USUAL_DIGITS,
             reader,
-            jsonb: (spec.text_jsonb(on_screen) == Some(true)).then(JsonbReader::default),
+            jsonb: (spec.text_jsonb(on_screen) == Some(true)).then_some(JsonbReader::LENIENT),
         };
         Self {
             spec,
@@ -80,6 +80,7 @@ impl<'a> Settings<'a> {
             null: b"NULL",
             most_width: None,
             parseable: true,
+            jsonb: (spec.text_jsonb == Some(true)).then_some(JsonbReader::EXACT),
             ..settings.encoder
         };
         settings

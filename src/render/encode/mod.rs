@@ -87,17 +87,26 @@ impl Encoder<'_> {
 
     #[inline]
     pub fn text(&self, out: &mut Vec<u8>, text: &[u8], quote: Quote) {
-        let holds = Holds::of(text);
+        let holds = match quote {
+            Quote::Csv => Holds::among(text, text::CSV_SPECIAL),
+            Quote::Json => Holds::among(text, text::BACKSLASHED.or(Holds::HIGH)),
+            Quote::Sql | Quote::Relaxed => {
+                Holds::among(text, Holds::CONTROL.or(Holds::SINGLE_QUOTE))
+            }
+            Quote::Plain | Quote::Html | Quote::Tcl => Holds::among(text, Holds::CONTROL),
+        };
         if holds.any(Holds::CONTROL)
             || matches!(self.reader, Reader::Terminal | Reader::Spreadsheet)
         {
-            self.careful_text(out, text, holds, quote);
+            self.careful_text(out, text, quote);
         } else {
             self.quoted(out, text, holds, quote);
         }
     }
 
-    fn careful_text(&self, out: &mut Vec<u8>, mut text: &[u8], mut holds: Holds, quote: Quote) {
+    #[inline(never)]
+    fn careful_text(&self, out: &mut Vec<u8>, mut text: &[u8], quote: Quote) {
+        let mut holds = Holds::of(text);
         if holds.any(Holds::NUL) && !self.keeps_nul(quote) {
             text = &text[..memchr(0, text).unwrap_or(text.len())];
             holds = Holds::of(text);
@@ -131,7 +140,7 @@ impl Encoder<'_> {
             || quote == Quote::Csv && self.escape == Escape::Off
     }
 
-    #[inline]
+    #[inline(always)]
     fn quoted(&self, out: &mut Vec<u8>, text: &[u8], holds: Holds, quote: Quote) {
         match quote {
             Quote::Csv if self.needs_csv_quotes(text, holds) => text::csv_quoted(out, text, holds),

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
+
 use crate::db::extend::quote_name_if_needed;
 use crate::sql::write_quoted;
 
@@ -49,6 +51,31 @@ impl Holds {
             text.iter()
                 .fold(0, |kinds, &byte| kinds | Self::OF_BYTE[usize::from(byte)]),
         )
+    }
+
+    /// Like `of`, for a constant few `kinds`, and sixteen bytes at a time. It does not tell NUL
+    /// from other controls.
+    #[inline(always)]
+    pub fn among(text: &[u8], kinds: Self) -> Self {
+        let Some(last) = text.last_chunk::<16>() else {
+            return Self(Self::of(text).0 & kinds.0);
+        };
+        let mut found = [0u8; 16];
+        let mut note = |chunk: &[u8; 16]| {
+            for (found, &byte) in found.iter_mut().zip(chunk) {
+                let mark =
+                    |kind: Self, holds: bool| kind.0 & kinds.0 & u8::from(holds).wrapping_neg();
+                *found |= mark(Self::CONTROL, byte < b' ')
+                    | mark(Self::HIGH, byte >= 0x7f)
+                    | mark(Self::SINGLE_QUOTE, byte == b'\'')
+                    | mark(Self::DOUBLE_QUOTE, byte == b'"')
+                    | mark(Self::BACKSLASH, byte == b'\\')
+                    | mark(Self::SPACE, byte == b' ');
+            }
+        };
+        text.as_chunks().0.iter().for_each(&mut note);
+        note(last);
+        Self(found.iter().fold(0, |all, kinds| all | kinds))
     }
 
     pub const fn or(self, other: Self) -> Self {
@@ -173,15 +200,26 @@ pub(crate) fn html_text(out: &mut Vec<u8>, text: &[u8]) {
     });
 }
 
+pub(super) const BACKSLASHED: Holds = Holds::CONTROL.or(Holds::BACKSLASH).or(Holds::DOUBLE_QUOTE);
+
 /// A string with C's backslash escapes, and `by_number` for controls that have no letter.
 #[inline]
 fn backslashed(out: &mut Vec<u8>, text: &[u8], holds: Holds, by_number: fn(&mut Vec<u8>, u8)) {
-    let special = Holds::CONTROL.or(Holds::BACKSLASH).or(Holds::DOUBLE_QUOTE);
-    if !holds.any(special) {
+    if !holds.any(BACKSLASHED) {
         return enclosed(out, text, b'"');
     }
     out.push(b'"');
-    replacing(out, text, special, |out, byte| {
+    if !holds.any(Holds::CONTROL) {
+        let mut start = 0;
+        for at in memchr::memchr2_iter(b'"', b'\\', text) {
+            out.extend_from_slice(&text[start..at]);
+            out.push(b'\\');
+            start = at;
+        }
+        out.extend_from_slice(&text[start..]);
+        return out.push(b'"');
+    }
+    replacing(out, text, BACKSLASHED, |out, byte| {
         let letter = match byte {
             b'"' | b'\\' => byte,
             b'\n' => b'n',
@@ -204,7 +242,7 @@ pub(crate) fn c_string(out: &mut Vec<u8>, text: &[u8]) {
 /// A JSON string, with U+FFFD for what is not UTF-8.
 #[inline]
 pub(super) fn json_string(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
-    let valid = if holds.any(Holds::HIGH) && str::from_utf8(text).is_err() {
+    let valid = if holds.any(Holds::HIGH) && Encoding::utf8_valid_up_to(text) < text.len() {
         Cow::Owned(String::from_utf8_lossy(text).into_owned().into_bytes())
     } else {
         Cow::Borrowed(text)
@@ -242,4 +280,25 @@ fn looks_like_number(text: &[u8]) -> bool {
             && parts
                 .next()
                 .is_none_or(|exponent| is_integer(unsigned(exponent)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wide_scan_finds_what_the_plain_one_does() {
+        let kinds = CSV_SPECIAL.or(BACKSLASHED);
+        for length in [1, 15, 16, 17, 40] {
+            for (at, byte) in (0..length).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
+                let mut text = vec![b'a'; length];
+                text[at] = byte;
+                assert_eq!(
+                    Holds::among(&text, kinds).0,
+                    Holds::of(&text).0 & kinds.0,
+                    "{text:?}"
+                );
+            }
+        }
+    }
 }

@@ -60,7 +60,7 @@ impl Cells {
         let length = text.len() << KIND_BITS;
         if is_number {
             push_number(&mut self.bytes, length | NUMBER);
-        } else if !Holds::of(text).any(Holds::CONTROL.or(Holds::HIGH)) {
+        } else if Holds::among(text, Holds::CONTROL.or(Holds::HIGH)) == Holds::NOTHING {
             push_number(&mut self.bytes, length | ASCII);
         } else {
             size = extent(text);

@@ -15,6 +15,9 @@ use super::{Align, Frame, Mode};
 use crate::db::{Column, RowSink, Value};
 use crate::error::Failed;
 
+/// What drawing takes for each cell of a table's width: a few rules, of three bytes to a stroke.
+const BYTES_FOR_EACH_CELL: usize = 16;
+
 pub(super) struct Table<'a> {
     settings: Settings<'a>,
     printer: Printer<'a>,
@@ -59,6 +62,11 @@ impl<'a> Table<'a> {
         let spec = self.settings.spec;
         let mut layout = Layout::new(spec, &self.widths, self.has_newline);
         let split_rows = self.fit(&mut layout)?;
+        let width: usize = layout.tracks.iter().map(|track| track.width).sum();
+        let _room = self
+            .printer
+            .guard
+            .reserve(width.saturating_mul(BYTES_FOR_EACH_CELL))?;
         let pen = Pen::new(&layout, self.frame, spec.border, self.settings.wrapping);
         let printer = &mut self.printer;
         printer.buffer.extend(pen.rule(Rule::Top));
