@@ -149,7 +149,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(17);
         for _ in 0..rounds {
             let magnitude = 10f64.powi(random.i32(-6..18));
-            let short = random.u64(..POWERS_OF_TEN[random.usize(1..18)] as u64) as f64;
+            let bound = POWERS_OF_TEN[random.usize(1..18)] as u64;
+let short = random.u64(..bound) as f64;
             let decimal = short / REAL_POWERS_OF_TEN[random.usize(..20)];
             assert_agrees(random.f64() * magnitude);
             assert_agrees(-decimal);
