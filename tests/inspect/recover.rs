@@ -203,6 +203,25 @@ fn deleted_rows_are_found_unless_the_freelist_is_ignored() {
 }
 
 #[test]
+fn a_check_that_pauses_does_not_circle_among_keys_out_of_order() {
+    let patient = Patient::new(ROWS);
+    let (last, _) = patient.page("t", "leaf");
+    let first: usize = patient
+        .ask(
+            "a.db",
+            "select min(pageno) from dbstat where name='t' and pagetype='leaf'",
+        )
+        .parse()
+        .unwrap();
+    patient.damage(|bytes| bytes.copy_within((first - 1) * PAGE..first * PAGE, (last - 1) * PAGE));
+    let findings = patient.0.run(&["a.db", ".intck 1"]).out();
+    assert!(
+        findings.contains("corruption found while scanning database object t\n"),
+        "{findings}"
+    );
+}
+
+#[test]
 fn rowids_are_kept_unless_told_otherwise() {
     let patient = Patient::new("create table t(a); insert into t(rowid, a) values(7, 1)");
     assert_eq!(patient.recovered("", "select rowid from t"), "7");

@@ -1,10 +1,5 @@
 //! How a table of the main schema and its indexes are laid out.
 
-use std::ptr;
-
-use rusqlite::ffi;
-
-use super::{bytes_at, c_string};
 use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::sql::{quote_name, sql};
@@ -92,7 +87,7 @@ impl Database {
         let columns = self.pragma_rows("table_xinfo", table, |row| ColumnShape {
             name: row.value(1).bytes().to_vec(),
             collation: self
-                .collation_of(table, row.value(1).bytes())
+                .collation(table, row.value(1).bytes())
                 .unwrap_or(b"BINARY".into()),
             not_null: is_set(row, 3),
             has_default: row.value(4) != Value::Null,
@@ -155,25 +150,5 @@ impl Database {
             collation: row.value(4).bytes().to_vec(),
             is_key: is_set(row, 5),
         })
-    }
-
-    fn collation_of(&self, table: &[u8], column: &[u8]) -> Option<Vec<u8>> {
-        let (table, column) = (c_string(table).ok()?, c_string(column).ok()?);
-        let (mut collation, none) = (ptr::null(), ptr::null_mut());
-        // SAFETY: the names outlive the call, and the collation's name is copied at once.
-        unsafe {
-            ffi::sqlite3_table_column_metadata(
-                self.handle(),
-                c"main".as_ptr(),
-                table.as_ptr(),
-                column.as_ptr(),
-                ptr::null_mut(),
-                &raw mut collation,
-                none,
-                none,
-                none,
-            );
-            bytes_at(collation).map(<[u8]>::to_vec)
-        }
     }
 }

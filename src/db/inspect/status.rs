@@ -49,14 +49,12 @@ impl Database {
 impl<'db> Statement<'db> {
     /// Reads an `SQLITE_STMTSTATUS_`. 0 for any other number.
     pub fn counter(&self, which: c_int) -> c_int {
-        match which {
-            // SAFETY: the statement is alive, and these are the counters that it has.
-            ffi::SQLITE_STMTSTATUS_FULLSCAN_STEP..=ffi::SQLITE_STMTSTATUS_FILTER_HIT
-            | ffi::SQLITE_STMTSTATUS_MEMUSED => unsafe {
-                ffi::sqlite3_stmt_status(self.raw(), which, 0)
-            },
-            _ => 0,
+        let counters = ffi::SQLITE_STMTSTATUS_FULLSCAN_STEP..=ffi::SQLITE_STMTSTATUS_FILTER_HIT;
+        if !counters.contains(&which) && which != ffi::SQLITE_STMTSTATUS_MEMUSED {
+            return 0;
         }
+        // SAFETY: the statement is alive, and has this counter.
+        unsafe { ffi::sqlite3_stmt_status(self.raw(), which, 0) }
     }
 
     /// The schema, table and column that a result column comes straight from.

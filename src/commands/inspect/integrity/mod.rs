@@ -5,13 +5,12 @@ mod trees;
 
 use std::collections::HashMap;
 
-use self::scan::Tree;
+use self::scan::{Tree, tuple};
 use self::trees::TableTrees;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::db::{Database, Statement, Value};
-use crate::error::{Failed, FailureKind};
-use crate::render::sql_literal;
+use crate::error::Failed;
 use crate::sql::sql;
 
 struct Object {
@@ -24,8 +23,6 @@ struct Check<'a> {
     context: &'a Context,
     database: &'a Database,
     steps_per_unlock: u64,
-    /// No sound b-tree in this file can have more entries.
-    most_entries: u64,
     steps: u64,
     errors: u64,
     /// What the engine last said of damage.
@@ -43,7 +40,6 @@ pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
         context,
         database,
         steps_per_unlock,
-        most_entries: 0,
         steps: 0,
         errors: 0,
         damage: None,
@@ -115,11 +111,6 @@ impl Check<'_> {
         definitions: &HashMap<&[u8], &[u8]>,
     ) -> Result<(), Failed> {
         self.steps += 1;
-        let pages = self
-            .database
-            .integer("PRAGMA main.page_count")?
-            .unwrap_or(0);
-        self.most_entries = pages.cast_unsigned() * 65_536 / 4;
         let definition = |name: &[u8]| definitions.get(name).copied().unwrap_or_default();
         let trees = TableTrees::of(self.database, &object.table, definition)?;
         if let Some((name, index)) = trees.indexes.iter().find(|index| index.0 == object.name) {
@@ -191,17 +182,9 @@ impl Check<'_> {
         extra: &[Vec<u8>],
         mut visit: impl FnMut(&mut Self, &Statement<'_>) -> Result<(), Failed>,
     ) -> Result<(), Failed> {
-        let first_step = self.steps;
         tree.scan(self.database, extra, |row| {
             self.context.guard().check()?;
             self.steps += 1;
-            if self.steps - first_step > self.most_entries {
-                // Keys that are out of order have sent the scan round in a circle.
-                let code = Some(rusqlite::ffi::SQLITE_CORRUPT);
-                return Err(
-                    Failed::new(FailureKind::Corrupt, "keys out of order").with_engine_code(code)
-                );
-            }
             visit(self, row)?;
             Ok(self.steps.is_multiple_of(self.steps_per_unlock))
         })
@@ -221,16 +204,4 @@ fn finds(lookup: &mut Statement<'_>, row: &Statement<'_>, first: usize) -> Resul
     let found = lookup.step()?;
     lookup.reset();
     Ok(found)
-}
-
-fn tuple(row: &Statement<'_>, first: usize, count: usize) -> Vec<u8> {
-    let values = (first..first + count).map(|index| {
-        let (mut text, value) = (Vec::new(), row.value(index));
-        sql_literal(&mut text, value);
-        if matches!(value, Value::Blob(_)) {
-            text.make_ascii_uppercase();
-        }
-        text
-    });
-    sql!("(", values.collect::<Vec<_>>().join(&b','), ")")
 }

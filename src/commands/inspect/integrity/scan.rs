@@ -1,7 +1,8 @@
 //! Reads a b-tree in key order, letting go of the database's lock every so many rows.
 
 use crate::db::{Database, Statement, Value};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
+use crate::render::sql_literal;
 use crate::sql::{quote_name, sql};
 
 /// One part of a b-tree's key.
@@ -93,9 +94,11 @@ impl Tree {
         mut visit: impl FnMut(&Statement) -> Result<bool, Failed>,
     ) -> Result<(), Failed> {
         let mut ranges = vec![database.prepare(self.select(extra, &[]))?];
+        let mut pauses = Pauses::default();
         while let Some(mut rows) = ranges.pop() {
             while rows.step()? {
                 if visit(&rows)? {
+                    pauses.note(tuple(&rows, 0, self.key.len()))?;
                     ranges = self.ranges_after(&rows, extra)?;
                     break;
                 }
@@ -125,4 +128,39 @@ impl Tree {
         }
         Ok(ranges)
     }
+}
+
+/// Keys that are out of order can send a scan that pauses round in a circle. It shows as a return
+/// to the key of an earlier pause, and one key is enough if it is kept for twice as long each time.
+#[derive(Default)]
+struct Pauses {
+    count: u64,
+    landmark: Vec<u8>,
+}
+
+impl Pauses {
+    fn note(&mut self, key: Vec<u8>) -> Result<(), Failed> {
+        if key == self.landmark {
+            let failed = Failed::new(FailureKind::Corrupt, "keys are out of order");
+            return Err(failed.with_engine_code(Some(rusqlite::ffi::SQLITE_CORRUPT)));
+        }
+        self.count += 1;
+        if self.count.is_power_of_two() {
+            self.landmark = key;
+        }
+        Ok(())
+    }
+}
+
+/// Some columns of a row, as `(1,'a')`.
+pub(super) fn tuple(row: &Statement<'_>, first: usize, count: usize) -> Vec<u8> {
+    let values = (first..first + count).map(|index| {
+        let (mut text, value) = (Vec::new(), row.value(index));
+        sql_literal(&mut text, value);
+        if matches!(value, Value::Blob(_)) {
+            text.make_ascii_uppercase();
+        }
+        text
+    });
+    sql!("(", values.collect::<Vec<_>>().join(&b','), ")")
 }
