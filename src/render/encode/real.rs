@@ -150,7 +150,7 @@ mod tests {
         for _ in 0..rounds {
             let magnitude = 10f64.powi(random.i32(-6..18));
             let bound = POWERS_OF_TEN[random.usize(1..18)] as u64;
-let short = random.u64(..bound) as f64;
+            let short = random.u64(..bound) as f64;
             let decimal = short / REAL_POWERS_OF_TEN[random.usize(..20)];
             assert_agrees(random.f64() * magnitude);
             assert_agrees(-decimal);

@@ -123,7 +123,7 @@ impl Layout {
             .flat_map(|sample| sample.chunks_exact(self.page_size));
         (1..)
             .zip(pages)
-            .filter(|(number, bytes)| Page::parse(*number, &bytes[..self.usable]).sound)
+            .filter(|(number, bytes)| Page::is_sound(*number, &bytes[..self.usable]))
             .count()
     }
 }

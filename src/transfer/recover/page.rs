@@ -51,7 +51,7 @@ pub(super) fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 impl Page {
     /// Reads page `number`. `bytes` is its usable part, without the reserved bytes at its end.
     pub(super) fn parse(number: u32, bytes: &[u8]) -> Self {
-        let header = if number == 1 { FILE_HEADER_SIZE } else { 0 };
+        let header = header_offset(number);
         let (family, interior) = match bytes.get(header) {
             Some(2) => (Family::Index, true),
             Some(5) => (Family::Table, true),
@@ -78,6 +78,13 @@ impl Page {
         }
         page.sound = space_for_cells(bytes, header) == Some(used);
         page
+    }
+
+    /// Whether the page is sound. Most garbage is turned away by its header alone.
+    pub(super) fn is_sound(number: u32, bytes: &[u8]) -> bool {
+        let header = header_offset(number);
+        let counts = u16_at(bytes, header + 3).zip(space_for_cells(bytes, header));
+        counts.is_some_and(|(cells, space)| 4 * cells <= space) && Self::parse(number, bytes).sound
     }
 
     /// Adds the cell at `offset`, and returns the room that it takes.
@@ -148,6 +155,10 @@ impl Cell {
         let local = &bytes[self.local.0..self.local.1];
         consistent_field_count(&local[..local.len().min(LONGEST_CARVED_HEADER)], self.size)
     }
+}
+
+fn header_offset(number: u32) -> usize {
+    if number == 1 { FILE_HEADER_SIZE } else { 0 }
 }
 
 /// How much of a payload the file format keeps on the b-tree page.
