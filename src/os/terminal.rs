@@ -50,6 +50,20 @@ pub(crate) fn discard_input() {
     };
 }
 
+/// Whether a program that this one started has yet to be waited for.
+#[cfg(unix)]
+pub(crate) fn has_child() -> bool {
+    let mut info = std::mem::MaybeUninit::zeroed();
+    let only_look = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: `info` outlives the call, which neither blocks nor takes a child's status away.
+    unsafe { libc::waitid(libc::P_ALL, 0, info.as_mut_ptr(), only_look) == 0 }
+}
+
+#[cfg(not(unix))]
+pub(crate) fn has_child() -> bool {
+    false
+}
+
 const ERASE_LINE: &str = "\r\x1b[K";
 /// Output that still flows is its own sign of progress.
 const QUIET: Duration = Duration::from_millis(500);
@@ -82,6 +96,13 @@ impl StatusLine {
     pub fn open() -> Self {
         *lock(&STATUS) = Status::UNUSED;
         Self(())
+    }
+
+    /// Leaves the screen to another program, whose output must not be erased.
+    pub fn give_way(&self) {
+        let mut status = lock(&STATUS);
+        status.is_drawn = false;
+        status.last_output = Some(Instant::now());
     }
 
     pub fn show(&self, text: &str) {

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::guard::Guard;
-use crate::os::terminal::StatusLine;
+use crate::os::terminal::{StatusLine, has_child};
 use crate::render::fit::{Ink, Palette, duration, screen_size, shortened};
 
 const DELAY: Duration = Duration::from_secs(1);
@@ -26,7 +26,14 @@ impl Progress {
             let mut pause = DELAY;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 pause = TICK;
-                let text = describe(command, started.elapsed(), guard.progress());
+                // An editor or a pager may have the screen. A program that feeds an import has not.
+                if command != "import" && has_child() {
+                    status.give_way();
+                    continue;
+                }
+                // What a script's commands report says nothing about the script's own end.
+                let progress = guard.progress().filter(|_| command != "read");
+                let text = describe(command, started.elapsed(), progress);
                 let text = shortened(&text, screen_size().0.saturating_sub(1));
                 status.show(&Palette::for_stream(true).paint(Ink::Faint, &text));
             }

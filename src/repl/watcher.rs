@@ -157,38 +157,12 @@ fn may_write(command: &str) -> bool {
 }
 
 fn start_progress(context: &Context, step: Step<'_>) -> Option<Progress> {
-    let feeds_program = context
-        .out()
-        .redirected_to()
-        .is_some_and(|name| name.starts_with('|'));
-    if !io::stderr().is_terminal() || is_dumb() || feeds_program {
-        return None;
-    }
     let command = match step {
         Step::Statement(_) => "",
         Step::DotCommand(line) => command_name(line)?,
     };
-    (!may_give_away_screen(step)).then(|| Progress::start(command, context.guard().clone()))
-}
-
-/// Whether another program may come to draw on the screen.
-fn may_give_away_screen(step: Step<'_>) -> bool {
-    match step {
-        Step::Statement(sql) => {
-            let words = || tokens(sql).take(1000);
-            words()
-                .zip(words().skip(1))
-                .any(|(name, next)| name.is("edit") && next.is("("))
-        }
-        Step::DotCommand(line) => match command_name(line) {
-            Some("edit" | "last" | "once" | "output" | "read" | "shell" | "system") => true,
-            Some("import") => false,
-            _ => split_words(line)
-                .1
-                .iter()
-                .any(|word| word.bytes().starts_with(b"|") && word.text() != "||"),
-        },
-    }
+    (io::stderr().is_terminal() && !is_dumb())
+        .then(|| Progress::start(command, context.guard().clone()))
 }
 
 fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, running: Running) {

@@ -153,3 +153,20 @@ fn termination_at_the_prompt_rolls_back_and_restores_the_terminal() {
         assert_eq!(terminal.setup.script("select count(*) from t"), "0\n");
     }
 }
+
+#[test]
+fn a_script_shows_its_time_except_while_a_program_has_the_screen() {
+    let mut terminal = Setup::new().start(&[]);
+    fs::write(
+        terminal.setup.path("slow.sql"),
+        format!(".shell sleep 2; echo woke\n{ENDLESS}"),
+    )
+    .unwrap();
+    terminal.send(".read slow.sql\r");
+    terminal.wait_for("s elapsed");
+    let raw = String::from_utf8_lossy(&terminal.raw);
+    assert!(
+        raw.find("woke").unwrap() < raw.find("elapsed").unwrap(),
+        "{raw}"
+    );
+}

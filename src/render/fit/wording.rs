@@ -44,8 +44,8 @@ pub(crate) fn duration(time: Duration) -> String {
     let seconds = time.as_secs_f64();
     match time.as_millis() {
         ..10 => format!("{:.1} ms", (seconds * 1000.0).max(0.1)),
-        millis @ ..1000 => format!("{millis} ms"),
-        ..60_000 => format!("{seconds:.1} s"),
+        millis @ 10..1000 => format!("{millis} ms"),
+        1000..60_000 => format!("{seconds:.1} s"),
         _ => format!("{} min {:02} s", time.as_secs() / 60, time.as_secs() % 60),
     }
 }
