@@ -7,7 +7,7 @@ use rusqlite::ffi;
 
 use super::{Column, Database, Value, bytes_at};
 use crate::error::Failed;
-use crate::sql::tokens;
+use crate::sql::{first_keyword_is, first_statement};
 
 /// Statements that the guards follow while they run.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,12 +29,16 @@ impl<'db> Statement<'db> {
             raw,
             special: None,
         };
-        let first = tokens(statement.sql()).find(|token| !token.is_blank() && !token.is(";"));
-        statement.special = first.and_then(|word| match word {
-            _ if word.is("vacuum") => Some(Special::Vacuum),
-            _ if word.is("attach") || word.is("detach") => Some(Special::ChangesSchemas),
+        let is = |keyword| first_keyword_is(statement.sql(), keyword);
+        // Most statements are told from these three by their first letter.
+        statement.special = match first_statement(statement.sql())
+            .first()
+            .map(u8::to_ascii_lowercase)
+        {
+            Some(b'v') if is("vacuum") => Some(Special::Vacuum),
+            Some(b'a' | b'd') if is("attach") || is("detach") => Some(Special::ChangesSchemas),
             _ => None,
-        });
+        };
         statement
     }
 
@@ -211,7 +215,7 @@ impl<'db> Statement<'db> {
     }
 
     /// Fails when there is no memory to convert the value.
-    #[inline]
+    #[inline(always)]
     pub fn try_value(&self, index: usize) -> Result<Value<'_>, Failed> {
         // SAFETY: the value lasts until the next step or reset, which need `&mut self`. An index
         // out of range gives NULL.

@@ -64,7 +64,7 @@ impl Statement<'_> {
     pub fn stream_at(&mut self, pace: Pace, sink: &mut dyn RowSink) -> Result<Streamed, Failed> {
         let database = self.database();
         let guard = database.guard();
-        guard.set_interrupter(Some(database.interrupter.clone()));
+        guard.set_interrupter(Some(&database.interrupter));
         let streamed = self
             .step()
             .and_then(|has_row| self.deliver(has_row, pace, sink));
@@ -81,13 +81,13 @@ impl Statement<'_> {
         pace: Pace,
         sink: &mut dyn RowSink,
     ) -> Result<Streamed, Failed> {
-        let columns = self.columns();
-        if columns.is_empty() {
+        if self.column_count() == 0 {
             return has_row
                 .then(|| self.run())
                 .transpose()
                 .map(|_| Streamed::default());
         }
+        let columns = self.columns();
         sink.begin(&columns)?;
         let mut pump = Pump {
             statement: self,

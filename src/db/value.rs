@@ -19,7 +19,7 @@ impl<'a> Value<'a> {
     ///
     /// # Safety
     /// `value` is valid and unchanged for `'a`, and no other thread uses its connection.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn from_raw(value: *mut ffi::sqlite3_value) -> Option<Self> {
         // SAFETY: the caller's promise. The length is read after the pointer, as documented.
         unsafe {

@@ -4,7 +4,7 @@ use super::{DEEPEST_NESTING, Run, Stop};
 use crate::commands::{self, Call, Flow, Word, room_for_words, split_words};
 use crate::context::{Script, Step};
 use crate::error::Failed;
-use crate::guard::Subject;
+use crate::guard::{Effects, Subject};
 
 impl Run<'_> {
     pub(super) fn dot_command(&mut self, typed: &[u8]) {
@@ -33,7 +33,7 @@ impl Run<'_> {
     fn call(&mut self, typed: &[u8], line: &[u8], words: &[Word]) -> Result<Flow, Failed> {
         let guard = self.context.guard().clone();
         let _scope = guard.begin_command();
-        let _grant = guard.grant(self.take_nonce());
+        let _grant = self.take_nonce().map(|_| guard.grant(Effects::all()));
         guard.check()?;
         self.echo(typed)?;
         // Only SQL that comes straight after `.expert` is for it.

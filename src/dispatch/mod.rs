@@ -8,12 +8,14 @@ mod report;
 mod sql;
 mod statistics;
 
+use std::sync::Arc;
+
 pub(crate) use report::report_alone;
 
 use crate::commands::redirect;
 use crate::context::{Context, Input, Line, Origin};
 use crate::error::{Failed, FailureKind};
-use crate::guard::Effects;
+use crate::guard::Guard;
 use crate::sql::{Pending, Splitter};
 
 /// How deep `.read` may go, the first input included.
@@ -199,12 +201,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// What safe mode lets the next command do: everything, if `.nonce` came just before.
-    fn take_nonce(&mut self) -> Effects {
-        match std::mem::take(&mut self.context.shell.nonce.accepted) {
-            true => Effects::all(),
-            false => Effects::NONE,
-        }
+    /// The guard whose safe mode is lifted for the next command, if `.nonce` came just before.
+    fn take_nonce(&mut self) -> Option<Arc<Guard>> {
+        std::mem::take(&mut self.context.shell.nonce.accepted).then(|| self.context.guard().clone())
     }
 
     /// Sees all output delivered, so that another program can wait for it, and ends a `.once`.

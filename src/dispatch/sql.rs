@@ -8,8 +8,9 @@ use crate::commands::parameters;
 use crate::context::{Context, Step, Timer};
 use crate::db::{Database, Pace, Statement};
 use crate::error::{Failed, FailureKind};
+use crate::guard::Effects;
 use crate::os::Usage;
-use crate::sql::{is_space, tokens};
+use crate::sql::{first_statement, is_space, tokens};
 
 /// Where a statement failed, which sqlite3 words differently.
 #[derive(Clone, Copy)]
@@ -21,8 +22,8 @@ pub(super) enum Stage<'a> {
 
 impl Run<'_> {
     pub(super) fn sql_input(&mut self, text: &mut Vec<u8>, first_line: u64) {
-        let guard = self.context.guard().clone();
-        let _grant = guard.grant(self.take_nonce());
+        let lifted = self.take_nonce();
+        let _grant = lifted.as_ref().map(|guard| guard.grant(Effects::all()));
         let indent = match first_line {
             0 => 0,
             _ => indent_of(text),
@@ -77,7 +78,7 @@ impl Run<'_> {
         self.restorer.before_sql(self.context, text);
         let mut position = 0;
         let mut succeeded = true;
-        while tokens(&text[position..]).any(|token| !token.is_blank()) {
+        while !first_statement(&text[position..]).is_empty() {
             let start = position;
             let failure = self.statement(sql, &mut position, first_line);
             succeeded &= failure.is_none();
@@ -121,7 +122,8 @@ fn ends_the_line(failed: &Failed) -> bool {
 }
 
 fn is_taken_over(context: &mut Context, text: &[u8]) -> Result<bool, Failed> {
-    let _scope = context.guard().begin_command();
+    let has_work = context.shell.opened().is_none() || context.shell.inspection.expert.is_some();
+    let _scope = has_work.then(|| context.guard().begin_command());
     context.database()?;
     statistics::take_over(context, text)
 }

@@ -1,6 +1,6 @@
 //! Cancellation, and what one command may spend.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -74,7 +74,12 @@ pub(super) struct Budget {
     cancel: Arc<AtomicBool>,
     caller_clears_cancel: AtomicBool,
     interrupter: Mutex<Option<Interrupter>>,
+    /// The address of what `interrupter` holds, to compare without the lock.
+    interrupter_address: AtomicUsize,
+    is_interruptible: AtomicBool,
     limits: Mutex<StatementLimits>,
+    /// Spares a command with no limits the work of renewing them.
+    has_limits: AtomicBool,
     in_command: AtomicBool,
     /// In `coarse_millis`; 0 is none.
     deadline: AtomicU64,
@@ -88,7 +93,7 @@ pub(crate) struct CommandScope(Option<Arc<Guard>>);
 impl Drop for CommandScope {
     fn drop(&mut self) {
         if let Some(guard) = &self.0 {
-            guard.renew(StatementLimits::unbounded());
+            guard.renew(StatementLimits::unbounded);
             guard.budget.in_command.store(false, Relaxed);
         }
     }
@@ -103,13 +108,26 @@ impl Guard {
         self.budget.caller_clears_cancel.store(true, Relaxed);
     }
 
-    pub fn set_interrupter(&self, interrupter: Option<Interrupter>) {
-        *lock(&self.budget.interrupter) = interrupter;
+    /// Says how to stop the statement that is about to run, or that none is running.
+    pub fn set_interrupter(&self, interrupter: Option<&Interrupter>) {
+        let budget = &self.budget;
+        if let Some(interrupter) = interrupter
+            && let address = Arc::as_ptr(interrupter).addr()
+            && budget.interrupter_address.load(Relaxed) != address
+        {
+            *lock(&budget.interrupter) = Some(Arc::clone(interrupter));
+            budget.interrupter_address.store(address, Relaxed);
+        }
+        budget
+            .is_interruptible
+            .store(interrupter.is_some(), Relaxed);
     }
 
     /// Stops the few steps of the engine that never look at the flag, such as a `count(*)`.
     pub fn interrupt_engine(&self) {
-        if let Some(interrupt) = &*lock(&self.budget.interrupter) {
+        if let Some(interrupt) = &*lock(&self.budget.interrupter)
+            && self.budget.is_interruptible.load(Relaxed)
+        {
             interrupt();
         }
     }
@@ -120,6 +138,9 @@ impl Guard {
 
     pub fn set_limits(&self, limits: StatementLimits) {
         *lock(&self.budget.limits) = limits;
+        self.budget
+            .has_limits
+            .fetch_or(limits != StatementLimits::unbounded(), Relaxed);
     }
 
     pub fn is_in_command(&self) -> bool {
@@ -128,18 +149,24 @@ impl Guard {
 
     /// Starts the clock and the counts of one command.
     pub fn begin_command(self: &Arc<Self>) -> CommandScope {
-        if self.budget.in_command.swap(true, Relaxed) {
+        if self.is_in_command() {
             return CommandScope(None);
         }
+        self.budget.in_command.store(true, Relaxed);
         if !self.budget.caller_clears_cancel.load(Relaxed) {
             self.budget.cancel.store(false, Relaxed);
         }
         self.take_raised();
-        self.renew(self.limits());
+        self.renew(|| self.limits());
         CommandScope(Some(Arc::clone(self)))
     }
 
-    fn renew(&self, limits: StatementLimits) {
+    fn renew(&self, limits: impl FnOnce() -> StatementLimits) {
+        self.report_progress(0, 0);
+        if !self.budget.has_limits.load(Relaxed) {
+            return;
+        }
+        let limits = limits();
         let deadline = limits.time.map_or(0, |time| {
             let millis = u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
             coarse_millis().saturating_add(millis).max(1)
@@ -147,7 +174,6 @@ impl Guard {
         self.budget.deadline.store(deadline, Relaxed);
         self.budget.rows.renew(limits.rows);
         self.budget.bytes.renew(limits.bytes);
-        self.report_progress(0, 0);
     }
 
     /// Fails once the command is cancelled or out of time. Cheap enough for every row.

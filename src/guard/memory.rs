@@ -95,6 +95,7 @@ impl Guard {
         self.memory.engine_use.get_or_init(|| engine_use);
     }
 
+    #[cold]
     pub fn out_of_memory(&self) -> Failed {
         match self.memory_budget() {
             Some(most) => over_budget("memory", Size(most), "-max-memory"),

@@ -7,7 +7,7 @@ mod root;
 mod size;
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use budget::StatementLimits;
 pub(crate) use budget::{CommandScope, Interrupter, over_budget};
@@ -26,6 +26,8 @@ pub(crate) struct Guard {
     budget: budget::Budget,
     memory: memory::Memory,
     raised: Mutex<Option<Failed>>,
+    /// Spares every statement the lock on `raised`.
+    has_raised: AtomicBool,
     work_done: AtomicU64,
     work_total: AtomicU64,
 }
@@ -42,9 +44,14 @@ impl Guard {
     /// a text. The engine's next error is reported as this failure.
     pub fn raise(&self, failed: Failed) {
         lock(&self.raised).get_or_insert(failed);
+        self.has_raised.store(true, Relaxed);
     }
 
     pub fn take_raised(&self) -> Option<Failed> {
+        if !self.has_raised.load(Relaxed) {
+            return None;
+        }
+        self.has_raised.store(false, Relaxed);
         lock(&self.raised).take()
     }
 

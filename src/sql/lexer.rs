@@ -61,10 +61,25 @@ pub(crate) fn tokens(sql: &[u8]) -> impl Iterator<Item = Token<'_>> + Clone {
     })
 }
 
-/// Whether the first statement in `sql` starts with `keyword`.
-pub(crate) fn first_keyword_is(sql: &[u8], keyword: &str) -> bool {
+/// `sql` from its first statement on, without the blanks, comments and semicolons before that.
+#[inline]
+pub(crate) fn first_statement(sql: &[u8]) -> &[u8] {
+    if sql.first().is_none_or(u8::is_ascii_alphabetic) {
+        return sql;
+    }
     let first = tokens(sql).find(|token| !token.is_blank() && !token.is(";"));
-    first.is_some_and(|token| token.is(keyword))
+    &sql[first.map_or(sql.len(), |token| token.start)..]
+}
+
+/// Whether the first statement in `sql` starts with `keyword`.
+#[inline]
+pub(crate) fn first_keyword_is(sql: &[u8], keyword: &str) -> bool {
+    first_statement(sql)
+        .split_at_checked(keyword.len())
+        .is_some_and(|(word, rest)| {
+            word.eq_ignore_ascii_case(keyword.as_bytes())
+                && !rest.first().copied().is_some_and(is_word_byte)
+        })
 }
 
 fn first_token(sql: &[u8]) -> Option<(TokenKind, usize)> {

@@ -4,6 +4,8 @@ mod lexer;
 mod quote;
 mod splitter;
 
-pub(crate) use lexer::{Token, TokenKind, first_keyword_is, is_space, is_word_byte, tokens};
+pub(crate) use lexer::{
+    Token, TokenKind, first_keyword_is, first_statement, is_space, is_word_byte, tokens,
+};
 pub(crate) use quote::{quote_name, quote_text, sql, unquote, write_quoted};
 pub(crate) use splitter::{Pending, Splitter, statement_ranges};

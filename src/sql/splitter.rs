@@ -6,6 +6,17 @@ use memchr::{memchr, memmem};
 
 use super::{is_word_byte, tokens};
 
+/// The bytes that can end a statement, or start something that hides its end.
+const MATTERS: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut bytes: &[u8] = b";-/'\"`[";
+    while let [byte, rest @ ..] = bytes {
+        table[*byte as usize] = true;
+        bytes = rest;
+    }
+    table
+};
+
 /// What unfinished input is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pending {
@@ -107,8 +118,10 @@ impl Splitter {
             }
             // Here no word matters, so skip to whatever could end or hide a semicolon.
             [_, rest @ ..] if matches!(self.stage, Stage::Plain | Stage::InTrigger) => {
-                let dull = |byte: &&u8| !b";-/'\"`[".contains(byte);
-                length += rest.iter().take_while(dull).count();
+                length += rest
+                    .iter()
+                    .position(|&byte| MATTERS[usize::from(byte)])
+                    .unwrap_or(rest.len());
             }
             _ => {
                 length = text.iter().take_while(|&&b| is_word_byte(b)).count().max(1);
