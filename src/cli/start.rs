@@ -181,5 +181,6 @@ fn apply_budgets(context: &mut Context, plan: &Plan) {
     guard.set_database_budget(bound(budgets.database, None));
     if let Some(most) = bound(budgets.memory, plan.safe.then_some(SAFE_MEMORY)) {
         db::limit_memory(guard, Some(most));
+        guard.share_memory_with_engine(db::limit_heap);
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use super::{Call, Command, Flow, redirect};
 use crate::context::{Context, Sink};
 use crate::error::{Failed, FailureKind};
-use crate::guard::{Effects, Guard};
+use crate::guard::Effects;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command {
@@ -67,6 +67,10 @@ fn check(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let Some(name) = context.shell.tests.active.clone() else {
         return Err(call.fault("no .testcase is active"));
     };
+    // The output is copied here, and twice more into a report.
+    let _room = context
+        .guard()
+        .reserve(3 * context.out().captured_length())?;
     let got = context.out().captured().unwrap_or_default();
     let (mut comparison, mut keep, mut pattern) = (Comparison::Trimmed, false, None);
     while let Some(word) = call.next_word() {
@@ -92,7 +96,7 @@ fn check(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let passed = match comparison {
         Comparison::Trimmed => without_line_ends(&got) == without_line_ends(&expected),
         Comparison::Exact => got == expected,
-        Comparison::Glob { wanted } => contains_glob(context.guard(), &expected, &got)? == wanted,
+        Comparison::Glob { wanted } => contains_glob(&expected, &got)? == wanted,
     };
     context.shell.tests.run += 1;
     if !passed {
@@ -117,8 +121,13 @@ fn without_line_ends(mut text: &[u8]) -> &[u8] {
 }
 
 /// Whether some part of `text` matches the glob `pattern`.
-fn contains_glob(guard: &Guard, pattern: &[u8], text: &[u8]) -> Result<bool, Failed> {
-    guard.check()?;
+fn contains_glob(pattern: &[u8], text: &[u8]) -> Result<bool, Failed> {
+    // The engine's bound on a LIKE or GLOB pattern.
+    const LONGEST: usize = 50_000;
+    let malformed = || Failed::new(FailureKind::Usage, "the glob is malformed or too long");
+    if pattern.len() > LONGEST {
+        return Err(malformed());
+    }
     let mut expression = String::from("(?s-u)");
     let mut bytes = pattern.iter().copied().peekable();
     while let Some(byte) = bytes.next() {
@@ -148,7 +157,6 @@ fn contains_glob(guard: &Guard, pattern: &[u8], text: &[u8]) -> Result<bool, Fai
             _ => expression += &format!(r"\x{byte:02x}"),
         }
     }
-    let glob = regex::bytes::Regex::new(&expression)
-        .map_err(|_| Failed::new(FailureKind::Usage, "the glob is malformed or too long"))?;
+    let glob = regex::bytes::Regex::new(&expression).map_err(|_| malformed())?;
     Ok(glob.is_match(text))
 }

@@ -270,6 +270,10 @@ impl Output {
         sink.map(|sink| sink.buffer.clone())
     }
 
+    pub fn captured_length(&self) -> usize {
+        self.streams().current().buffer.len()
+    }
+
     /// For a writer that does its own escaping, or means to send colours.
     pub fn verbatim(mut self) -> Self {
         self.verbatim = true;
@@ -334,7 +338,7 @@ impl Write for Output {
             Route::Current => streams.current(),
             Route::Console => &mut streams.console,
             Route::Errors => {
-                if streams.console.is_memory() {
+                if streams.console.is_memory() || guard.is_safe() {
                     guard.count_output(bytes.len())?;
                 }
                 streams.write_error(bytes);

@@ -31,13 +31,14 @@ const ENGINE_FUNCTIONS: [(&str, Effects); 2] = [
     ("load_extension", Effects::LOADS_CODE),
 ];
 
-/// Pragmas that reach past the connection when they are given a value.
-const PROCESS_PRAGMAS: [(&str, Effects); 5] = [
+/// Pragmas that reach past the connection, or raise a limit, when they are given a value.
+const PROCESS_PRAGMAS: [(&str, Effects); 6] = [
     ("data_store_directory", Effects::FILES),
     ("hard_heap_limit", Effects::WEAKENS_GUARDS),
     ("lock_proxy_file", Effects::FILES),
     ("soft_heap_limit", Effects::WEAKENS_GUARDS),
     ("temp_store_directory", Effects::FILES),
+    ("threads", Effects::WEAKENS_GUARDS),
 ];
 
 type FunctionEffects = fn(&[u8]) -> Effects;

@@ -34,6 +34,12 @@ impl Database {
         source_schema: &[u8],
     ) -> Result<(), Failed> {
         let _confined = vfs::enter(self.guard());
+        self.bound_sizes()?;
+        // The copy brings its own page size.
+        self.hooks
+            .screen
+            .sizes_unbounded
+            .set(self.hooks.screen.guarded.get());
         let mut backup = Backup::start(self, schema, source, source_schema)?;
         let (mut snapshot, mut copied) = (None, 0);
         while backup.step()? {

@@ -119,7 +119,15 @@ impl Database {
         let mut statement = self.prepare(sql)?;
         statement.bind_all(parameters)?;
         let mut rows = Vec::new();
+        let (mut room, mut bytes) = (self.guard().empty_reservation(), 0);
+        let is_budgeted = self.guard().memory_budget().is_some();
         while statement.step()? {
+            if is_budgeted {
+                let lengths =
+                    (0..statement.column_count()).map(|index| statement.value(index).bytes().len());
+                bytes += size_of::<T>() + lengths.sum::<usize>();
+                room.resize(bytes)?;
+            }
             rows.push(map(&statement));
         }
         Ok(rows)
@@ -240,7 +248,7 @@ impl Database {
     }
 
     /// Holds every schema to the database size budget.
-    fn bound_sizes(&self) -> Result<(), Failed> {
+    pub(super) fn bound_sizes(&self) -> Result<(), Failed> {
         let screen = &self.hooks.screen;
         let Some(most) = self.guard().database_budget() else {
             return Ok(());

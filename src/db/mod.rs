@@ -60,9 +60,17 @@ pub(crate) fn limit_memory(guard: &Guard, most: Option<u64>) {
         unsafe { ffi::sqlite3_memory_used() as u64 }
     }
     guard.set_memory_budget(most, used);
-    let most = i64::try_from(most.unwrap_or(0)).unwrap_or(i64::MAX);
-    // SAFETY: sets a counter.
-    unsafe { ffi::sqlite3_hard_heap_limit64(most) };
+    limit_heap(most.unwrap_or(0));
+}
+
+/// Bounds the engine's heap alone. 0 is no bound.
+pub(crate) fn limit_heap(most: u64) {
+    let most = i64::try_from(most).unwrap_or(i64::MAX);
+    // SAFETY: sets two counters. The soft limit follows the hard one down, but not up again.
+    unsafe {
+        ffi::sqlite3_hard_heap_limit64(most);
+        ffi::sqlite3_soft_heap_limit64(most);
+    }
 }
 
 /// # Safety

@@ -107,6 +107,15 @@ pub(super) fn creates(name: &[u8], access: Access) -> bool {
     access == Access::Create && mode.is_none_or(|mode| mode == b"rwc")
 }
 
+/// The engine checks each `mode` only against the one before, and `memory` outranks `rw`.
+fn regains_write_access(name: &[u8]) -> bool {
+    let parameters = Uri::parse(name)
+        .map(|uri| uri.parameters)
+        .unwrap_or_default();
+    let modes = parameters.iter().filter(|pair| pair.0 == b"mode");
+    modes.skip(1).any(|pair| pair.1.starts_with(b"rw"))
+}
+
 pub(crate) fn has_vfs(name: &str) -> bool {
     // SAFETY: the name is a C string that outlives the call.
     c_string(name).is_ok_and(|name| !unsafe { ffi::sqlite3_vfs_find(name.as_ptr()) }.is_null())
@@ -161,6 +170,12 @@ impl Database {
         file: Option<PathBuf>,
     ) -> Result<Self, Failed> {
         log::install();
+        if open.access == Access::ReadOnly && regains_write_access(open.name) {
+            return Err(Failed::new(
+                FailureKind::ReadOnly,
+                "access mode not allowed: rw",
+            ));
+        }
         let mut findings = Findings::default();
         if let Some(file) = &file {
             findings = recovery::survey(file, creates(open.name, open.access))?;
@@ -171,6 +186,9 @@ impl Database {
         database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(false));
         database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(false));
         database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(true));
+        if guard.is_readonly() {
+            database.switch(ffi::SQLITE_DBCONFIG_ENABLE_ATTACH_WRITE, Some(false));
+        }
         // The logs of an appended database must not be played into its host.
         if findings.has_logs && database.container() == Container::Plain {
             // Recovery waits for the first read. A failure here comes again at the next one.

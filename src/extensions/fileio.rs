@@ -76,6 +76,7 @@ pub(super) fn write<'a>(call: &Invocation<'a>) -> Outcome<'a> {
                 .and_then(|target| tree::write_link(guard, &path, &path_of(target)))
                 .map_err(unable("create symlink"))?;
         }
+        _ if !data.is_readable() => return Err(guard.out_of_memory()),
         _ => {
             let contents = data.bytes();
             let file = match NewFile::create(guard, &path, contents.len()) {

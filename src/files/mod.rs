@@ -1,6 +1,8 @@
 //! Every file and program that litesh itself opens. Each function asks the guard first, so a
 //! caller that forgot to declare an effect is still refused.
 
+#[cfg(unix)]
+mod fifo;
 mod reader;
 mod replacement;
 pub(crate) mod tree;
@@ -19,6 +21,7 @@ use crate::guard::{Effects, Guard, Root, Subject};
 
 /// A path that the guard has allowed, and the root to open it through.
 pub(crate) struct Place<'a> {
+    guard: &'a Guard,
     root: Option<&'a Root>,
     path: PathBuf,
     typed: &'a Path,
@@ -53,7 +56,12 @@ impl<'a> Place<'a> {
 
     fn at(guard: &'a Guard, path: PathBuf, typed: &'a Path) -> Self {
         let root = guard.root();
-        Self { root, path, typed }
+        Self {
+            guard,
+            root,
+            path,
+            typed,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -80,24 +88,14 @@ impl<'a> Place<'a> {
     }
 
     fn open(&self, access: Access) -> Result<File, Failed> {
-        macro_rules! options {
-            ($options:ty) => {
-                <$options>::new()
-                    .read(access != Access::Overwrite)
-                    .write(access != Access::Read)
-                    .create(matches!(access, Access::Overwrite | Access::Update))
-                    .truncate(access == Access::Overwrite)
-                    .create_new(access == Access::New)
-            };
+        #[cfg(unix)]
+        if fifo::is_fifo(&self.path) {
+            return fifo::open(self, access);
         }
         self.act(
             "open",
-            |root, path| {
-                Ok(root
-                    .open_with(path, options!(cap_std::fs::OpenOptions))?
-                    .into_std())
-            },
-            |path| options!(fs::OpenOptions).open(path),
+            |root, path| access.open_in(root, path),
+            |path| access.open(path),
         )
     }
 }
@@ -108,6 +106,30 @@ enum Access {
     Overwrite,
     Update,
     New,
+}
+
+/// std and cap-std spell their options alike, but share no trait.
+macro_rules! options {
+    ($options:ty, $access:expr) => {
+        <$options>::new()
+            .read($access != Access::Overwrite)
+            .write($access != Access::Read)
+            .create(matches!($access, Access::Overwrite | Access::Update))
+            .truncate($access == Access::Overwrite)
+            .create_new($access == Access::New)
+    };
+}
+
+impl Access {
+    fn open(self, path: &Path) -> io::Result<File> {
+        options!(fs::OpenOptions, self).open(path)
+    }
+
+    fn open_in(self, root: &cap_std::fs::Dir, path: &Path) -> io::Result<File> {
+        Ok(root
+            .open_with(path, options!(cap_std::fs::OpenOptions, self))?
+            .into_std())
+    }
 }
 
 /// Opens a file to read. For what may be a pipe, use a [`Reader`].

@@ -15,6 +15,8 @@ pub(super) struct Memory {
     most: AtomicU64,
     reserved: AtomicU64,
     engine_use: OnceLock<fn() -> u64>,
+    /// Bounds the engine's heap. Only set where this is the process's one guard.
+    limit_engine: OnceLock<fn(u64)>,
     most_sql: AtomicU64,
     most_database: AtomicU64,
 }
@@ -39,10 +41,24 @@ impl Reservation {
                 return Err(self.guard.out_of_memory());
             }
         }
-        let change = bytes.wrapping_sub(self.bytes);
-        memory.reserved.fetch_add(change, Relaxed);
-        self.bytes = bytes;
+        self.set(bytes);
         Ok(())
+    }
+
+    fn set(&mut self, bytes: u64) {
+        const STEP: u64 = 256 << 10;
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
+        if change == 0 {
+            return;
+        }
+        let memory = &self.guard.memory;
+        let before = memory.reserved.fetch_add(change, Relaxed);
+        let reserved = before.wrapping_add(change);
+        if reserved / STEP != before / STEP
+            && let (Some(most), Some(limit)) = (bound(&memory.most), memory.limit_engine.get())
+        {
+            limit(most.saturating_sub(reserved).max(1));
+        }
     }
 
     /// Makes room for `additional` more items in `buffer`, which this reservation stands for.
@@ -62,7 +78,7 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.guard.memory.reserved.fetch_sub(self.bytes, Relaxed);
+        self.set(0);
     }
 }
 
@@ -93,6 +109,11 @@ impl Guard {
     pub fn set_memory_budget(&self, most: Option<u64>, engine_use: fn() -> u64) {
         self.memory.most.store(most.unwrap_or(0), Relaxed);
         self.memory.engine_use.get_or_init(|| engine_use);
+    }
+
+    /// Leaves the engine only what our own buffers have not taken of the budget.
+    pub fn share_memory_with_engine(&self, limit_engine: fn(u64)) {
+        self.memory.limit_engine.get_or_init(|| limit_engine);
     }
 
     #[cold]

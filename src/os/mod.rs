@@ -1,5 +1,4 @@
-//! What the standard library does not offer. Every `cfg` seam for the system is here or in
-//! `files`, and each has a plain fallback.
+//! What the standard library does not offer. Each `cfg` seam has a plain fallback.
 
 mod clock;
 mod sandbox;

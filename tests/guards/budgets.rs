@@ -7,6 +7,8 @@ fn time_covers_queries_sleeps_and_lock_waits() {
     for input in [
         format!("{ENDLESS} select max(i) from n;"),
         "select usleep(2000000000);".into(),
+        ".shell mkfifo pipe\n.read pipe".into(),
+        ".output pipe".into(),
         "begin exclusive;\n.connection 1\n.open a.db\n.timeout 2000000000\nbegin exclusive;".into(),
         "begin exclusive;\n.connection 1\n.open a.db\npragma busy_timeout = 2000000000;\nbegin exclusive;".into(),
     ] {
@@ -133,6 +135,34 @@ fn a_script_cannot_lift_the_database_size() {
             .script(&["-max-db-size", "1M", "a.db"], &script)
             .fails_with("database size budget of 1 MiB");
     }
+}
+
+#[test]
+fn a_restore_obeys_the_database_size() {
+    let folder = Folder::new();
+    folder
+        .run(&["big.db", "create table t as select zeroblob(3000000)"])
+        .ok();
+    folder
+        .run(&["-max-db-size", "1M", "a.db", ".restore big.db"])
+        .fails_with("-max-db-size");
+}
+
+#[test]
+fn the_engine_and_our_buffers_share_one_memory_budget() {
+    let folder = Folder::new();
+    let fill = format!("{ENDLESS} select printf('%.*c', 10000, 'x') from n limit 1200");
+    let ask = "select length(randomblob(24000000))";
+    folder.run(&["-max-memory", "32M", ":memory:", ask]).ok();
+    folder
+        .run(&["-max-memory", "32M", ":memory:", ".testcase a", &fill, ask])
+        .fails_with("-max-memory");
+    folder.write("kept.txt", "precious");
+    let overwrite = "select writefile('kept.txt', zeroblob(100000000))";
+    folder
+        .run(&["-max-memory", "32M", ":memory:", overwrite])
+        .fails_with("-max-memory");
+    assert_eq!(folder.read("kept.txt"), b"precious");
 }
 
 #[test]

@@ -95,8 +95,14 @@ unsafe extern "C" fn open(
             checked(call!(inner(file), xClose))?;
             return start.and_then(|_| open_base(file));
         };
+        let below = &*(*inner(file)).pMethods;
+        let shares_memory = below.iVersion >= 2 && below.xShmMap.is_some();
         let own = ffi::sqlite3_file {
-            pMethods: &raw const METHODS,
+            pMethods: if shares_memory {
+                &raw const METHODS
+            } else {
+                &raw const WITHOUT_WAL
+            },
         };
         file.cast::<Appended>().write(Appended { own, start });
         Ok(())
@@ -248,6 +254,11 @@ macro_rules! forward {
         Some(forward)
     }};
 }
+
+static WITHOUT_WAL: ffi::sqlite3_io_methods = ffi::sqlite3_io_methods {
+    iVersion: 1,
+    ..METHODS
+};
 
 /// Version 2 has shared memory, for WAL, and no memory mapping.
 static METHODS: ffi::sqlite3_io_methods = ffi::sqlite3_io_methods {

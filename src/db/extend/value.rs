@@ -63,6 +63,12 @@ impl<'a> Argument<'a> {
         unsafe { ffi::sqlite3_value_double(self.0) }
     }
 
+    /// `false` if the engine has no memory to expand or convert it, so that `bytes` is empty.
+    pub fn is_readable(&self) -> bool {
+        // SAFETY: the value is live, and this is the conversion that `bytes` makes.
+        unsafe { crate::db::Value::from_raw(self.0) }.is_some()
+    }
+
     /// A blob's bytes, or the whole text of anything else. NULL has none.
     pub fn bytes(&self) -> &'a [u8] {
         // SAFETY: the value is live for `'a`, and its bytes stay put (see the type). The length
