@@ -17,7 +17,7 @@ pub(crate) use auto::{
 };
 pub(crate) use contain::contain_panic;
 pub(crate) use delimited::Dialect;
-#[cfg(any(test, fuzzing))]
+#[cfg(fuzzing)]
 pub(crate) use delimited::split_delimited;
 pub(crate) use input::Input;
 pub(crate) use names::distinct_names;

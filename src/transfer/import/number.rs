@@ -8,9 +8,6 @@ use crate::render::real_text;
 /// The largest integer up to which a REAL holds every one.
 pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
-/// SQLite rounds twice when it prints a REAL, so its last digit may be a little over a half off.
-const MOST_PRINTING_ERROR: f64 = 0.6;
-
 const CURRENCY_SIGNS: &str = "$€£¥₹₩₽₺₪฿₫₴₦₱";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,7 +85,9 @@ fn printed_double(text: &str) -> Option<Cell> {
     // In units of the last digit. The scale is exact, and the fused product is rounded only once.
     let (scale, rounded) = (10_u128.pow(fraction.len() as u32) as f64, digits as f64);
     let error = real.abs().mul_add(scale, -rounded) - (digits - rounded as i64) as f64;
-    (error.abs() <= MOST_PRINTING_ERROR).then_some(Cell::Real(real))
+    // SQLite rounds twice when it prints 17 digits, so the last may be a little over a half off.
+    let most_error = if digits >= 10_i64.pow(16) { 0.6 } else { 0.5 };
+    (error.abs() <= most_error).then_some(Cell::Real(real))
 }
 
 /// Reads `text` with `mark` before its decimals, and any other mark between its thousands.
@@ -314,7 +313,7 @@ mod tests {
             (
                 "37758.854274529615",
                 Point,
-                Cell::Real(37_758.854_274_529_61),
+                Cell::Real(37_758.854_274_529_614),
             ),
             ("12-", Point, Cell::Integer(-12)),
             ("\u{2212}\u{ff11}\u{ff12}", Point, Cell::Integer(-12)),
