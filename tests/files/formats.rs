@@ -151,6 +151,21 @@ fn compressed_files_need_no_option() {
 }
 
 #[test]
+fn a_parquet_schema_that_nests_without_end_is_refused() {
+    // Version 1, then 5000 required groups called "g" with one child each.
+    let groups = b"\x35\x00\x18\x01g\x15\x02\x00".repeat(5000);
+    let footer = [&b"\x15\x02\x19\xfc\x88\x27"[..], &groups, b"\x00"].concat();
+    let file = [
+        &b"PAR1"[..],
+        &footer,
+        &(footer.len() as u32).to_le_bytes(),
+        b"PAR1",
+    ]
+    .concat();
+    load("in.parquet", file, "").fails_with("nest more than 100 deep");
+}
+
+#[test]
 fn a_damaged_binary_file_never_crashes() {
     let folder = Folder::new();
     let mut random = fastrand::Rng::with_seed(8);

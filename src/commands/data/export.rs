@@ -6,8 +6,8 @@ use crate::context::{Context, Origin};
 use crate::db::RowSink;
 use crate::error::Failed;
 use crate::files::Replacement;
+use crate::render::fit::counted;
 use crate::transfer::export::{FileKind, Selection, export};
-use crate::transfer::import::counted;
 
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let mut chosen = None;

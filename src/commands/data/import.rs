@@ -8,11 +8,11 @@ use crate::db::load::Target;
 use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
 use crate::os::same_file;
+use crate::render::fit::counted;
 use crate::render::{self, Mode, Quote, Spec, c_string};
 use crate::sql::{quote_name, sql};
 use crate::transfer::import::{
-    Dialect, Event, Imported, Input, PlainOptions, counted, import_auto, import_plain,
-    table_name_for,
+    Dialect, Event, Imported, Input, PlainOptions, import_auto, import_plain, table_name_for,
 };
 
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
@@ -70,23 +70,7 @@ fn open(context: &mut Context, call: &mut Call<'_>, file: &Word) -> Result<Input
     match file.bytes() {
         command @ [b'|', ..] => Input::command(context.guard(), command),
         b"-" => Input::standard_input(context.guard()),
-        [b'<', b'<', label @ ..] if !label.is_empty() => {
-            let (name, first_line) = (
-                call.input.origin().name().to_owned(),
-                call.input.line_number() + 1,
-            );
-            let (text, is_ended) = call.lines_until(context, label)?;
-            let unended = || {
-                Failed::new(
-                    FailureKind::Usage,
-                    sql!("Content terminator \"", label, "\" not found."),
-                )
-                .located()
-            };
-            is_ended
-                .then(|| Input::inline(name, first_line, text))
-                .ok_or_else(unended)
-        }
+        [b'<', b'<', label @ ..] if !label.is_empty() => inline(context, call, label),
         name => {
             Input::file(context.guard(), &file.path()).map_err(|failed| match failed.is_stop() {
                 true => failed,
@@ -95,6 +79,18 @@ fn open(context: &mut Context, call: &mut Call<'_>, file: &Word) -> Result<Input
                     .located(),
             })
         }
+    }
+}
+
+fn inline(context: &mut Context, call: &mut Call<'_>, label: &[u8]) -> Result<Input, Failed> {
+    let line = call.input.line_number();
+    let (text, is_ended) = call.lines_until(context, label)?;
+    let message = sql!("Content terminator \"", label, "\" not found.");
+    match call.input.origin() {
+        origin if is_ended => Ok(Input::inline(origin.name().to_owned(), line + 1, text)),
+        // The input has moved on to its end, but the fault is the command's.
+        Origin::StandardInput => Err(Failed::usage(sql!(format!("line {line}: "), message))),
+        _ => Err(Failed::usage(message).located()),
     }
 }
 

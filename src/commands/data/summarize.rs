@@ -5,9 +5,9 @@ use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::db::Column;
 use crate::error::Failed;
+use crate::render::fit::counted;
 use crate::render::{display_width, printable};
 use crate::transfer::export::{Selection, Summary, TYPE_NAMES, summarize};
-use crate::transfer::import::counted;
 
 const LINE_WIDTH: usize = 79;
 const LABEL_WIDTH: usize = 13;

@@ -132,7 +132,8 @@ impl<'db> Inserter<'db> {
         database.guard().count_rows(range.len() as u64)?;
         let batch_rows = self.batch.as_ref().map_or(usize::MAX, |batch| batch.rows);
         // A row over the length limit would stop a batch without a count of what stayed.
-        let may_batch = rows.bytes.len() + 32 * self.width < length_limit(database) / 2;
+        let length_limit = database.limit(ffi::SQLITE_LIMIT_LENGTH, None) as usize;
+        let may_batch = rows.bytes.len() + 32 * self.width < length_limit / 2;
         while !range.is_empty() {
             database.guard().check()?;
             // The last row goes alone, so that `changes()` is 1 afterwards.
@@ -184,11 +185,6 @@ impl<'db> Inserter<'db> {
 
 fn run(statement: &mut Statement<'_>, rows: &Rows, cells: &[Cell]) -> Result<(), Failed> {
     statement.run_with(cells.iter().map(|&cell| rows.value(cell)))
-}
-
-fn length_limit(database: &Database) -> usize {
-    // SAFETY: the connection is open, and a negative value only reads the limit.
-    unsafe { ffi::sqlite3_limit(database.handle(), ffi::SQLITE_LIMIT_LENGTH, -1) as usize }
 }
 
 fn ends_the_load(database: &Database, failed: &Failed) -> bool {

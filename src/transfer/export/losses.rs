@@ -6,8 +6,9 @@ use super::ExportFormat;
 use crate::db::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
+use crate::render::fit::counted;
 use crate::render::{hex, real_text};
-use crate::transfer::import::{counted, distinct_names};
+use crate::transfer::import::distinct_names;
 
 /// A spreadsheet shows, and when it saves keeps, 15 digits.
 const LARGEST_SHEET_INTEGER: u64 = 999_999_999_999_999;

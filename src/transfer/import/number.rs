@@ -170,6 +170,8 @@ fn keeps_digits(real: f64, text: &str) -> bool {
     let digits = significant(text);
     match digits.len() {
         0 => true,
+        // No double has this many, even written out in full.
+        800.. => false,
         1..=15 if real.is_normal() => true,
         count => {
             let mut as_sqlite = Vec::new();
@@ -338,6 +340,11 @@ mod tests {
         ] {
             assert_eq!(parse(text, Point).expect(text).loss, Some(loss), "{text}");
         }
+    }
+
+    #[test]
+    fn a_number_of_endless_digits_is_not_exact() {
+        assert_eq!(exact(&format!("1.{}", "1".repeat(70_000))), None);
     }
 
     #[test]

@@ -2,12 +2,13 @@
 
 use super::date::{self, DayOrder};
 use super::formats::{Source, Stop};
-use super::notes::{Excerpt, Notes, counted};
+use super::notes::{Excerpt, Notes};
 use super::options::AutoOptions;
 use super::profile::is_missing_marker;
 use super::sieve::{Tidier, cell_text, is_comment};
 use crate::db::load::{Cell, Rows};
 use crate::error::Failed;
+use crate::render::fit::counted;
 use crate::transfer::import::number::{self, DecimalMark};
 
 const SAMPLE_ROWS: usize = 300;

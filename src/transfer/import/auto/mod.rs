@@ -22,7 +22,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 pub(crate) use date::DayOrder;
-pub(crate) use notes::counted;
+
 pub(crate) use options::{AutoOptions, ColumnType, Dates, FileFormat, Quoting};
 
 use super::input::Input;
@@ -47,7 +47,7 @@ const PREVIEW_ROWS: usize = 10;
 #[derive(Debug, Default)]
 pub(crate) struct Imported {
     pub(crate) rows: u64,
-    pub(crate) rejected: u64,
+
     /// The statement that makes the table, unless it was there already.
     pub(crate) create_statement: Option<Vec<u8>>,
     pub(crate) columns: Vec<Column>,
@@ -217,7 +217,7 @@ impl Job<'_> {
         let Some(notes) = relay(|deliver| convert::convert(self, plan, deliver), take)? else {
             return Ok(false);
         };
-        (imported.rows, imported.rejected) = (offered - rejects.count, rejects.count);
+        imported.rows = offered - rejects.count;
         imported.notes = [notes.lines, rejects.finish()?].concat();
         Ok(true)
     }

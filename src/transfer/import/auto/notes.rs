@@ -77,8 +77,3 @@ pub(super) fn listing<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Stri
     }
     shown.join(", ")
 }
-
-/// `1 row` or `2 rows`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

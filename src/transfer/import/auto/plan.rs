@@ -2,13 +2,14 @@
 
 use super::Job;
 use super::choose::{Chooser, Conventions};
-use super::notes::{Excerpt, Notes, counted, listing};
+use super::notes::{Excerpt, Notes, listing};
 use super::options::ColumnType;
 use super::profile::Profile;
 use super::rule::{Basis, Kind, Rule};
 use super::survey::{Extent, Survey};
 use crate::db::load::{Target, TargetColumn};
 use crate::error::{Failed, FailureKind};
+use crate::render::fit::counted;
 use crate::sql::{quote_name, sql};
 use crate::transfer::import::names;
 

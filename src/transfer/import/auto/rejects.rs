@@ -3,10 +3,11 @@
 use std::io::{BufWriter, Write};
 
 use super::Job;
-use super::notes::{Notes, counted};
+use super::notes::Notes;
 use super::sieve::cell_text;
 use crate::db::load::{Row, Rows};
 use crate::error::Failed;
+use crate::render::fit::counted;
 use crate::sql::write_quoted;
 
 /// Beyond this many, bad rows are only counted.

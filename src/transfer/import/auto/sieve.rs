@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use super::layout::Layout;
-use super::notes::{Excerpt, Notes, counted};
+use super::notes::{Excerpt, Notes};
 use super::options::{AutoOptions, FileFormat};
 use crate::db::Value;
 use crate::db::load::{Cell, Row, Rows, Span};
+use crate::render::fit::counted;
 
 const DOS_END_OF_FILE: u8 = 0x1a;
 

@@ -7,12 +7,13 @@ use std::fmt::Display;
 
 use super::Job;
 use super::date::DayOrder;
-use super::notes::{Excerpt, Notes, counted};
+use super::notes::{Excerpt, Notes};
 use super::options::{ColumnType, FileFormat};
 use super::profile::{Example, Profile};
 use super::rule::{Basis, Kind, Rule};
 use crate::db::load::Affinity;
 use crate::error::Failed;
+use crate::render::fit::counted;
 use crate::transfer::import::number::DecimalMark;
 
 /// The conventions that the file's unambiguous columns follow, where they agree.

@@ -4,6 +4,7 @@ mod json;
 mod json_text;
 mod json_window;
 mod parquet;
+mod parquet_footer;
 mod separator;
 mod text;
 mod workbook;

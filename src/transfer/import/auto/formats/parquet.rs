@@ -27,6 +27,9 @@ pub(super) struct Parquet<'a> {
 
 impl<'a> Parquet<'a> {
     pub(super) fn open(content: &'a Content, options: &AutoOptions) -> Result<Self, Failed> {
+        if let Some(fault) = super::parquet_footer::fault(content)? {
+            return Err(unreadable(content, KIND, fault));
+        }
         let reader = contained(content, KIND, || {
             SerializedFileReader::new(content.handle()?)
                 .map_err(|error| unreadable(content, KIND, error))
@@ -137,7 +140,7 @@ fn cell_of(field: &Field, logical: Option<&LogicalType>, rows: &mut Rows) -> Cel
         Field::Double(number) => Cell::Real(*number),
         Field::Str(text) => rows.text(text),
         Field::Bytes(bytes) if logical == Some(&LogicalType::Uuid) && bytes.len() == 16 => {
-            let hex = hex(bytes.data());
+            let hex = hex_text(bytes.data());
             rows.text(
                 &[
                     &hex[..8],
@@ -209,8 +212,10 @@ fn time_text(field: &Field, logical: Option<&LogicalType>) -> Option<String> {
     ))
 }
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+fn hex_text(bytes: &[u8]) -> String {
+    let mut text = Vec::new();
+    crate::render::hex(&mut text, bytes);
+    String::from_utf8_lossy(&text).into_owned()
 }
 
 fn json_of(field: &Field) -> String {
@@ -221,7 +226,7 @@ fn json_of(field: &Field) -> String {
     }
     match field {
         Field::Str(text) => string(text),
-        Field::Bytes(bytes) => string(&hex(bytes.data())),
+        Field::Bytes(bytes) => string(&hex_text(bytes.data())),
         Field::ListInternal(list) => format!(
             "[{}]",
             list.elements()
