@@ -207,6 +207,14 @@ impl Failed {
     }
 }
 
+/// Overlooks a failure, unless a guard or the user stopped the work.
+pub(crate) fn unless_stopped<T>(result: Result<T, Failed>) -> Result<Option<T>, Failed> {
+    match result {
+        Err(failed) if failed.is_stop() => Err(failed),
+        result => Ok(result.ok()),
+    }
+}
+
 /// The system's words for an error, without Rust's `(os error N)`.
 fn describe(error: &io::Error) -> String {
     let mut text = error.to_string();

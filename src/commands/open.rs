@@ -99,8 +99,10 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         let subject = Subject::Action("open disk-based database files");
         context.guard().permit(Effects::FILES, subject)?;
     }
+    let mut room = context.guard().empty_reservation();
     if request.from_hex {
         let image = super::inspect::read_hex(context, call, source.name.as_deref())?;
+        room.resize(image.len())?;
         source.kind = SourceKind::Image(image.into());
     } else if request.afresh
         && let Some(file) = source.name.as_deref().and_then(db::file_of)
@@ -109,6 +111,10 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     }
     let database = context.shell.connect(&source)?;
     context.shell.announce(database.findings());
+    if request.from_hex {
+        // The engine has its own copy of the image.
+        (source.kind, source.name) = (SourceKind::Plain, Some(b":memory:".to_vec()));
+    }
     context.shell.connections.replace(source, Some(database));
     Ok(Flow::Continue)
 }

@@ -151,7 +151,7 @@ impl Shell {
             }
             _ => {}
         }
-        self.inspection.apply_to(&database, &self.output)?;
+        self.inspection.apply_to(&database)?;
         Ok(database)
     }
 

@@ -11,7 +11,7 @@ use rusqlite::ffi;
 
 use super::Output;
 use crate::db::{self, Database};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::os::lock;
 
@@ -90,7 +90,7 @@ impl Drop for Inspection {
 
 impl Inspection {
     /// Carries the settings over to a database that has just been opened.
-    pub fn apply_to(&self, database: &Database, _out: &Output) -> Result<(), Failed> {
+    pub fn apply_to(&self, database: &Database) -> Result<(), Failed> {
         database.allow_extensions();
         if self.scan_stats != ScanStats::Off {
             database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(true));
@@ -162,6 +162,14 @@ pub(crate) struct OutletFile {
     failure: Option<Failed>,
 }
 
+/// A trace cannot fail the statement that it traces, so it interrupts it.
+fn stop_if_over_budget(guard: &Guard, failed: &Failed) {
+    if failed.kind() == FailureKind::Budget {
+        guard.raise(failed.clone());
+        guard.interrupt_engine();
+    }
+}
+
 impl Outlet {
     pub fn file(guard: &Arc<Guard>, name: String, file: File) -> Self {
         let guard = Arc::clone(guard);
@@ -179,7 +187,11 @@ impl Outlet {
         line.push(b'\n');
         match self {
             // The output keeps the failure, and its next flush reports it.
-            Self::Stream(out) => drop(out.clone().write_all(&line)),
+            Self::Stream(out) => {
+                if let Err(error) = out.clone().write_all(&line) {
+                    stop_if_over_budget(out.guard(), &error.into());
+                }
+            }
             Self::File(file) => {
                 let file = &mut *lock(file);
                 let written = file.guard.count_output(line.len()).and_then(|()| {
@@ -187,7 +199,9 @@ impl Outlet {
                         |error| Failed::io(format!("cannot write to \"{}\"", file.name), error);
                     file.file.write_all(&line).map_err(failure)
                 });
-                file.failure = file.failure.take().or(written.err());
+                let failure =
+                    written.inspect_err(|failed| stop_if_over_budget(&file.guard, failed));
+                file.failure = file.failure.take().or(failure.err());
             }
         }
     }

@@ -19,11 +19,11 @@ use std::sync::atomic::AtomicBool;
 pub(crate) use connections::{CONNECTIONS, Source, SourceKind};
 pub(crate) use input::{Input, Line, Origin, Step};
 pub(crate) use output::{Output, Sink};
-pub(crate) use query::collect_rows;
+
 pub use query::{Rows, Value};
 pub(crate) use script::Script;
 pub use shell::Shell;
-pub(crate) use shell::{Opener, Redirect, Restoring, Timer};
+pub(crate) use shell::{Opener, Restoring, Timer};
 #[cfg(feature = "serve")]
 pub(crate) use writes::refuse_action;
 

@@ -249,6 +249,10 @@ impl Output {
         lock(&self.shared.1)
     }
 
+    pub fn guard(&self) -> &Guard {
+        &self.shared.0
+    }
+
     pub fn use_standard_streams(&self) {
         self.replace_console(Sink::console("stdout", files::duplicate(io::stdout())));
         self.streams().errors = Sink::standard_error();

@@ -29,10 +29,10 @@ use std::ffi::{CStr, CString, c_char};
 use rusqlite::ffi;
 
 pub(crate) use authorizer::{Action, Authorizer};
-pub(crate) use database::{Database, Statements};
+pub(crate) use database::Database;
 pub(crate) use hooks::{ProgressObserver, sleep};
 pub(crate) use log::{LogObserver, observe_log};
-pub(crate) use open::{Access, Open, file_of, has_vfs};
+pub(crate) use open::{Access, Open, file_of};
 pub(crate) use recovery::Findings;
 pub use recovery::{Recovery, StrayLog};
 pub(crate) use statement::Statement;

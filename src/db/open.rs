@@ -116,11 +116,6 @@ fn regains_write_access(name: &[u8]) -> bool {
     modes.skip(1).any(|pair| pair.1.starts_with(b"rw"))
 }
 
-pub(crate) fn has_vfs(name: &str) -> bool {
-    // SAFETY: the name is a C string that outlives the call.
-    c_string(name).is_ok_and(|name| !unsafe { ffi::sqlite3_vfs_find(name.as_ptr()) }.is_null())
-}
-
 impl Database {
     /// Opens a database that the user's SQL will run against. Whether safe mode allows the
     /// name is for the caller to decide, since the first database is always allowed.

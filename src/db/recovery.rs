@@ -57,8 +57,7 @@ pub struct StrayLog {
 pub(crate) struct Findings {
     pub recovery: Recovery,
     pub strays: Vec<StrayLog>,
-    /// The file did not exist.
-    pub is_new: bool,
+
     pub(super) has_logs: bool,
 }
 
@@ -81,7 +80,6 @@ pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed>
         shm.filter(|_| is_empty || wal.is_none()),
     ];
     let mut findings = Findings {
-        is_new: database.is_none(),
         has_logs: !is_empty && journal.max(wal).unwrap_or(0) > 0,
         ..Findings::default()
     };

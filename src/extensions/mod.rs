@@ -26,7 +26,7 @@ pub(crate) use opening::{ZIP_TABLE, open, shows_zip};
 pub(crate) use zipfile::fuzzing::unpack_zip;
 
 use crate::db::Database;
-use crate::error::Failed;
+use crate::error::{Failed, unless_stopped};
 
 /// `out` is where `shell_putsnl` prints.
 pub(crate) fn register(
@@ -35,14 +35,6 @@ pub(crate) fn register(
 ) -> Result<(), Failed> {
     database.screen_functions(effects_of);
     database.extend(catalog::EXTENSIONS, Box::new(out))
-}
-
-/// `None` for an ordinary failure. A cancel, a budget or a refusal is still an error.
-fn unless_stopped<T>(result: Result<T, Failed>) -> Result<Option<T>, Failed> {
-    match result {
-        Err(failed) if failed.is_stop() => Err(failed),
-        result => Ok(result.ok()),
-    }
 }
 
 pub(crate) fn without_final_slashes(name: &[u8]) -> &[u8] {

@@ -147,11 +147,6 @@ pub(crate) fn create(guard: &Guard, path: &Path) -> Result<File, Failed> {
     Place::for_writing(guard, path)?.open(Access::Overwrite)
 }
 
-/// Opens a file to read and write, creating it if need be and keeping what it holds.
-pub(crate) fn update(guard: &Guard, path: &Path) -> Result<File, Failed> {
-    Place::for_writing(guard, path)?.open(Access::Update)
-}
-
 pub(crate) fn metadata(guard: &Guard, path: &Path) -> Result<Metadata, Failed> {
     let place = Place::for_reading(guard, path)?;
     fs::metadata(&place.path).map_err(|error| place.failure("open", error))

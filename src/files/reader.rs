@@ -61,11 +61,6 @@ impl Reader {
         self.size
     }
 
-    /// Whether a read would return at once.
-    pub fn is_ready(&self) -> bool {
-        self.size.is_some() || matches!(wait_readable(&self.file, Duration::ZERO), Readiness::Ready)
-    }
-
     fn wait(&self) -> Result<(), Failed> {
         // Between commands only a signal can cancel, so a shell left waiting need seldom wake.
         let longest = Duration::from_millis(if self.guard.is_in_command() { 15 } else { 500 });

@@ -166,6 +166,25 @@ fn the_engine_and_our_buffers_share_one_memory_budget() {
 }
 
 #[test]
+fn a_trace_that_goes_over_takes_its_statement_back() {
+    let folder = Folder::new();
+    folder
+        .run(&[
+            "a.db",
+            "create table t(a); create trigger g after insert on t begin select 1; end",
+        ])
+        .ok();
+    for stream in ["stdout", "stderr"] {
+        let script =
+            format!(".trace {stream}\ninsert into t select value from generate_series(1, 2000);");
+        folder
+            .script(&["-safe", "-max-output", "1K", "a.db"], script)
+            .fails_with("-max-output");
+        assert_eq!(folder.run(&["a.db", "select count(*) from t"]).ok(), "0\n");
+    }
+}
+
+#[test]
 fn safe_has_defaults_which_zero_lifts() {
     let folder = Folder::new();
     let status = |flags: &[&str]| folder.run(&[flags, &[":memory:", ".status"]].concat()).ok();

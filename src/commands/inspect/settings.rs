@@ -96,6 +96,10 @@ fn show_option(
         let subject = Subject::Action("turn off defensive mode");
         context.guard().permit(Effects::WEAKENS_GUARDS, subject)?;
     }
+    if code == ffi::SQLITE_DBCONFIG_ENABLE_ATTACH_WRITE && value == Some(true) {
+        let subject = Subject::Action("turn on attach_write");
+        context.guard().permit(Effects::WRITES_DATABASE, subject)?;
+    }
     let state = if database.switch(code, value) {
         "on"
     } else {

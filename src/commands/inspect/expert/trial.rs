@@ -7,7 +7,7 @@ use rusqlite::ffi;
 use super::candidates::{Candidate, keys};
 use crate::db::inspect::{IndexShape, KeySource, Probe, Sketch, TableShape};
 use crate::db::{Database, Value};
-use crate::error::Failed;
+use crate::error::{Failed, unless_stopped};
 use crate::extensions;
 use crate::sql::{quote_name, sql, tokens};
 
@@ -27,14 +27,6 @@ pub(super) struct Trial<'a> {
     /// The tables of the probe, in its order.
     tables: Vec<(Vec<u8>, TableShape)>,
     pub(super) candidates: Vec<Candidate>,
-}
-
-/// What cannot be copied matters only to a query that uses it, which then names it as missing.
-fn best_effort<T>(outcome: Result<T, Failed>) -> Result<Option<T>, Failed> {
-    match outcome {
-        Err(failed) if failed.is_stop() => Err(failed),
-        outcome => Ok(outcome.ok()),
-    }
 }
 
 impl<'a> Trial<'a> {
@@ -64,13 +56,13 @@ impl<'a> Trial<'a> {
             .switch(ffi::SQLITE_DBCONFIG_TRIGGER_EQP, Some(true));
         let mut tables = Vec::new();
         for entry in &entries {
-            let is_copied = best_effort(planner.define(&entry.sql))?.is_some();
+            let is_copied = unless_stopped(planner.define(&entry.sql))?.is_some();
             if entry.kind == b"table" && entry.has_pages && is_copied {
                 let shape = planner.database().table_shape(&entry.name)?;
-                best_effort(probe.add_table(&entry.name, &shape))?;
+                unless_stopped(probe.add_table(&entry.name, &shape))?;
                 tables.push((entry.name.clone(), shape));
             } else if entry.kind != b"trigger" && !entry.has_pages {
-                best_effort(probe.sketch.define(&entry.sql))?;
+                unless_stopped(probe.sketch.define(&entry.sql))?;
             }
         }
         Ok(Self {
@@ -100,7 +92,7 @@ impl<'a> Trial<'a> {
             // A virtual table cannot return what it changes, and that has no bearing on the plan.
             let returning = tokens(query).find(|token| token.is("RETURNING"));
             let query_proper = &query[..returning.map_or(query.len(), |token| token.start)];
-            best_effort(self.probe.sketch.prepare(query_proper))?;
+            unless_stopped(self.probe.sketch.prepare(query_proper))?;
             self.probe_triggers(query)?;
         }
         for scan in self.probe.take_scans().iter().rev() {
@@ -128,7 +120,8 @@ impl<'a> Trial<'a> {
 
     /// Compiles the bodies of the triggers that `query` fires against the probe.
     fn probe_triggers(&self, query: &[u8]) -> Result<(), Failed> {
-        let Some(mut listing) = best_effort(self.planner.prepare(&sql!("EXPLAIN ", query)))? else {
+        let Some(mut listing) = unless_stopped(self.planner.prepare(&sql!("EXPLAIN ", query)))?
+        else {
             return Ok(());
         };
         while listing.step()? {
@@ -136,7 +129,7 @@ impl<'a> Trial<'a> {
             let is_fired =
                 |entry: &&Entry| entry.kind == b"trigger" && Some(&entry.name[..]) == name;
             if let Some(trigger) = self.entries.iter().find(is_fired) {
-                best_effort(self.probe_trigger(trigger))?;
+                unless_stopped(self.probe_trigger(trigger))?;
             }
         }
         Ok(())

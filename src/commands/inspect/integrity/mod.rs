@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::sql::sql;
+use crate::transfer::dump::is_malformed;
 
 struct Object {
     name: Vec<u8>,
@@ -61,12 +62,6 @@ pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
     outcome.map(|()| Flow::Continue).map_err(worded)
 }
 
-fn is_damage(failed: &Failed) -> bool {
-    failed
-        .engine_code()
-        .is_some_and(|code| code & 0xff == rusqlite::ffi::SQLITE_CORRUPT)
-}
-
 impl Check<'_> {
     fn all(&mut self) -> Result<(), Failed> {
         let query = "SELECT name, tbl_name, sql FROM main.sqlite_schema WHERE rootpage>0 \
@@ -76,7 +71,7 @@ impl Check<'_> {
             Object { name, table, sql }
         });
         let objects = match objects {
-            Err(failed) if is_damage(&failed) => {
+            Err(failed) if is_malformed(&failed) => {
                 self.damage = Some(failed);
                 self.steps += 1;
                 return self.report(b"corruption found while reading database schema");
@@ -92,7 +87,7 @@ impl Check<'_> {
                 .guard()
                 .report_progress(done as u64, objects.len() as u64);
             match self.object(object, &definitions) {
-                Err(failed) if is_damage(&failed) => {
+                Err(failed) if is_malformed(&failed) => {
                     self.damage = Some(failed);
                     self.report(&sql!(
                         "corruption found while scanning database object ",
