@@ -171,6 +171,27 @@ fn a_table_counts_against_the_memory_budget() {
 }
 
 #[test]
+fn text_that_is_repeated_counts_against_the_memory_budget() {
+    let (long, unseen) = ("x".repeat(1 << 20), "\u{301}".repeat(1 << 19));
+    let nulls = ",null".repeat(999);
+    let tags: String = (0..300).map(|n| format!(".mode --tag t{n}\n")).collect();
+    let keys = ",foreign key(a) references p(a)".repeat(999);
+    for script in [
+        format!(".nullvalue {long}\nselect 1{nulls};"),
+        format!(".separator {long}\nselect 1{nulls};"),
+        format!(".mode box --null {unseen}\nselect 1{nulls};"),
+        format!(".mode line --colsep {long}\nselect 1{nulls};"),
+        format!(".mode line\nselect 1 as {long}{nulls};"),
+        format!(".nullvalue {long}\n{tags}"),
+        format!("create table {long}(a{keys});\n.lint fkey-indexes"),
+    ] {
+        Folder::new()
+            .script(&["-bail", "-max-memory", "32M"], script)
+            .fails_with("memory");
+    }
+}
+
+#[test]
 fn the_schema_commands_report_a_file_that_is_not_a_database() {
     let folder = Folder::new();
     folder.write("notes.db", "Not a database.\n".repeat(100));

@@ -184,7 +184,7 @@ pub(crate) fn end(context: &mut Context) -> Result<(), Failed> {
     let closed = context.out().redirect(None).map(Sink::close).transpose();
     finished.and(closed)?;
     match redirect.viewer {
-        Some((opener, file)) => super::viewer::show(context, opener, file),
+        Some((_, file)) => super::viewer::show(context, file),
         None => Ok(()),
     }
 }

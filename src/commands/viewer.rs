@@ -56,7 +56,7 @@ pub(super) fn write_closing(context: &Context, opener: Opener) -> Result<(), Fai
     }
 }
 
-pub(super) fn show(context: &Context, _: Opener, file: TempPath) -> Result<(), Failed> {
+pub(super) fn show(context: &Context, file: TempPath) -> Result<(), Failed> {
     // The viewer reads the file in its own time, so it is left for the system to clear away.
     let file = file
         .keep()

@@ -5,7 +5,6 @@ mod input;
 pub(crate) mod inspection;
 mod output;
 mod query;
-mod screen;
 mod script;
 mod shell;
 pub(crate) mod terminal;

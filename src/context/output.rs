@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal, Write};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::screen::defused;
 use crate::error::{Failed, FailureKind};
 use crate::files;
 use crate::guard::{Guard, Reservation};
@@ -161,6 +160,13 @@ impl Sink {
 fn undelivered(destination: &str, error: io::Error) -> Failed {
     let failed = Failed::io(format!("cannot write to {destination}"), error);
     Failed::new(FailureKind::Output, failed.message())
+}
+
+/// `text` with control and bidirectional characters spelled out, so that it cannot steer a terminal.
+fn defused(text: &[u8]) -> Vec<u8> {
+    let mut shown = Vec::with_capacity(text.len());
+    crate::render::printable(&mut shown, text);
+    shown
 }
 
 /// `write_all` that also suits a pipe which its other user has made non-blocking.

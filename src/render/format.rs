@@ -1,9 +1,19 @@
 //! The shell's current spec, and those that it has put aside.
 
+use std::sync::Arc;
+
 use super::{Mode, Reader, Spec};
+use crate::error::Failed;
+use crate::guard::{Guard, Reservation};
 
 /// A spec and the null string that went with it.
 type Saved = (Spec, String);
+
+struct Tag {
+    name: Vec<u8>,
+    saved: Saved,
+    _room: Reservation,
+}
 
 #[derive(Clone)]
 pub(crate) struct Format {
@@ -12,7 +22,7 @@ pub(crate) struct Format {
     pub screen_width: Option<u16>,
     /// Who reads what does not go to a terminal.
     pub reader: Reader,
-    tags: Vec<(Vec<u8>, Saved)>,
+    tags: Vec<Arc<Tag>>,
     /// What comes back after the next SQL.
     before_once: Option<Saved>,
 }
@@ -61,7 +71,7 @@ impl Format {
 
     /// The names that `.mode` takes: the modes, the user's tags, then two ready-made specs.
     pub fn names(&self) -> impl Iterator<Item = &[u8]> {
-        let tags = self.tags.iter().map(|(name, _)| &name[..]);
+        let tags = self.tags.iter().map(|tag| &tag.name[..]);
         Mode::names()
             .map(|name| name.as_bytes())
             .chain(tags)
@@ -70,10 +80,10 @@ impl Format {
 
     /// Returns whether `name` is one of `names`.
     pub fn choose(&mut self, name: &[u8], null: &mut String) -> bool {
-        let tagged = self.tags.iter().find(|(tag, _)| tag == name);
+        let tagged = self.tags.iter().find(|tag| tag.name == name);
         match (Mode::named(name), tagged, name) {
             (Some(mode), ..) => self.spec.switch_to(mode, null),
-            (_, Some((_, saved)), _) => (self.spec, *null) = saved.clone(),
+            (_, Some(tag), _) => (self.spec, *null) = tag.saved.clone(),
             (.., b"batch") => self.start_over(Spec::new(Mode::List, null)),
             (.., b"tty") => self.start_over(Spec::tty(null)),
             _ => return false,
@@ -89,9 +99,16 @@ impl Format {
         };
     }
 
-    pub fn tag(&mut self, name: &[u8], null: &str) {
-        self.tags
-            .push((name.to_vec(), (self.spec.clone(), null.to_owned())));
+    pub fn tag(&mut self, name: &[u8], null: &str, guard: &Arc<Guard>) -> Result<(), Failed> {
+        let _room =
+            guard.reserve(size_of::<Tag>() + name.len() + null.len() + self.spec.heap_bytes())?;
+        let saved = (self.spec.clone(), null.to_owned());
+        self.tags.push(Arc::new(Tag {
+            name: name.to_vec(),
+            saved,
+            _room,
+        }));
+        Ok(())
     }
 
     /// Changes from here on last until `end_once`.

@@ -88,8 +88,10 @@ fn aligned_right(name: &[u8], width: usize) -> Vec<u8> {
 impl RowSink for Lines<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         let separator = &self.settings.spec.column_separator[..];
+        self.printer.hold_room(columns, separator.len())?;
         let names: Vec<_> = columns.iter().map(|column| self.name(column)).collect();
         let width = names.iter().map(|name| ink_width(name)).max().unwrap_or(0);
+        self.printer.hold_room(columns, separator.len() + width)?;
         let label = |name: &Vec<u8>| [&aligned_right(name, width), separator].concat();
         self.labels = names.iter().map(label).collect();
         self.indent = vec![b' '; width + separator.len()];

@@ -3,19 +3,23 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use crate::db::Value;
+use crate::db::{Column, Value};
 use crate::error::Failed;
 use crate::guard::{Guard, Reservation};
 
 const PIECE: usize = 64 << 10;
 /// The most bytes that one byte of a value can become: `\u00ff`.
 const WORST_GROWTH: usize = 6;
+/// A sink's own copy of its fixed text, and the buffer's, which doubles as it grows.
+const COPIES: usize = 3;
 const HUGE_ROW: usize = 1 << 20;
 
 pub(super) struct Printer<'a> {
     pub buffer: Vec<u8>,
     pub guard: &'a Arc<Guard>,
     out: &'a mut (dyn Write + Send),
+    /// For what a sink keeps from `begin` to its end.
+    held: Reservation,
 }
 
 impl<'a> Printer<'a> {
@@ -24,7 +28,21 @@ impl<'a> Printer<'a> {
             buffer: Vec::new(),
             guard,
             out,
+            held: guard.empty_reservation(),
         }
+    }
+
+    /// Holds the memory budget's share for the names, and for `each` more bytes to a column.
+    pub fn hold_room(&mut self, columns: &[Column], each: usize) -> Result<(), Failed> {
+        let size = |column: &Column| {
+            column
+                .name
+                .len()
+                .saturating_mul(WORST_GROWTH)
+                .saturating_add(each)
+        };
+        let bytes = columns.iter().map(size).fold(0, usize::saturating_add);
+        self.held.resize(bytes.saturating_mul(COPIES))
     }
 
     /// Holds the memory budget's share for encoding `row`, if it is big enough to matter.

@@ -169,6 +169,14 @@ fn append(out: &mut Vec<u8>, text: &[u8]) {
 impl RowSink for Records<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         let Settings { spec, encoder, .. } = &self.settings;
+        let separator = if self.notation == Notation::Separated {
+            spec.column_separator.len()
+        } else {
+            0
+        };
+        // The titles and a row each repeat the separator.
+        self.printer
+            .hold_room(columns, 2 * separator + encoder.null.len())?;
         self.template = match self.notation {
             Notation::Separated => Template::separated(columns, spec, encoder),
             Notation::Html => Template::html(columns, spec, encoder),

@@ -218,6 +218,11 @@ impl Spec {
         self.title_quote = quote.unwrap_or(self.usual_title_quote());
     }
 
+    pub(super) fn heap_bytes(&self) -> usize {
+        let texts = self.column_separator.len() + self.row_separator.len() + self.table.len();
+        texts + size_of_val(&self.align[..]) + size_of_val(&self.widths[..])
+    }
+
     pub fn usual_title_quote(&self) -> Quote {
         self.mode.preset().title_quote
     }

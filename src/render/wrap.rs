@@ -1,7 +1,7 @@
 //! Breaking a value into lines.
 
-use super::encode::is_blank;
 use super::measure::{Piece, display_width, pieces, tab_width};
+use crate::sql::is_space;
 
 #[derive(Clone, Copy)]
 pub(super) struct Wrapping {
@@ -84,6 +84,6 @@ fn word_boundary(text: &[u8], overflow: usize) -> Option<usize> {
     let starts_character = |at: usize| text[at] & 0xc0 != 0x80;
     let in_word = |at: usize| text[at].is_ascii_alphanumeric() || text[at] == b'_';
     let is_edge = |at: usize| in_word(at - 1) != in_word(at);
-    let blank = candidates().find(|&at| is_blank(text[at]));
+    let blank = candidates().find(|&at| is_space(text[at]));
     blank.or_else(|| candidates().find(|&at| is_edge(at) && starts_character(at)))
 }

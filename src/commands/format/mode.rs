@@ -107,8 +107,7 @@ fn tag(context: &mut Context, call: &mut Call<'_>) -> Result<(), Failed> {
     if format.names().any(|known| known == name) {
         return Err(call.fault("mode already exists"));
     }
-    format.tag(name, &context.null);
-    Ok(())
+    format.tag(name, &context.null, &context.shell.guard)
 }
 
 /// `--quote` may stand alone, even just before the name of a mode.

@@ -4,6 +4,7 @@ use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
 use crate::db::{Database, Value};
 use crate::error::Failed;
+use crate::guard::Reservation;
 use crate::sql::{quote_text, sql};
 
 const KEY_COLUMNS: &str = "
@@ -12,6 +13,9 @@ const KEY_COLUMNS: &str = "
     JOIN pragma_foreign_key_list(child.name) AS key
     LEFT JOIN pragma_table_info(key.\"table\") AS parent ON parent.pk = key.seq + 1
     ORDER BY child.name, key.id, key.seq";
+
+/// Each name is kept, and copied again into the query that tests its key.
+const COPIES: usize = 4;
 
 /// One column of a foreign key.
 struct Link {
@@ -51,22 +55,34 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     Ok(Flow::Continue)
 }
 
+fn links(database: &Database) -> Result<(Vec<Link>, Reservation), Failed> {
+    let mut query = database.prepare(KEY_COLUMNS)?;
+    let (mut links, mut room, mut bytes) = (Vec::new(), database.guard().empty_reservation(), 0);
+    while query.step()? {
+        let names: usize = (0..query.column_count())
+            .map(|index| query.value(index).bytes().len())
+            .sum();
+        bytes += COPIES * (size_of::<Link>() + names);
+        room.resize(bytes)?;
+        let text = |index| query.value(index).bytes().to_vec();
+        links.push(Link {
+            child: text(0),
+            key: query.value(1).integer(),
+            parent: text(2),
+            from: text(3),
+            to: text(4),
+        });
+    }
+    Ok((links, room))
+}
+
 fn report(
     context: &Context,
     database: &Database,
     verbose: bool,
     by_parent: bool,
 ) -> Result<(), Failed> {
-    let links = database.rows(KEY_COLUMNS, &[], |row| {
-        let text = |index| row.value(index).bytes().to_vec();
-        Link {
-            child: text(0),
-            key: row.value(1).integer(),
-            parent: text(2),
-            from: text(3),
-            to: text(4),
-        }
-    })?;
+    let (links, _room) = links(database)?;
     let mut keys: Vec<_> = links
         .chunk_by(|a, b| (&a.child, a.key) == (&b.child, b.key))
         .collect();

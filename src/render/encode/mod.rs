@@ -12,7 +12,7 @@ pub(super) use controls::control_picture;
 pub(crate) use controls::printable;
 use real::real_literal;
 pub(crate) use real::real_text;
-pub(super) use text::{Holds, is_blank};
+pub(super) use text::Holds;
 pub(crate) use text::{c_string, hex, html_text, sql_name};
 
 use super::measure::prefix_within;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 
 use crate::db::extend::quote_name_if_needed;
-use crate::sql::write_quoted;
+use crate::sql::{is_space, write_quoted};
 
 /// The kinds of byte that a text holds, found in one pass so that most text is only copied.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -252,12 +252,8 @@ pub(super) fn json_string(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
 
 /// Whether a reader could take unquoted `text` for a number or a literal, or miss its blanks.
 pub(super) fn could_be_misread(text: &[u8]) -> bool {
-    let is_edge = |byte: Option<&u8>| byte.is_some_and(|&byte| byte == b'\'' || is_blank(byte));
+    let is_edge = |byte: Option<&u8>| byte.is_some_and(|&byte| byte == b'\'' || is_space(byte));
     is_edge(text.first()) || is_edge(text.last()) || looks_like_number(text)
-}
-
-pub(in crate::render) fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
 fn looks_like_number(text: &[u8]) -> bool {

@@ -27,6 +27,8 @@ pub(super) struct Table<'a> {
     /// The widest cell of each column.
     widths: Vec<usize>,
     has_newline: bool,
+    /// In bytes, which characters of no width can make far more than the table's width.
+    longest_row: usize,
     scratch: Vec<u8>,
 }
 
@@ -40,6 +42,7 @@ impl<'a> Table<'a> {
             titles: Vec::new(),
             widths: Vec::new(),
             has_newline: false,
+            longest_row: 0,
             scratch: Vec::new(),
         }
     }
@@ -63,10 +66,11 @@ impl<'a> Table<'a> {
         let mut layout = Layout::new(spec, &self.widths, self.has_newline);
         let split_rows = self.fit(&mut layout)?;
         let width: usize = layout.tracks.iter().map(|track| track.width).sum();
-        let _room = self
-            .printer
-            .guard
-            .reserve(width.saturating_mul(BYTES_FOR_EACH_CELL))?;
+        let _room = self.printer.guard.reserve(
+            width
+                .saturating_mul(BYTES_FOR_EACH_CELL)
+                .saturating_add(2 * self.longest_row),
+        )?;
         let pen = Pen::new(&layout, self.frame, spec.border, self.settings.wrapping);
         let printer = &mut self.printer;
         printer.buffer.extend(pen.rule(Rule::Top));
@@ -117,6 +121,7 @@ fn cursors(cells: &Cells, split_rows: Option<usize>) -> Vec<Cursor<'_>> {
 
 impl RowSink for Table<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
+        self.printer.hold_room(columns, 0)?;
         self.widths = vec![0; columns.len()];
         let Settings {
             spec,
@@ -139,6 +144,7 @@ impl RowSink for Table<'_> {
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
         let _room = self.printer.room_for(row)?;
+        let mut length = 0;
         for (&value, width) in row.iter().zip(&mut self.widths) {
             self.scratch.clear();
             self.settings.encoder.value(&mut self.scratch, value);
@@ -146,7 +152,9 @@ impl RowSink for Table<'_> {
             let size = self.cells.push(&self.scratch, is_number)?;
             *width = size.width.max(*width);
             self.has_newline |= size.has_newline;
+            length += self.scratch.len();
         }
+        self.longest_row = self.longest_row.max(length);
         Ok(())
     }
 
