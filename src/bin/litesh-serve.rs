@@ -1,5 +1,10 @@
 //! The MCP and A2A server.
 
-fn main() -> anyhow::Result<std::process::ExitCode> {
-    litesh::programs::serve(std::env::args_os().collect())
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    litesh::programs::serve(std::env::args_os().collect()).unwrap_or_else(|error| {
+        eprintln!("litesh-serve: {error:#}");
+        ExitCode::FAILURE
+    })
 }

@@ -16,6 +16,7 @@ use super::settings::Settings;
 use super::space::Space;
 use super::team::audit::{Audit, Entry, Outcome};
 use super::values::Typing;
+use crate::db::Database;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::os::lock;
@@ -131,6 +132,16 @@ impl Ctx {
 
     pub(super) fn take_attached(&self) -> Vec<Content> {
         std::mem::take(&mut lock(&self.attached))
+    }
+
+    /// `commit`, for the transaction that is open on `database`.
+    pub(super) fn commit_transaction(&self, database: &Database, rows: u64) -> Result<(), Problem> {
+        if self.audit().is_some() {
+            // This waits out the readers, so that a lock seldom fails a commit that is logged.
+            let flushed = database.connection().cache_flush();
+            flushed.map_err(|error| database.failure(error))?;
+        }
+        self.commit(rows, || database.execute("COMMIT"))
     }
 
     /// Makes a change of `rows` rows last, unless the call is cancelled; a later cancel comes too

@@ -169,7 +169,7 @@ impl From<serde_json::Error> for Problem {
 #[derive(Debug)]
 pub(super) enum Stop {
     Failed(Problem),
-    NeedsInput(Box<NeedsInput>),
+    NeedsInput(NeedsInput),
 }
 
 impl<E: Into<Problem>> From<E> for Stop {
@@ -180,6 +180,6 @@ impl<E: Into<Problem>> From<E> for Stop {
 
 impl From<NeedsInput> for Stop {
     fn from(open: NeedsInput) -> Self {
-        Self::NeedsInput(Box::new(open))
+        Self::NeedsInput(open)
     }
 }

@@ -45,7 +45,7 @@ impl Answer {
 /// the start.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct NeedsInput {
-    pub question: Question,
+    pub question: Box<Question>,
     /// The answers that brought the operation this far, which its next run needs again.
     pub earlier: Vec<Answer>,
 }
@@ -54,7 +54,7 @@ impl NeedsInput {
     /// The question once it is too old for a yes to count.
     pub(super) fn expired(self) -> Self {
         Self {
-            question: Answer::stale(self.question.key, None).question,
+            question: Answer::stale(self.question.key, None).question.into(),
             earlier: Vec::new(),
         }
     }
@@ -63,7 +63,7 @@ impl NeedsInput {
     pub(super) fn answered(self, fields: Option<Map<String, Value>>) -> Vec<Answer> {
         let mut answers = self.earlier;
         answers.push(Answer {
-            question: self.question,
+            question: *self.question,
             fields,
         });
         answers
@@ -112,6 +112,7 @@ impl Answers {
         }
         let mut earlier = self.used.clone();
         earlier.retain(|answer| answer.question.key != question.key);
+        let question = Box::new(question);
         Err(NeedsInput { question, earlier })
     }
 }

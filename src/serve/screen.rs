@@ -25,7 +25,7 @@ pub(super) enum Dropped {
 #[derive(Default)]
 pub(super) struct Seen {
     pub dropped: Vec<Dropped>,
-    /// The table of an `ALTER TABLE`, and the column if it drops one.
+    /// The table of an `ALTER TABLE`, and the column if it is about one.
     pub altered: Option<(String, Option<String>)>,
 }
 

@@ -33,6 +33,29 @@ async fn a_table_goes_out_and_comes_back_in_each_format() {
 }
 
 #[tokio::test]
+async fn options_override_an_imports_guesses() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write --root .").await;
+    fs::write(
+        folder.join("sales.csv"),
+        "day;code;price\n01/02/2024;7;1,500\n",
+    )
+    .unwrap();
+    let import = |options| json!({"file": "sales.csv", "options": options});
+    let error = client
+        .error("import", import(json!({"dates": "ymd"})))
+        .await;
+    assert_says(&error["message"], "dmy, mdy, keep");
+    let options =
+        json!({"colsep": ";", "dates": "dmy", "decimal": "comma", "type": {"code": "text"}});
+    assert_eq!(client.ok("import", import(options)).await["table"], "sales");
+    assert_eq!(
+        client.rows("SELECT * FROM sales").await,
+        json!([["2024-02-01", "7", 1.5]])
+    );
+}
+
+#[tokio::test]
 async fn an_import_is_all_or_none() {
     let folder = Folder::new();
     let client = Client::start(&folder, "--write --root .").await;

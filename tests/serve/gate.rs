@@ -224,6 +224,26 @@ fn the_audit_log_has_each_operation_by_the_time_of_its_reply() {
 }
 
 #[test]
+fn a_write_that_a_reader_locks_out_is_not_logged_as_done() {
+    let team = Team::start("--audit audit.jsonl --max-time 1");
+    let owner = rusqlite::Connection::open(team.folder.join("data/acme/main.db")).unwrap();
+    owner
+        .execute_batch("BEGIN; CREATE TEMP TABLE held AS SELECT * FROM items")
+        .unwrap();
+    team.call(
+        "writer",
+        "execute",
+        json!({"sql": "DELETE FROM items WHERE id = 1"}),
+    );
+    let outcomes: Vec<_> = team
+        .audit()
+        .into_iter()
+        .map(|mut line| line["outcome"].take())
+        .collect();
+    assert_eq!(outcomes, ["timeout"]);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn what_cannot_be_audited_does_not_happen() {
     let team = Team::start("--audit /dev/full");

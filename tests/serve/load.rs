@@ -42,6 +42,42 @@ fn idle_databases_make_way_and_busy_ones_are_a_refusal() {
 }
 
 #[test]
+fn calls_at_once_on_one_database_lose_no_write_in_either_journal_mode() {
+    for mode in ["delete", "wal"] {
+        let team = Team::start("--audit audit.jsonl");
+        let owner = rusqlite::Connection::open(team.folder.join("data/acme/main.db")).unwrap();
+        owner.pragma_update(None, "journal_mode", mode).unwrap();
+        drop(owner);
+        let work = || {
+            let mut written = 0;
+            for _ in 0..10 {
+                let insert = json!({"sql": "INSERT INTO items(name) VALUES (hex(randomblob(16)))"});
+                let write = team.call("writer", "execute", insert);
+                let read = team.call(
+                    "reader",
+                    "query",
+                    json!({"sql": "SELECT count(*) FROM items"}),
+                );
+                for kind in [&write["error"]["kind"], &read["error"]["kind"]] {
+                    assert!(kind.is_null() || kind == "busy", "{write} {read}");
+                }
+                written += i64::from(write["committed"] == true);
+            }
+            written
+        };
+        let written: i64 = std::thread::scope(|scope| {
+            [(); 6]
+                .map(|()| scope.spawn(work))
+                .map(|thread| thread.join().unwrap())
+                .iter()
+                .sum()
+        });
+        assert!(written > 0);
+        assert_eq!(team.items(), ITEMS + written);
+    }
+}
+
+#[test]
 fn a_flood_is_refused_and_spends_only_the_senders_allowance() {
     let team = Team::start("--max-rate 1");
     let status = |who| team.tool(who, "status", json!({})).send();

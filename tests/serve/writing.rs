@@ -129,6 +129,16 @@ async fn a_dry_run_counts_without_asking_or_changing() {
     );
     assert_says(&done["dropped"][0], "table items");
     assert_eq!(folder.items(), ITEMS);
+    let altered =
+        "ALTER TABLE items ADD x NOT NULL DEFAULT 1; ALTER TABLE items ALTER x DROP NOT NULL;
+                   ALTER TABLE items DROP x";
+    let done = client
+        .ok("execute", json!({"sql": altered, "dry_run": true}))
+        .await;
+    assert_eq!(
+        done["dropped"],
+        json!(["a constraint of table items", "column x of table items"])
+    );
     let misspelt = client
         .error("execute", json!({"sql": INSERT, "dryrun": true}))
         .await;

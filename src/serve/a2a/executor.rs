@@ -119,7 +119,7 @@ impl Executor {
             Err(Stop::NeedsInput(open)) => Ok(events.question(&Waiting {
                 tool: tool.into(),
                 arguments: Value::from(arguments).to_string(),
-                open: *open,
+                open,
                 asked_at: now(),
             })),
         }

@@ -78,7 +78,7 @@ impl Mcp {
         match self.run(call, request, reported).await {
             Ok(reply) => Ok(replies::success(reply, request)),
             Err(Stop::Failed(problem)) => Ok(replies::failure(&problem)),
-            Err(Stop::NeedsInput(open)) => Err(*open),
+            Err(Stop::NeedsInput(open)) => Err(open),
         }
     }
 

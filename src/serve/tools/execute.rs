@@ -73,7 +73,7 @@ impl Operation for Execute {
                 self.confirm(ctx, &tried.effects)?;
             }
             if !self.dry_run {
-                ctx.commit(tried.effects.changes, || database.execute("COMMIT"))?;
+                ctx.commit_transaction(database, tried.effects.changes)?;
             }
             Ok::<_, Stop>(tried)
         })?;

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
+use super::import_options::ImportOptions;
 use super::params::Params;
 use super::statements::one_that_reads;
 use crate::db::load::Target;
@@ -22,7 +23,7 @@ use crate::serve::space::{DATA_EXTENSIONS, has_extension};
 use crate::serve::values::shorten;
 use crate::sql::{quote_name, sql};
 use crate::transfer::export::{FileKind, export};
-use crate::transfer::import::{AutoOptions, Input, import_auto, table_name_for};
+use crate::transfer::import::{Input, import_auto, table_name_for};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,8 +33,9 @@ pub(super) struct Import {
     file: String,
     /// The table to load into, without quotes. By default it is named after the file.
     table: Option<String>,
-    /// The name or number of a workbook's sheet.
-    sheet: Option<String>,
+    /// Overrides for what is guessed about the file. Where a note or an error names an option such
+    /// as --ignore-extra, it is `ignore_extra` here.
+    options: Option<ImportOptions>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,10 +62,7 @@ impl Operation for Import {
             schema: Some("main".into()),
             table: table.clone().into(),
         };
-        let options = AutoOptions {
-            sheet: self.sheet,
-            ..AutoOptions::default()
-        };
+        let options = self.options.unwrap_or_default().resolve()?;
         let done = ctx.with_database(Purpose::Write, |database| {
             let input = {
                 let _permission = database.guard().grant(Effects::READS_FILES);
@@ -71,7 +70,7 @@ impl Operation for Import {
             };
             database.execute("BEGIN IMMEDIATE")?;
             let done = import_auto(database, input, &target, &options, None)?;
-            ctx.commit(done.rows, || database.execute("COMMIT"))?;
+            ctx.commit_transaction(database, done.rows)?;
             Ok::<_, Problem>(done)
         })?;
         Ok(Imported {

@@ -4,6 +4,7 @@ mod approval;
 mod documents;
 mod execute;
 mod files;
+mod import_options;
 mod params;
 mod query;
 mod rows;
@@ -265,7 +266,10 @@ fn run_as<O: Operation>(ctx: &Ctx, arguments: Map<String, Value>) -> Result<Valu
             })
             .chain(["db (string)".to_owned()])
             .collect();
-        Problem::invalid(error.to_string()).suggest(format!("It takes: {}", takes.join(", ")))
+        let message = error
+            .to_string()
+            .replace("expected usize", "expected a positive integer");
+        Problem::invalid(message).suggest(format!("It takes: {}", takes.join(", ")))
     })?;
     Ok(serde_json::to_value(operation.run(ctx)?)?)
 }

@@ -119,7 +119,7 @@ impl Tried {
             // The other half is for the counts and what was dropped.
             let (most, room) = (ctx.settings().rows, ctx.settings().result_bytes() / 2);
             let returned = Gathered::from(statement, most, room, ctx)?;
-            if returned.rows.truncated {
+            if returned.rows.truncated && !statement.is_readonly() {
                 statement.run()?;
             }
             self.returned = Some(returned);
@@ -163,12 +163,14 @@ impl Tried {
             });
         }
         // DROP is a reserved word, so in an ALTER TABLE it can mean nothing else.
-        match seen
-            .altered
-            .filter(|_| words(statement.sql()).any(|word| word.is("drop")))
-        {
-            Some((table, Some(column))) => note(format!("column {column} of table {table}")),
-            Some((table, None)) => note(format!("a constraint of table {table}")),
+        let after_drop = words(statement.sql())
+            .skip_while(|word| !word.is("drop"))
+            .nth(1);
+        match seen.altered.zip(after_drop) {
+            Some(((table, Some(column)), word)) if !word.is("not") && !word.is("constraint") => {
+                note(format!("column {column} of table {table}"));
+            }
+            Some(((table, _), _)) => note(format!("a constraint of table {table}")),
             None => {}
         }
         Ok(())
