@@ -8,15 +8,35 @@ use std::ptr;
 
 use rusqlite::ffi;
 
-use super::{Database, Value, bytes_at};
+use super::{Database, bytes_at};
 use crate::error::Failed;
+use crate::sql::{quote_text, sql};
 
-type Counts = RefCell<HashMap<Vec<u8>, u64>>;
+type Counts = RefCell<Observed>;
+
+#[derive(Default)]
+struct Observed {
+    tables: HashMap<Vec<u8>, Rows>,
+    /// The R-tree entry that the very last change deleted.
+    vacated: Option<i64>,
+}
+
+#[derive(Default)]
+struct Rows {
+    changed: u64,
+    /// R-tree entries deleted and not put straight back, as is done to move one between nodes.
+    removed: u64,
+}
+
+/// An R-tree has one row in the table with this suffix for each of its own.
+const RTREE_ENTRIES: &[u8] = b"_rowid";
+/// And a full-text table in these.
+const FULL_TEXT_ENTRIES: [&[u8]; 2] = [b"_content", b"_docsize"];
 
 /// Holds the connection's pre-update hook, so it cannot be used beside a session.
 pub(crate) struct Tally<'db> {
     database: &'db Database,
-    /// By table. Boxed, because the engine points at it.
+    /// Boxed, because the engine points at it.
     counts: Box<Counts>,
     is_shadow: HashMap<Vec<u8>, bool>,
 }
@@ -35,28 +55,31 @@ impl<'db> Tally<'db> {
         }
     }
 
-    /// The rows since the last call. Those that a virtual table keeps for itself are left out: a
-    /// full-text index rewrites them even to add a row.
+    /// The rows since the last call. A virtual table's are told from the tables that it keeps for
+    /// itself. Most are an index of an ordinary table, so the two counts are not added.
     pub fn take(&mut self) -> Result<u64, Failed> {
-        let mut total = 0;
-        for (table, rows) in self.counts.take() {
-            if !self.is_shadow(table)? {
-                total += rows;
+        let (mut ordinary, mut in_virtual) = (0, 0);
+        for (table, rows) in self.counts.take().tables {
+            let is_full_text = FULL_TEXT_ENTRIES.iter().any(|end| table.ends_with(end));
+            match self.is_shadow(table)? {
+                false => ordinary += rows.changed,
+                true if is_full_text => in_virtual = in_virtual.max(rows.changed),
+                true => in_virtual = in_virtual.max(rows.removed),
             }
         }
-        Ok(total)
+        Ok(ordinary.max(in_virtual))
     }
 
     fn is_shadow(&mut self, table: Vec<u8>) -> Result<bool, Failed> {
         if let Some(&known) = self.is_shadow.get(&table) {
             return Ok(known);
         }
-        let sql =
-            "SELECT 1 FROM temp.pragma_table_list(?) WHERE schema = 'main' AND type = 'shadow'";
-        let shadow = !self
+        // Not `pragma_table_list`, in whose place the user can put a table of their own.
+        let sql = sql!("PRAGMA main.table_list(", quote_text(&table), ")");
+        let kinds = self
             .database
-            .rows(sql, &[Value::Text(&table)], |_| ())?
-            .is_empty();
+            .rows(sql, &[], |row| row.value(2).bytes() == b"shadow")?;
+        let shadow = kinds.contains(&true);
         self.is_shadow.insert(table, shadow);
         Ok(shadow)
     }
@@ -94,19 +117,32 @@ unsafe extern "C" fn count(
     operation: c_int,
     schema: *const c_char,
     table: *const c_char,
-    _: i64,
-    _: i64,
+    old_rowid: i64,
+    new_rowid: i64,
 ) {
     // SAFETY: the argument is the `Tally`'s counts, and the names last as long as this call.
     let (counts, schema, table) =
         unsafe { (&*counts.cast::<Counts>(), bytes_at(schema), bytes_at(table)) };
     let table = table.unwrap_or_default();
-    if operation == ffi::SQLITE_INSERT || schema == Some(b"temp") || table.starts_with(b"sqlite_") {
+    if schema == Some(b"temp") || table.starts_with(b"sqlite_") {
         return;
     }
-    let mut counts = counts.borrow_mut();
-    match counts.get_mut(table) {
-        Some(rows) => *rows += 1,
-        None => drop(counts.insert(table.to_vec(), 1)),
+    let Observed { tables, vacated } = &mut *counts.borrow_mut();
+    let is_entry = table.ends_with(RTREE_ENTRIES);
+    let is_put_back = vacated.take() == Some(new_rowid) && is_entry;
+    if operation == ffi::SQLITE_INSERT {
+        if is_put_back && let Some(rows) = tables.get_mut(table) {
+            rows.removed = rows.removed.saturating_sub(1);
+        }
+        return;
+    }
+    let rows = match tables.get_mut(table) {
+        Some(rows) => rows,
+        None => tables.entry(table.to_vec()).or_default(),
+    };
+    rows.changed += 1;
+    if is_entry && operation == ffi::SQLITE_DELETE {
+        rows.removed += 1;
+        *vacated = Some(old_rowid);
     }
 }

@@ -1,6 +1,9 @@
 //! The call context: all that an operation knows of its caller, whichever protocol they speak.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool,
+    Ordering::{Relaxed, SeqCst},
+};
 use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
@@ -44,6 +47,7 @@ pub(super) struct Ctx {
     entry: Option<Entry>,
     /// The audit log says already that this call went well.
     is_logged: AtomicBool,
+    is_committing: AtomicBool,
 }
 
 impl Ctx {
@@ -65,6 +69,7 @@ impl Ctx {
             attached: Mutex::default(),
             entry,
             is_logged: AtomicBool::new(false),
+            is_committing: AtomicBool::new(false),
         }
     }
 
@@ -151,6 +156,7 @@ impl Ctx {
         rows: u64,
         commit: impl FnOnce() -> Result<(), Failed>,
     ) -> Result<(), Problem> {
+        self.is_committing.store(true, SeqCst);
         self.stop_watching();
         if self.is_cancelled() {
             return Err(Failed::interrupted().into());
@@ -162,6 +168,11 @@ impl Ctx {
         commit()?;
         self.is_logged.store(true, Relaxed);
         Ok(())
+    }
+
+    /// If this is false after `stop`, the call will never change anything.
+    pub(super) fn is_committing(&self) -> bool {
+        self.is_committing.load(SeqCst)
     }
 
     /// Writes how the call ended to the audit log, unless `commit` has.

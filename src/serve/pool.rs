@@ -168,7 +168,8 @@ fn prepare(context: &Context) -> Result<(), Problem> {
         database.connection().get_interrupt_handle(),
     );
     guard.take_raised();
-    guard.set_interrupter(Some(Arc::new(move || engine.interrupt())));
+    let interrupter: crate::guard::Interrupter = Arc::new(move || engine.interrupt());
+    guard.set_interrupter(Some(&interrupter));
     Ok(guard.check()?)
 }
 
@@ -232,5 +233,11 @@ pub(super) fn open(
     if purpose == Purpose::Read {
         screen::hold_to_reading(database);
     }
+    // Shell input can open further connections.
+    context
+        .shell
+        .inspection
+        .limits
+        .insert(ffi::SQLITE_LIMIT_LENGTH, longest);
     Ok(context)
 }

@@ -20,16 +20,18 @@ use super::question::Answer;
 use super::secret::digest;
 use super::settings::Settings;
 use super::space::Space;
-use super::team::Team;
 use super::team::audit::{Audit, Entry, Outcome, Trace};
+use super::team::{Admitted, Team};
 use super::tools::{Access, FULL_RESULT, Tool};
 
 const SHUTTING_DOWN: &str = "the server is shutting down";
 const PROGRESS_EVERY: Duration = Duration::from_millis(400);
 /// The engine forgets an interrupt that comes between two statements, so it is repeated.
 const INTERRUPT_EVERY: Duration = Duration::from_millis(50);
-/// A single function call in SQL cannot be interrupted, and must not keep the process alive.
-const LONGEST_UNDO: Duration = Duration::from_secs(20);
+/// A single function call in SQL cannot be interrupted. After this long the reply goes without it.
+const LONGEST_STOP: Duration = Duration::from_secs(1);
+/// And after this long it no longer keeps the process alive.
+const LONGEST_UNDO: Duration = Duration::from_secs(10);
 /// The engine's parser and the regular expressions recurse as deep as they do in the shell.
 pub(super) const OPERATION_STACK: usize = 8 << 20;
 pub(super) const CALLS_AT_ONCE: u32 = 8;
@@ -199,8 +201,8 @@ impl Service {
             if self.calls.is_closed() {
                 return Err(Problem::new(Kind::Busy, SHUTTING_DOWN).into());
             }
-            let _place = team.tenants.admit(&ctx.space().caller.tenant)?;
-            return self.supervise(ctx, tool, arguments).await;
+            let place = team.tenants.admit(&ctx.space().caller.tenant)?;
+            return self.supervise(ctx, tool, arguments, Some(place)).await;
         }
         let turns = match tool.access {
             Access::Reads => 1,
@@ -209,7 +211,7 @@ impl Service {
         tokio::select! {
             biased;
             why = self.cancellation(ctx) => Err(why.into()),
-            _turn = self.turns.acquire_many(turns) => self.supervise(ctx, tool, arguments).await,
+            _turn = self.turns.acquire_many(turns) => self.supervise(ctx, tool, arguments, None).await,
         }
     }
 
@@ -218,16 +220,26 @@ impl Service {
         ctx: &Arc<Ctx>,
         tool: &'static Tool,
         arguments: Map<String, Value>,
+        place: Option<Admitted>,
     ) -> Result<Reply, Stop> {
         let working = Arc::clone(ctx);
-        let mut job = tokio::task::spawn_blocking(move || operate(&working, tool, arguments));
+        let mut job = self.calls.spawn_blocking(move || {
+            // The thread counts against its tenant until it ends, even if that is after the reply.
+            let _place = place;
+            operate(&working, tool, arguments)
+        });
         let why = tokio::select! {
             ended = &mut job => return joined(ended),
             why = self.cancellation(ctx) => why,
             () = sleep(self.settings.call_time) => self.out_of_time(),
         };
+        let stopped = Instant::now();
         let ended = loop {
             ctx.stop();
+            if stopped.elapsed() > LONGEST_STOP && !ctx.is_committing() {
+                return Err(why.into());
+            }
+
             if let Ok(ended) = timeout(INTERRUPT_EVERY, &mut job).await {
                 break joined(ended);
             }

@@ -256,10 +256,8 @@ fn cancelling_a_task_rolls_its_write_back() {
         .a2a("writer", "CancelTask", json!({"id": task["id"]}))
         .send()
         .result();
-    assert_eq!(
-        (state(&cancelled), team.is_writing(), team.items()),
-        ("CANCELED", false, ITEMS)
-    );
+    assert_eq!((state(&cancelled), team.items()), ("CANCELED", ITEMS));
+    wait_until("the write was undone", || !team.is_writing());
 }
 
 #[test]

@@ -111,7 +111,11 @@ async fn every_way_of_losing_data_asks_and_adding_does_not() {
         CREATE VIEW door AS SELECT 1 AS x;
         CREATE TRIGGER trap INSTEAD OF INSERT ON door BEGIN DELETE FROM child; END;
         CREATE VIRTUAL TABLE words USING fts5(word);
-        INSERT INTO words SELECT name FROM items;";
+        INSERT INTO words SELECT name FROM items;
+        CREATE VIRTUAL TABLE spans USING rtree(id, low, high);
+        INSERT INTO spans SELECT id, id, id FROM items;
+        CREATE VIEW hatch AS SELECT 1 AS x;
+        CREATE TRIGGER drain INSTEAD OF INSERT ON hatch BEGIN DELETE FROM spans; END;";
     folder.owner().execute_batch(setup).unwrap();
     let client = Client::connect(ERAS[0], &folder, "app.db --write", false).await;
     for sql in [
@@ -123,6 +127,12 @@ async fn every_way_of_losing_data_asks_and_adding_does_not() {
         "PRAGMA foreign_keys = ON; DELETE FROM items WHERE id = 1",
         "INSERT INTO door VALUES (1)",
         "DELETE FROM words",
+        "REPLACE INTO words(rowid, word) SELECT id, '' FROM items",
+        "REPLACE INTO spans SELECT id, 0, 0 FROM items",
+        "INSERT INTO hatch VALUES (1)",
+        "CREATE VIRTUAL TABLE temp.pragma_table_list USING fts5(schema, type, name);
+         INSERT INTO temp.pragma_table_list VALUES ('main', 'shadow', 'items');
+         REPLACE INTO items SELECT * FROM items",
         "DROP TABLE words",
         "/* quiet */ drop view door",
         "DROP INDEX by_item",
@@ -136,6 +146,8 @@ async fn every_way_of_losing_data_asks_and_adding_does_not() {
         "DROP TABLE IF EXISTS missing",
         "INSERT INTO child SELECT id, 'drop table' FROM items",
         "INSERT INTO words SELECT name FROM items",
+        "INSERT INTO spans SELECT 1000 + id, id, id FROM items",
+        "DELETE FROM spans WHERE id <= 90",
         "DELETE FROM words WHERE rowid <= 90",
         "ALTER TABLE child ADD COLUMN \"drop\"",
         "ALTER TABLE child RENAME COLUMN note TO remark",

@@ -272,6 +272,17 @@ async fn a_call_runs_out_of_time_or_memory_and_the_server_goes_on() {
 }
 
 #[tokio::test]
+async fn a_function_that_cannot_be_interrupted_does_not_hold_up_the_reply() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--max-time 0.5").await;
+    let sql = "SELECT instr(printf('%.*c', 40000000, 'a'), printf('%.*c', 20000000, 'a') || 'b')";
+    assert_eq!(
+        client.error("query", json!({ "sql": sql })).await["kind"],
+        "timeout"
+    );
+}
+
+#[tokio::test]
 async fn the_schema_is_searchable_and_a_resource() {
     let folder = Folder::new();
     let more =

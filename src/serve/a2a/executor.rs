@@ -52,7 +52,7 @@ impl AgentExecutor for Executor {
         })
     }
 
-    /// The library has set the token. A task is called cancelled only once its statement is undone,
+    /// The library has set the token. A task is called cancelled only once its call has ended,
     /// and not at all if its write was committed first.
     fn cancel<'a>(
         &'a self,

@@ -29,11 +29,13 @@ pub(super) struct Team {
     pub url: String,
 }
 
+type Running = Arc<Mutex<HashMap<String, usize>>>;
+
 /// The tenants' roots, and how many calls each has running.
 pub(super) struct Tenants {
     folder: PathBuf,
     most_calls: usize,
-    running: Mutex<HashMap<String, usize>>,
+    running: Running,
     /// Held while a default database is made: closing the new file would drop the lock of a call
     /// that had opened it meanwhile.
     creating: Mutex<()>,
@@ -44,7 +46,7 @@ impl Tenants {
         Self {
             folder,
             most_calls,
-            running: Mutex::default(),
+            running: Arc::default(),
             creating: Mutex::default(),
         }
     }
@@ -81,7 +83,7 @@ impl Tenants {
 
     /// Takes one of a tenant's places for calls. There is no queue to fill: past the last, a call
     /// is refused at once.
-    pub(super) fn admit<'a>(&'a self, tenant: &'a str) -> Result<Admitted<'a>, Problem> {
+    pub(super) fn admit(&self, tenant: &str) -> Result<Admitted, Problem> {
         let mut running = lock(&self.running);
         let calls = running.entry(tenant.to_owned()).or_default();
         if *calls == self.most_calls {
@@ -91,20 +93,20 @@ impl Tenants {
         }
         *calls += 1;
         Ok(Admitted {
-            tenants: self,
-            tenant,
+            running: Arc::clone(&self.running),
+            tenant: tenant.into(),
         })
     }
 }
 
-pub(super) struct Admitted<'a> {
-    tenants: &'a Tenants,
-    tenant: &'a str,
+pub(super) struct Admitted {
+    running: Running,
+    tenant: String,
 }
 
-impl Drop for Admitted<'_> {
+impl Drop for Admitted {
     fn drop(&mut self) {
-        if let Some(calls) = lock(&self.tenants.running).get_mut(self.tenant) {
+        if let Some(calls) = lock(&self.running).get_mut(&self.tenant) {
             *calls -= 1;
         }
     }

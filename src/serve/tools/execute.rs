@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::params::Params;
 use super::rows::Rows;
-use super::script::{Effects, Tried, try_out};
+use super::script::{Effects, Tried, count_of_rows, try_out};
 use super::{Operation, approval};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
@@ -13,7 +13,6 @@ use crate::serve::problem::{Kind, Problem, Stop, clipped};
 use crate::serve::space::Rights;
 use crate::serve::team::approvals::Request;
 use crate::serve::values::shorten;
-use crate::transfer::import::counted;
 
 /// Updating or deleting more rows than this needs the user's yes.
 const FEW_ROWS: u64 = 100;
@@ -150,7 +149,7 @@ impl Execute {
 /// What the user stands to lose, as words that follow "this will".
 fn loss_in(effects: &Effects) -> String {
     let rows = effects.updated_or_deleted;
-    let changed = format!("update or delete {}", counted(rows, "row"));
+    let changed = format!("update or delete {}", count_of_rows(rows));
     let dropped = format!(
         "drop {}",
         clipped(effects.dropped.join(", "), LONGEST_SHOWN)

@@ -14,7 +14,6 @@ use crate::serve::problem::{Kind, Problem, clipped};
 use crate::serve::screen::{Dropped, Seen, WriteScreen};
 use crate::serve::values::to_json;
 use crate::sql::{quote_name, sql};
-use crate::transfer::import::counted;
 
 const LONGEST_DROPPED: usize = 120;
 
@@ -133,7 +132,7 @@ impl Tried {
         } else {
             0
         };
-        // The tally is not told of a virtual table's rows.
+        // The tally does not know the rows of every kind of virtual table.
         effects.updated_or_deleted += if verb == Verb::UpdateOrDelete {
             direct.max(noticed)
         } else {
@@ -156,7 +155,7 @@ impl Tried {
                     format!(
                         "table {} ({})",
                         String::from_utf8_lossy(&name),
-                        counted(rows as u64, "row")
+                        count_of_rows(rows as u64)
                     )
                 }
                 Dropped::Other(what) => what,
@@ -175,4 +174,8 @@ impl Tried {
         }
         Ok(())
     }
+}
+
+pub(super) fn count_of_rows(count: u64) -> String {
+    format!("{count} {}", if count == 1 { "row" } else { "rows" })
 }
