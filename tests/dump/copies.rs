@@ -38,6 +38,23 @@ fn a_restore_from_a_missing_or_empty_file_changes_nothing() {
 }
 
 #[test]
+fn a_restore_takes_a_sound_file_that_the_engine_cannot_fully_check() {
+    let foreign_collation = "CREATE INDEX i ON t(a COLLATE NOCASE);\n.dbconfig defensive off
+        PRAGMA writable_schema=ON; UPDATE sqlite_schema SET sql = replace(sql, 'NOCASE', 'THEIRS');";
+    let stale_index = "CREATE VIRTUAL TABLE f USING fts4(a, content=t);";
+    for oddity in [foreign_collation, stale_index] {
+        let folder = Folder::new();
+        output(&folder, "a.db", format!("{TABLE};\n{oddity}"));
+        assert_eq!(
+            folder
+                .run(&["b.db", ".restore a.db", "SELECT a FROM t NOT INDEXED"])
+                .ok(),
+            "1\n"
+        );
+    }
+}
+
+#[test]
 fn a_backup_that_fails_leaves_no_file() {
     let folder = Folder::new();
     folder

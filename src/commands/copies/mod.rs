@@ -1,7 +1,7 @@
 //! The commands that copy or compare a whole database.
 
 use super::{Call, Command, Flow};
-use crate::context::Context;
+use crate::context::{Context, Origin};
 use crate::db::extend::append_vfs;
 use crate::db::{Database, Open};
 use crate::error::{Failed, FailureKind};
@@ -80,7 +80,10 @@ OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
 ];
 
 fn dump(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    let mut options = dump::Options::default();
+    let mut options = dump::Options {
+        counts_rows_first: *call.input.origin() == Origin::Terminal,
+        ..dump::Options::default()
+    };
     while let Some(word) = call.next_word() {
         match word.option() {
             None => options.patterns.push(word.bytes().to_vec()),
@@ -153,13 +156,19 @@ fn restore(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
 fn clone(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let name = call.only_argument()?;
     let database = context.database()?;
-    let target = target(
+    let mut target = target(
         context,
         Open {
             name: name.bytes(),
             ..Open::default()
         },
     );
+    target.refusal = |_, cause| match cause.is_stop() {
+        true => cause,
+        false => cause
+            .reworded("Cannot create output database: unable to open database file")
+            .bare(),
+    };
     if target.exists()? {
         return Err(
             Failed::new(FailureKind::Io, format!("File \"{name}\" already exists.")).bare(),
@@ -201,6 +210,7 @@ fn target<'a>(context: &'a Context, open: Open<'a>) -> Target<'a> {
         guard: context.guard(),
         open,
         durable: true,
+        refusal: copy::cannot_open,
         announce: Box::new(|findings| context.shell.announce(findings)),
     }
 }

@@ -13,7 +13,7 @@ use crate::db::{Access, Database, Open, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 
-fn cannot_open(name: &[u8], cause: Failed) -> Failed {
+pub(crate) fn cannot_open(name: &[u8], cause: Failed) -> Failed {
     cause.reworded([b"cannot open \"", name, b"\""].concat())
 }
 
@@ -109,7 +109,9 @@ fn first_damage(source: &Database) -> Result<Option<String>, Failed> {
         }
         reports => reports?,
     };
-    let damage = reports.first().filter(|report| *report != "ok");
+    // A full-text index that lags behind its content table is checked last, and is no damage.
+    let is_damage = |report: &&String| *report != "ok" && !report.contains("inverted index");
+    let damage = reports.first().filter(is_damage);
     Ok(damage
         .and_then(|report| report.lines().last())
         .map(str::to_owned))

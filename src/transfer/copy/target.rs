@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
-use super::cannot_open;
-use crate::db::backup::clear_place;
+use crate::db::backup::{clear_place, may_create};
 use crate::db::{Database, Findings, Open, file_of};
 use crate::error::Failed;
 use crate::files::Replacement;
@@ -19,6 +18,8 @@ pub(crate) struct Target<'a> {
     pub open: Open<'a>,
     /// Wait until the copy is on the disk.
     pub durable: bool,
+    /// Words the failure to open it, given its name.
+    pub refusal: fn(&[u8], Failed) -> Failed,
     /// Hears of logs that were in the way.
     pub announce: Box<dyn Fn(&Findings) + 'a>,
 }
@@ -38,7 +39,9 @@ impl Target<'_> {
         write: impl FnOnce(&Database) -> Result<(), Failed>,
     ) -> Result<(), Failed> {
         match file_of(self.open.name) {
-            Some(file) if !self.exists()? => self.create(&file, write),
+            Some(file) if may_create(self.open.name) && !self.exists()? => {
+                self.create(&file, write)
+            }
             _ => {
                 let database = self.connect(self.open.name)?;
                 (self.announce)(database.findings());
@@ -56,7 +59,7 @@ impl Target<'_> {
         write: impl FnOnce(&Database) -> Result<(), Failed>,
     ) -> Result<(), Failed> {
         let draft = Replacement::begin(self.guard, file);
-        let draft = draft.map_err(|cause| cannot_open(self.open.name, cause))?;
+        let draft = draft.map_err(|cause| (self.refusal)(self.open.name, cause))?;
         let database = self.connect(&renamed(self.open.name, draft.draft_path()))?;
         database.execute("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF")?;
         write(&database)?;
@@ -71,7 +74,7 @@ impl Target<'_> {
 
     fn connect(&self, name: &[u8]) -> Result<Database, Failed> {
         let database = Database::open_aside(self.guard, Open { name, ..self.open });
-        database.map_err(|cause| cannot_open(self.open.name, cause))
+        database.map_err(|cause| (self.refusal)(self.open.name, cause))
     }
 }
 

@@ -26,6 +26,8 @@ pub(crate) struct Options {
     pub data_only: bool,
     pub without_internal_tables: bool,
     pub preserve_rowids: bool,
+    /// Spend a pass on knowing the total, for a person who watches the progress.
+    pub counts_rows_first: bool,
     /// `LIKE` patterns for the names of the objects. With none, all are dumped.
     pub patterns: Vec<Vec<u8>>,
 }
@@ -43,6 +45,7 @@ pub(crate) fn dump(
         format,
         out,
         rows: 0,
+        expected_rows: 0,
         schema_is_writable: false,
         counters_have_moved: false,
         losses: Losses::default(),
@@ -85,6 +88,8 @@ struct Dump<'a> {
     format: &'a Format,
     out: &'a mut (dyn Write + Send),
     rows: u64,
+    /// 0 if unknown.
+    expected_rows: u64,
     schema_is_writable: bool,
     /// Restoring the rows so far sets an autoincrement counter.
     counters_have_moved: bool,
@@ -103,6 +108,9 @@ impl Dump<'_> {
         };
         if let Some(damage) = damage {
             self.losses.note(b"the database", damage)?;
+        }
+        if self.options.counts_rows_first {
+            self.expected_rows = rows_in(database, &objects);
         }
         if objects.iter().any(Object::is_virtual) {
             self.write(DEFENSIVE_WARNING)?;
@@ -213,6 +221,7 @@ impl Dump<'_> {
         let mut sink = Counted {
             sink: &mut inserts,
             rows: &mut self.rows,
+            expected_rows: self.expected_rows,
             guard,
         };
         let read = query.stream(&mut sink).map(drop).or_else(|failed| {
@@ -272,10 +281,30 @@ fn chosen(database: &Database, patterns: &[Vec<u8>]) -> Result<Vec<Object>, Fail
     Ok(objects)
 }
 
+/// A table that cannot be counted adds nothing: dumping it tells why.
+fn rows_in(database: &Database, objects: &[Object]) -> u64 {
+    // The condition makes the count a loop that a cancel can stop.
+    let count = |table: &Object| {
+        database.guard().check().ok()?;
+        database
+            .integer(sql!(
+                "SELECT count(*) FROM main.",
+                spelled(&table.name),
+                " WHERE 1"
+            ))
+            .ok()?
+    };
+    let tables = objects
+        .iter()
+        .filter(|object| object.kind == Kind::Table && !object.is_virtual());
+    tables.filter_map(count).map(i64::unsigned_abs).sum()
+}
+
 /// Counts the rows of a sink that its owner begins and finishes, since salvaged rows may follow.
 struct Counted<'a> {
     sink: &'a mut dyn RowSink,
     rows: &'a mut u64,
+    expected_rows: u64,
     guard: &'a Guard,
 }
 
@@ -287,7 +316,7 @@ impl RowSink for Counted<'_> {
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
         *self.rows += 1;
         if self.rows.is_multiple_of(1024) {
-            self.guard.report_progress(*self.rows, 0);
+            self.guard.report_progress(*self.rows, self.expected_rows);
         }
         self.sink.row(row)
     }
