@@ -9,7 +9,7 @@ use crate::files::Reader;
 use crate::guard::{Guard, Reservation};
 use crate::sql::Pending;
 
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 256 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub(crate) struct Script {

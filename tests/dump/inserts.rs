@@ -20,7 +20,7 @@ const TABLES: [&str; 14] = [
     "CREATE TABLE t(a INTEGER PRIMARY KEY ON CONFLICT ROLLBACK, b, c)",
     "CREATE TABLE t(a CHECK (a <> 7), b, c, d AS (abs(a)) STORED)",
     "CREATE TABLE t(a, b, c, seen DEFAULT (changes() || ' ' || last_insert_rowid()))",
-    "CREATE TABLE t(a INTEGER PRIMARY KEY, b, c, next DEFAULT 300 REFERENCES t)",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY, b, c, next DEFAULT 600 REFERENCES t)",
     "CREATE TABLE t(a, b, c, seen); CREATE TEMP TRIGGER noting AFTER INSERT ON t
      BEGIN UPDATE t SET seen = total_changes() WHERE rowid = new.rowid; END",
     "CREATE VIRTUAL TABLE t USING fts5(a, b, c)",
@@ -72,7 +72,7 @@ const OTHER_LITERALS: [&[u8]; 10] = [
 
 fn literal(random: &mut Rng) -> Vec<u8> {
     match random.u16(..1000) {
-        0 => OTHER_LITERALS[random.usize(..OTHER_LITERALS.len())].into(),
+        0 if random.bool() => OTHER_LITERALS[random.usize(..OTHER_LITERALS.len())].into(),
         1..300 => ODD_LITERALS[random.usize(..ODD_LITERALS.len())].into(),
         300..600 => generate::real(random).into(),
         600..800 => format!("x'{}'", hex(&awkward_bytes(random))).into(),
@@ -87,7 +87,7 @@ fn inserts(random: &mut Rng) -> Vec<Vec<u8>> {
         "insert into main.\"t\" ([a], b, `c`) values ",
     ][random.usize(..2)];
     let line = |number: u32| {
-        let key = match random.u16(..400) {
+        let key = match random.u16(..900) {
             0 => ["NULL", "7", "'seven'", "-9223372036854775808"][random.usize(..4)].into(),
             _ => (number + 10).to_string(),
         };
@@ -102,13 +102,13 @@ fn inserts(random: &mut Rng) -> Vec<Vec<u8>> {
             ");"
         )
     };
-    (0..600).map(line).collect()
+    (0..1200).map(line).collect()
 }
 
 #[test]
 fn the_fast_path_means_what_the_plain_path_does() {
     let tables = std::cell::RefCell::new(TABLES.iter().cycle());
-    for_each_seed(3 * TABLES.len() as u64, |folder, random| {
+    for_each_seed(2 * TABLES.len() as u64, |folder, random| {
         let table = tables.borrow_mut().next().unwrap();
         let setting = SETTINGS
             .get(random.usize(..2 * SETTINGS.len()))
@@ -127,7 +127,8 @@ fn the_fast_path_means_what_the_plain_path_does() {
                 columns,
                 " FROM t;\nSELECT * FROM sqlite_sequence;\nCOMMIT;\n"
             );
-            let ran = folder.script(&[], script);
+            folder.write("rows.sql", script);
+            let ran = folder.run(&[":memory:", ".read rows.sql"]);
             let errors: Vec<_> = ran
                 .err()
                 .lines()

@@ -23,7 +23,7 @@ fn one_huge_statement_and_one_huge_line_run() {
 
 #[test]
 fn a_trigger_may_hold_sixty_thousand_statements() {
-    let trigger = |statements| {
+    let trigger = |statements: usize| {
         let body = "SELECT 'end;';\n".repeat(statements - 1) + "UPDATE n SET v = v + 1;\n";
         format!(
             "CREATE TABLE t(a); CREATE TABLE n(v); INSERT INTO n VALUES(0);

@@ -6,20 +6,28 @@
 mod defences;
 mod line;
 mod program;
+mod rows;
 mod writer;
 
-use memchr::memchr_iter;
+use memchr::{memchr, memchr_iter};
 
 use crate::context::{Context, Input, Script, Timer};
 use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
+use crate::os::has_spare_core;
 use crate::render::{AutoPlan, Mode};
-use line::{Literals, head_length};
+use line::head_length;
+use rows::Rows;
 use writer::Writer;
 
 /// A shorter run is not worth compiling for.
 const SHORTEST_RUN: usize = 4;
+/// Parsed before it is known whether the run compiles, or is long enough for a second thread.
+const FIRST_ROWS: usize = 256;
+const BYTES_WORTH_A_THREAD: usize = 32 << 10;
 const LONGEST_REST: u32 = 1024;
+/// Keeps a script of varied statements from paying for a look at each.
+const REST_AFTER_LONE_INSERT: u32 = 16;
 
 /// What the input loop keeps for this module, for one input.
 #[derive(Default)]
@@ -41,9 +49,15 @@ impl Restorer {
             self.resting -= 1;
             return Ok(());
         }
-        let Some(head) = start_of_run(script.unread()).map(<[u8]>::to_vec) else {
+        let unread = script.unread();
+        let Some(head) = head_length(unread).map(|length| &unread[..length]) else {
             return Ok(());
         };
+        if !starts_a_run(head, unread) {
+            self.resting = REST_AFTER_LONE_INSERT;
+            return Ok(());
+        }
+        let head = head.to_vec();
         let first_line = script.line_number();
         let ran = match context.shell.opened() {
             Some(database) if !is_watched(context, database) => {
@@ -71,11 +85,10 @@ impl Restorer {
     }
 }
 
-/// The `INSERT INTO name VALUES` with which the first few lines of `text` all start.
-fn start_of_run(text: &[u8]) -> Option<&[u8]> {
-    let head = &text[..head_length(text)?];
+/// Whether the next few lines of `text` start with `head` too.
+fn starts_a_run(head: &[u8], text: &[u8]) -> bool {
     let alike = memchr_iter(b'\n', text).take_while(|&end| text[end + 1..].starts_with(head));
-    (alike.take(SHORTEST_RUN - 1).count() == SHORTEST_RUN - 1).then_some(head)
+    alike.take(SHORTEST_RUN - 1).count() == SHORTEST_RUN - 1
 }
 
 /// Whether anything is printed, used up or bounded statement by statement.
@@ -100,74 +113,64 @@ fn run(
     script: &mut Script,
     head: &[u8],
 ) -> Result<(), Failed> {
-    let mut rows = Rows::new(database, head);
-    let mut writer = None;
+    let mut cast = None;
+    let mut to_real = |digits: &[u8]| engine_real(database, &mut cast, digits);
+    let mut near = Rows::new(database.guard(), head, None);
+    near.parse(script.unread(), FIRST_ROWS, &mut to_real);
+    let width = near.width().filter(|_| near.len() >= SHORTEST_RUN);
+    let Some(mut writer) = width.and_then(|width| Writer::new(database, head, width)) else {
+        return Ok(());
+    };
+    let mut far = Rows::new(database.guard(), head, width);
+    let mut taken = Taken::default();
+    let mut written = taken.write(&mut writer, &near);
     loop {
-        rows.parse(script.unread());
-        if writer.is_none() && rows.ends.len() >= SHORTEST_RUN {
-            writer = Writer::new(database, head, rows.width);
-        }
-        let Some(writer) = &mut writer else {
-            return Ok(());
-        };
-        let (attempted, written) = writer.write(&rows.literals, rows.ends.len());
-        script.consume(
-            rows.ends[..attempted].last().map_or(0, |end| *end),
-            attempted as u64,
-        );
+        script.consume(taken.bytes, taken.lines);
         // A trigger may have printed, and another program may be waiting for that.
         written.and(context.shell.output.settle())?;
-        let has_whole_line = script.unread().contains(&b'\n');
-        if has_whole_line || !script.read_more() {
+        if near.ends_the_run() || !script.unread().contains(&b'\n') && !script.read_more() {
             return Ok(());
         }
+        taken = Taken::default();
+        let (first, second) = divided(script.unread());
+        far.clear();
+        written = std::thread::scope(|scope| {
+            if !second.is_empty() {
+                // What this leaves, for want of a thread or of the engine, comes round again.
+                let parse = || far.parse(second, usize::MAX, &mut |_| None);
+                let _ = std::thread::Builder::new().spawn_scoped(scope, parse);
+            }
+            near.parse(first, usize::MAX, &mut to_real);
+            taken.write(&mut writer, &near)
+        });
+        if written.is_ok() && taken.bytes == first.len() {
+            written = taken.write(&mut writer, &far);
+        }
     }
 }
 
-/// The rows of the lines that have arrived.
-struct Rows<'a> {
-    database: &'a Database,
-    head: &'a [u8],
-    /// The number of values in the first row, and so in all.
-    width: usize,
-    literals: Literals,
-    /// Where each row's line ends.
-    ends: Vec<usize>,
-    to_real: Option<Statement<'a>>,
+/// Cuts `text` after a line, so that another thread can parse the second part in about the time
+/// that this one takes to parse and insert the first.
+fn divided(text: &[u8]) -> (&[u8], &[u8]) {
+    let quarter = text.len() / 4;
+    let line_end = memchr(b'\n', &text[quarter..]).map(|at| quarter + at + 1);
+    let cut = line_end.filter(|_| text.len() >= BYTES_WORTH_A_THREAD && has_spare_core());
+    text.split_at(cut.unwrap_or(text.len()))
 }
 
-impl<'a> Rows<'a> {
-    fn new(database: &'a Database, head: &'a [u8]) -> Self {
-        Self {
-            database,
-            head,
-            width: 0,
-            literals: Literals::default(),
-            ends: Vec::new(),
-            to_real: None,
-        }
-    }
+/// How much of the script has been run.
+#[derive(Default)]
+struct Taken {
+    bytes: usize,
+    lines: u64,
+}
 
-    /// Takes lines from `text` as long as they belong to the run.
-    fn parse(&mut self, text: &[u8]) {
-        self.literals.clear();
-        self.ends.clear();
-        let mut engine_real = |digits: &[u8]| engine_real(self.database, &mut self.to_real, digits);
-        let mut at = 0;
-        while let Some(row) = text[at..].strip_prefix(self.head)
-            && let Some(length) = self.literals.push_row(row, &mut engine_real)
-        {
-            if self.width == 0 {
-                self.width = self.literals.len();
-            }
-            let length = self.head.len() + length;
-            let is_allowed = self.database.guard().check_sql_length(length).is_ok();
-            if !is_allowed || self.literals.len() != (self.ends.len() + 1) * self.width {
-                break;
-            }
-            at += length;
-            self.ends.push(at);
-        }
+impl Taken {
+    fn write(&mut self, writer: &mut Writer<'_>, rows: &Rows<'_>) -> Result<(), Failed> {
+        let (tried, written) = writer.write(rows.literals(), rows.len());
+        self.bytes += rows.bytes_of_first(tried);
+        self.lines += tried as u64;
+        written
     }
 }
 

@@ -18,7 +18,7 @@ const ROWS_BEFORE_BATCHES: usize = 200;
 pub(super) fn has_tight_limits(database: &Database) -> bool {
     let needs = [
         (ffi::SQLITE_LIMIT_LENGTH, 1 << 20),
-        (ffi::SQLITE_LIMIT_SQL_LENGTH, 1 << 17),
+        (ffi::SQLITE_LIMIT_SQL_LENGTH, 1 << 19),
         (ffi::SQLITE_LIMIT_EXPR_DEPTH, 10),
         (ffi::SQLITE_LIMIT_FUNCTION_ARG, 3),
     ];
