@@ -9,7 +9,7 @@ pub(crate) use clone::clone;
 pub(crate) use target::Target;
 
 use super::dump::is_malformed;
-use crate::db::{Access, Database, Open, file_of};
+use crate::db::{Access, Database, Open, ProgressObserver, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 
@@ -101,6 +101,11 @@ fn flaw(source: &Database) -> Result<Option<String>, Failed> {
 
 fn first_damage(source: &Database) -> Result<Option<String>, Failed> {
     let report = |sql| source.rows(sql, &[], |row| row.value(0).lossy().into_owned());
+    // The check counts a whole page as one instruction, so the cancel flag needs a closer watch.
+    source.observe_progress(Some(ProgressObserver {
+        instructions: 50,
+        call: Box::new(|| false),
+    }));
     source.execute("PRAGMA ignore_check_constraints=ON")?;
     let reports = match report("PRAGMA quick_check(1)") {
         // Its schema needs a function or collation that only its own application has.
