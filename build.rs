@@ -64,6 +64,8 @@ fn main() {
     }
     build
         .opt_level(2)
+        // Lets the engine inline calls to its own public functions, such as `sqlite3_free`.
+        .flag_if_supported("-fno-semantic-interposition")
         .debug(false)
         .warnings(false)
         .link_lib_modifier("+whole-archive")

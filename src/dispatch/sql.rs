@@ -66,7 +66,7 @@ impl Run<'_> {
         match is_taken_over(self.context, text) {
             Ok(false) => {}
             Ok(true) => return true,
-            Err(failed) if failed.kind() == FailureKind::Runtime => {
+            Err(failed) if failed.kind() == FailureKind::Runtime && !failed.is_fatal() => {
                 self.fail_in_sql(failed, Stage::Running, first_line);
                 return false;
             }
