@@ -92,25 +92,6 @@ impl Drop for Tally<'_> {
     }
 }
 
-impl Database {
-    /// Whether a commit would fail now for a deferred foreign key.
-    pub fn has_unresolved_foreign_keys(&self) -> bool {
-        let (mut unresolved, mut highest) = (0, 0);
-        let status = ffi::SQLITE_DBSTATUS_DEFERRED_FKS;
-        // SAFETY: the connection is open, and both outputs outlive the call.
-        unsafe {
-            ffi::sqlite3_db_status(
-                self.handle(),
-                status,
-                &raw mut unresolved,
-                &raw mut highest,
-                0,
-            )
-        };
-        unresolved != 0
-    }
-}
-
 unsafe extern "C" fn count(
     counts: *mut c_void,
     _: *mut ffi::sqlite3,

@@ -47,20 +47,9 @@ impl Recorded {
 }
 
 impl Database {
-    fn has_deferred_violations(&self) -> bool {
-        let (mut current, mut highest) = (0, 0);
-        let counter = ffi::SQLITE_DBSTATUS_DEFERRED_FKS;
-        // SAFETY: the connection is open, and both outputs outlive the call.
-        unsafe {
-            ffi::sqlite3_db_status(
-                self.handle(),
-                counter,
-                &raw mut current,
-                &raw mut highest,
-                0,
-            )
-        };
-        current != 0
+    /// Whether a commit would fail now for a deferred foreign key.
+    pub fn has_deferred_violations(&self) -> bool {
+        self.gauge(ffi::SQLITE_DBSTATUS_DEFERRED_FKS, false).now != 0
     }
 }
 

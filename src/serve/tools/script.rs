@@ -82,7 +82,7 @@ pub(super) fn try_out(
     if tried.effects.statements == 0 {
         return Err(no_statement());
     }
-    if database.has_unresolved_foreign_keys() {
+    if database.has_deferred_violations() {
         return Err(Problem::new(
             Kind::Constraint,
             "FOREIGN KEY constraint failed",
