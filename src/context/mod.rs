@@ -230,6 +230,7 @@ impl Context {
     }
 
     /// `limit`, held under the ceiling. `None` is all rows.
+    #[inline]
     pub(crate) fn default_rows(&self) -> Option<usize> {
         let limit = Some(self.limit).filter(|&limit| limit != 0);
         limit.into_iter().chain(self.most_rows).min()
@@ -265,6 +266,7 @@ impl Context {
     }
 
     /// The database, opened now if nothing has needed it before.
+    #[inline]
     pub(crate) fn database(&self) -> Result<&Database, Failed> {
         self.shell.database()
     }

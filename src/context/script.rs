@@ -55,7 +55,7 @@ impl Script {
     pub fn next_line(&mut self, text: &mut Vec<u8>) -> Result<bool, Failed> {
         let line_start = text.len();
         if text.capacity() <= BUFFER_BYTES {
-            self.text_room.resize(0)?;
+            self.text_room.release();
         }
         loop {
             let unread = &self.buffer[self.start..self.end];

@@ -54,20 +54,26 @@ impl Database {
     }
 
     /// `Ok` for `SQLITE_OK`, else the failure of the call that returned `code`.
+    #[inline(always)]
     pub fn check(&self, code: i32) -> Result<(), Failed> {
-        if code == ffi::SQLITE_OK {
-            return Ok(());
+        match code {
+            ffi::SQLITE_OK => Ok(()),
+            _ => Err(self.failure_of(code)),
         }
+    }
+
+    #[cold]
+    fn failure_of(&self, code: i32) -> Failed {
         // SAFETY: the connection is open; the text for a code is static.
         let (recorded, text) = unsafe {
             let text = bytes_at(ffi::sqlite3_errstr(code)).unwrap_or_default();
             (ffi::sqlite3_errcode(self.handle()), text)
         };
         // Some calls return a code without recording it on the connection.
-        Err(match recorded == code & 0xff {
+        match recorded == code & 0xff {
             true => self.last_failure(),
             false => from_code(self.guard(), code, text.to_vec()),
-        })
+        }
     }
 
     /// An error from rusqlite as a `Failed`.

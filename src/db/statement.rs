@@ -89,7 +89,7 @@ impl<'db> Statement<'db> {
     /// # Safety
     /// With `SQLITE_STATIC`, the bytes stay in place until the parameter is bound again or the
     /// statement is no longer stepped.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn bind_with(
         &mut self,
         number: usize,

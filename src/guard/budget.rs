@@ -109,6 +109,7 @@ impl Guard {
     }
 
     /// Says how to stop the statement that is about to run, or that none is running.
+    #[inline]
     pub fn set_interrupter(&self, interrupter: Option<&Interrupter>) {
         let budget = &self.budget;
         if let Some(interrupter) = interrupter
@@ -143,11 +144,13 @@ impl Guard {
             .fetch_or(limits != StatementLimits::unbounded(), Relaxed);
     }
 
+    #[inline]
     pub fn is_in_command(&self) -> bool {
         self.budget.in_command.load(Relaxed)
     }
 
     /// Starts the clock and the counts of one command.
+    #[inline]
     pub fn begin_command(self: &Arc<Self>) -> CommandScope {
         if self.is_in_command() {
             return CommandScope(None);
@@ -161,6 +164,7 @@ impl Guard {
         CommandScope(Some(Arc::clone(self)))
     }
 
+    #[inline]
     fn renew(&self, limits: impl FnOnce() -> StatementLimits) {
         self.report_progress(0, 0);
         if !self.budget.has_limits.load(Relaxed) {

@@ -45,6 +45,11 @@ impl Reservation {
         Ok(())
     }
 
+    pub fn release(&mut self) {
+        self.set(0);
+    }
+
+    #[inline]
     fn set(&mut self, bytes: u64) {
         const STEP: u64 = 256 << 10;
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
@@ -78,10 +83,11 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.set(0);
+        self.release();
     }
 }
 
+#[inline]
 fn bound(value: &AtomicU64) -> Option<u64> {
     Some(value.load(Relaxed)).filter(|&most| most != 0)
 }
@@ -124,6 +130,7 @@ impl Guard {
         }
     }
 
+    #[inline]
     pub fn sql_budget(&self) -> Option<u64> {
         bound(&self.memory.most_sql)
     }
@@ -147,6 +154,7 @@ impl Guard {
         }
     }
 
+    #[inline]
     pub fn database_budget(&self) -> Option<u64> {
         bound(&self.memory.most_database)
     }

@@ -47,6 +47,7 @@ impl Guard {
         self.has_raised.store(true, Relaxed);
     }
 
+    #[inline]
     pub fn take_raised(&self) -> Option<Failed> {
         if !self.has_raised.load(Relaxed) {
             return None;
@@ -56,6 +57,7 @@ impl Guard {
     }
 
     /// Says how far a long command has come, in any unit. A `total` of 0 is unknown.
+    #[inline]
     pub fn report_progress(&self, done: u64, total: u64) {
         self.work_done.store(done, Relaxed);
         self.work_total.store(total, Relaxed);

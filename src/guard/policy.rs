@@ -78,6 +78,7 @@ impl Guard {
         self.policy.readonly
     }
 
+    #[inline]
     pub fn root(&self) -> Option<&Root> {
         self.policy.root.as_ref()
     }
