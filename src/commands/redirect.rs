@@ -46,7 +46,7 @@ pub(super) const COMMANDS: &[Command] = &[
     },
     Command {
         name: "www",
-        shortest: 1,
+        shortest: 3,
         usage: "",
         summary: "Open the next result in a web browser",
         details: "--plain  Show text as it is and not as a table",

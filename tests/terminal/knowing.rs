@@ -96,7 +96,7 @@ fn a_slow_command_shows_a_bar_with_the_time_left() {
         .unwrap();
     terminal.run("create temp trigger pause after insert on t when new.rowid > 50000 begin select usleep(1000); end;");
 
-    terminal.send(".import rows.csv t\r");
+    terminal.send(".import --csv rows.csv t\r");
     terminal.wait_until("a bar", |terminal| {
         terminal.text().contains("█░") && terminal.text().ends_with(" left")
     });

@@ -74,7 +74,7 @@ pub(super) const COMMANDS: &[Command] = &[
     },
     Command {
         name: "tables",
-        shortest: 1,
+        shortest: 2,
         usage: "?LIKE-PATTERN?",
         summary: "List the tables and views",
         details: "",
