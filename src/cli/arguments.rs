@@ -24,7 +24,7 @@ struct Normalized {
 
 pub(super) fn parse(arguments: &[OsString]) -> Result<Plan, Failed> {
     let normalized = normalize(arguments);
-    let matches = command()
+    let matches = command(&normalized.arguments)
         .try_get_matches_from(&normalized.arguments)
         .map_err(|error| in_sqlite3_words(&error, arguments))?;
 
@@ -92,13 +92,20 @@ impl Normalized {
     }
 }
 
-fn command() -> Command {
+/// Declares only the options that `arguments` spell, since declaring them all slows every start.
+fn command(arguments: &[OsString]) -> Command {
     let argument = |id| {
         Arg::new(id)
             .action(ArgAction::Append)
             .value_parser(value_parser!(OsString))
     };
-    let options = OPTIONS.iter().map(|option| {
+    let is_spelled = |option: &&Opt| {
+        let name = Some(option.name.as_bytes());
+        arguments
+            .iter()
+            .any(|argument| argument.as_encoded_bytes().strip_prefix(b"--") == name)
+    };
+    let options = OPTIONS.iter().filter(is_spelled).map(|option| {
         let argument = argument(option.name)
             .long(option.name)
             .num_args(option.values.len());
