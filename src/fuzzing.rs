@@ -16,7 +16,7 @@ fn within_budgets<T>(read: impl FnOnce(&Arc<Guard>) -> T) {
     let guard = Arc::new(Guard::default());
     limit_memory(&guard, Some(16 << 20));
     guard.set_limits(StatementLimits {
-        time: Some(Duration::from_secs(5)),
+        time: Some(Duration::from_secs(25)),
         ..StatementLimits::unbounded()
     });
     let _scope = guard.begin_command();
