@@ -72,3 +72,14 @@ pub(crate) fn close(file: std::fs::File) -> std::io::Result<()> {
     }
     Ok(())
 }
+
+/// glibc gives threads up to eight heaps for each core, and each keeps its own peak, so a server
+/// whose threads take turns at the work grows for minutes. Call this before starting threads.
+#[cfg(feature = "serve")]
+pub(crate) fn limit_heap_arenas() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
+        // SAFETY: it takes two integers, and changes only where later allocations are made.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
+    }
+}
