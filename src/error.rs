@@ -132,6 +132,11 @@ impl Failed {
         self.0.engine_code
     }
 
+    /// `engine_code` without its extended part.
+    pub(crate) fn primary_code(&self) -> Option<i32> {
+        self.0.engine_code.map(|code| code & 0xff)
+    }
+
     pub(crate) fn wording(&self) -> Wording {
         self.0.wording
     }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use rusqlite::ffi;
 
+use super::bytes_at;
 use super::hooks::Hooks;
-use super::open::{self, Access};
-use super::{bytes_at, recovery};
+use super::open::confined_file_of;
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject, resolve};
 
@@ -100,19 +100,7 @@ impl Hooks {
         if vacuuming {
             guard.permit(Effects::WRITES_DATABASE, Subject::Action("run VACUUM INTO"))?;
         }
-        let Some(name) = name else { return Ok(()) };
-        if let Some(file) = open::confined_file_of(guard, name)?
-            && !guard.is_readonly()
-            && !file.exists()
-        {
-            let strays = recovery::survey(&file, open::creates(name, Access::Create))?.strays;
-            if let Some(kept) = strays.iter().find_map(|stray| stray.kept_as.as_ref()) {
-                let kept = kept.display();
-                let message = format!("a log with no database was in the way: kept as \"{kept}\"");
-                return Err(Failed::new(FailureKind::Io, message));
-            }
-        }
-        Ok(())
+        name.map_or(Ok(()), |name| confined_file_of(guard, name).map(drop))
     }
 
     fn function(&self, name: &[u8]) -> Result<(), Failed> {

@@ -61,11 +61,6 @@ pub(crate) fn clear_place(file: &Path) -> Result<Findings, Failed> {
     recovery::survey(file, true)
 }
 
-/// Whether `name` allows its file to be created. A URI may forbid that.
-pub(crate) fn may_create(name: &[u8]) -> bool {
-    super::open::creates(name, super::Access::Create)
-}
-
 /// Dropped before its last step, it rolls the target back.
 struct Backup<'db> {
     raw: NonNull<ffi::sqlite3_backup>,

@@ -1,5 +1,6 @@
 //! Questions about the schema that several commands ask.
 
+use std::ffi::CStr;
 use std::ptr;
 
 use rusqlite::ffi;
@@ -35,22 +36,40 @@ impl Database {
 
     /// The collation of a column in `main`, if there is such a column.
     pub fn collation(&self, table: &[u8], column: &[u8]) -> Option<Vec<u8>> {
-        let (table, column) = (c_string(table).ok()?, c_string(column).ok()?);
+        self.collation_in(b"main", table, column)
+    }
+
+    pub(super) fn collation_in(
+        &self,
+        schema: &[u8],
+        table: &[u8],
+        column: &[u8],
+    ) -> Option<Vec<u8>> {
+        let [schema, table, column] = [schema, table, column].map(|name| c_string(name).ok());
+        self.look_up(&schema?, &table?, Some(&column?))
+    }
+
+    pub fn has_table(&self, schema: &CStr, table: &CStr) -> bool {
+        self.look_up(schema, table, None).is_some()
+    }
+
+    /// The collation of the column, or with `None` of the rowid, if there is such a table.
+    fn look_up(&self, schema: &CStr, table: &CStr, column: Option<&CStr>) -> Option<Vec<u8>> {
         let (mut collation, unwanted) = (ptr::null(), ptr::null_mut());
         // SAFETY: the connection is open, the names outlive the call, and the answer is copied at once.
         unsafe {
-            ffi::sqlite3_table_column_metadata(
+            let code = ffi::sqlite3_table_column_metadata(
                 self.handle(),
-                c"main".as_ptr(),
+                schema.as_ptr(),
                 table.as_ptr(),
-                column.as_ptr(),
+                column.map_or(ptr::null(), CStr::as_ptr),
                 ptr::null_mut(),
                 &raw mut collation,
                 unwanted,
                 unwanted,
                 unwanted,
             );
-            bytes_at(collation).map(<[u8]>::to_vec)
+            (code == ffi::SQLITE_OK).then(|| bytes_at(collation).unwrap_or_default().to_vec())
         }
     }
 

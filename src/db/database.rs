@@ -25,7 +25,7 @@ pub(crate) struct Database {
     connection: Connection,
     pub(super) attachments: super::inspect::Attachments,
     pub(super) hooks: Box<Hooks>,
-    _shim: Option<Box<Shim>>,
+    _shim: Option<Shim>,
     pub(super) interrupter: Interrupter,
     pub(super) findings: Findings,
     serial: u64,
@@ -33,7 +33,7 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(super) fn new(guard: &Arc<Guard>, connection: Connection, shim: Option<Box<Shim>>) -> Self {
+    pub(super) fn new(guard: &Arc<Guard>, connection: Connection, shim: Option<Shim>) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let interrupt = connection.get_interrupt_handle();
         Self {
@@ -151,6 +151,13 @@ impl Database {
             .collect()
     }
 
+    /// `schemas` in the order in which the engine looks for a name: `temp` first.
+    pub fn search_order(&self) -> Vec<Vec<u8>> {
+        let mut schemas = self.schemas();
+        schemas.sort_by_key(|schema| schema != b"temp");
+        schemas
+    }
+
     /// The full path of a schema's file, unless it is temporary or in memory.
     pub fn file(&self, schema: impl AsRef<[u8]>) -> Option<PathBuf> {
         let schema = c_string(schema.as_ref()).ok()?;
@@ -164,26 +171,6 @@ impl Database {
         c_string(schema.as_ref()).is_ok_and(
             |name| unsafe { ffi::sqlite3_db_readonly(self.handle(), name.as_ptr()) } == 1,
         )
-    }
-
-    pub fn has_table(&self, schema: &CStr, table: &CStr) -> bool {
-        // SAFETY: the connection is open, the names outlive the call, and no output is asked for.
-        let code = unsafe {
-            let (text, flag) = (ptr::null_mut(), ptr::null_mut());
-            let (handle, schema, table) = (self.handle(), schema.as_ptr(), table.as_ptr());
-            ffi::sqlite3_table_column_metadata(
-                handle,
-                schema,
-                table,
-                ptr::null(),
-                text,
-                text,
-                flag,
-                flag,
-                flag,
-            )
-        };
-        code == ffi::SQLITE_OK
     }
 
     pub fn in_transaction(&self) -> bool {

@@ -63,7 +63,7 @@ impl Database {
     }
 
     #[cold]
-    fn failure_of(&self, code: i32) -> Failed {
+    pub(super) fn failure_of(&self, code: i32) -> Failed {
         // SAFETY: the connection is open; the text for a code is static.
         let (recorded, text) = unsafe {
             let text = bytes_at(ffi::sqlite3_errstr(code)).unwrap_or_default();
@@ -88,13 +88,11 @@ impl Database {
         // SAFETY: the connection is open.
         let offset = usize::try_from(unsafe { ffi::sqlite3_error_offset(self.handle()) }).ok();
         let failed = self.last_failure();
-        match failed.engine_code() {
-            Some(code) if code & 0xff == ffi::SQLITE_ERROR => {
-                Failed::new(FailureKind::Sql, failed.message_bytes())
-                    .with_engine_code(Some(code))
-                    .with_offset(offset)
-            }
-            _ => failed,
+        if failed.primary_code() != Some(ffi::SQLITE_ERROR) {
+            return failed;
         }
+        Failed::new(FailureKind::Sql, failed.message_bytes())
+            .with_engine_code(failed.engine_code())
+            .with_offset(offset)
     }
 }

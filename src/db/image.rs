@@ -38,15 +38,9 @@ impl Database {
                 ffi::sqlite3_deserialize(handle, main, image, size as i64, size as i64, flags);
             self.hooks.screen.housekeeping.set(false);
             self.check(code)?;
-            if let Some(mut most) = most {
-                let limit = ffi::SQLITE_FCNTL_SIZE_LIMIT;
-                self.check(ffi::sqlite3_file_control(
-                    handle,
-                    main,
-                    limit,
-                    (&raw mut most).cast(),
-                ))?;
-            }
+        }
+        if let Some(most) = most {
+            self.size_limit(b"main", most);
         }
         Ok(())
     }

@@ -20,6 +20,7 @@ mod stream;
 #[cfg(feature = "serve")]
 pub(crate) mod tally;
 pub(crate) mod text;
+mod transaction;
 pub(crate) mod undo;
 mod value;
 mod vfs;
@@ -37,6 +38,7 @@ pub(crate) use recovery::Findings;
 pub use recovery::{Recovery, StrayLog};
 pub(crate) use statement::Statement;
 pub(crate) use stream::{Column, Pace, RowSink, Streamed};
+pub(crate) use transaction::Transaction;
 pub(crate) use value::Value;
 
 use crate::error::{Failed, FailureKind};

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, ffi};
 
-use super::extend::Container;
 use super::recovery::{self, Findings};
 use super::vfs::Shim;
 use super::{Database, c_string, log};
@@ -31,6 +30,26 @@ pub(crate) struct Open<'a> {
     pub access: Access,
     pub no_follow: bool,
     pub vfs: Option<&'a str>,
+}
+
+impl<'a> Open<'a> {
+    pub fn named(name: &'a [u8], access: Access) -> Self {
+        Self {
+            name,
+            access,
+            ..Self::default()
+        }
+    }
+
+    pub fn in_memory() -> Self {
+        Self::named(b":memory:", Access::Create)
+    }
+
+    /// Whether the file is made if it is missing. A URI may forbid that.
+    pub fn creates(&self) -> bool {
+        let mode = Uri::parse(self.name).and_then(|uri| uri.get("mode").map(<[u8]>::to_vec));
+        self.access == Access::Create && mode.is_none_or(|mode| mode == b"rwc")
+    }
 }
 
 /// A `file:` URI, taken apart as the engine does it.
@@ -101,12 +120,6 @@ pub(super) fn confined_file_of(guard: &Guard, name: &[u8]) -> Result<Option<Path
     Ok(file)
 }
 
-/// Whether opening `name` with `access` makes the file if it is missing.
-pub(super) fn creates(name: &[u8], access: Access) -> bool {
-    let mode = Uri::parse(name).and_then(|uri| uri.get("mode").map(<[u8]>::to_vec));
-    access == Access::Create && mode.is_none_or(|mode| mode == b"rwc")
-}
-
 /// The engine checks each `mode` only against the one before, and `memory` outranks `rw`.
 fn regains_write_access(name: &[u8]) -> bool {
     let parameters = Uri::parse(name)
@@ -143,27 +156,11 @@ impl Database {
 
     /// An empty database in memory for our own work, which every policy allows.
     pub fn scratch(guard: &Arc<Guard>) -> Result<Self, Failed> {
-        let name = b":memory:";
-        Self::connect(
-            guard,
-            Open {
-                name,
-                ..Open::default()
-            },
-        )
+        Self::connect(guard, Open::in_memory())
     }
 
     fn connect(guard: &Arc<Guard>, open: Open<'_>) -> Result<Self, Failed> {
         let file = confined_file_of(guard, open.name)?;
-        Self::connect_unchecked(guard, open, file)
-    }
-
-    /// The part of opening that holds even if no name was checked.
-    pub(super) fn connect_unchecked(
-        guard: &Arc<Guard>,
-        open: Open<'_>,
-        file: Option<PathBuf>,
-    ) -> Result<Self, Failed> {
         log::install();
         if open.access == Access::ReadOnly && regains_write_access(open.name) {
             return Err(Failed::new(
@@ -173,10 +170,10 @@ impl Database {
         }
         let mut findings = Findings::default();
         if let Some(file) = &file {
-            findings = recovery::survey(file, creates(open.name, open.access))?;
+            findings = recovery::survey(file, open.creates())?;
         }
         let shim = Shim::over(guard, open.vfs)?;
-        let connection = connection(guard, open, shim.as_deref())?;
+        let connection = connection(guard, open, shim.as_ref())?;
         let mut database = Self::new(guard, connection, shim);
         database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(false));
         database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(false));
@@ -184,8 +181,10 @@ impl Database {
         if guard.is_readonly() {
             database.switch(ffi::SQLITE_DBCONFIG_ENABLE_ATTACH_WRITE, Some(false));
         }
-        // The logs of an appended database must not be played into its host.
-        if findings.has_logs && database.container() == Container::Plain {
+        if let Some(file) = file.filter(|_| findings.has_logs) {
+            if database.is_another_kind_of_file() {
+                return Err(recovery::logs_would_overwrite(&file));
+            }
             // Recovery waits for the first read. A failure here comes again at the next one.
             let read = || drop(database.execute("PRAGMA schema_version"));
             findings.recovery = recovery::observed(read);

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::ffi;
 
-use crate::error::Failed;
+use super::extend::is_whole_pages;
+use crate::error::{Failed, FailureKind};
 use crate::guard::{LOG_SUFFIXES, resolve, with_suffix};
 
 /// What opening did to the file, after a writer had died.
@@ -57,7 +58,7 @@ pub struct StrayLog {
 pub(crate) struct Findings {
     pub recovery: Recovery,
     pub strays: Vec<StrayLog>,
-
+    /// There is a journal or a WAL that the first read will apply.
     pub(super) has_logs: bool,
 }
 
@@ -68,7 +69,14 @@ pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed>
         true => &resolve(file).unwrap_or_else(|_| file.to_owned()),
         false => file,
     };
-    let size = |path: &Path| fs::symlink_metadata(path).ok().map(|file| file.len());
+    // The engine also opens folders, to sync them.
+    if file.is_dir() {
+        return Ok(Findings::default());
+    }
+    let size = |path: &Path| {
+        let found = fs::symlink_metadata(path).ok();
+        found.filter(|file| !file.is_dir()).map(|file| file.len())
+    };
     let database = size(file);
     let logs = LOG_SUFFIXES.map(|suffix| with_suffix(file, suffix));
     let [journal, wal, shm] = logs.each_ref().map(|log| size(log));
@@ -95,6 +103,36 @@ pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed>
         });
     }
     Ok(findings)
+}
+
+/// `survey` for an `ATTACH`, which cannot report findings, and whose first read cannot be put off.
+pub(super) fn check_attached(
+    file: &Path,
+    will_create: bool,
+    may_be_host: bool,
+) -> Result<(), Failed> {
+    let findings = survey(file, will_create)?;
+    let mut strays = findings.strays.iter();
+    if let Some(kept) = strays.find_map(|stray| stray.kept_as.as_ref()) {
+        let kept = kept.display();
+        let message = format!("a log with no database was in the way: kept as \"{kept}\"");
+        return Err(Failed::new(FailureKind::Io, message));
+    }
+    let is_odd = |file: fs::Metadata| !is_whole_pages(file.len().cast_signed());
+    if findings.has_logs && !may_be_host && file.metadata().is_ok_and(is_odd) {
+        return Err(logs_would_overwrite(file));
+    }
+    Ok(())
+}
+
+/// The engine applies a log to the start of whatever file it lies beside.
+pub(super) fn logs_would_overwrite(file: &Path) -> Failed {
+    let file = file.display();
+    let message = format!(
+        "\"{file}\" is not a plain database, and the journal or WAL beside it would overwrite it. \
+         If a database is appended to it, open that with --append first"
+    );
+    Failed::new(FailureKind::Corrupt, message)
 }
 
 fn set_aside(log: &Path) -> Result<PathBuf, Failed> {

@@ -129,6 +129,9 @@ impl<'db> Statement<'db> {
     #[inline]
     pub fn step(&mut self) -> Result<bool, Failed> {
         let _confined = super::vfs::enter(self.database.guard());
+        let _screened = self
+            .special
+            .map(|_| super::vfs::screen_opens(self.database.guard()));
         if self.special == Some(Special::Vacuum) {
             self.database.hooks.screen.vacuuming.set(true);
         }

@@ -8,9 +8,9 @@ use std::ptr;
 
 use rusqlite::ffi;
 
+use super::inspect::TableKind;
 use super::{Database, bytes_at};
 use crate::error::Failed;
-use crate::sql::{quote_text, sql};
 
 type Counts = RefCell<Observed>;
 
@@ -74,12 +74,7 @@ impl<'db> Tally<'db> {
         if let Some(&known) = self.is_shadow.get(&table) {
             return Ok(known);
         }
-        // Not `pragma_table_list`, in whose place the user can put a table of their own.
-        let sql = sql!("PRAGMA main.table_list(", quote_text(&table), ")");
-        let kinds = self
-            .database
-            .rows(sql, &[], |row| row.value(2).bytes() == b"shadow")?;
-        let shadow = kinds.contains(&true);
+        let shadow = self.database.table_kind(b"main", &table)? == Some(TableKind::Shadow);
         self.is_shadow.insert(table, shadow);
         Ok(shadow)
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::{Run, plans, statistics};
 use crate::commands::parameters;
 use crate::context::{Context, Step, Timer};
-use crate::db::{Database, Pace, Statement};
+use crate::db::{Database, Pace, Statement, Transaction};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 use crate::os::Usage;
@@ -196,20 +196,11 @@ fn undone_if_stopped<T>(
     database: &Database,
     work: impl FnOnce() -> Result<T, Failed>,
 ) -> Result<T, Failed> {
-    let is_outermost = !database.in_transaction();
-    database.execute("SAVEPOINT litesh_statement")?;
-    let result = work();
-    if !database.in_transaction() {
-        return result;
+    let transaction = Transaction::begin(database)?;
+    match work() {
+        Err(stop) if stop.is_stop() => Err(stop),
+        result => transaction.keep().and(result),
     }
-    if result.as_ref().is_err_and(Failed::is_stop) {
-        database.execute("ROLLBACK TO litesh_statement")?;
-    }
-    let released = database.execute("RELEASE litesh_statement");
-    if released.is_err() && is_outermost && database.in_transaction() {
-        database.execute("ROLLBACK")?;
-    }
-    released.and(result)
 }
 
 fn print_run_time(context: &mut Context, (start, before): (Instant, Usage)) -> Result<(), Failed> {

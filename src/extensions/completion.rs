@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
-use crate::db::extend::{Argument, Host, Outcome, Plan, Reply, Rows, Table, Trust, keywords};
+use crate::db::extend::{
+    Argument, Host, Outcome, Plan, Reply, Rows, Table, Trust, keywords, starts_like,
+};
 use crate::error::Failed;
 use crate::sql::{quote_name, quote_text, sql};
 
@@ -61,10 +63,7 @@ impl Table for Completion {
             prefix = words.next().unwrap_or_default().to_vec();
         }
         let mut found = every_candidate(host)?;
-        found.retain(|(_, word)| {
-            word.get(..prefix.len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(&prefix))
-        });
+        found.retain(|(_, word)| starts_like(word, &prefix));
         Ok(Candidates {
             found,
             shown: 0,

@@ -6,6 +6,7 @@ use sha1::Sha1;
 use sha3::digest::DynDigest;
 use sha3::{Sha3_224, Sha3_256, Sha3_384, Sha3_512};
 
+use super::hex_pair;
 use crate::db::Value;
 use crate::db::extend::{Aggregate, Argument, Invocation, Outcome, Query, Reply, fault};
 use crate::error::Failed;
@@ -118,12 +119,7 @@ impl Hasher {
 }
 
 fn in_hex(digest: Vec<u8>) -> Reply<'static> {
-    let digits = digest.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    Reply::text(
-        digits
-            .map(|digit| b"0123456789abcdef"[usize::from(digit)])
-            .collect::<Vec<_>>(),
-    )
+    Reply::text(digest.into_iter().flat_map(hex_pair).collect::<Vec<_>>())
 }
 
 pub(super) fn sha1<'a>(call: &Invocation<'a>) -> Outcome<'a> {

@@ -3,6 +3,7 @@
 //! It is sqlite3's, except where that would change the meaning: quoted text stays as it is, a
 //! line comment keeps the end of its line, and no name is split.
 
+use crate::db::extend::starts_like;
 use crate::sql::{TokenKind, is_space, tokens};
 
 /// Shorter statements stay on one line.
@@ -10,20 +11,15 @@ const SHORTEST_BROKEN: usize = 79;
 
 /// Lays out a `CREATE` statement. Views and triggers stay as they were written.
 pub(crate) fn indent_schema(sql: &[u8]) -> Vec<u8> {
-    if starts_with(sql, "CREATE VIEW") || starts_with(sql, "CREATE TRIG") {
+    if starts_like(sql, "CREATE VIEW") || starts_like(sql, "CREATE TRIG") {
         return sql.to_vec();
     }
     let squeezed = squeeze(sql);
     if squeezed.len() < SHORTEST_BROKEN {
         return squeezed;
     }
-    let is_index = starts_with(sql, "CREATE INDEX") || starts_with(sql, "CREATE UNIQUE INDEX");
+    let is_index = starts_like(sql, "CREATE INDEX") || starts_like(sql, "CREATE UNIQUE INDEX");
     break_lines(&squeezed, is_index)
-}
-
-fn starts_with(text: &[u8], start: &str) -> bool {
-    text.get(..start.len())
-        .is_some_and(|text| text.eq_ignore_ascii_case(start.as_bytes()))
 }
 
 fn is_quoted(kind: TokenKind) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::register;
 use crate::db::extend::{Container, append_vfs};
 use crate::db::{Access, Database, Open, Value, file_of};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, resolve};
 use crate::os::bytes_of;
 use crate::sql::{quote_text, sql};
@@ -27,35 +27,54 @@ pub(crate) fn open(
     out: impl Write + Send + 'static,
 ) -> Result<Database, Failed> {
     // Named for every open, since a URI or an `ATTACH` may ask for it.
-    let append_vfs = Some(append_vfs());
-    let database = match container {
-        Some(Container::Zip) => connect(
+    let vfs = Some(append_vfs());
+    let connect_to = |container, access| match container {
+        Container::Plain => connect(guard, open),
+        Container::Appended => connect(
             guard,
             Open {
-                name: b":memory:",
-                ..Open::default()
-            },
-        )?,
-        Some(Container::Appended) => connect(
-            guard,
-            Open {
-                vfs: append_vfs,
+                vfs,
+                access,
                 ..open
             },
-        )?,
-        Some(Container::Plain) | None => connect(guard, open)?,
+        ),
+        Container::Zip => connect(guard, Open::in_memory()),
     };
-    if container.is_none()
-        && let found @ (Container::Zip | Container::Appended) = database.container()
-    {
-        drop(database);
-        return self::open(guard, open, Some(found), connect, out);
-    }
+    let (container, database) = match container {
+        Some(container) => (container, connect_to(container, open.access)?),
+        None => recognise(open.access, connect_to)?,
+    };
     register(&database, out)?;
-    if container == Some(Container::Zip) {
+    if container == Container::Zip {
         show_zip(&database, open)?;
     }
     Ok(database)
+}
+
+fn recognise(
+    access: Access,
+    connect_to: impl Fn(Container, Access) -> Result<Database, Failed>,
+) -> Result<(Container, Database), Failed> {
+    // Without the right to create, the append VFS opens only a file that has a database appended.
+    let existing = match access {
+        Access::Create => Access::Existing,
+        other => other,
+    };
+    match connect_to(Container::Plain, access) {
+        Ok(database) => match database.container() {
+            Container::Plain => Ok((Container::Plain, database)),
+            found => {
+                drop(database);
+                Ok((found, connect_to(found, access)?))
+            }
+        },
+        // It has logs, and is not opened as a plain database for fear of them.
+        Err(refusal) if refusal.kind() == FailureKind::Corrupt => {
+            let appended = connect_to(Container::Appended, existing);
+            Ok((Container::Appended, appended.map_err(|_| refusal)?))
+        }
+        Err(failed) => Err(failed),
+    }
 }
 
 /// Gives an empty database one table, which stands for the file.

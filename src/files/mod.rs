@@ -19,6 +19,9 @@ pub(crate) use replacement::Replacement;
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Guard, Root, Subject};
 
+/// What every SQLite database starts with.
+pub(crate) const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
+
 /// A path that the guard has allowed, and the root to open it through.
 pub(crate) struct Place<'a> {
     guard: &'a Guard,

@@ -65,6 +65,8 @@ pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
 
 /// Closes `file` and reports the result. A network file system may tell of a lost write only now.
 pub(crate) fn close(file: std::fs::File) -> std::io::Result<()> {
+    #[cfg(not(unix))]
+    drop(file);
     // SAFETY: the descriptor is ours, and `into_raw_fd` keeps it from being closed twice.
     #[cfg(unix)]
     if unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) } != 0 {

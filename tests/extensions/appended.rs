@@ -82,21 +82,77 @@ fn looking_changes_nothing_and_a_plain_database_stays_plain() {
     assert_eq!(folder.read("plain.db").len() % 512, 0);
 }
 
+/// Commits a second row in `mode`, then kills the writer once more rows have reached the disk.
+fn after_a_crash(mode: &str) -> Folder {
+    let folder = appended();
+    let sql = format!(
+        "pragma journal_mode={mode}; pragma cache_size=5; insert into t values(2); begin;
+         insert into t select zeroblob(3000) from generate_series(1, 200);
+         select writefile('ready', 1), usleep(60000000)"
+    );
+    let mut writer = folder.command(&["app", &sql]).spawn().unwrap();
+    wait_until("the insert", || folder.has("ready"));
+    writer.kill().unwrap();
+    writer.wait().unwrap();
+    folder
+}
+
 #[test]
 fn recovery_after_a_crash_spares_the_host() {
+    let check = "pragma integrity_check; select count(*) from t";
     for mode in ["delete", "wal"] {
-        let folder = appended();
-        let sql = format!(
-            "pragma journal_mode={mode}; pragma cache_size=5; insert into t values(2); begin;
-             insert into t select zeroblob(3000) from generate_series(1, 200);
-             select writefile('ready', 1), usleep(60000000)"
-        );
-        let mut writer = folder.command(&["app", &sql]).spawn().unwrap();
-        wait_until("the insert", || folder.has("ready"));
-        writer.kill().unwrap();
-        writer.wait().unwrap();
-        let check = "pragma integrity_check; select count(*) from t";
-        assert_eq!(folder.run(&["app", check]).ok(), "ok\n2\n", "{mode}");
-        assert!(folder.read("app").starts_with(HOST), "{mode}");
+        for arguments in [
+            &["app", check][..],
+            &[":memory:", "attach 'file:app?vfs=apndvfs' as a", check],
+        ] {
+            let folder = after_a_crash(mode);
+            assert_eq!(folder.run(arguments).ok(), "ok\n2\n", "{mode}");
+            assert!(folder.read("app").starts_with(HOST), "{mode}");
+        }
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn its_logs_are_never_applied_as_a_plain_databases() {
+    for mode in ["delete", "wal"] {
+        let folder = after_a_crash(mode);
+        let before = folder.read("app");
+        for command in [
+            ".open --normal app",
+            "attach 'app' as a",
+            "attach 'a' || 'pp' as a",
+            "vacuum into 'app'",
+            ".restore app",
+            ".backup app",
+            ".diff app",
+        ] {
+            for guard in [&[][..], &["-root", "."]] {
+                let ran = folder.run(&[guard, &[":memory:", command]].concat());
+                assert!(
+                    ran.err().contains("would overwrite it"),
+                    "{command}: {ran:?}"
+                );
+                assert!(folder.read("app") == before, "{mode}: {command}");
+            }
+        }
+        assert_eq!(folder.run(&["app", "select count(*) from t"]).ok(), "2\n");
+    }
+}
+
+#[test]
+fn a_crash_before_the_first_page_spares_the_host() {
+    let folder = Folder::new();
+    folder.write("app", HOST);
+    let sql = "pragma synchronous=off; begin; create table t(a);
+               select writefile('ready', 1), usleep(60000000)";
+    let mut writer = folder.command(&["-append", "app", sql]).spawn().unwrap();
+    wait_until("the table", || folder.has("ready"));
+    writer.kill().unwrap();
+    writer.wait().unwrap();
+    folder
+        .run(&["app", ".tables"])
+        .fails_with("would overwrite it");
+    folder.run(&["-append", "app", ".tables"]).ok();
+    assert_eq!(folder.read("app"), HOST);
 }

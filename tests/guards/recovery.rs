@@ -120,3 +120,46 @@ fn the_shell_says_so_and_overwrites_no_earlier_stray() {
         b"firstsecond"
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn an_attach_sets_a_stray_log_aside_however_the_file_is_named() {
+    for attach in [
+        "attach 'a.db' as a",
+        "attach 'a' || '.db' as a",
+        "attach $name as a",
+        "attach 'file:a.db?vfs=' || 'unix-none' as a",
+        "vacuum into 'a' || '.db'",
+    ] {
+        for is_empty in [false, true] {
+            let folder = Folder::new();
+            folder.write("a.db-wal", "frames");
+            if is_empty {
+                folder.write("a.db", "");
+            }
+            let arguments = [":memory:", ".parameter set $name a.db", attach];
+            folder.run(&arguments).fails_with("a.db-wal.stray");
+            assert_eq!(folder.read("a.db-wal.stray"), b"frames");
+            folder.run(&arguments).ok();
+        }
+    }
+}
+
+#[test]
+fn an_attach_recovers_a_database_after_a_crash() {
+    for mode in ["delete", "wal"] {
+        let sql = "attach 'a' || '.db' as a; select count(*) from t";
+        assert_eq!(after_a_crash(mode).run(&[":memory:", sql]).ok(), "1\n");
+    }
+}
+
+#[test]
+fn a_folder_is_neither_a_database_nor_a_log() {
+    let folder = Folder::new();
+    folder.write("work/notes", "");
+    folder.write("work-journal", "a diary");
+    folder.write("new-journal/monday", "a diary");
+    folder.run(&["work/a.db", "create table t(a); vacuum"]).ok();
+    folder.run(&["new", "create table t(a)"]);
+    assert!(folder.join("work-journal").exists() && folder.join("new-journal/monday").exists());
+}

@@ -9,8 +9,8 @@ use std::sync::Once;
 
 use rusqlite::ffi;
 
-use super::checked;
-use super::container::{EngineFile, MARK, SMALLEST_PAGE, TRAILER_LENGTH, call};
+use super::container::{MARK, TRAILER_LENGTH, is_whole_pages};
+use crate::db::vfs::{self, EngineFile, call, call_vfs, checked};
 
 const NAME: &CStr = c"apndvfs";
 const ALIGNMENT: u64 = 4096;
@@ -61,7 +61,7 @@ fn find_start(file: EngineFile, may_create: bool) -> Result<Option<i64>, c_int> 
     let size = file.size()?;
     match file.appended_at(size) {
         Some(start) => Ok(Some(start)),
-        None if size % SMALLEST_PAGE == 0 && file.starts_as_database() => Ok(None),
+        None if is_whole_pages(size) && file.starts_as_database() => Ok(None),
         None if may_create => Ok(Some((size as u64).next_multiple_of(ALIGNMENT) as i64)),
         None => Err(ffi::SQLITE_CANTOPEN),
     }
@@ -77,15 +77,12 @@ unsafe extern "C" fn open(
     // SAFETY: `vfs` is ours, and `file` has room for an `Appended` and the base's file after it.
     code_of(|| unsafe {
         let base = (*vfs.cast::<Vfs>()).base;
-        let open_base = |file| {
-            checked((*base).xOpen.map_or(ffi::SQLITE_CANTOPEN, |open| {
-                open(base, name, file, flags, opened_flags)
-            }))
-        };
+        let open_base = |file| checked(call_vfs!(base, xOpen, name, file, flags, opened_flags));
         if flags & ffi::SQLITE_OPEN_MAIN_DB == 0 {
             return open_base(file);
         }
         (*file).pMethods = std::ptr::null();
+        vfs::expect_host();
         open_base(inner(file))?;
         let start = find_start(
             EngineFile::new(inner(file)),

@@ -121,7 +121,8 @@ pub(crate) trait Aggregate: Default {
     fn value(&mut self) -> Outcome<'_>;
 }
 
-type OnRow = unsafe extern "C" fn(*mut ffi::sqlite3_context, c_int, *mut *mut ffi::sqlite3_value);
+pub(super) type OnRow =
+    unsafe extern "C" fn(*mut ffi::sqlite3_context, c_int, *mut *mut ffi::sqlite3_value);
 type OnResult = unsafe extern "C" fn(*mut ffi::sqlite3_context);
 
 /// The code behind a function.

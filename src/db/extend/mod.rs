@@ -5,11 +5,11 @@
 
 mod append;
 mod container;
+mod cursor;
 mod function;
 mod host;
 mod module;
 mod plan;
-mod scripts;
 mod table;
 mod value;
 mod words;
@@ -19,17 +19,16 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use rusqlite::ffi;
-
 pub(crate) use append::append_vfs;
 pub(crate) use container::Container;
+pub(super) use container::is_whole_pages;
 pub(crate) use function::{Aggregate, Body, Collation, Invocation, Scalar, Shared, Traits};
 pub(crate) use host::{Host, Query};
 pub(crate) use module::Module;
 pub(crate) use plan::{Comparison, Plan};
 pub(crate) use table::{Change, Conflict, Rows, Table, Transaction, Trust};
 pub(crate) use value::{Argument, Outcome, Reply, parse_c_double};
-pub(crate) use words::{is_keyword, keywords, quote_name_if_needed};
+pub(crate) use words::{is_keyword, keywords, quote_name_if_needed, starts_like};
 
 use super::Database;
 use crate::error::{Failed, FailureKind};
@@ -132,13 +131,4 @@ unsafe extern "C" fn free_box<T>(data: *mut c_void) {
     let boxed = unsafe { Box::from_raw(data.cast::<T>()) };
     // There is nobody left to tell of a failure.
     let _ = catch_unwind(AssertUnwindSafe(|| drop(boxed)));
-}
-
-/// `Ok` for `SQLITE_OK`, so that a VFS method can use `?`.
-fn checked(code: c_int) -> Result<(), c_int> {
-    if code == ffi::SQLITE_OK {
-        Ok(())
-    } else {
-        Err(code)
-    }
 }

@@ -1,17 +1,16 @@
 //! The engine's virtual-table callbacks, for any [`Table`].
 //!
-//! The engine passes each callback the pointers that `on_connect` and `on_open` made for the same
-//! `T`, while they are live and from one thread at a time. Every `unsafe` block rests on that.
+//! The engine passes each callback the table that `on_connect` made for the same `T`, while it is
+//! live and from one thread at a time. Every `unsafe` block rests on that.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 
 use rusqlite::ffi;
 
-use super::function::report;
+use super::function::{OnRow, report};
 use super::{
-    Argument, Binding, Change, Conflict, Host, Plan, Rows, Table, Transaction, Trust, free_box,
-    shielded,
+    Argument, Binding, Change, Conflict, Host, Plan, Table, Transaction, Trust, free_box, shielded,
 };
 use crate::error::Failed;
 
@@ -39,13 +38,6 @@ struct Instance<T> {
     base: ffi::sqlite3_vtab,
     binding: Binding,
     table: T,
-}
-
-#[repr(C)]
-struct Cursor<T: Table> {
-    base: ffi::sqlite3_vtab_cursor,
-    /// `None` at the end.
-    rows: Option<T::Rows>,
 }
 
 fn register<T: Table>(binding: Binding) -> c_int {
@@ -77,13 +69,7 @@ fn callbacks<T: Table>() -> ffi::sqlite3_module {
     module.xConnect = Some(on_connect::<T>);
     module.xBestIndex = Some(on_plan::<T>);
     module.xDisconnect = Some(on_disconnect::<T>);
-    module.xOpen = Some(on_open::<T>);
-    module.xClose = Some(on_close::<T>);
-    module.xFilter = Some(on_filter::<T>);
-    module.xNext = Some(on_next::<T>);
-    module.xEof = Some(on_eof::<T>);
-    module.xColumn = Some(on_column::<T>);
-    module.xRowid = Some(on_rowid::<T>);
+    super::cursor::install::<T>(&mut module);
     module.xFindFunction = Some(on_find_method::<T>);
     if T::WRITABLE {
         // The very same pointer, which is what lets the module's own name be a table too.
@@ -116,7 +102,7 @@ fn fail(host: &Host, failed: &Failed, message: &mut *mut c_char) -> c_int {
 /// # Safety
 /// `table` must be a live `Instance<T>`.
 #[inline]
-unsafe fn with_table<T: Table>(
+pub(super) unsafe fn with_table<T: Table>(
     table: *mut ffi::sqlite3_vtab,
     work: impl FnOnce(&T, &Binding) -> Result<(), Failed>,
 ) -> c_int {
@@ -201,100 +187,6 @@ unsafe extern "C" fn on_plan<T: Table>(
     }
 }
 
-unsafe extern "C" fn on_open<T: Table>(
-    table: *mut ffi::sqlite3_vtab,
-    cursor: *mut *mut ffi::sqlite3_vtab_cursor,
-) -> c_int {
-    let opened = Cursor::<T> {
-        base: ffi::sqlite3_vtab_cursor { pVtab: table },
-        rows: None,
-    };
-    // SAFETY: the engine gives a place for the pointer.
-    unsafe { *cursor = Box::into_raw(Box::new(opened)).cast() };
-    ffi::SQLITE_OK
-}
-
-unsafe extern "C" fn on_close<T: Table>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
-    // SAFETY: see the module. This is the cursor's last use.
-    unsafe { free_box::<Cursor<T>>(cursor.cast()) };
-    ffi::SQLITE_OK
-}
-
-unsafe extern "C" fn on_filter<T: Table>(
-    cursor: *mut ffi::sqlite3_vtab_cursor,
-    plan: c_int,
-    _: *const c_char,
-    count: c_int,
-    values: *mut *mut ffi::sqlite3_value,
-) -> c_int {
-    // SAFETY: see the module. The values live through this call.
-    unsafe {
-        let Cursor { base, rows } = &mut *cursor.cast::<Cursor<T>>();
-        *rows = None;
-        with_table::<T>(base.pVtab, |table, binding| {
-            binding.admit()?;
-            let mut scan = table.scan(&binding.host, plan, Argument::list(count, values))?;
-            *rows = scan.advance(&binding.host)?.then_some(scan);
-            Ok(())
-        })
-    }
-}
-
-unsafe extern "C" fn on_next<T: Table>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
-    // SAFETY: see the module.
-    unsafe {
-        let Cursor { base, rows } = &mut *cursor.cast::<Cursor<T>>();
-        with_table::<T>(base.pVtab, |_, binding| {
-            if let Some(scan) = rows
-                && !scan.advance(&binding.host)?
-            {
-                *rows = None;
-            }
-            Ok(())
-        })
-    }
-}
-
-unsafe extern "C" fn on_eof<T: Table>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
-    // SAFETY: see the module.
-    unsafe { (*cursor.cast::<Cursor<T>>()).rows.is_none().into() }
-}
-
-unsafe extern "C" fn on_column<T: Table>(
-    cursor: *mut ffi::sqlite3_vtab_cursor,
-    context: *mut ffi::sqlite3_context,
-    column: c_int,
-) -> c_int {
-    let column = column as usize;
-    // SAFETY: see the module. The context is that of this call.
-    unsafe {
-        if T::Rows::is_optional_in_update(column) && ffi::sqlite3_vtab_nochange(context) != 0 {
-            return ffi::SQLITE_OK;
-        }
-        let Cursor { base, rows } = &mut *cursor.cast::<Cursor<T>>();
-        with_table::<T>(base.pVtab, |_, binding| {
-            if let Some(rows) = rows {
-                rows.column(&binding.host, column)?.deliver(context);
-            }
-            Ok(())
-        })
-    }
-}
-
-unsafe extern "C" fn on_rowid<T: Table>(
-    cursor: *mut ffi::sqlite3_vtab_cursor,
-    rowid: *mut i64,
-) -> c_int {
-    // SAFETY: see the module. The engine gives a place for the number.
-    unsafe {
-        let Cursor { base, rows } = &*cursor.cast::<Cursor<T>>();
-        with_table::<T>(base.pVtab, |_, _| {
-            *rowid = rows.as_ref().map_or(0, Rows::rowid);
-            Ok(())
-        })
-    }
-}
-
 unsafe extern "C" fn on_change<T: Table>(
     table: *mut ffi::sqlite3_vtab,
     count: c_int,
@@ -366,13 +258,11 @@ unsafe extern "C" fn on_roll_back_to<T: Table>(
     unsafe { transact::<T>(table, Transaction::RollBackTo(level.try_into().ok())) }
 }
 
-type OnCall = unsafe extern "C" fn(*mut ffi::sqlite3_context, c_int, *mut *mut ffi::sqlite3_value);
-
 unsafe extern "C" fn on_find_method<T: Table>(
     table: *mut ffi::sqlite3_vtab,
     _: c_int,
     name: *const c_char,
-    function: *mut Option<OnCall>,
+    function: *mut Option<OnRow>,
     data: *mut *mut c_void,
 ) -> c_int {
     // SAFETY: the name is a string, and the engine gives places for the other two.

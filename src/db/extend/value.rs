@@ -1,9 +1,8 @@
 //! Values on their way from the engine to our code, and back.
 
 use std::borrow::Cow;
-use std::ffi::CString;
+use std::ffi::{CString, c_int};
 use std::marker::PhantomData;
-use std::os::raw::c_int;
 
 use rusqlite::ffi;
 

@@ -66,7 +66,7 @@ impl Database {
     ///
     /// # Safety
     /// `operation` takes a pointer to a `T`.
-    pub(super) unsafe fn file_control<T>(
+    pub(in crate::db) unsafe fn file_control<T>(
         &self,
         schema: &[u8],
         operation: c_int,

@@ -1,10 +1,9 @@
 //! The bytes of an open database, whatever state they are in.
 
-use std::ffi::c_int;
-use std::ptr;
-
 use rusqlite::ffi;
 
+use crate::db::backup::Snapshot;
+use crate::db::vfs::EngineFile;
 use crate::db::{Database, Statement, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, sql};
@@ -74,31 +73,20 @@ impl Image for Paged<'_> {
     }
 }
 
-/// Through the engine's own handle on the file: closing a second one would drop its locks.
+/// Straight from the file.
 struct Unpaged<'db> {
     database: &'db Database,
-    file: *mut ffi::sqlite3_file,
+    file: EngineFile<'db>,
     size: u64,
 }
 
 impl<'db> Unpaged<'db> {
     /// `None` for a database that has no file.
     fn open(database: &'db Database, schema: &[u8]) -> Result<Option<Self>, Failed> {
-        let none = ptr::null_mut::<ffi::sqlite3_file>();
-        let mut size = 0;
-        // SAFETY: this operation takes an `sqlite3_file**`. A file that has methods is open, and
-        // stays so while the schema is attached.
-        let (file, code) = unsafe {
-            let file = database.file_control(schema, ffi::SQLITE_FCNTL_FILE_POINTER, none);
-            let Some(measure) = file
-                .as_ref()
-                .and_then(|file| file.pMethods.as_ref()?.xFileSize)
-            else {
-                return Ok(None);
-            };
-            (file, measure(file, &raw mut size))
+        let Some(file) = database.engine_file(schema) else {
+            return Ok(None);
         };
-        database.check(code)?;
+        let size = file.size().map_err(|code| database.failure_of(code))?;
         Ok(Some(Self {
             database,
             file,
@@ -120,27 +108,30 @@ impl Image for Unpaged<'_> {
 
     fn read_at(&mut self, offset: u64, into: &mut [u8]) -> Result<(), Failed> {
         into.fill(0);
-        let length = self.size.saturating_sub(offset).min(into.len() as u64) as c_int;
-        // SAFETY: the file is open, and `into` holds at least `length` bytes.
-        match unsafe { (*(*self.file).pMethods).xRead }.filter(|_| length > 0) {
-            // SAFETY: as above.
-            Some(read) => match unsafe {
-                read(
-                    self.file,
-                    into.as_mut_ptr().cast(),
-                    length,
-                    offset.cast_signed(),
-                )
-            } {
-                ffi::SQLITE_IOERR_SHORT_READ => Ok(()),
-                code => self.database.check(code),
-            },
-            None => Ok(()),
+        let length = self.size.saturating_sub(offset).min(into.len() as u64) as usize;
+        if length == 0 {
+            return Ok(());
+        }
+        match self.file.read_at(offset.cast_signed(), &mut into[..length]) {
+            Ok(()) | Err(ffi::SQLITE_IOERR_SHORT_READ) => Ok(()),
+            Err(code) => Err(self.database.failure_of(code)),
         }
     }
 }
 
 impl Database {
+    /// Runs `work` with the engine overlooking a damaged schema and a file that was cut short.
+    pub fn overlooking_damage<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.with_switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
+            self.with_switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true, || {
+                let outcome = work();
+                // Forgets what did load of the schema, so that later statements see the damage.
+                let _ = self.execute("PRAGMA writable_schema=RESET");
+                outcome
+            })
+        })
+    }
+
     /// Lends `work` one snapshot of a schema's bytes, even if the engine cannot make sense of them.
     pub fn with_image<T>(
         &self,
@@ -150,14 +141,7 @@ impl Database {
         if self.open_pager(schema)?.is_some() {
             return self.lend_image(schema, work);
         }
-        // With these the engine overlooks a damaged schema and a file that has been cut short.
-        self.with_switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
-            self.with_switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true, || {
-                let outcome = self.lend_image(schema, work);
-                let forgotten = self.execute("PRAGMA writable_schema=RESET");
-                outcome.and_then(|outcome| forgotten.map(|()| outcome))
-            })
-        })
+        self.overlooking_damage(|| self.lend_image(schema, work))
     }
 
     fn lend_image<T>(
@@ -180,13 +164,9 @@ impl Database {
         }
     }
 
-    /// A statement that holds a read transaction open, and the pages. `None` if there is damage.
-    fn open_pager(&self, schema: &[u8]) -> Result<Option<(Statement<'_>, Paged<'_>)>, Failed> {
-        let open = || {
-            let mut lock = self.prepare(sql!("PRAGMA ", quote_name(schema), ".schema_version"))?;
-            lock.step()?;
-            Ok((lock, Paged::open(self, schema)?))
-        };
+    /// The pages, held as they are now. `None` if there is damage.
+    fn open_pager(&self, schema: &[u8]) -> Result<Option<(Snapshot<'_>, Paged<'_>)>, Failed> {
+        let open = || Ok((self.snapshot(schema)?, Paged::open(self, schema)?));
         match open() {
             Ok(pager) => Ok(Some(pager)),
             // A schema format that the engine does not know is reported as a plain error.

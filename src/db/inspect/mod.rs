@@ -21,7 +21,7 @@ pub(crate) use image::Image;
 pub(crate) use probe::{Probe, Scan, Term};
 pub(crate) use process::{ProcessSetting, use_vfs};
 pub(crate) use session::{Session, SetKind};
-pub(crate) use shape::{IndexShape, KeySource, Storage, TableShape};
+pub(crate) use shape::{IndexColumn, IndexShape, KeySource, Storage, TableKind, TableShape};
 pub(crate) use sketch::Sketch;
 pub(crate) use status::{Gauge, PlanStep, process_gauge};
 pub(crate) use testing::{TestControl, install_fault_hook, run_bit_vector_test};

@@ -1,4 +1,4 @@
-//! The engine's counters: for the process, a connection and a statement.
+//! What the engine tells of the process, a connection and a statement.
 
 use std::ffi::{c_char, c_int};
 use std::ptr;
@@ -55,6 +55,13 @@ impl<'db> Statement<'db> {
         }
         // SAFETY: the statement is alive, and has this counter.
         unsafe { ffi::sqlite3_stmt_status(self.raw(), which, 0) }
+    }
+
+    /// A column of the current row in the engine's own words, up to any NUL. NULL is empty.
+    pub fn column_as_text(&mut self, index: usize) -> &[u8] {
+        // SAFETY: `&mut` means that the conversion moves no bytes that are still borrowed.
+        unsafe { bytes_at(ffi::sqlite3_column_text(self.raw(), index as c_int).cast()) }
+            .unwrap_or_default()
     }
 
     /// The schema, table and column that a result column comes straight from.

@@ -3,9 +3,8 @@
 mod inserter;
 mod rows;
 mod target;
-mod transaction;
 
+pub(crate) use super::Transaction;
 pub(crate) use inserter::Inserter;
 pub(crate) use rows::{Cell, Remark, Row, Rows, Span};
 pub(crate) use target::{Affinity, Target, TargetColumn};
-pub(crate) use transaction::Transaction;

@@ -5,7 +5,7 @@ use std::ptr;
 
 use rusqlite::ffi;
 
-use super::session::check;
+use super::refusal;
 use crate::db::{Value, bytes_at};
 use crate::error::Failed;
 
@@ -24,9 +24,9 @@ pub(crate) struct Change<'a> {
     pub new: Vec<Option<Value<'a>>>,
 }
 
-struct Iterator(*mut ffi::sqlite3_changeset_iter);
+struct Cursor(*mut ffi::sqlite3_changeset_iter);
 
-impl Drop for Iterator {
+impl Drop for Cursor {
     fn drop(&mut self) {
         // SAFETY: the iterator is alive or null, and is not used again.
         unsafe { ffi::sqlite3changeset_finalize(self.0) };
@@ -39,7 +39,7 @@ type Side = unsafe extern "C" fn(
     *mut *mut ffi::sqlite3_value,
 ) -> c_int;
 
-impl Iterator {
+impl Cursor {
     fn next(&mut self) -> Result<Option<Change<'_>>, Failed> {
         // SAFETY: the iterator is alive, and `&mut` means that no change is borrowed from it.
         let code = unsafe { ffi::sqlite3changeset_next(self.0) };
@@ -98,7 +98,7 @@ pub(super) fn each_change(
     changeset: &[u8],
     mut visit: impl FnMut(&Change) -> Result<(), Failed>,
 ) -> Result<(), Failed> {
-    let mut changes = Iterator(ptr::null_mut());
+    let mut changes = Cursor(ptr::null_mut());
     let (start, length) = (
         changeset.as_ptr().cast_mut().cast(),
         changeset.len() as c_int,
@@ -109,4 +109,15 @@ pub(super) fn each_change(
         visit(&change)?;
     }
     Ok(())
+}
+
+/// A changeset has no connection to leave a message on.
+fn check(code: c_int) -> Result<(), Failed> {
+    match code {
+        ffi::SQLITE_OK => Ok(()),
+        _ => {
+            let cause = ffi::code_to_str(code);
+            Err(refusal(format!("its record cannot be read ({cause})")))
+        }
+    }
 }

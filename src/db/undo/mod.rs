@@ -6,8 +6,8 @@
 mod changeset;
 mod journal;
 mod record;
+mod recorder;
 mod revert;
-mod session;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -15,7 +15,7 @@ mod tests;
 pub(crate) use changeset::{Change, Operation};
 pub(crate) use journal::{Entry, Journal};
 pub(crate) use record::{Recorded, Recording};
-pub(super) use session::Recorder;
+pub(super) use recorder::Recorder;
 
 use crate::error::{Failed, FailureKind};
 

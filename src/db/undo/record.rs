@@ -57,24 +57,20 @@ impl Recording {
         let parts = parts.collect::<Result<Vec<_>, _>>()?;
         for part in &parts {
             let started = database.start_session(&part.schema, most_bytes / parts.len());
-            started.inspect_err(|_| drop(database.end_sessions()))?;
+            started.inspect_err(|_| database.discard_sessions())?;
         }
         Ok(Self { parts, most_bytes })
     }
 
     /// `None` if no row is different.
     pub fn finish(mut self, database: &Database) -> Result<Option<Recorded>, Failed> {
-        let too_big = || {
-            refusal(format!(
-                "it changed more than the {} that is kept",
-                Size(self.most_bytes as u64)
-            ))
-        };
-        let changesets = database.end_sessions();
+        let most = Size(self.most_bytes as u64);
+        let too_big = refusal(format!("it changed more than the {most} that is kept"));
+        let changesets = database.end_sessions(too_big);
         // One transaction takes the file's lock once, and not for every row that is looked up.
         database.all_or_nothing(|| {
             for (part, changeset) in self.parts.iter_mut().zip(changesets) {
-                part.changeset = changeset?.ok_or_else(too_big)?;
+                part.changeset = changeset?;
                 part.after(database)?;
             }
             Ok(())

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::changeset::{Change, Operation};
 use super::refusal;
+use crate::db::inspect::TableKind;
 use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::sql::{quote_name, sql};
@@ -33,80 +34,40 @@ pub(super) struct Table {
 impl Table {
     /// `None` for a view, whose triggers do the writing.
     pub fn read(database: &Database, schema: &[u8], name: &[u8]) -> Result<Option<Table>, Failed> {
-        let names = [Value::Text(name), Value::Text(schema)];
         let shown = String::from_utf8_lossy(name);
-        let kind = "SELECT type, wr FROM pragma_table_list(?1) WHERE schema = ?2";
-        let kind = database.rows(kind, &names, |row| {
-            (
-                row.value(0).lossy().into_owned(),
-                row.value(1) == Value::Integer(0),
-            )
-        })?;
-        let has_rowid = match kind
-            .first()
-            .map(|(kind, has_rowid)| (kind.as_str(), *has_rowid))
-        {
-            Some(("view", _)) => return Ok(None),
-            Some(("table" | "shadow", has_rowid)) => has_rowid,
-            _ => {
-                return Err(refusal(format!(
-                    "it writes to the virtual table \"{shown}\""
-                )));
+        match database.table_kind(schema, name)? {
+            Some(TableKind::Ordinary | TableKind::Shadow) => {}
+            Some(TableKind::View) => return Ok(None),
+            Some(TableKind::Virtual) | None => {
+                let reason = format!("it writes to the virtual table \"{shown}\"");
+                return Err(refusal(reason));
             }
-        };
+        }
+        let shape = database.table_shape_in(schema, name)?;
+        let plain: Vec<_> = shape.plain_columns().collect();
         let mut table = Table {
             name: name.to_vec(),
             qualified: sql!(quote_name(schema), ".", quote_name(name)),
             definition: definition(database, schema, name)?,
-            columns: Vec::new(),
-            key: Vec::new(),
+            columns: plain.iter().map(|column| column.name.clone()).collect(),
+            key: (0..plain.len())
+                .filter(|&at| plain[at].in_primary_key)
+                .collect(),
             nullable_key: Vec::new(),
             separate_rowid: None,
         };
-        let free_rowid_name = table.read_columns(database, &names)?;
-        let key_index = "SELECT 1 FROM pragma_index_list(?1, ?2) WHERE origin = 'pk'";
         if table.key.is_empty() {
+            // The session reaches the rowid by this name alone.
+            let rowid = shape.rowid_name().filter(|&name| name == "_rowid_");
             let hidden = || refusal(format!("the columns of \"{shown}\" hide its rowid"));
-            table.columns.insert(
-                0,
-                free_rowid_name
-                    .filter(|&name| name == "_rowid_")
-                    .ok_or_else(hidden)?
-                    .into(),
-            );
+            table.columns.insert(0, rowid.ok_or_else(hidden)?.into());
             table.key.push(0);
-        } else if has_rowid && !database.rows(key_index, &names, |_| ())?.is_empty() {
-            table.separate_rowid = free_rowid_name;
-        } else {
-            table.nullable_key.clear();
+        } else if shape.rowid_alias.is_none() && shape.clustered_key.is_none() {
+            table.separate_rowid = shape.rowid_name();
+            table.nullable_key = table.key.clone();
+            table.nullable_key.retain(|&at| !plain[at].not_null);
         }
         Ok(Some(table))
-    }
-
-    /// Returns a name of the rowid that no column has taken.
-    fn read_columns(
-        &mut self,
-        database: &Database,
-        names: &[Value],
-    ) -> Result<Option<&'static str>, Failed> {
-        let mut rowid_names = vec!["rowid", "oid", "_rowid_"];
-        database.rows(
-            "SELECT name, hidden, pk, \"notnull\" FROM pragma_table_xinfo(?1, ?2)",
-            names,
-            |row| {
-                let (name, is_set) = (row.value(0).bytes(), |index| {
-                    row.value(index) != Value::Integer(0)
-                });
-                rowid_names.retain(|free| !name.eq_ignore_ascii_case(free.as_bytes()));
-                if !is_set(1) {
-                    self.key.extend(is_set(2).then_some(self.columns.len()));
-                    self.nullable_key
-                        .extend((is_set(2) && !is_set(3)).then_some(self.columns.len()));
-                    self.columns.push(name.to_vec());
-                }
-            },
-        )?;
-        Ok(rowid_names.pop())
     }
 
     /// Each of `columns`, quoted and followed by `suffix`, with `separator` between them.

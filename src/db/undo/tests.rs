@@ -2,13 +2,7 @@ use super::*;
 use crate::db::{Database, Open};
 
 fn open(schema: &str) -> Database {
-    let open = Open {
-        name: b":memory:",
-        access: Default::default(),
-        no_follow: false,
-        vfs: None,
-    };
-    let database = Database::open(&Default::default(), open).unwrap();
+    let database = Database::open(&Default::default(), Open::in_memory()).unwrap();
     database.execute(schema).unwrap();
     database
 }

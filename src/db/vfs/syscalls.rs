@@ -1,4 +1,5 @@
-//! The Unix VFS's `open` and `unlink`, made through the root's handle on a confined thread.
+//! The Unix VFS's `open` and `unlink`: screened during an `ATTACH`, and made through the root's
+//! handle on a confined thread.
 
 use std::ffi::{c_char, c_int};
 use std::io;
@@ -9,7 +10,7 @@ use std::sync::{Arc, Once};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rusqlite::ffi;
 
-use super::CONFINED;
+use super::{CONFINED, attaching};
 use crate::db::bytes_at;
 use crate::guard::Guard;
 use crate::os::path_of;
@@ -19,8 +20,7 @@ pub(super) fn install() {
     type Unlink = unsafe extern "C" fn(*const c_char) -> c_int;
     type Any = unsafe extern "C" fn();
     static INSTALLED: Once = Once::new();
-    // SAFETY: the engine casts each pointer back to the type that it has here. Outside a
-    // confinement both do what the calls that they replace did.
+    // SAFETY: the engine casts each pointer back to the type that it has here.
     INSTALLED.call_once(|| unsafe {
         let unix = ffi::sqlite3_vfs_find(c"unix".as_ptr());
         if let Some(set) = unix.as_ref().and_then(|unix| unix.xSetSystemCall) {
@@ -55,7 +55,14 @@ unsafe extern "C" fn open(name: *const c_char, flags: c_int, mode: c_int) -> c_i
     // SAFETY: the engine passes a C string.
     let path = path_of(unsafe { bytes_at(name) }.unwrap_or_default());
     let is_seed = path == Path::new("/dev/urandom") && flags & libc::O_ACCMODE == libc::O_RDONLY;
+    let screened = || match attaching::admits(&path, flags & libc::O_CREAT != 0) {
+        true => Ok(()),
+        false => Err(io::Error::from(io::ErrorKind::PermissionDenied)),
+    };
     let Some(guard) = confined().filter(|_| !is_seed) else {
+        if let Err(refusal) = screened() {
+            return system_result(Err(refusal));
+        }
         // SAFETY: the engine's own arguments.
         return unsafe { libc::open(name, flags, mode) };
     };
@@ -70,6 +77,7 @@ unsafe extern "C" fn open(name: *const c_char, flags: c_int, mode: c_int) -> c_i
         .custom_flags(flags & (libc::O_CREAT | libc::O_EXCL))
         .mode(mode as u32);
     system_result(inside(&guard, &path, |root, path| {
+        screened()?;
         Ok(root.open_with(path, &options)?.into_std().into_raw_fd())
     }))
 }

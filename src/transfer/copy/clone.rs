@@ -9,8 +9,8 @@ use crate::db::{Database, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{first_keyword_is, sql};
 use crate::transfer::dump::{
-    Kind, Losses, Object, Table, current_row, despite_damage, listed, salvage, schema_entry,
-    spelled,
+    Kind, Losses, Object, SETTINGS, Table, current_row, despite_damage, listed, salvage,
+    schema_entry, spelled,
 };
 
 const ROWS_PER_SPIN: u64 = 10_000;
@@ -59,8 +59,8 @@ impl Cloning<'_> {
         self.copy.switch(ffi::SQLITE_DBCONFIG_DQS_DDL, Some(true));
         self.copy
             .execute("PRAGMA ignore_check_constraints=ON; BEGIN")?;
-        for setting in ["PRAGMA main.user_version", "PRAGMA main.application_id"] {
-            let value = self.source.integer(setting)?.unwrap_or(0);
+        for setting in SETTINGS.map(|name| format!("PRAGMA main.{name}")) {
+            let value = self.source.integer(&setting)?.unwrap_or(0);
             self.copy.execute(format!("{setting}={value}"))?;
         }
         let (tables, others): (Vec<_>, Vec<_>) = objects

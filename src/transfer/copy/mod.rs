@@ -12,9 +12,13 @@ use super::dump::is_malformed;
 use crate::db::{Access, Database, Open, ProgressObserver, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
+use crate::sql::sql;
 
 pub(crate) fn cannot_open(name: &[u8], cause: Failed) -> Failed {
-    cause.reworded([b"cannot open \"", name, b"\""].concat())
+    match cause.kind() {
+        FailureKind::Corrupt => cause,
+        _ => cause.reworded(sql!("cannot open \"", name, "\"")),
+    }
 }
 
 /// Opens a database that exists, only to read it.
@@ -26,14 +30,7 @@ pub(crate) fn open_source(guard: &Arc<Guard>, name: &[u8]) -> Result<Database, F
     } else {
         Access::Existing
     };
-    let source = Database::open_aside(
-        guard,
-        Open {
-            name,
-            access,
-            ..Open::default()
-        },
-    );
+    let source = Database::open_aside(guard, Open::named(name, access));
     source.map_err(|cause| cannot_open(name, cause))
 }
 

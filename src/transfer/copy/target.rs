@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
-use crate::db::backup::{clear_place, may_create};
+use crate::db::backup::clear_place;
 use crate::db::{Database, Findings, Open, file_of};
 use crate::error::Failed;
 use crate::files::Replacement;
@@ -39,9 +39,7 @@ impl Target<'_> {
         write: impl FnOnce(&Database) -> Result<(), Failed>,
     ) -> Result<(), Failed> {
         match file_of(self.open.name) {
-            Some(file) if may_create(self.open.name) && !self.exists()? => {
-                self.create(&file, write)
-            }
+            Some(file) if self.open.creates() && !self.exists()? => self.create(&file, write),
             _ => {
                 let database = self.connect(self.open.name)?;
                 (self.announce)(database.findings());

@@ -9,8 +9,9 @@ use std::collections::{HashMap, HashSet};
 pub(crate) use patch::patch;
 pub(crate) use report::report;
 
-use super::dump::{Kind, Object, Table, listed};
+use super::dump::{Kind, Object, SETTINGS, Table, listed};
 use crate::db::backup::Snapshot;
+use crate::db::inspect::TableKind;
 use crate::db::{Database, Value};
 use crate::error::Failed;
 use crate::render::sql_literal;
@@ -32,9 +33,6 @@ fn identity(kind: Kind, name: &[u8]) -> Identity {
     (kind, name.to_ascii_lowercase())
 }
 
-/// Pragmas of the header that belong to the application.
-const SETTINGS: [&str; 2] = ["user_version", "application_id"];
-
 impl<'a> Side<'a> {
     fn read(database: &'a Database) -> Result<Self, Failed> {
         let _snapshot = database.snapshot(b"main")?;
@@ -44,10 +42,10 @@ impl<'a> Side<'a> {
             .map(|object| identity(object.kind, &object.name))
             .zip(0..)
             .collect();
-        let shadows = database.rows("PRAGMA main.table_list", &[], |row| {
-            (row.value(2).bytes() == b"shadow").then(|| row.value(1).bytes().to_vec())
-        })?;
-        let shadows = shadows.into_iter().flatten().collect();
+        let tables = database.table_kinds()?.into_iter();
+        let shadows = tables
+            .filter_map(|(name, kind)| (kind == TableKind::Shadow).then_some(name))
+            .collect();
         Ok(Self {
             database,
             objects,

@@ -9,8 +9,7 @@ use crate::db::Database;
 use crate::error::Failed;
 use crate::sql::sql;
 use crate::transfer::dump::{
-    DEFENSIVE_WARNING, Kind, Object, Table, current_row, definition, for_a_shell, index_columns,
-    listed, spelled, unique_indexes,
+    DEFENSIVE_WARNING, Kind, Object, Table, current_row, definition, for_a_shell, listed, spelled,
 };
 
 /// Writes nothing if the two are the same. Only a whole script ends in `COMMIT;`.
@@ -219,14 +218,11 @@ impl Patch<'_> {
 
     /// For each column, whether no uniqueness rule can depend on it.
     fn updatable(&self, table: &Object, pairing: &Pairing<'_>) -> Result<Vec<bool>, Failed> {
-        let database = self.there.database;
+        let indexes = self.there.database.index_shapes(&table.name)?;
         let (mut unique, mut is_known) = (Vec::new(), !table.is_virtual());
-        for index in unique_indexes(database, &table.name)? {
-            unique.extend(
-                index_columns(database, &index.name)?
-                    .into_iter()
-                    .map(|column| column.name),
-            );
+        for index in indexes.iter().filter(|index| index.is_unique) {
+            let key = index.columns.iter().filter(|column| column.is_key);
+            unique.extend(key.map(|column| spelled(&column.name)));
             is_known &= !index.is_partial;
         }
         // An expression or a generated column may be made of any of the others.

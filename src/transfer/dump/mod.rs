@@ -11,15 +11,16 @@ use std::io::Write;
 pub(crate) use object::{Kind, Object};
 pub(crate) use salvage::{despite_damage, is_malformed, salvage};
 pub(crate) use script::{DEFENSIVE_WARNING, definition, for_a_shell, schema_entry};
-pub(crate) use table::{
-    KeyColumn, Rowid, Table, current_row, index_columns, listed, spelled, unique_indexes,
-};
+pub(crate) use table::{KeyColumn, Rowid, Table, current_row, listed, spelled};
 
 use crate::db::{Column, Database, RowSink, Value};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::render::Format;
 use crate::sql::{quote_text, sql};
+
+/// Pragmas of the header that belong to the application. A dump leaves them out.
+pub(crate) const SETTINGS: [&str; 2] = ["user_version", "application_id"];
 
 #[derive(Debug, Default)]
 pub(crate) struct Options {
@@ -131,9 +132,9 @@ impl Dump<'_> {
 
     fn without_schema(&mut self, failed: Failed) -> Result<(), Failed> {
         let code = failed
-            .engine_code()
+            .primary_code()
             .filter(|_| !failed.is_stop() && failed.hint().is_none());
-        let Some(code) = code.map(|code| code & 0xff) else {
+        let Some(code) = code else {
             return Err(failed);
         };
         self.begin()?;

@@ -1,5 +1,6 @@
 //! The entries of the main schema.
 
+use crate::db::extend::starts_like;
 use crate::db::{Database, Statement};
 use crate::error::Failed;
 use crate::sql::{sql, tokens};
@@ -67,12 +68,12 @@ impl Object {
     }
 
     pub fn is_virtual(&self) -> bool {
-        starts_with(&self.sql, "CREATE VIRTUAL TABLE")
+        starts_like(&self.sql, "CREATE VIRTUAL TABLE")
     }
 
     /// Whether the engine made it.
     pub fn is_internal(&self) -> bool {
-        starts_with(&self.name, "sqlite_")
+        starts_like(&self.name, "sqlite_")
     }
 
     /// Whether it is the table of autoincrement counters.
@@ -96,9 +97,4 @@ impl Object {
             .strip_prefix(&*owner.name)
             .is_some_and(|rest| rest.starts_with(b"_"))
     }
-}
-
-fn starts_with(text: &[u8], start: &str) -> bool {
-    text.get(..start.len())
-        .is_some_and(|text| text.eq_ignore_ascii_case(start.as_bytes()))
 }

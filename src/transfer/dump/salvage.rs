@@ -16,9 +16,7 @@ type Take<'a> = dyn FnMut(&[Value<'_>]) -> Result<(), Failed> + 'a;
 
 /// Whether the engine met damage in what is otherwise a database.
 pub(crate) fn is_malformed(failed: &Failed) -> bool {
-    failed
-        .engine_code()
-        .is_some_and(|code| code & 0xff == ffi::SQLITE_CORRUPT)
+    failed.primary_code() == Some(ffi::SQLITE_CORRUPT)
 }
 
 /// Runs `work`. If the file is cut short or its schema is damaged, has the engine overlook that,
@@ -27,17 +25,10 @@ pub(crate) fn despite_damage<T>(database: &Database, work: impl FnOnce(Option<Fa
     let loaded = database
         .prepare("SELECT 1 FROM main.sqlite_schema")
         .map(drop);
-    let Some(damage) = loaded.err().filter(is_malformed) else {
-        return work(None);
-    };
-    database.with_switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
-        database.with_switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true, || {
-            let outcome = work(Some(damage));
-            // Forgets the part of the schema that did load, so that later statements see the damage.
-            let _ = database.execute("PRAGMA writable_schema=RESET");
-            outcome
-        })
-    })
+    match loaded.err().filter(is_malformed) {
+        None => work(None),
+        damage => database.overlooking_damage(|| work(damage)),
+    }
 }
 
 /// `table.select(columns)` met damage after `taken` rows. Gives `take` the others that can be read.

@@ -1,15 +1,14 @@
 //! What it takes to read a table's rows and to write them again.
 
+use crate::db::extend::quote_name_if_needed;
+use crate::db::inspect::{IndexColumn, TableShape};
 use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
-use crate::render::sql_name;
-use crate::sql::{quote_name, quote_text, sql};
+use crate::sql::{quote_name, sql};
 
 /// A name, in quotes only if it needs them.
 pub(crate) fn spelled(name: &[u8]) -> Vec<u8> {
-    let mut out = Vec::new();
-    sql_name(&mut out, name);
-    out
+    quote_name_if_needed(name).into_owned()
 }
 
 pub(crate) fn listed(items: &[Vec<u8>]) -> Vec<u8> {
@@ -30,6 +29,14 @@ pub(crate) struct KeyColumn {
 }
 
 impl KeyColumn {
+    fn of(column: &IndexColumn) -> Self {
+        Self {
+            name: spelled(&column.name),
+            collation: spelled(&column.collation),
+            descending: column.descending,
+        }
+    }
+
     /// The `ORDER BY` term that follows the index, in one direction or the other.
     pub fn order_term(&self, backwards: bool) -> Vec<u8> {
         let direction = if self.descending == backwards {
@@ -53,6 +60,18 @@ pub(crate) enum Rowid {
     Absent,
 }
 
+impl Rowid {
+    fn of(shape: &TableShape) -> Self {
+        match (shape.rowid_alias, &shape.clustered_key) {
+            (_, Some(_)) => Self::Absent,
+            (Some(alias), _) => Self::Column(spelled(&shape.columns[alias].name)),
+            (None, None) => shape
+                .first_reaching_rowid(["rowid", "_rowid_", "oid"])
+                .map_or(Self::Unreachable, Self::Hidden),
+        }
+    }
+}
+
 /// A table of the main schema. Every name is spelled for use in SQL.
 #[derive(Debug)]
 pub(crate) struct Table {
@@ -64,41 +83,19 @@ pub(crate) struct Table {
     pub key: Vec<KeyColumn>,
 }
 
-struct Declared {
-    name: Vec<u8>,
-    is_key: bool,
-    is_stored: bool,
-}
-
 impl Table {
     pub fn read(database: &Database, name: &[u8]) -> Result<Self, Failed> {
-        let declared = database.rows(pragma("table_xinfo", name), &[], |row| Declared {
-            name: row.value(1).bytes().to_vec(),
-            is_key: row.value(5) != Value::Integer(0),
-            is_stored: row.value(6) == Value::Integer(0),
-        })?;
-        if declared.is_empty() {
+        let shape = database.table_shape(name)?;
+        if shape.columns.is_empty() {
             // The pragma is silent about a table that cannot be used; a query names the cause.
             database.prepare(sql!("SELECT * FROM main.", quote_name(name)))?;
         }
-        // Only a table without a rowid is itself an index.
-        let mut key = index_columns(database, name)?;
-        let rowid = if key.is_empty() {
-            let indexes = unique_indexes(database, name)?;
-            if let Some(primary) = indexes.iter().find(|index| index.is_primary) {
-                key = index_columns(database, &primary.name)?;
-            }
-            rowid_of(&declared, key.is_empty())
-        } else {
-            Rowid::Absent
-        };
-        let stored = declared.iter().filter(|column| column.is_stored);
-        let columns = stored.map(|column| spelled(&column.name)).collect();
+        let columns = shape.plain_columns().map(|column| spelled(&column.name));
         Ok(Self {
             name: spelled(name),
-            columns,
-            rowid,
-            key,
+            columns: columns.collect(),
+            rowid: Rowid::of(&shape),
+            key: shape.key.iter().map(KeyColumn::of).collect(),
         })
     }
 
@@ -127,55 +124,4 @@ impl Table {
     pub fn insert_head(&self, columns: &[Vec<u8>]) -> Vec<u8> {
         sql!("INSERT INTO ", self.name, "(", listed(columns), ") VALUES")
     }
-}
-
-fn pragma(name: &str, argument: &[u8]) -> Vec<u8> {
-    sql!("PRAGMA main.", name, "(", quote_text(argument), ")")
-}
-
-fn rowid_of(declared: &[Declared], key_is_rowid: bool) -> Rowid {
-    if let Some(key) = declared.iter().find(|column| key_is_rowid && column.is_key) {
-        return Rowid::Column(spelled(&key.name));
-    }
-    let is_taken = |name: &str| {
-        declared
-            .iter()
-            .any(|column| column.name.eq_ignore_ascii_case(name.as_bytes()))
-    };
-    let free = ["rowid", "_rowid_", "oid"]
-        .into_iter()
-        .find(|name| !is_taken(name));
-    free.map_or(Rowid::Unreachable, Rowid::Hidden)
-}
-
-pub(crate) struct UniqueIndex {
-    pub name: Vec<u8>,
-    pub is_primary: bool,
-    pub is_partial: bool,
-}
-
-pub(crate) fn unique_indexes(
-    database: &Database,
-    table: &[u8],
-) -> Result<Vec<UniqueIndex>, Failed> {
-    let indexes = database.rows(pragma("index_list", table), &[], |row| {
-        (row.value(2) == Value::Integer(1)).then(|| UniqueIndex {
-            name: row.value(1).bytes().to_vec(),
-            is_primary: row.value(3).bytes() == b"pk",
-            is_partial: row.value(4) == Value::Integer(1),
-        })
-    })?;
-    Ok(indexes.into_iter().flatten().collect())
-}
-
-/// What an index is sorted by. An expression has the empty name.
-pub(crate) fn index_columns(database: &Database, index: &[u8]) -> Result<Vec<KeyColumn>, Failed> {
-    let columns = database.rows(pragma("index_xinfo", index), &[], |row| {
-        (row.value(5) == Value::Integer(1)).then(|| KeyColumn {
-            name: spelled(row.value(2).bytes()),
-            descending: row.value(3) == Value::Integer(1),
-            collation: spelled(row.value(4).bytes()),
-        })
-    })?;
-    Ok(columns.into_iter().flatten().collect())
 }

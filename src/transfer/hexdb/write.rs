@@ -5,6 +5,7 @@ use std::io::Write;
 use super::BYTES_PER_LINE;
 use crate::db::inspect::Image;
 use crate::error::Failed;
+use crate::extensions::hex_pair;
 use crate::guard::Guard;
 
 /// Writes `image`, whose pages are `page_size` bytes long, under the file name `name`.
@@ -39,9 +40,9 @@ pub(crate) fn write_hex(
 }
 
 fn spell(bytes: &[u8], text: &mut Vec<u8>) {
-    let digit = |value: u8| b"0123456789abcdef"[usize::from(value)];
     for &byte in bytes {
-        text.extend_from_slice(&[b' ', digit(byte >> 4), digit(byte & 15)]);
+        let [high, low] = hex_pair(byte);
+        text.extend_from_slice(&[b' ', high, low]);
     }
     text.extend_from_slice(b"   ");
     // The format hides quotes, braces and backslashes, so that it can stand inside a script.

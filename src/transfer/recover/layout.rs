@@ -4,9 +4,9 @@ use super::page::{Page, u16_at, u32_at};
 use super::record::Encoding;
 use crate::db::inspect::Image;
 use crate::error::Failed;
+use crate::files::DATABASE_HEADER;
 use crate::guard::Guard;
 
-const MAGIC: &[u8] = b"SQLite format 3\0";
 const LARGEST_PAGE: usize = 65_536;
 const SMALLEST_USABLE: usize = 480;
 
@@ -29,7 +29,7 @@ impl Header {
         let mut bytes = [0; 100];
         image.read_at(0, &mut bytes)?;
         let has_fixed_fractions = bytes[21..24] == [64, 32, 32];
-        if !bytes.starts_with(MAGIC) && !has_fixed_fractions {
+        if !bytes.starts_with(DATABASE_HEADER) && !has_fixed_fractions {
             bytes.fill(0);
         }
         Ok(Self(bytes))

@@ -9,6 +9,7 @@ use rusqlite::ffi::{self, sqlite3_vfs as Vfs};
 use super::files::TracedFile;
 use super::{names, print};
 use crate::db::inspect::lossy;
+use crate::db::vfs::call_vfs;
 
 const NAME: &CStr = c"trace";
 
@@ -45,10 +46,9 @@ pub(crate) fn trace_vfs() {
 
 /// Calls a method of the file system underneath.
 macro_rules! pass_on {
-    ($method:ident($($argument:expr),*)) => {{
-        let base = BASE.load(Relaxed);
-        (*base).$method.map_or(ffi::SQLITE_ERROR, |method| method(base, $($argument),*))
-    }};
+    ($method:ident($($argument:expr),*)) => {
+        call_vfs!(BASE.load(Relaxed), $method $(, $argument)*)
+    };
 }
 
 unsafe extern "C" fn open(
