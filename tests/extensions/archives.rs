@@ -129,3 +129,14 @@ fn a_member_without_its_contents_is_not_written_as_an_empty_file() {
         .fails_with("uncompress");
     assert!(!folder.has("a"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_failure_removes_no_link_that_was_there_before() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink("nowhere/site.zip", folder.join("site.zip")).unwrap();
+    for command in [".archive -tf site.zip", ".archive -cf site.zip missing"] {
+        assert_eq!(folder.run(&[":memory:", command]).status, Some(1));
+        assert!(folder.has("site.zip"), "{command}");
+    }
+}

@@ -12,7 +12,7 @@ use crate::db::extend::{Container, append_vfs};
 use crate::db::{Access, Database, Open, Statement, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::extensions::{self, ZIP_TABLE};
-use crate::files;
+use crate::files::{self, tree};
 use crate::guard::{Effects, Guard, Subject};
 use crate::sql::sql;
 
@@ -94,38 +94,9 @@ pub(crate) fn run_on_file(
         .as_ref()
         .and_then(|path| files::metadata(guard, path).ok())
         .map(|found| found.len());
-    let container = match size {
-        _ if file.appended => Some(Container::Appended),
-        None | Some(0) if file.name.to_ascii_lowercase().ends_with(b".zip") => Some(Container::Zip),
-        _ => None,
-    };
-    let (name, access) = match operation {
-        _ if !operation.writes() => (file.name, Access::ReadOnly),
-        Operation::Remove => (file.name, Access::Existing),
-        _ if options.dry_run && size.is_none() && container != Some(Container::Zip) => {
-            (&b":memory:"[..], Access::Create)
-        }
-        _ => (file.name, Access::Create),
-    };
-    let database = extensions::open(
-        guard,
-        Open {
-            name,
-            access,
-            ..Open::default()
-        },
-        container,
-        Database::open_aside,
-        std::io::sink(),
-    )
-    .map_err(|failed| {
-        let message = sql!(
-            "cannot open file: ",
-            file.name,
-            " (unable to open database file)"
-        );
-        worded(failed, message)
-    })?;
+    // A link that leads nowhere has no size, and yet is not ours to remove.
+    let new_file = path.filter(|path| operation.stores() && tree::status(guard, path).is_err());
+    let database = open(guard, file, size, operation, options.dry_run)?;
     if options.dry_run && !extensions::shows_zip(&database).unwrap_or(false) {
         let vfs = if file.appended {
             format!(" using '{}'", append_vfs())
@@ -136,11 +107,43 @@ pub(crate) fn run_on_file(
     }
     let outcome = perform(&database, operation, options, out);
     drop(database);
-    if let (Err(_), None, Some(path)) = (&outcome, size, &path) {
+    if let (Err(_), Some(path)) = (&outcome, &new_file) {
         // The failure to report is the first one, and there may be no file at all.
         let _ = files::remove(guard, path);
     }
     outcome
+}
+
+/// `size` is that of the file, if there is one.
+fn open(
+    guard: &Arc<Guard>,
+    file: ArchiveFile,
+    size: Option<u64>,
+    operation: Operation,
+    dry_run: bool,
+) -> Result<Database, Failed> {
+    let container = match size {
+        _ if file.appended => Some(Container::Appended),
+        None | Some(0) if file.name.to_ascii_lowercase().ends_with(b".zip") => Some(Container::Zip),
+        _ => None,
+    };
+    let open = match operation {
+        _ if !operation.writes() => Open::named(file.name, Access::ReadOnly),
+        Operation::Remove => Open::named(file.name, Access::Existing),
+        _ if dry_run && size.is_none() && container != Some(Container::Zip) => Open::in_memory(),
+        _ => Open::named(file.name, Access::Create),
+    };
+    let opened = extensions::open(
+        guard,
+        open,
+        container,
+        Database::open_aside,
+        std::io::sink(),
+    );
+    opened.map_err(|failed| {
+        let cause = " (unable to open database file)";
+        worded(failed, sql!("cannot open file: ", file.name, cause))
+    })
 }
 
 fn perform(
