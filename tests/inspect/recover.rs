@@ -287,3 +287,23 @@ fn random_damage_always_gives_a_script_that_loads() {
         assert_eq!(patient.recovered("", "pragma integrity_check"), "ok");
     }
 }
+
+#[test]
+fn the_schema_counts_against_the_memory_budget() {
+    let padding = "x".repeat(50_000);
+    let columns: Vec<_> = (0..1000).map(|number| format!("c{number}")).collect();
+    for body in [format!("a /*{padding}*/"), columns.join(",")] {
+        let folder = Folder::new();
+        let tables = (0..40).map(|number| format!("create table t{number}({body});"));
+        folder
+            .script(
+                &["a.db"],
+                format!("begin; {} commit;", tables.collect::<String>()),
+            )
+            .ok();
+        let within = |budget, command| folder.run(&["-max-memory", budget, "a.db", command]);
+        within("7M", "select * from t0").ok();
+        within("7M", ".recover").fails_with("memory budget");
+        within("40M", ".recover").ok();
+    }
+}

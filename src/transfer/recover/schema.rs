@@ -6,9 +6,13 @@ use super::record::{Encoding, fields};
 use crate::db::Value;
 use crate::db::inspect::{Sketch, Storage, TableShape};
 use crate::error::Failed;
+use crate::guard::Reservation;
 use crate::sql::{Token, quote_name, sql, tokens, unquote};
 
 const SCHEMA_FIELDS: usize = 5;
+
+/// What a shape takes for a column with a short name.
+const BYTES_PER_COLUMN: usize = 160;
 
 /// The kinds of object, in the order in which they are created.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +42,7 @@ pub(super) struct Object {
     pub(super) sql: Vec<u8>,
     pub(super) root: u32,
     pub(super) shape: Option<TableShape>,
+    _shape_memory: Option<Reservation>,
 }
 
 impl Object {
@@ -51,18 +56,25 @@ impl Object {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Schema {
     pub(super) entries: Vec<Entry>,
     /// The encoding in which the entries were written.
     pub(super) encoding: Option<Encoding>,
     /// Whether the schema's own b-tree showed damage.
     pub(super) damaged: bool,
+    bytes: usize,
+    memory: Reservation,
 }
 
 impl Schema {
     pub(super) fn read(reader: &mut Reader) -> Result<Self, Failed> {
-        let mut schema = Self::default();
+        let mut schema = Self {
+            entries: Vec::new(),
+            encoding: None,
+            damaged: false,
+            bytes: 0,
+            memory: reader.guard.empty_reservation(),
+        };
         let mut walk = Walk::new(1, Family::Table);
         while let Some(node) = reader.next(&mut walk)? {
             schema.add(reader, &node, &node.page.cells)?;
@@ -104,6 +116,8 @@ impl Schema {
             let payload = reader.payload(&node.bytes, cell)?;
             if let Some((entry, encoding)) = Entry::parse(&fields(&payload)) {
                 self.encoding.get_or_insert(encoding);
+                self.bytes += entry.footprint();
+                self.memory.resize(self.bytes)?;
                 self.entries.push(entry);
             }
         }
@@ -135,6 +149,12 @@ impl Schema {
 }
 
 impl Entry {
+    /// The memory that it takes, together with the object that is made from it.
+    fn footprint(&self) -> usize {
+        let text = self.name.len() + self.sql.as_ref().map_or(0, Vec::len);
+        2 * (size_of::<Self>() + size_of::<Object>() + text)
+    }
+
     fn parse(fields: &[Value]) -> Option<(Self, Encoding)> {
         let [Value::Text(kind), Value::Text(name), _, root, sql] = fields else {
             return None;
@@ -191,6 +211,7 @@ fn classify(sql: &[u8], root: u32) -> Option<Object> {
         sql: sql.to_vec(),
         root,
         shape: None,
+        _shape_memory: None,
     })
 }
 
@@ -208,7 +229,11 @@ fn create(sketch: &Sketch, object: &mut Object) -> Result<(), Failed> {
     }
     sketch.define(&object.sql)?;
     if object.kind <= Kind::Table {
-        object.shape = Some(sketch.database().table_shape(&object.name)?);
+        let database = sketch.database();
+        let shape = database.table_shape(&object.name)?;
+        let bytes = shape.columns.len() * BYTES_PER_COLUMN;
+        object._shape_memory = Some(database.guard().reserve(bytes)?);
+        object.shape = Some(shape);
     }
     Ok(())
 }
