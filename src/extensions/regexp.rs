@@ -33,7 +33,9 @@ enum Case {
 
 impl Case {
     fn apply(self, text: &[u8]) -> Cow<'_, str> {
-        let mut text = String::from_utf8_lossy(text);
+        // The strict check is several times faster than the lossy one.
+        let mut text =
+            str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::from);
         if matches!(self, Self::Folded) {
             text.to_mut().make_ascii_lowercase();
         }
