@@ -1,8 +1,6 @@
-//! JSON, workbooks, and compressed files.
+//! JSON, compressed files, and damaged ones.
 
 use std::io::Write;
-
-use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 
 use crate::common::Folder;
 use crate::{load, long_file, show};
@@ -104,35 +102,6 @@ fn broken_json_is_named_by_line() {
 }
 
 #[test]
-fn a_workbook_gives_its_table() {
-    let mut book = Workbook::new();
-    book.add_worksheet()
-        .set_name("Read me")
-        .unwrap()
-        .write(0, 0, "About this file")
-        .unwrap();
-    let sheet = book.add_worksheet().set_name("Data").unwrap();
-    sheet
-        .write(0, 1, "Sales")
-        .unwrap()
-        .write_row(2, 1, ["code", "day", "n"])
-        .unwrap();
-    let day = ExcelDateTime::from_ymd(2024, 1, 31).unwrap();
-    for (row, code, n) in [(3, "007", 1.5), (4, "12", 2.0)] {
-        sheet.write(row, 1, code).unwrap().write(row, 3, n).unwrap();
-        sheet
-            .write_with_format(row, 2, &day, &Format::new().set_num_format("dd/mm/yyyy"))
-            .unwrap();
-    }
-    let bytes = book.save_to_buffer().unwrap();
-    let table = "'code','day','n'\n'007','2024-01-31',1.5\n'12','2024-01-31',2.0\n";
-    load("in.xlsx", &bytes, "").gives(table, &["sheet \"Data\" and not \"Read me\"", "\"Sales\""]);
-    load("in.xlsx", &bytes, "--sheet 2 --skip 2").gives(table, &[]);
-    load("in.xlsx", &bytes, "--sheet nope").fails_with("it has \"Read me\", \"Data\"");
-    load("in.xlsx", &bytes[..bytes.len() / 2], "").fails_with("cannot be read as an xlsx workbook");
-}
-
-#[test]
 fn compressed_files_need_no_option() {
     let folder = Folder::new();
     let packed = gzip(b"a\n1\n");
@@ -148,21 +117,6 @@ fn compressed_files_need_no_option() {
         show(&folder, import).gives("'a'\n1\n", &[]);
     }
     show(&folder, ".import cut.gz t").fails_with("cannot read \"cut.gz\"");
-}
-
-#[test]
-fn a_parquet_schema_that_nests_without_end_is_refused() {
-    // Version 1, then 5000 required groups called "g" with one child each.
-    let groups = b"\x35\x00\x18\x01g\x15\x02\x00".repeat(5000);
-    let footer = [&b"\x15\x02\x19\xfc\x88\x27"[..], &groups, b"\x00"].concat();
-    let file = [
-        &b"PAR1"[..],
-        &footer,
-        &(footer.len() as u32).to_le_bytes(),
-        b"PAR1",
-    ]
-    .concat();
-    load("in.parquet", file, "").fails_with("nest more than 100 deep");
 }
 
 #[test]

@@ -150,6 +150,74 @@ fn headers_are_told_from_data() {
 }
 
 #[test]
+fn a_header_of_text_over_text_is_named_if_it_could_be_data() {
+    for (text, is_doubtful) in [
+        ("Ada,London\nBo,Oslo\nCy,Rome\n", true),
+        ("ada,ada@example.com\nbo,bo.b@example.org\n", true),
+        ("AB-102,bolt\nCD-77,nut\n", true),
+        ("bolt,steel\nnut,brass\npin,steel\n", true),
+        ("Name,City\nBo,Oslo\nCy,Rome\n", false),
+        ("Fruit,Colours\nLime,Green\nPlum,Blue\n", false),
+        ("who,whence\nBo,Oslo\nCy,Rome\n", false),
+        ("c1,c2\nv1,v2\nw1,w2\n", false),
+        ("name,kind\nname,text\nborn,date\n", false),
+    ] {
+        let notes = load("in.csv", text, "").err();
+        let expected = "in.csv:1: this row was taken as the header, though it is like the others";
+        assert_eq!(
+            (notes.starts_with(expected), notes.is_empty()),
+            (is_doubtful, !is_doubtful),
+            "{text}"
+        );
+        assert_eq!(load("in.csv", text, "--header").err(), "");
+    }
+    let into_a_table = [
+        ":memory:",
+        "create table t(ada, london)",
+        ".import --auto - t",
+    ];
+    let ran = Folder::new().script(&into_a_table, "Ada,London\nBo,Oslo\nCy,Rome\n");
+    ran.gives("", &[]);
+}
+
+#[test]
+fn a_second_header_is_named() {
+    for (second, rest) in [
+        ("Who,Q1,Q4", "a,1,2\nb,3,4\nc,5,6"),
+        ("Who,2023,2024", "a,1,2\nb,3,4\nc,5,6"),
+        ("Name,City,Company", "Ada,Rome,X\nBo,Oslo,Y"),
+    ] {
+        let text = format!("Person,Home,Work\n{second}\n{rest}\n");
+        let notes = load("in.csv", &text, "").err();
+        assert!(
+            notes.starts_with("in.csv:2: ") && notes.contains("a second header"),
+            "{notes}"
+        );
+        assert!(!load("in.csv", &text, "--skip 1").err().contains("second"));
+    }
+    assert_eq!(
+        load("in.csv", "k,v,w\na,1850,2048\nb,3,4\nc,5,6\n", "").err(),
+        ""
+    );
+}
+
+#[test]
+fn day_numbers_are_named_unless_they_seem_to_be_something_else() {
+    for (name, values, is_named) in [
+        ("hired", "30001", true),
+        ("x", "45322\n45401\n44987", true),
+        ("salary", "45322\n45401\n44987", false),
+        ("x", "45000\n42500\n48000", false),
+        ("x", "45322\n45401\n21987", false),
+    ] {
+        let notes = load("in.csv", format!("{name}\n{values}\n"), "").err();
+        assert_eq!(notes.contains("day numbers"), is_named, "{name} {values}");
+    }
+    load("in.csv", "day\n2024-01-31\n2024-31-01\n", "--type day=date")
+        .fails_with("in.csv:3: column \"day\": \"2024-31-01\" is not a date");
+}
+
+#[test]
 fn cells_get_types_without_losing_anything() {
     let text = "zip,n,ok,big\n007,n/a,TRUE,12345678901234567890\n120,5,false,\n";
     let typed = "'zip','n','ok','big'\n'007',NULL,1,'12345678901234567890'\n'120',5,0,NULL\n";
@@ -223,6 +291,7 @@ fn files_without_a_table_are_refused() {
     load("in.csv", "", "").fails_with("in.csv: empty file");
     load("in.csv", "\n \n", "").fails_with("in.csv: empty file");
     load("in.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "").fails_with("save it as .xlsx");
+    load("in", "BZh11AY&SY", "").fails_with("bzip2 -dc");
     load("in.csv", "<!DOCTYPE html><p>Sign in", "").fails_with("HTML");
     load("in.csv", CLEAN, "--type nope=text")
         .fails_with("the columns are \"id\", \"name\", \"price\"");

@@ -7,9 +7,11 @@ mod export;
 mod formats;
 mod guards;
 mod guessing;
+mod parquet;
 mod plain;
 mod summary;
 mod tables;
+mod workbooks;
 
 use common::{Folder, Ran};
 

@@ -6,13 +6,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::serve::problem::Problem;
-use crate::transfer::import::{AutoOptions, ColumnType, Dates, DayOrder, DecimalMark};
+use crate::transfer::import::{AutoOptions, Choice};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct ImportOptions {
+    /// "csv", "tsv", "json", "jsonl", "xlsx" or "parquet".
+    format: Option<String>,
     /// The character between columns.
     colsep: Option<char>,
+    /// The character around fields, or "none".
+    quote: Option<String>,
+    /// The character that escapes a quote inside a quoted field.
+    qesc: Option<char>,
     /// A label such as "windows-1251".
     encoding: Option<String>,
     /// The name or number of a workbook's sheet.
@@ -34,54 +40,34 @@ pub(super) struct ImportOptions {
     text: Option<bool>,
     /// Keep rows of units, totals and notes as data.
     keep_rows: Option<bool>,
+    /// Keep the spaces around names and values.
+    no_trim: Option<bool>,
     /// Give each field of a nested JSON object a column.
     flatten: Option<bool>,
     /// Leave out the columns that an existing table lacks.
     ignore_extra: Option<bool>,
 }
 
-const DATES: [(&str, Dates); 3] = [
-    ("dmy", Dates::Ordered(DayOrder::DayFirst)),
-    ("mdy", Dates::Ordered(DayOrder::MonthFirst)),
-    ("keep", Dates::Keep),
-];
-const DECIMAL_MARKS: [(&str, DecimalMark); 2] =
-    [("point", DecimalMark::Point), ("comma", DecimalMark::Comma)];
-const TYPES: [(&str, ColumnType); 4] = [
-    ("integer", ColumnType::Integer),
-    ("real", ColumnType::Real),
-    ("text", ColumnType::Text),
-    ("date", ColumnType::Date),
-];
-
 impl ImportOptions {
     pub fn resolve(self) -> Result<AutoOptions, Problem> {
-        let separator = self.colsep.map(|mark| {
-            let byte = u8::try_from(mark)
-                .ok()
-                .filter(|byte| byte.is_ascii() && !b"\r\n".contains(byte));
-            byte.ok_or_else(|| {
-                Problem::invalid("`colsep` must be an ASCII character within a line")
-            })
-        });
-        let dates = self.dates.map(|word| chosen("dates", &word, &DATES));
-        let decimal_mark = self
-            .decimal
-            .map(|word| chosen("decimal", &word, &DECIMAL_MARKS));
         let types = self.types.into_iter().flatten();
-        let types = types.map(|(column, word)| Ok((column, chosen("type", &word, &TYPES)?)));
+        let types = types.map(|(column, word)| Ok((column, chosen("type", &word)?)));
         Ok(AutoOptions {
-            column_separator: separator.transpose()?,
+            format: optional("format", self.format)?,
+            column_separator: mark("colsep", self.colsep)?,
+            quoting: optional("quote", self.quote)?.unwrap_or_default(),
+            quoted_escape: mark("qesc", self.qesc)?,
             encoding: self.encoding,
             sheet: self.sheet,
             skip: self.skip,
             has_header: self.header,
-            dates: dates.transpose()?.unwrap_or_default(),
-            decimal_mark: decimal_mark.transpose()?,
+            dates: optional("dates", self.dates)?.unwrap_or_default(),
+            decimal_mark: optional("decimal", self.decimal)?,
             nulls: self.null.unwrap_or_default(),
             types: types.collect::<Result<_, Problem>>()?,
             all_text: self.text == Some(true),
             keep_rows: self.keep_rows == Some(true),
+            keep_spaces: self.no_trim == Some(true),
             flatten: self.flatten == Some(true),
             ignore_extra: self.ignore_extra == Some(true),
             ..AutoOptions::default()
@@ -89,12 +75,24 @@ impl ImportOptions {
     }
 }
 
-fn chosen<T: Copy>(option: &str, word: &str, choices: &[(&str, T)]) -> Result<T, Problem> {
-    let found = choices
-        .iter()
-        .find(|choice| word.eq_ignore_ascii_case(choice.0));
-    found.map(|choice| choice.1).ok_or_else(|| {
-        let words: Vec<_> = choices.iter().map(|choice| choice.0).collect();
-        Problem::invalid(format!("`{option}` must be one of: {}", words.join(", ")))
+fn mark(option: &str, given: Option<char>) -> Result<Option<u8>, Problem> {
+    match given {
+        Some(mark) if !mark.is_ascii() || "\r\n".contains(mark) => Err(Problem::invalid(format!(
+            "`{option}` must be an ASCII character within a line"
+        ))),
+        _ => Ok(given.map(|mark| mark as u8)),
+    }
+}
+
+fn optional<T: Choice>(option: &str, word: Option<String>) -> Result<Option<T>, Problem> {
+    word.map(|word| chosen(option, &word)).transpose()
+}
+
+fn chosen<T: Choice>(option: &str, word: &str) -> Result<T, Problem> {
+    T::named(word).ok_or_else(|| {
+        Problem::invalid(format!(
+            "`{option}` must be one of: {}",
+            T::WORDS.join(", ")
+        ))
     })
 }

@@ -12,7 +12,7 @@ mod relay;
 mod tests;
 
 pub(crate) use auto::{
-    AutoOptions, ColumnType, Dates, DayOrder, FileFormat, Imported, Quoting, import_auto,
+    AutoOptions, Choice, ColumnType, Dates, DayOrder, FileFormat, Imported, Quoting, import_auto,
     is_data_file, table_name_for,
 };
 pub(crate) use contain::contain_panic;

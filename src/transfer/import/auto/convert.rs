@@ -3,11 +3,12 @@
 use std::mem;
 
 use super::Job;
+use super::cells::cell_text;
 use super::formats::Stop;
 use super::notes::{Excerpt, Notes};
 use super::plan::Plan;
 use super::rule::Kind;
-use super::sieve::{Doubt, Sieve, cell_text};
+use super::sieve::{Doubt, Sieve};
 use crate::db::load::{Cell, Remark, Row, Rows};
 use crate::error::Failed;
 use crate::transfer::import::relay::Deliver;

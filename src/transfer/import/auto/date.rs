@@ -57,6 +57,12 @@ pub(super) fn is_iso(text: &[u8]) -> bool {
     fits(date, b"0000-00-00") && is_clock && fraction.iter().all(u8::is_ascii_digit)
 }
 
+/// Whether the day that an ISO text begins with exists.
+pub(super) fn is_in_calendar(iso: &[u8]) -> bool {
+    let day = iso.get(..10).and_then(|day| str::from_utf8(day).ok());
+    day.is_some_and(|day| day.parse::<NaiveDate>().is_ok())
+}
+
 /// Reads a date with an optional time. `order` settles the forms that begin with two small numbers.
 pub(super) fn parse(text: &str, order: DayOrder) -> Option<Date> {
     if !(6..=48).contains(&text.len()) {

@@ -3,18 +3,25 @@
 //! The first rows give a plan, and loading starts at once. A later row that the plan did not foresee
 //! rolls the load back; the whole file is then surveyed, and loaded by a plan that fits every row.
 
+mod body;
+mod cells;
 mod choose;
 mod content;
 mod convert;
 mod date;
+mod encoding;
 mod formats;
+mod header;
+mod labels;
 mod layout;
+mod matching;
 mod notes;
 mod options;
 mod plan;
 mod profile;
 mod rejects;
 mod rule;
+mod sample;
 mod sieve;
 mod survey;
 
@@ -22,8 +29,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 pub(crate) use date::DayOrder;
-
-pub(crate) use options::{AutoOptions, ColumnType, Dates, FileFormat, Quoting};
+pub(crate) use options::{AutoOptions, Choice, ColumnType, Dates, FileFormat, Quoting};
 
 use super::input::Input;
 use super::relay::relay;
@@ -36,7 +42,7 @@ use content::Content;
 use formats::Source;
 use layout::Layout;
 use notes::Notes;
-use plan::Plan;
+use plan::{Plan, PlannedColumn};
 use rejects::Rejects;
 use survey::Extent;
 
@@ -47,7 +53,6 @@ const PREVIEW_ROWS: usize = 10;
 #[derive(Debug, Default)]
 pub(crate) struct Imported {
     pub(crate) rows: u64,
-
     /// The statement that makes the table, unless it was there already.
     pub(crate) create_statement: Option<Vec<u8>>,
     pub(crate) columns: Vec<Column>,
@@ -93,25 +98,9 @@ pub(crate) fn import_auto(
     rejects: Option<Replacement>,
 ) -> Result<Imported, Failed> {
     let mut notes = Notes::about(&input.name);
-    let (content, format) = formats::identify(
-        Content::unpack(database.guard(), input)?,
-        options,
-        &mut notes,
-    )?;
-    let source = formats::open(&content, format, options, &mut notes)?;
-    let layout = if format.is_grid() {
-        layout::find(&*source, options, &mut notes)?
-    } else {
-        Layout::default()
-    };
-    let job = Job {
-        content: &content,
-        format,
-        source,
-        layout,
-        options,
-        notes,
-    };
+    let content = Content::unpack(database.guard(), input)?;
+    let (content, format) = formats::identify(content, options, &mut notes)?;
+    let job = Job::open(&content, format, options, notes)?;
     let existing = target
         .exists(database)
         .then(|| target.columns(database))
@@ -122,45 +111,31 @@ pub(crate) fn import_auto(
     } else {
         Extent::Glance
     };
+    let mut file = rejects.as_ref().map(Replacement::file);
     for extent in [first_extent, Extent::Whole] {
         let plan = Plan::make(&job, extent, existing.as_deref())?;
-        let create_statement = existing.is_none().then(|| plan.create_statement(target));
-        let column = |column: &plan::PlannedColumn| Column {
-            name: column.name.clone(),
-            declared_type: Some(column.rule.kind.sql_type().into()),
-        };
         let mut imported = Imported {
-            create_statement,
-            columns: plan.columns.iter().map(column).collect(),
+            create_statement: existing.is_none().then(|| plan.create_statement(target)),
+            columns: plan.columns.iter().map(PlannedColumn::column).collect(),
             ..Imported::default()
         };
         if options.dry_run {
             job.pass(
                 &plan,
                 None,
-                rejects.is_some().then_some(&mut io::sink()),
+                file.is_some().then_some(&mut io::sink()),
                 &mut imported,
             )?;
             return Ok(imported);
         }
         let transaction = Transaction::begin(database)?;
-        imported
-            .create_statement
-            .iter()
-            .try_for_each(|create| database.execute(create))?;
-        let names: Vec<Vec<u8>> = plan
-            .columns
-            .iter()
-            .map(|column| column.name.clone())
-            .collect();
+        if let Some(create) = &imported.create_statement {
+            database.execute(create)?;
+        }
+        let names: Vec<_> = plan.columns.iter().map(|one| one.name.clone()).collect();
         let inserter = Inserter::new(database, target, names.len(), Some(&names))?;
-        let mut file = rejects.as_ref().map(Replacement::file);
-        if job.pass(
-            &plan,
-            Some((database, inserter)),
-            file.as_mut().map(|file| file as &mut dyn Write),
-            &mut imported,
-        )? {
+        let file = file.as_mut().map(|file| file as &mut dyn Write);
+        if job.pass(&plan, Some((database, inserter)), file, &mut imported)? {
             rejects.map_or(Ok(()), Replacement::commit)?;
             transaction.commit()?;
             return Ok(imported);
@@ -169,7 +144,38 @@ pub(crate) fn import_auto(
     Err(job.notes.refusal("it changed while it was read"))
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn open(
+        content: &'a Content,
+        format: FileFormat,
+        options: &'a AutoOptions,
+        mut notes: Notes,
+    ) -> Result<Self, Failed> {
+        let source = formats::open(content, format, options, &mut notes)?;
+        let layout = if format.is_grid() {
+            layout::find(&*source, options, &mut notes)?
+        } else {
+            Layout::default()
+        };
+        Ok(Job {
+            content,
+            format,
+            source,
+            layout,
+            options,
+            notes,
+        })
+    }
+
+    /// The names that the file gives its fields; none if it has no header.
+    fn names(&self) -> Vec<String> {
+        if self.format.is_grid() {
+            self.layout.names.clone()
+        } else {
+            self.source.names()
+        }
+    }
+
     /// Converts every row, and inserts or previews it. Returns whether the plan held.
     fn pass(
         &self,
@@ -189,27 +195,14 @@ impl Job<'_> {
                 match &mut into {
                     Some((database, inserter)) => {
                         inserter.insert(rows, good, &mut |index, failed| {
-                            let is_rows_fault =
-                                !matches!(failed.kind(), FailureKind::Busy | FailureKind::ReadOnly);
-                            if !is_rows_fault {
-                                return Err(failed);
-                            } else if !database.in_transaction() {
-                                return Err(self.notes.refusal_at(
-                                    rows.rows[index].line,
-                                    format_args!("{failed}; the transaction was rolled back"),
-                                ));
-                            }
-                            rejects.add(rows, &rows.rows[index], failed)
+                            rejects.add_refused(database, rows, &rows.rows[index], failed)
                         })?
                     }
                     None => preview(rows, good, &mut imported.preview),
                 }
                 if let Some(remark) = remark {
-                    rejects.add(
-                        rows,
-                        &rows.rows[remark.row],
-                        Failed::new(FailureKind::Input, &*remark.text),
-                    )?;
+                    let cause = Failed::new(FailureKind::Input, &*remark.text);
+                    rejects.add(rows, &rows.rows[remark.row], cause)?;
                 }
             }
             Ok(())

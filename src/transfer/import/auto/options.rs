@@ -3,6 +3,14 @@
 use super::date::DayOrder;
 use crate::transfer::import::number::DecimalMark;
 
+/// An option's value that is given as a word.
+pub(crate) trait Choice: Sized {
+    /// The usual words, for a message.
+    const WORDS: &[&str];
+
+    fn named(word: &str) -> Option<Self>;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum FileFormat {
     /// CSV and its kin, with any separator.
@@ -61,6 +69,65 @@ pub(crate) enum Quoting {
     Guess,
     With(u8),
     Off,
+}
+
+impl Choice for FileFormat {
+    const WORDS: &[&str] = &["csv", "tsv", "json", "jsonl", "xlsx", "parquet"];
+
+    fn named(word: &str) -> Option<Self> {
+        FileFormat::named(word)
+    }
+}
+
+impl Choice for ColumnType {
+    const WORDS: &[&str] = &["integer", "real", "text", "date"];
+
+    fn named(word: &str) -> Option<Self> {
+        match &*word.to_ascii_lowercase() {
+            "integer" | "int" => Some(ColumnType::Integer),
+            "real" => Some(ColumnType::Real),
+            "text" => Some(ColumnType::Text),
+            "date" => Some(ColumnType::Date),
+            _ => None,
+        }
+    }
+}
+
+impl Choice for Dates {
+    const WORDS: &[&str] = &["dmy", "mdy", "keep"];
+
+    fn named(word: &str) -> Option<Self> {
+        match &*word.to_ascii_lowercase() {
+            "dmy" => Some(Dates::Ordered(DayOrder::DayFirst)),
+            "mdy" => Some(Dates::Ordered(DayOrder::MonthFirst)),
+            "keep" => Some(Dates::Keep),
+            _ => None,
+        }
+    }
+}
+
+impl Choice for DecimalMark {
+    const WORDS: &[&str] = &["point", "comma"];
+
+    fn named(word: &str) -> Option<Self> {
+        match &*word.to_ascii_lowercase() {
+            "point" | "dot" | "." => Some(DecimalMark::Point),
+            "comma" | "," => Some(DecimalMark::Comma),
+            _ => None,
+        }
+    }
+}
+
+impl Choice for Quoting {
+    const WORDS: &[&str] = &["one ASCII character", "none"];
+
+    fn named(word: &str) -> Option<Self> {
+        match word.as_bytes() {
+            b"none" | b"" => Some(Quoting::Off),
+            &[quote] => Some(Quoting::With(quote)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,15 @@
 //! What becomes of bad rows: they stop the import, or are kept in a file.
 
 use std::io::{BufWriter, Write};
+use std::ops::Range;
 
 use super::Job;
+use super::cells::{cell_text, hex_text};
 use super::notes::Notes;
-use super::sieve::cell_text;
+use super::options::FileFormat;
 use crate::db::load::{Row, Rows};
-use crate::error::Failed;
+use crate::db::{Database, Value};
+use crate::error::{Failed, FailureKind};
 use crate::render::fit::counted;
 use crate::sql::write_quoted;
 
@@ -38,22 +41,57 @@ impl<'a> Rejects<'a> {
             );
             return Err(cause.reworded(message));
         }
-        let header = &self.job.layout.header_source;
-        if self.count == 0 && !header.is_empty() {
-            self.write(
-                self.job
-                    .content
-                    .bytes_at(header.start, header.end - header.start)?,
-            )?;
+        if self.count == 0 {
+            self.write_header()?;
         }
         self.count += 1;
         if self.count <= MOST_NAMED {
             self.notes.at(row.line, format_args!("rejected: {cause}"));
         }
-        match row.source.end - row.source.start {
-            0 => self.write(as_csv(rows, row)),
-            length => self.write(self.job.content.bytes_at(row.source.start, length)?),
+        if !row.source.is_empty() {
+            return self.copy(&row.source);
         }
+        let text = |&cell| match rows.value(cell) {
+            Value::Blob(blob) => hex_text(blob).into(),
+            _ => cell_text(rows, cell),
+        };
+        let mut texts: Vec<_> = rows.cells_of(row).iter().map(text).collect();
+        // A sheet leaves out the empty cells at a row's end, which CSV must have.
+        texts.resize(texts.len().max(self.job.layout.width), "".into());
+        self.write(as_csv(&texts))
+    }
+
+    /// A row that the engine would not take, unless that was no fault of the row's.
+    pub(super) fn add_refused(
+        &mut self,
+        database: &Database,
+        rows: &Rows,
+        row: &Row,
+        cause: Failed,
+    ) -> Result<(), Failed> {
+        if matches!(cause.kind(), FailureKind::Busy | FailureKind::ReadOnly) {
+            return Err(cause);
+        }
+        if !database.in_transaction() {
+            let text = format!("{cause}; the transaction was rolled back");
+            return Err(self.notes.refusal_at(row.line, text));
+        }
+        self.add(rows, row, cause)
+    }
+
+    fn write_header(&mut self) -> Result<(), Failed> {
+        let (job, names) = (self.job, self.job.names());
+        match job.format {
+            _ if names.is_empty() => Ok(()),
+            FileFormat::Csv | FileFormat::Tsv => self.copy(&job.layout.header_source),
+            FileFormat::Workbook | FileFormat::Parquet => self.write(as_csv(&names)),
+            FileFormat::Json | FileFormat::JsonLines => Ok(()),
+        }
+    }
+
+    fn copy(&mut self, source: &Range<u64>) -> Result<(), Failed> {
+        let length = source.end - source.start;
+        self.write(self.job.content.bytes_at(source.start, length)?)
     }
 
     fn write(&mut self, mut line: Vec<u8>) -> Result<(), Failed> {
@@ -88,19 +126,15 @@ fn unwritten(error: std::io::Error) -> Failed {
 }
 
 /// A row of a format that has no text of its own.
-fn as_csv(rows: &Rows, row: &Row) -> Vec<u8> {
-    let field = |&cell| {
-        let (text, mut field) = (cell_text(rows, cell), Vec::new());
+fn as_csv(texts: &[impl AsRef<str>]) -> Vec<u8> {
+    let mut line = Vec::new();
+    for (index, text) in texts.iter().map(AsRef::as_ref).enumerate() {
+        line.extend((index > 0).then_some(b','));
         if text.contains([',', '"', '\r', '\n']) {
-            write_quoted(&mut field, text.as_bytes(), b'"');
+            write_quoted(&mut line, text.as_bytes(), b'"');
         } else {
-            field.extend_from_slice(text.as_bytes());
+            line.extend_from_slice(text.as_bytes());
         }
-        field
-    };
-    rows.cells_of(row)
-        .iter()
-        .map(field)
-        .collect::<Vec<_>>()
-        .join(&b","[..])
+    }
+    line
 }

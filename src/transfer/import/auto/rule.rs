@@ -1,5 +1,6 @@
 //! How the cells of one column become values.
 
+use super::cells::cell_text;
 use super::date::{self, DayOrder};
 use super::profile::{is_missing_marker, truth_of};
 use crate::db::load::{Cell, Rows};
@@ -92,7 +93,10 @@ impl Rule {
                     _ => self.apply_slowly(cell, rows),
                 }
             }
-            (Kind::Date, Cell::Text(span)) if date::is_iso(&rows.bytes[span.range()]) => Some(cell),
+            (Kind::Date, Cell::Text(span)) if date::is_iso(&rows.bytes[span.range()]) => {
+                (self.basis != Basis::Demanded || date::is_in_calendar(&rows.bytes[span.range()]))
+                    .then_some(cell)
+            }
             (Kind::Date | Kind::Boolean, _) => self.apply_slowly(cell, rows),
             _ => None,
         }
@@ -111,7 +115,7 @@ impl Rule {
     }
 
     fn apply_slowly(&self, cell: Cell, rows: &mut Rows) -> Option<Cell> {
-        let text = super::sieve::cell_text(rows, cell);
+        let text = cell_text(rows, cell);
         if is_missing_marker(&text) {
             return self.takes_markers.then_some(Cell::Null);
         }

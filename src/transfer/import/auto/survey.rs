@@ -1,10 +1,11 @@
 //! Reads a file without loading it, to learn its columns and what stands at its foot.
 
 use super::Job;
+use super::cells::{cell_text, row_excerpt};
 use super::formats::Stop;
 use super::notes::Notes;
 use super::profile::{MARKS, Profile};
-use super::sieve::{Doubt, Sieve, Verdict, cell_text, row_excerpt};
+use super::sieve::{Doubt, Sieve, Verdict};
 use crate::db::Value;
 use crate::db::load::{Cell, Row, Rows};
 use crate::error::Failed;

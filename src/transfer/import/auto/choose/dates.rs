@@ -1,12 +1,15 @@
 //! Whether a column holds dates, and how they are written.
 
+use std::ops::RangeInclusive;
+
 use super::Chooser;
 use crate::error::Failed;
 use crate::transfer::import::auto::date::{self, DayOrder};
 use crate::transfer::import::auto::notes::Excerpt;
 use crate::transfer::import::auto::options::{Dates, FileFormat};
-use crate::transfer::import::auto::profile::Example;
+use crate::transfer::import::auto::profile::{Example, Numbers};
 use crate::transfer::import::auto::rule::{Basis, Kind, Rule};
+use crate::transfer::import::number::DecimalMark;
 
 impl Chooser<'_> {
     /// `Err` holds a value that could be read either way, and why.
@@ -65,13 +68,21 @@ impl Chooser<'_> {
             return None;
         }
         match (order, &dates.misfit) {
-            (_, Some(misfit)) => self.say(misfit, format_args!("stays as it is, since {} is not a date like the others", Excerpt(&misfit.text))),
+            (_, Some(misfit)) => {
+                let text = Excerpt(&misfit.text);
+                let note = format!("stays as it is, since {text} is not a date like the others");
+                self.say(misfit, note);
+            }
             (Err((example, cause)), _) => {
                 self.is_unsettled = true;
                 self.say(&example, format_args!("stays as it is, since {cause}"));
             }
-            (Ok(order), _) if dates.count == profile.values => return Some(self.date_rule(Basis::Spelling, order)),
-            _ => self.notes.say(format_args!("column {} holds both dates and numbers, and stays as it is (see --type COLUMN=date)", Excerpt(self.name))),
+            (Ok(order), _) if dates.count == profile.values => {
+                return Some(self.date_rule(Basis::Spelling, order));
+            }
+            _ => self.say_of_column(
+                " holds both dates and numbers, and stays as it is (see --type COLUMN=date)",
+            ),
         }
         None
     }
@@ -81,6 +92,16 @@ impl Chooser<'_> {
             .settle_order()
             .map_err(|(example, cause)| self.refusal(&example, cause))?;
         Ok(self.date_rule(Basis::Demanded, order))
+    }
+
+    pub(super) fn warn_of_serial_dates(&mut self) {
+        let numbers = self.profile.as_numbers(DecimalMark::Point);
+        let is_all_numbers = self.job.format.is_grid() && numbers.count == self.profile.values;
+        if is_all_numbers && may_be_day_numbers(&self.name.to_lowercase(), numbers) {
+            self.say_of_column(
+                " may hold a spreadsheet's day numbers (--type COLUMN=date makes dates of them)",
+            );
+        }
     }
 
     fn date_rule(&mut self, basis: Basis, order: DayOrder) -> Rule {
@@ -116,4 +137,26 @@ impl Chooser<'_> {
             ..Rule::new(Kind::Date, basis)
         }
     }
+}
+
+/// Salaries and postcodes lie in the same range. So unless the name suggests a date, it must suggest
+/// nothing else, and there must be several days, all recent, and not in round numbers.
+fn may_be_day_numbers(name: &str, numbers: &Numbers) -> bool {
+    const FROM_1955_TO_2064: RangeInclusive<f64> = 20_000.0..=60_000.0;
+    const FROM_2010_TO_2035: RangeInclusive<f64> = 40_179.0..=49_674.0;
+    const DATE_WORDS: &str =
+        "dat day time when _at _on due born birth dob start end since until month period";
+    const OTHER_WORDS: &str = "amount balance code cost count income key mile num pay plz pop port post \
+        price qty revenue salary sales sku total value wage zip";
+    let Some((least, most)) = numbers.range else {
+        return false;
+    };
+    let lie_in = |days: RangeInclusive<f64>| days.contains(&least) && days.contains(&most);
+    let has_any = |words: &str| words.split(' ').any(|word| name.contains(word));
+    if name.ends_with("ed") || has_any(DATE_WORDS) {
+        return lie_in(FROM_1955_TO_2064);
+    }
+    let names_another_thing = has_any(OTHER_WORDS) || name.ends_with("id");
+    let are_round = least % 50.0 == 0.0 && most % 50.0 == 0.0;
+    numbers.count > 2 && lie_in(FROM_2010_TO_2035) && !names_another_thing && !are_round
 }

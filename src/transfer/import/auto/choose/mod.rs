@@ -98,6 +98,12 @@ impl Chooser<'_> {
         );
     }
 
+    /// `text` follows the column's name directly.
+    fn say_of_column(&mut self, text: &str) {
+        let name = Excerpt(self.name);
+        self.notes.say(format_args!("column {name}{text}"));
+    }
+
     fn with_markers(&mut self, mut rule: Rule) -> Rule {
         if let Some(marker) = &self.profile.missing
             && matches!(
@@ -132,10 +138,7 @@ impl Chooser<'_> {
             );
         }
         if profile.truths == profile.values {
-            self.notes.say(format_args!(
-                "column {}: true and false became 1 and 0 (--type COLUMN=text keeps them)",
-                Excerpt(self.name)
-            ));
+            self.say_of_column(": true and false became 1 and 0 (--type COLUMN=text keeps them)");
             return Rule::new(Kind::Boolean, Basis::Spelling);
         }
         self.guessed_number()
@@ -146,7 +149,6 @@ impl Chooser<'_> {
     fn guess_from_types(&mut self) -> Rule {
         let profile = self.profile;
         let numbers = profile.as_numbers(DecimalMark::Point);
-        let column = Excerpt(self.name);
         let kind = match (profile.stored_numbers, profile.blobs) {
             _ if profile.values == 0 => Kind::Empty,
             (0, 0) if self.job.format == FileFormat::Parquet => Kind::Text,
@@ -155,7 +157,9 @@ impl Chooser<'_> {
                     && numbers.lossy.is_none()
                     && numbers.unit.is_empty() =>
             {
-                self.notes.say(format_args!("column {column} stays text: its numbers are in quotes (--type COLUMN=integer or real converts them)"));
+                self.say_of_column(
+" stays text: its numbers are in quotes (--type COLUMN=integer or real converts them)",
+);
                 Kind::Text
             }
             (0, 0) => {
@@ -165,7 +169,9 @@ impl Chooser<'_> {
             }
             (_, blobs) if blobs == profile.values => Kind::Blob,
             (stored, _) if stored < profile.values => {
-                self.notes.say(format_args!("column {column} holds both numbers and text, each kept as it is (--type chooses one)"));
+                self.say_of_column(
+                    " holds both numbers and text, each kept as it is (--type chooses one)",
+                );
                 Kind::Mixed
             }
             _ if !numbers.has_reals => Kind::Integer,

@@ -123,30 +123,6 @@ impl Chooser<'_> {
             ..Rule::new(kind, basis)
         }
     }
-
-    pub(super) fn warn_of_serial_dates(&mut self) {
-        const SINCE_1955: f64 = 20_000.0;
-        const UNTIL_2064: f64 = 60_000.0;
-        let (name, numbers) = (
-            self.name.to_lowercase(),
-            self.profile.as_numbers(DecimalMark::Point),
-        );
-        const WORDS: [&str; 16] = [
-            "dat", "day", "time", "when", "_at", "_on", "due", "born", "birth", "dob", "start",
-            "end", "since", "until", "month", "period",
-        ];
-        let names_a_date = name.ends_with("ed") || WORDS.iter().any(|word| name.contains(word));
-        if names_a_date
-            && self.job.format.is_grid()
-            && numbers.count == self.profile.values
-            && numbers
-                .range
-                .is_some_and(|(least, most)| least >= SINCE_1955 && most <= UNTIL_2064)
-        {
-            let column = Excerpt(self.name);
-            self.notes.say(format_args!("column {column} may hold a spreadsheet's day numbers (--type COLUMN=date makes dates of them)"));
-        }
-    }
 }
 
 /// A value that keeps a column of numbers from being numeric, and why.

@@ -2,10 +2,10 @@
 
 use std::io::Read;
 
-use super::Position;
-use super::json_text::line_length;
+use super::text::line_length;
 use crate::error::Failed;
 use crate::transfer::import::auto::content::Content;
+use crate::transfer::import::auto::formats::Position;
 use crate::transfer::import::delimited::ReadError;
 use crate::transfer::import::input::{max_row_bytes, read_failure};
 

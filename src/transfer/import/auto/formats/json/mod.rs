@@ -1,26 +1,22 @@
 //! JSON arrays, JSON Lines, and values that simply follow one another.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+mod columns;
+mod text;
+mod window;
+
 use std::sync::Mutex;
 
 use serde_json::value::RawValue;
 
-use super::json_text::{
-    line_length, members, parts, value_length, without_nonfinite, write_compact,
-};
-use super::json_window::Window;
+use self::columns::Columns;
+use self::text::{line_length, members, parts, value_length};
+use self::window::Window;
 use super::{Feed, MAX_COLUMNS, Position, Source, Stop, text_start, too_many_columns};
-use crate::db::load::{Cell, Rows, Span};
 use crate::error::Failed;
 use crate::os::lock;
 use crate::transfer::import::auto::content::Content;
 use crate::transfer::import::auto::notes::{Excerpt, Notes, refusal};
 use crate::transfer::import::auto::options::{AutoOptions, FileFormat};
-use crate::transfer::import::number;
-
-/// Objects nested deeper than this stay JSON text under `--flatten`.
-const MAX_FLATTENED_DEPTH: usize = 16;
 
 pub(super) fn seems_json(text: &[u8]) -> bool {
     match text
@@ -200,128 +196,4 @@ impl Source for Json<'_> {
             .map(|path| path.replace('\0', "_"))
             .collect()
     }
-}
-
-/// serde_json's words, with its position made one in the file.
-fn describe(error: &serde_json::Error, first_line: u64) -> String {
-    let text = error.to_string();
-    let cause = text
-        .rsplit_once(" at line ")
-        .map_or(&*text, |(cause, _)| cause);
-    match error.line() as u64 {
-        0 | 1 => format!("invalid JSON: {cause} at character {}", error.column()),
-        line => format!("invalid JSON: {cause} on line {}", first_line + line - 1),
-    }
-}
-
-/// The keys met so far, where a NUL joins those of a flattened path, and what else the text held.
-#[derive(Default)]
-struct Columns {
-    flatten: bool,
-    paths: Vec<String>,
-    indexes: HashMap<String, usize>,
-    first_comment_line: Option<u64>,
-    first_nonfinite_line: Option<u64>,
-}
-
-impl Columns {
-    fn push_text(&mut self, text: &[u8], line: u64, rows: &mut Rows) -> Result<(), String> {
-        let error = match serde_json::from_slice::<&RawValue>(text) {
-            Ok(record) => return self.push_record(record.get(), rows),
-            Err(error) => error,
-        };
-        let mended = without_nonfinite(text);
-        let record =
-            serde_json::from_slice::<&RawValue>(&mended).map_err(|_| describe(&error, line))?;
-        self.first_nonfinite_line.get_or_insert(line);
-        self.push_record(record.get(), rows)
-    }
-
-    fn push_record(&mut self, record: &str, rows: &mut Rows) -> Result<(), String> {
-        match record.as_bytes()[0] {
-            b'{' => self.push_object(record, "", 0, rows),
-            b'[' => parts(record)
-                .zip(1..)
-                .try_for_each(|(value, number)| self.push(&format!("column{number}"), value, rows)),
-            _ => self.push("value", record, rows),
-        }
-    }
-
-    fn push_object(
-        &mut self,
-        object: &str,
-        prefix: &str,
-        depth: usize,
-        rows: &mut Rows,
-    ) -> Result<(), String> {
-        for (key, value) in members(object) {
-            let key = unquote(key)?;
-            let path = if depth == 0 {
-                key
-            } else {
-                Cow::Owned(format!("{prefix}\0{key}"))
-            };
-            if self.flatten
-                && value.starts_with('{')
-                && depth < MAX_FLATTENED_DEPTH
-                && parts(value).next().is_some()
-            {
-                self.push_object(value, &path, depth + 1, rows)?;
-            } else {
-                self.push(&path, value, rows)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn push(&mut self, path: &str, value: &str, rows: &mut Rows) -> Result<(), String> {
-        let start = rows.open_row_start();
-        let next = rows.cells.len() - start;
-        // Records mostly keep their keys in one order.
-        let known = if self.paths.get(next).is_some_and(|known| known == path) {
-            Some(next)
-        } else {
-            self.indexes.get(path).copied()
-        };
-        let index = match known {
-            Some(index) => index,
-            None if self.paths.len() > MAX_COLUMNS => return Ok(()),
-            None => {
-                self.indexes.insert(path.to_owned(), self.paths.len());
-                self.paths.push(path.to_owned());
-                self.paths.len() - 1
-            }
-        };
-        rows.cells
-            .resize(rows.cells.len().max(start + index + 1), Cell::Null);
-        if rows.cells[start + index] != Cell::Null {
-            return Err(format!("the key {} occurs twice", Excerpt(path)));
-        }
-        rows.cells[start + index] = cell_of(value, rows)?;
-        Ok(())
-    }
-}
-
-fn unquote(string: &str) -> Result<Cow<'_, str>, String> {
-    if !string.contains('\\') {
-        return Ok(Cow::Borrowed(&string[1..string.len() - 1]));
-    }
-    serde_json::from_str::<String>(string)
-        .map(Cow::Owned)
-        .map_err(|error| describe(&error, 1))
-}
-
-fn cell_of(value: &str, rows: &mut Rows) -> Result<Cell, String> {
-    Ok(match value.as_bytes()[0] {
-        b'n' => Cell::Null,
-        b't' => Cell::Integer(1),
-        b'f' => Cell::Integer(0),
-        b'"' => rows.text(&unquote(value)?),
-        b'{' | b'[' => {
-            let start = rows.bytes.len();
-            write_compact(value.as_bytes(), &mut rows.bytes);
-            Cell::Text(Span::new(start..rows.bytes.len()))
-        }
-        _ => number::exact(value).unwrap_or_else(|| rows.text(value)),
-    })
 }

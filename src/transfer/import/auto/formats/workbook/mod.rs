@@ -1,19 +1,21 @@
 //! Excel workbooks.
 
+mod values;
+
 use std::io::{self, BufReader};
+use std::sync::{Mutex, OnceLock};
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
-use chrono::NaiveDate;
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader, XlsxError};
 
+use self::values::{cell_of, padded, padded_width};
 use super::{Feed, MAX_COLUMNS, Source, Stop, contained, too_many_columns, unreadable};
-use crate::db::load::{Cell, Rows};
+use crate::db::load::Cell;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Reservation;
+use crate::os::lock;
 use crate::transfer::import::auto::content::{Content, ContentReader, Expansion};
-use crate::transfer::import::auto::date::moment_text;
 use crate::transfer::import::auto::notes::{Excerpt, Notes, listing};
 use crate::transfer::import::auto::options::AutoOptions;
-use crate::transfer::import::number::MAX_EXACT_INTEGER;
 
 const KIND: &str = "an xlsx workbook";
 
@@ -25,7 +27,11 @@ type Book<'a> = Xlsx<BufReader<ContentReader<'a>>>;
 
 pub(super) struct Workbook<'a> {
     content: &'a Content,
-    book: std::sync::Mutex<Book<'a>>,
+    book: Mutex<Book<'a>>,
+    /// A reader gives a cell's formula or its style, but not both. So where some style shows leading
+    /// zeros, a second one goes along.
+    twin: Option<(Mutex<Book<'a>>, Reservation)>,
+    first_padded: OnceLock<(u64, String)>,
     sheet: String,
     skip: u64,
     /// For the strings and styles, which are held in memory.
@@ -39,9 +45,16 @@ impl<'a> Workbook<'a> {
         notes: &mut Notes,
     ) -> Result<Self, Failed> {
         contained(content, KIND, || {
-            let _memory = content.guard.reserve(check_parts(content)?)?;
-            let mut book = Book::new(BufReader::new(content.reader(0)))
-                .map_err(|error| unreadable(content, KIND, error))?;
+            let held_bytes = check_parts(content)?;
+            let open = || {
+                let memory = content.guard.reserve(held_bytes)?;
+                let book = Book::new(BufReader::new(content.reader(0)));
+                Ok::<_, Failed>((
+                    book.map_err(|error| unreadable(content, KIND, error))?,
+                    memory,
+                ))
+            };
+            let (mut book, _memory) = open()?;
             let sheet = match &options.sheet {
                 Some(wanted) => named_sheet(&book, wanted, content)?,
                 None => likeliest_sheet(&mut book, notes)?,
@@ -49,7 +62,12 @@ impl<'a> Workbook<'a> {
             if content.size < MOST_BYTES_FOR_MERGES {
                 note_merged_cells(&mut book, &sheet, notes);
             }
+            let pads = (book.worksheet_cells_reader(&sheet))
+                .is_ok_and(|cells| cells.styles().iter().any(|style| padded_width(style) > 0));
+            let twin = pads.then(open).transpose()?;
             Ok(Workbook {
+                twin: twin.map(|(book, memory)| (book.into(), memory)),
+                first_padded: OnceLock::new(),
                 content,
                 book: book.into(),
                 sheet,
@@ -61,11 +79,15 @@ impl<'a> Workbook<'a> {
 
     fn feed_cells(&self, feed: &mut Feed) -> Result<(), Stop> {
         let failed = |error| unreadable(self.content, KIND, error);
-        let mut book = crate::os::lock(&self.book);
+        let mut book = lock(&self.book);
         let mut cells = book.worksheet_cells_reader(&self.sheet).map_err(failed)?;
+        let mut twin = self.twin.as_ref().map(|(book, _)| lock(book));
+        let styled = (twin.as_mut()).map(|book| book.worksheet_cells_reader(&self.sheet));
+        let mut styled = styled.transpose().map_err(failed)?;
         let mut line = self.skip + 1;
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(failed)? {
             let (row, column) = (u64::from(cell.pos.0) + 1, cell.pos.1 as usize);
+            let width = styled.as_mut().map_or(Ok(0), next_width).map_err(failed)?;
             let is_uncalculated = cell.value == DataRef::Empty && cell.formula.is_some();
             if row <= self.skip || (cell.value == DataRef::Empty && !is_uncalculated) {
                 continue;
@@ -88,11 +110,21 @@ impl<'a> Workbook<'a> {
             feed.rows.cells[at] = if is_uncalculated {
                 feed.rows.text(UNCALCULATED)
             } else {
-                cell_of(&cell.value, &mut feed.rows)
+                let cell = cell_of(&cell.value, &mut feed.rows);
+                padded(cell, width).map_or(cell, |text| {
+                    self.first_padded.get_or_init(|| (row, text.clone()));
+                    feed.rows.text(&text)
+                })
             };
         }
         feed.end_row(line, 0..0)
     }
+}
+
+/// The [`padded_width`] of the next cell.
+fn next_width(cells: &mut XlsxCellReader<BufReader<ContentReader>>) -> Result<usize, XlsxError> {
+    let style = cells.next_cell_with_style_id()?.map(|(_, style)| style);
+    Ok((style.and_then(|style| cells.styles().get(style))).map_or(0, padded_width))
 }
 
 /// Stands for a formula that was saved without its result, so that it is reported like an error.
@@ -101,6 +133,14 @@ pub(in crate::transfer::import::auto) const UNCALCULATED: &str = "#UNCALCULATED!
 impl Source for Workbook<'_> {
     fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
         contained(self.content, KIND, || self.feed_cells(feed))
+    }
+
+    fn report(&self, notes: &mut Notes) {
+        if let Some((row, text)) = self.first_padded.get() {
+            let text = Excerpt(text);
+            let note = format!("numbers shown like {text} were read with their zeros (see --type)");
+            notes.at(*row, note);
+        }
     }
 }
 
@@ -213,52 +253,4 @@ fn holds_table(book: &mut Book, name: &str) -> Option<bool> {
         .filter(|row| row.len() > 1)
         .count();
     (!rows.is_empty()).then_some(wide_rows > 1 || rows.len() > 20)
-}
-
-fn cell_of(value: &DataRef, rows: &mut Rows) -> Cell {
-    match value {
-        DataRef::Empty => Cell::Null,
-        DataRef::Int(number) => Cell::Integer(*number),
-        DataRef::Float(number)
-            if number.fract() == 0.0 && number.abs() <= MAX_EXACT_INTEGER as f64 =>
-        {
-            Cell::Integer(*number as i64)
-        }
-        DataRef::Float(number) => Cell::Real(*number),
-        DataRef::SharedString(text) => rows.text(text),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            rows.text(text)
-        }
-        DataRef::Bool(truth) => rows.text(if *truth { "true" } else { "false" }),
-        DataRef::Error(error) => rows.text(&error.to_string()),
-        DataRef::DateTime(moment) => {
-            time_text(moment).map_or(Cell::Real(moment.as_f64()), |text| rows.text(&text))
-        }
-    }
-}
-
-fn time_text(moment: &ExcelDateTime) -> Option<String> {
-    let days = Some(moment.as_f64()).filter(|days| (0.0..2_958_466.0).contains(days))?;
-    if moment.is_duration() || days < 1.0 {
-        let millis = (days * 86_400_000.0).round() as u64;
-        let clock = format!(
-            "{:02}:{:02}:{:02}",
-            millis / 3_600_000,
-            millis / 60_000 % 60,
-            millis / 1000 % 60
-        );
-        return Some(if millis.is_multiple_of(1000) {
-            clock
-        } else {
-            format!("{clock}.{:03}", millis % 1000)
-        });
-    }
-    let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
-    let date = NaiveDate::from_ymd_opt(year.into(), month.into(), day.into())?;
-    Some(moment_text(date.and_hms_milli_opt(
-        hour.into(),
-        minute.into(),
-        second.into(),
-        milli.into(),
-    )?))
 }

@@ -1,0 +1,94 @@
+//! Reading Parquet as other programs write it.
+
+use std::sync::Arc;
+
+use parquet::basic::Compression;
+use parquet::data_type::{ByteArrayType, DataType, DoubleType, Int96, Int96Type};
+use parquet::file::properties::{WriterProperties, WriterVersion};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+
+use crate::common::Folder;
+use crate::load;
+
+/// A file with one column `v`: these values, then a NULL, in each of two row groups.
+fn file_of<T: DataType>(kind: &str, values: &[T::T], properties: WriterProperties) -> Vec<u8> {
+    let schema = parse_message_type(&format!("message m {{ optional {kind} v; }}")).unwrap();
+    let mut writer =
+        SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)).unwrap();
+    let levels = [vec![1; values.len()], vec![0]].concat();
+    for _ in 0..2 {
+        let mut group = writer.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column
+            .typed::<T>()
+            .write_batch(values, Some(&levels), None)
+            .unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+    }
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn every_codec_is_read_in_both_kinds_of_page() {
+    for codec in ["uncompressed", "snappy", "gzip(1)", "lz4_raw", "zstd(1)"] {
+        for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+            let properties = WriterProperties::builder()
+                .set_compression(codec.parse().unwrap())
+                .set_writer_version(version)
+                .set_dictionary_enabled(false);
+            let file = file_of::<DoubleType>("double", &[2.5; 50], properties.build());
+            let group = "2.5\n".repeat(50) + "NULL\n";
+            load("in.parquet", file, "").gives(&format!("'v'\n{group}{group}"), &[]);
+        }
+    }
+}
+
+#[test]
+fn an_int96_timestamp_keeps_all_its_digits() {
+    let (nanos, mut moment) = (3_600_123_456_789_u64, Int96::new());
+    moment.set_data(nanos as u32, (nanos >> 32) as u32, 2_460_341);
+    let file = file_of::<Int96Type>("int96", &[moment], WriterProperties::default());
+    let group = "'2024-01-31 01:00:00.123456789'\nNULL\n";
+    load("in.parquet", file, "").gives(&format!("'v'\n{group}{group}"), &[]);
+}
+
+#[test]
+fn nan_is_reported() {
+    let file = file_of::<DoubleType>("double", &[0.5, f64::NAN], WriterProperties::default());
+    let group = "0.5\nNULL\nNULL\n";
+    load("in.parquet", file, "").gives(
+        &format!("'v'\n{group}{group}"),
+        &["in.parquet:2: SQLite has no NaN"],
+    );
+}
+
+#[test]
+fn a_page_that_claims_more_than_the_footer_is_refused() {
+    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+    let mut file =
+        file_of::<ByteArrayType>("binary", &[vec![0; 3 << 20].into()], properties.build());
+    // The first page's header: its type, then its unpacked size, in four bytes.
+    assert!(file[6] == 0x15 && file[9] >= 0x80 && file[10] < 0x80);
+    file[10] = 0x7f;
+    let folder = Folder::new();
+    folder.write("in.parquet", file);
+    let ran = folder.run(&["-max-memory", "64M", ":memory:", ".import in.parquet"]);
+    ran.fails_with("memory budget");
+}
+
+#[test]
+fn a_parquet_schema_that_nests_without_end_is_refused() {
+    // Version 1, then 5000 required groups called "g" with one child each.
+    let groups = b"\x35\x00\x18\x01g\x15\x02\x00".repeat(5000);
+    let footer = [&b"\x15\x02\x19\xfc\x88\x27"[..], &groups, b"\x00"].concat();
+    let file = [
+        &b"PAR1"[..],
+        &footer,
+        &(footer.len() as u32).to_le_bytes(),
+        b"PAR1",
+    ]
+    .concat();
+    load("in.parquet", file, "").fails_with("nest more than 100 deep");
+}
