@@ -24,6 +24,10 @@ use crate::error::Failed;
 use crate::guard::Guard;
 use crate::os::lock;
 
+/// Begins what [`Ctx::commit_transaction`] ends. Below EXTRA the journal's removal is not synced, and
+/// a power failure just after a commit could undo it.
+pub(super) const BEGIN_WRITE: &str = "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE";
+
 /// What the program on the other end can do.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Client {

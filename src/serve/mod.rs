@@ -4,6 +4,7 @@
 //! [`service::Service`], which runs the tool on a thread with a [`ctx::Ctx`].
 
 mod a2a;
+mod call;
 mod cli;
 mod content;
 mod ctx;
@@ -46,6 +47,7 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     match matches.subcommand() {
         Some(("mcp", matches)) => serve_locally(matches)?,
         Some(("http", matches)) => {
+            crate::os::limit_heap_arenas();
             let server = http::serve(http::Options::from(matches)?, cli::settings(matches)?);
             block_on(Builder::new_multi_thread(), server)?;
         }

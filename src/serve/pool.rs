@@ -21,7 +21,7 @@ use crate::os::lock;
 use crate::{Context, OpenMode};
 
 /// How long a statement waits for another connection's lock.
-const LOCK_WAIT_MILLIS: i32 = 5000;
+pub(super) const LOCK_WAIT_MILLIS: i32 = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {

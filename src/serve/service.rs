@@ -4,23 +4,21 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use super::content::Content;
-use super::ctx::{Client, Ctx};
+use super::call::{Call, Reply};
+use super::ctx::Ctx;
 use super::keeping::Keeping;
 use super::pool::Pool;
 use super::problem::{Kind, Problem, Stop};
-use super::question::Answer;
-use super::secret::digest;
 use super::settings::Settings;
 use super::space::Space;
-use super::team::audit::{Audit, Entry, Outcome, Trace};
+use super::team::audit::{Audit, Outcome};
 use super::team::{Admitted, Team};
 use super::tools::{Access, FULL_RESULT, Tool};
 
@@ -35,73 +33,6 @@ const LONGEST_UNDO: Duration = Duration::from_secs(10);
 /// The engine's parser and the regular expressions recurse as deep as they do in the shell.
 pub(super) const OPERATION_STACK: usize = 8 << 20;
 pub(super) const CALLS_AT_ONCE: u32 = 8;
-
-/// A request to run one tool.
-#[derive(Clone)]
-pub(super) struct Call {
-    pub space: Space,
-    pub tool: &'static Tool,
-    pub arguments: Map<String, Value>,
-    pub answers: Vec<Answer>,
-    pub client: Client,
-    pub trace: Trace,
-}
-
-impl Call {
-    pub(super) fn new(
-        space: Space,
-        tool: &'static Tool,
-        mut arguments: Map<String, Value>,
-    ) -> Self {
-        // Some models write null for what they mean to leave out.
-        arguments.retain(|_, value| !value.is_null());
-        Self {
-            space,
-            tool,
-            arguments,
-            answers: Vec::new(),
-            client: Client::default(),
-            trace: Trace::default(),
-        }
-    }
-
-    /// The same for two calls only if they ask for the same thing.
-    pub(super) fn digest(&self) -> String {
-        let mut call = json!([self.tool.name, self.arguments]);
-        call.sort_all_objects();
-        digest(&call.to_string())
-    }
-
-    /// Takes `db` out of the arguments, unless it is refused.
-    fn choose_project(&mut self) -> Result<(), Problem> {
-        match self.arguments.get("db") {
-            None => {}
-            Some(Value::String(db)) if db.is_empty() => {}
-            Some(Value::String(db)) => self.space.choose(db)?,
-            Some(_) => return Err(Problem::invalid("`db` must be a string")),
-        }
-        self.arguments.shift_remove("db");
-        Ok(())
-    }
-
-    fn audit_entry(&self) -> Entry {
-        let text = |name: &str| self.arguments.get(name)?.as_str().map(str::to_owned);
-        Entry {
-            caller: self.space.caller.clone(),
-            database: text("db").unwrap_or_else(|| self.space.project.name.clone()),
-            operation: self.tool.name,
-            sql: text("sql").or_else(|| text("input")),
-            table: text("table"),
-            file: text("file").or_else(|| text("path")),
-            trace: self.trace.clone(),
-        }
-    }
-}
-
-pub(super) struct Reply {
-    pub result: Value,
-    pub attached: Vec<Content>,
-}
 
 pub(super) struct Service {
     pub settings: Settings,
@@ -239,7 +170,6 @@ impl Service {
             if stopped.elapsed() > LONGEST_STOP && !ctx.is_committing() {
                 return Err(why.into());
             }
-
             if let Ok(ended) = timeout(INTERRUPT_EVERY, &mut job).await {
                 break joined(ended);
             }

@@ -34,6 +34,14 @@ pub(super) struct Project {
     pub may_create: bool,
 }
 
+impl Project {
+    /// Whether a write would create it. Such a write is rehearsed first, so that a misspelt name or
+    /// a failure leaves no empty file behind.
+    pub(super) fn is_new(&self) -> bool {
+        self.may_create && self.path.as_ref().is_some_and(|path| !path.exists())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rights {
     /// The server changes no file, for anybody.

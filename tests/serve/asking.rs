@@ -200,3 +200,19 @@ async fn an_answer_is_good_once_and_for_that_call_alone() {
     let name = client.rows("SELECT name FROM items WHERE id = 1").await;
     assert_eq!(name, json!([["item 1!"]]));
 }
+
+#[tokio::test]
+async fn a_new_database_is_made_only_after_the_yes() {
+    for era in ERAS {
+        let folder = Folder::new();
+        let client = Client::in_era(era, &folder, "--write --root .").await;
+        let call = || json!({"sql": "CREATE TABLE t(a); DROP TABLE t", "db": "new.db"});
+        client.user.will(|| json!({"action": "decline"}));
+        client.error("execute", call()).await;
+        assert!(!folder.join("new.db").exists());
+        client.user.will(yes);
+        client.ok("execute", call()).await;
+        assert!(folder.join("new.db").exists());
+        assert_eq!(client.user.asked().len(), 2);
+    }
+}

@@ -53,6 +53,15 @@ async fn options_override_an_imports_guesses() {
         client.rows("SELECT * FROM sales").await,
         json!([["2024-02-01", "7", 1.5]])
     );
+    fs::write(folder.join("odd.txt"), "a,b\n\"x, y\n").unwrap();
+    let options = json!({"format": "csv", "quote": "none", "no_trim": true});
+    client
+        .ok("import", json!({"file": "odd.txt", "options": options}))
+        .await;
+    assert_eq!(
+        client.rows("SELECT * FROM odd").await,
+        json!([["\"x", " y"]])
+    );
 }
 
 #[tokio::test]
@@ -65,13 +74,13 @@ async fn an_import_is_all_or_none() {
         .await;
     assert_says(&error["message"], "UNIQUE");
     assert_eq!(folder.items(), ITEMS);
-    client
-        .error(
-            "import",
-            json!({"file": "missing.csv", "table": "t", "db": "new.db"}),
-        )
-        .await;
-    assert!(!folder.join("new.db").exists());
+    fs::write(folder.join("ragged.csv"), "a,b\n1,2\n3,4,5\n6,7\n").unwrap();
+    let into_new = |file| json!({"file": file, "table": "t", "db": "new.db"});
+    for file in ["missing.csv", "ragged.csv"] {
+        client.error("import", into_new(file)).await;
+        assert!(!folder.join("new.db").exists());
+    }
+    assert_eq!(client.ok("import", into_new("more.csv")).await["rows"], 2);
 }
 
 #[tokio::test]

@@ -258,3 +258,14 @@ fn what_cannot_be_audited_does_not_happen() {
     }
     assert_eq!(team.items(), ITEMS);
 }
+
+#[test]
+fn a_line_that_a_crash_cut_short_does_not_spoil_the_next() {
+    let mut team = Team::start("--audit audit.jsonl");
+    std::fs::write(team.folder.join("audit.jsonl"), "{\"time\":").unwrap();
+    team.restart();
+    team.call("writer", "status", json!({}));
+    let log = std::fs::read_to_string(team.folder.join("audit.jsonl")).unwrap();
+    let last: Value = serde_json::from_str(log.lines().last().unwrap()).unwrap();
+    assert_eq!(last["operation"], "status");
+}

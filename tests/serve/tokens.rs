@@ -1,7 +1,7 @@
 //! `litesh-serve token`, and the checks that `litesh-serve http` makes before it starts.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 
 use serde_json::{Value, json};
 
@@ -115,6 +115,8 @@ fn a_server_that_would_be_unsafe_does_not_start() {
         ("--listen 0 --tls-cert app.db --tls-key app.db", "app.db"),
         ("--listen 0 --audit data/acme/audit.jsonl", "tenant's root"),
         ("--listen 0 --tasks data/acme/tasks.db", "tenant's root"),
+        ("--listen 0 --audit callers.json", "the same file"),
+        ("--listen 0 --audit data/.tasks.db", "the same file"),
         ("--listen 0 --tasks app.db", "some other database"),
         ("--listen 0 --tasks newer.db", "version is 2"),
     ] {
@@ -129,4 +131,16 @@ fn a_server_that_would_be_unsafe_does_not_start() {
         "http --listen 0 --root data --callers missing.json",
         "missing.json",
     );
+}
+
+#[test]
+fn an_edit_leaves_the_file_to_its_owner() {
+    let folder = Folder::new();
+    let file = folder.join("callers.json");
+    token(&folder, "ann --tenant acme");
+    // Only root can give it away; anybody else stays its owner.
+    let _ = chown(&file, Some(4321), None);
+    let owner = file.metadata().unwrap().uid();
+    token(&folder, "bob --tenant acme");
+    assert_eq!(file.metadata().unwrap().uid(), owner);
 }

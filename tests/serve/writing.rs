@@ -188,3 +188,14 @@ async fn with_no_file_there_is_a_scratch_database() {
     assert_eq!(client.rows("SELECT * FROM t").await, json!([[5]]));
     assert_eq!(client.ok("status", json!({})).await["db"], ":memory:");
 }
+
+#[tokio::test]
+async fn a_commit_waits_for_the_journal_to_be_gone_from_the_disk() {
+    const EXTRA: i64 = 3;
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write").await;
+    let done = client
+        .ok("execute", json!({"sql": "PRAGMA synchronous"}))
+        .await;
+    assert_eq!(done["returned"]["rows"], json!([[EXTRA]]));
+}

@@ -4,8 +4,8 @@ use a2a_protocol_types::{Artifact, Part};
 use serde_json::Value;
 
 use super::card::TYPED_VALUES;
+use crate::serve::call::Reply;
 use crate::serve::content::Content;
-use crate::serve::service::Reply;
 use crate::serve::values::Typing;
 
 pub(super) fn artifact(reply: Reply, tool: &str, typing: Typing, url: &str) -> Artifact {

@@ -40,7 +40,7 @@ pub(super) fn card(url: &str, settings: &Settings) -> serde_json::Result<AgentCa
         "securityRequirements": [{"schemes": {"bearer": {"list": []}}}],
         "defaultInputModes": ["text/plain", "application/sql", "application/json"],
         "defaultOutputModes": ["application/json", "text/plain"],
-        "skills": TOOLS.map(|tool| skill(tool, settings)),
+        "skills": Value::from_iter(TOOLS.iter().map(|tool| skill(tool, settings))),
     }))
 }
 

@@ -26,7 +26,6 @@ pub(super) fn wanted(
     request: &RequestContext,
 ) -> Result<(&'static Tool, Map<String, Value>), Problem> {
     let (tool, mut arguments) = named_in(&request.message)?;
-    let takes_limit = tool.name == tools::QUERY.name;
     for metadata in [&request.message.metadata, &request.metadata]
         .into_iter()
         .flatten()
@@ -34,7 +33,10 @@ pub(super) fn wanted(
         let db = metadata.get("db").or(metadata.get("database"));
         for (name, value) in [
             ("db", db),
-            ("limit", metadata.get("limit").filter(|_| takes_limit)),
+            (
+                "limit",
+                metadata.get("limit").filter(|_| tool.takes("limit")),
+            ),
         ] {
             if let Some(value) = value {
                 arguments.entry(name).or_insert_with(|| value.clone());
@@ -64,7 +66,7 @@ fn named_in(message: &Message) -> Result<(&'static Tool, Map<String, Value>), Pr
         .collect();
     let texts =
         texts.ok_or_else(|| invalid("the message has parts that cannot be run together".into()))?;
-    Ok(tools::for_text(texts.join("\n")))
+    tools::for_text(texts.join("\n"))
 }
 
 /// Some clients turn every number into a double. A real that is whole can be sent tagged.

@@ -14,8 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_protocol_server::{
-    CallContext, CombinedDispatcher, DispatchConfig, RequestHandler, RequestHandlerBuilder,
-    ServerInterceptor, TenantResolver,
+    CallContext, CombinedDispatcher, DispatchConfig, HandlerLimits, RequestHandler,
+    RequestHandlerBuilder, ServerInterceptor, TenantResolver,
 };
 use a2a_protocol_types::{A2aError, A2aResult};
 use bytes::Bytes;
@@ -29,6 +29,8 @@ use super::team::callers::Member;
 
 pub(super) const CARD_PATH: &str = "/.well-known/agent-card.json";
 const JSON_RPC_PATH: &str = "/a2a";
+/// The library keeps a lock for each conversation, and drops the idle ones when it has this many.
+const MOST_LOCKS: usize = 512;
 
 type Promise<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
@@ -56,6 +58,7 @@ impl Agent {
             .with_tenant_resolver(Tokens(Arc::clone(team)))
             .require_resolved_tenant()
             .isolate_tasks_by_caller()
+            .with_handler_limits(HandlerLimits::default().with_max_context_locks(MOST_LOCKS))
             // The service has the time limit, and reports a call's end only once it is undone.
             .without_executor_timeout()
             // A question carries its request, in up to six bytes for each of the request's.

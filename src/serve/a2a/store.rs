@@ -112,43 +112,39 @@ impl View<'_> {
         Ok(run(self.database, sql, &values)?)
     }
 
-    /// The latest come first. A page token is the `updated.rowid` of the last task before the page.
-    fn page(&self, params: &ListTasksParams, mut room: usize) -> anyhow::Result<TaskListResponse> {
-        let state = params.status.map(|state| state.to_string());
-        let after = params
-            .status_timestamp_after
-            .as_deref()
-            .and_then(parse_iso8601_to_unix_millis);
-        let mut chosen = "FROM tasks WHERE owner = ? AND updated >= ?".to_owned();
-        let mut values = vec![
-            self.owner,
-            Value::Integer(after.unwrap_or(0).max(self.oldest)),
-        ];
-        for (column, wanted) in [("context", &params.context_id), ("state", &state)] {
+    /// The clause that picks the tasks which `params` asks for, and its values.
+    fn chosen<'a>(
+        &'a self,
+        params: &'a ListTasksParams,
+        state: Option<&'a str>,
+    ) -> (String, Vec<Value<'a>>) {
+        let after =
+            (params.status_timestamp_after.as_deref()).and_then(parse_iso8601_to_unix_millis);
+        let since = Value::Integer(after.unwrap_or(0).max(self.oldest));
+        let mut clause = "FROM tasks WHERE owner = ? AND updated >= ?".to_owned();
+        let mut values = vec![self.owner, since];
+        for (column, wanted) in [("context", params.context_id.as_deref()), ("state", state)] {
             if let Some(wanted) = wanted {
-                chosen += &format!(" AND {column} = ?");
+                clause += &format!(" AND {column} = ?");
                 values.push(Value::text(wanted));
             }
         }
-        let total = self
-            .database
-            .rows(format!("SELECT count(*) {chosen}"), &values, |row| {
-                row.value(0).integer()
-            })?;
+        (clause, values)
+    }
+
+    /// The latest come first. A page token is the `updated.rowid` of the last task before the page.
+    fn page(&self, params: &ListTasksParams, mut room: usize) -> anyhow::Result<TaskListResponse> {
+        let state = params.status.map(|state| state.to_string());
+        let (chosen, mut values) = self.chosen(params, state.as_deref());
+        let count = format!("SELECT count(*) {chosen}");
+        let total = (self.database).rows(count, &values, |row| row.value(0).integer())?;
         let mut page = TaskListResponse::new(Vec::new());
         page.page_size = params.page_size.unwrap_or(DEFAULT_PAGE);
         page.total_size = total.into_iter().flatten().sum::<i64>().try_into()?;
 
-        let history = if params.history_length == Some(0) {
-            "'null'"
-        } else {
-            "history"
-        };
-        let artifacts = if params.include_artifacts == Some(true) {
-            "artifacts"
-        } else {
-            "'null'"
-        };
+        let column_if = |is_wanted, name| if is_wanted { name } else { "'null'" };
+        let history = column_if(params.history_length != Some(0), "history");
+        let artifacts = column_if(params.include_artifacts == Some(true), "artifacts");
         let mut rows = self.database.prepare(format!(
             "SELECT id, context, status, metadata, {history}, {artifacts}, updated || '.' || rowid
              {chosen} AND (updated, rowid) < (?, ?) ORDER BY updated DESC, rowid DESC"

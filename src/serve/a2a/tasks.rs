@@ -1,16 +1,18 @@
 //! The file that keeps tasks and conversations. Every row belongs to one caller of one tenant.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use a2a_protocol_server::TenantContext;
 use a2a_protocol_types::{A2aError, A2aResult, Message, Part, TaskState, TaskStatus};
 use anyhow::{Context as _, ensure};
+use tokio::sync::Mutex;
 
 use crate::db::{Database, Open, Value};
 use crate::error::Failed;
-use crate::os::{bytes_of, lock};
+use crate::os::bytes_of;
+use crate::serve::pool::LOCK_WAIT_MILLIS;
 
 /// "LtsT", which tells this file from any other database.
 const APPLICATION_ID: i64 = 0x4c74_7354;
@@ -27,7 +29,6 @@ const TABLES: &str = "
         owner TEXT NOT NULL, context TEXT NOT NULL, db TEXT NOT NULL, updated INTEGER NOT NULL,
         PRIMARY KEY(owner, context));
     CREATE INDEX conversations_by_age ON conversations(updated);";
-const LOCK_WAIT_MILLIS: i32 = 5000;
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
 
 /// Milliseconds since 1970.
@@ -71,13 +72,14 @@ impl Tasks {
         &self,
         work: impl FnOnce(&View<'_>) -> anyhow::Result<T> + Send + 'static,
     ) -> A2aResult<T> {
-        let (database, owner) = (Arc::clone(&self.database), TenantContext::partition());
+        let owner = TenantContext::partition();
+        // Waiting here, and not on the thread, keeps a queue of callers from being one of threads.
+        let database = Arc::clone(&self.database).lock_owned().await;
         let oldest = now().saturating_sub(millis(self.lifetime));
         let done = tokio::task::spawn_blocking(move || {
-            let (database, owner) = (&*lock(&database), Value::text(&owner));
             work(&View {
-                database,
-                owner,
+                database: &database,
+                owner: Value::text(&owner),
                 oldest,
             })
         });

@@ -58,8 +58,21 @@ impl Options {
             most_calls: given(matches, "max-calls")?,
             rate: given(matches, "max-rate")?,
         };
+        options.check_audit_file()?;
         options.check_exposure(matches.get_flag("behind-proxy"))?;
         Ok(options)
+    }
+
+    /// Lines appended to either of the server's other files would ruin it.
+    fn check_audit_file(&self) -> anyhow::Result<()> {
+        let Some(audit) = &self.audit else {
+            return Ok(());
+        };
+        for (option, file) in [("callers", &self.callers), ("tasks", &self.tasks)] {
+            let is_same = resolve(audit)? == resolve(file)?;
+            ensure!(!is_same, "--audit and --{option} name the same file");
+        }
+        Ok(())
     }
 
     fn check_exposure(&self, behind_proxy: bool) -> anyhow::Result<()> {

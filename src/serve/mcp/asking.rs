@@ -13,10 +13,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Mcp, Request, replies};
+use crate::serve::call::Call;
 use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::question::{Answer, Manner, NeedsInput, Question};
 use crate::serve::secret::random_name;
-use crate::serve::service::Call;
 
 /// A client that answers without a person would otherwise be asked for ever.
 const MOST_ROUNDS: usize = 10;

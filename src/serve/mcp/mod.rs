@@ -21,9 +21,10 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 
+use super::call::{Call, Reply};
 use super::keeping::Keeping;
 use super::problem::Stop;
-use super::service::{Call, Event, Reply, Service};
+use super::service::{Event, Service};
 use super::space::Space;
 use super::team::Team;
 use super::team::audit::Trace;

@@ -7,9 +7,9 @@ use rmcp::model::{
 };
 
 use super::{Request, resources, speaks};
+use crate::serve::call::Reply;
 use crate::serve::content::Content;
 use crate::serve::problem::Problem;
-use crate::serve::service::Reply;
 use crate::serve::settings::Settings;
 use crate::serve::space::Space;
 use crate::serve::tools::{Access, Tool};

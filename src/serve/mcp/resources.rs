@@ -1,14 +1,15 @@
 //! The schema, and the full results of truncated queries, as resources.
 
+use percent_encoding::percent_decode_str;
 use rmcp::model::{
     ErrorData, ListResourceTemplatesResult, ListResourcesResult, ReadResourceResult, Resource,
     ResourceContents, ResourceTemplate,
 };
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::{Mcp, Request};
+use crate::serve::call::Call;
 use crate::serve::problem::{Kind, Problem};
-use crate::serve::service::Call;
 use crate::serve::space::Space;
 use crate::serve::tools::{Document, SCHEMA_SQL};
 
@@ -65,7 +66,8 @@ impl Mcp {
         let mut arguments = Map::new();
         if uri != SCHEMA {
             let db = uri.strip_prefix(SCHEMA)?.strip_prefix('/')?;
-            arguments.insert("db".into(), Value::String(percent_decoded(db)?));
+            let db = percent_decode_str(db).decode_utf8().ok()?;
+            arguments.insert("db".into(), db.into());
         }
         Some((Call::new(space, &SCHEMA_SQL, arguments), SQL))
     }
@@ -78,15 +80,4 @@ fn protocol_error(problem: Problem) -> ErrorData {
         Kind::Refused | Kind::InvalidArguments => ErrorData::invalid_params(message, data),
         _ => ErrorData::internal_error(message, data),
     }
-}
-
-fn percent_decoded(text: &str) -> Option<String> {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (digits, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(digits, 16).ok()?);
-        bytes.extend_from_slice(rest.as_bytes());
-    }
-    String::from_utf8(bytes).ok()
 }

@@ -34,7 +34,7 @@ impl Stdio {
         let complaints = outgoing.downgrade();
         thread::spawn(move || {
             let mut input = BufReader::new(input);
-            while let Ok(Some(line)) = next_line(&mut input, most) {
+            while let Ok(Some(line)) = next_line(&mut input, most).inspect_err(report) {
                 let sent = match line {
                     Line::Message(message) => deliver.blocking_send(*message).is_ok(),
                     Line::Ignored => true,
@@ -96,9 +96,16 @@ impl Transport<RoleServer> for Stdio {
 fn write_lines(mut lines: mpsc::Receiver<Vec<u8>>, mut output: File) {
     while let Some(mut line) = lines.blocking_recv() {
         line.push(b'\n');
-        if output.write_all(&line).is_err() {
+        if output.write_all(&line).inspect_err(report).is_err() {
             return;
         }
+    }
+}
+
+/// A client that has gone away is no fault.
+fn report(error: &io::Error) {
+    if error.kind() != io::ErrorKind::BrokenPipe {
+        crate::serve::log(format_args!("lost the client: {error}"));
     }
 }
 

@@ -1,7 +1,7 @@
 //! The audit log: one line of JSON for each operation, written before its reply.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -101,7 +101,7 @@ impl Audit {
         let file = crate::serve::private_file().append(true).open(path);
         let file =
             file.with_context(|| format!("cannot open the audit log \"{}\"", path.display()))?;
-        let is_torn = Mutex::new(false);
+        let is_torn = Mutex::new(ends_mid_line(path));
         Ok(Self { file, is_torn })
     }
 
@@ -128,6 +128,16 @@ impl Audit {
             _ => Ok(()),
         }
     }
+}
+
+fn ends_mid_line(path: &Path) -> bool {
+    let last_byte = || -> io::Result<u8> {
+        let (mut file, mut last) = (File::open(path)?, [0]);
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)?;
+        Ok(last[0])
+    };
+    path.is_file() && last_byte().is_ok_and(|byte| byte != b'\n')
 }
 
 fn unwritten(error: io::Error) -> Problem {

@@ -225,6 +225,7 @@ fn edit<T>(
     let outcome = change(&mut callers)?;
     let write = || {
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        keep_owner(&real, draft.as_file())?;
         let version = FORMAT_VERSION;
         writeln!(
             draft,
@@ -237,4 +238,21 @@ fn edit<T>(
     };
     write().with_context(cannot)?;
     Ok(outcome)
+}
+
+/// A server that runs as the file's owner must still be able to read it after root has edited it.
+#[cfg(unix)]
+fn keep_owner(old: &Path, new: &File) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    match old.metadata() {
+        Ok(old) if old.uid() != 0 && new.metadata()?.uid() == 0 => {
+            fchown(new, Some(old.uid()), None)
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+fn keep_owner(_: &Path, _: &File) -> io::Result<()> {
+    Ok(())
 }

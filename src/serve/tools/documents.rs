@@ -15,10 +15,10 @@ use super::statements::one_that_reads;
 use crate::db::{RowSink, Statement, Value};
 use crate::error::Failed;
 use crate::guard::Size;
+use crate::serve::call::Reply;
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
 use crate::serve::problem::{Kind, Problem, Stop};
-use crate::serve::service::Reply;
 use crate::serve::values::measure;
 use crate::transfer::export::{ExportFormat, FileKind, export};
 

@@ -58,17 +58,21 @@ impl Operation for Execute {
         if is_approved {
             approval::require(ctx, &self.approval_request(ctx))?;
         }
-        let project = &ctx.space().project;
-        if project.may_create && project.path.as_ref().is_some_and(|path| !path.exists()) {
-            // A misspelt `db` must not leave an empty file behind.
+        let confirms = !self.dry_run && !is_approved;
+        let mut confirmed = None;
+        if ctx.space().project.is_new() {
             let tried = self.rehearse(ctx)?;
             if self.dry_run {
                 return Ok(self.report(ctx, tried));
             }
+            if confirms {
+                self.confirm(ctx, &tried.effects)?;
+                confirmed = Some(tried.effects);
+            }
         }
         let tried = ctx.with_database(Purpose::Write, |database| {
             let tried = try_out(ctx, database, &self.sql, &self.params)?;
-            if !self.dry_run && !is_approved {
+            if confirms && confirmed.as_ref().map(loss_in) != Some(loss_in(&tried.effects)) {
                 self.confirm(ctx, &tried.effects)?;
             }
             if !self.dry_run {

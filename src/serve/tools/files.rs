@@ -13,17 +13,18 @@ use super::Operation;
 use super::import_options::ImportOptions;
 use super::params::Params;
 use super::statements::one_that_reads;
+use crate::db::Database;
 use crate::db::load::Target;
 use crate::files::Replacement;
 use crate::guard::Effects;
-use crate::serve::ctx::Ctx;
+use crate::serve::ctx::{BEGIN_WRITE, Ctx};
 use crate::serve::pool::Purpose;
 use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::space::{DATA_EXTENSIONS, has_extension};
 use crate::serve::values::shorten;
 use crate::sql::{quote_name, sql};
 use crate::transfer::export::{FileKind, export};
-use crate::transfer::import::{Input, import_auto, table_name_for};
+use crate::transfer::import::{AutoOptions, Input, import_auto, table_name_for};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -63,13 +64,23 @@ impl Operation for Import {
             table: table.clone().into(),
         };
         let options = self.options.unwrap_or_default().resolve()?;
-        let done = ctx.with_database(Purpose::Write, |database| {
+        let load = |database: &Database, options: &AutoOptions| {
             let input = {
                 let _permission = database.guard().grant(Effects::READS_FILES);
                 Input::file(database.guard(), path)?
             };
-            database.execute("BEGIN IMMEDIATE")?;
-            let done = import_auto(database, input, &target, &options, None)?;
+            database.execute(BEGIN_WRITE)?;
+            Ok::<_, Problem>(import_auto(database, input, &target, options, None)?)
+        };
+        if ctx.space().project.is_new() {
+            let dry = AutoOptions {
+                dry_run: true,
+                ..options.clone()
+            };
+            ctx.with_database(Purpose::Rehearse, |database| load(database, &dry))?;
+        }
+        let done = ctx.with_database(Purpose::Write, |database| {
+            let done = load(database, &options)?;
             ctx.commit_transaction(database, done.rows)?;
             Ok::<_, Problem>(done)
         })?;

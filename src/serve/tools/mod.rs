@@ -7,6 +7,7 @@ mod files;
 mod import_options;
 mod params;
 mod query;
+mod routing;
 mod rows;
 mod schema;
 mod script;
@@ -20,21 +21,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 pub(super) use documents::Document;
+pub(super) use routing::for_text;
 
-use self::statements::{Verb, words};
 use super::ctx::Ctx;
 use super::problem::{Kind, Problem, Stop};
 use super::schemas::schema_of;
 use super::settings::Settings;
 use super::space::{Rights, Space};
-use crate::sql::statement_ranges;
-
-/// How a statement can begin if it is for `execute`. Words that are no SQL go to `query`, which
-/// says so without troubling an approver.
-const WRITING_WORDS: [&str; 11] = [
-    "alter", "analyze", "create", "delete", "drop", "insert", "pragma", "reindex", "replace",
-    "update", "with",
-];
 
 /// A tool's arguments, and what it does with them.
 trait Operation: DeserializeOwned + JsonSchema {
@@ -62,110 +55,73 @@ pub(super) struct Tool {
     run: fn(&Ctx, Map<String, Value>) -> Result<Value, Stop>,
 }
 
-pub(super) static TOOLS: [&Tool; 7] =
-    [&QUERY, &EXECUTE, &SCHEMA, &STATUS, &IMPORT, &EXPORT, &SHELL];
-
-pub(super) static QUERY: Tool = Tool::of::<query::Query>(
-    "query",
-    "Read rows",
-    "Run one SQLite statement that reads (SELECT, WITH, EXPLAIN, or a PRAGMA that reports) and get \
-     its rows as arrays, in the order of `columns`. `truncated` is true if there were more rows: \
-     aggregate, filter, or raise `limit`. An integer beyond 2^53 comes as {\"type\":\"integer\",\
-     \"value\":\"<digits>\"} and a blob as {\"type\":\"blob\",\"value\":\"<base64>\"}. To change \
-     data, use `execute`.",
-);
-
-static EXECUTE: Tool = Tool::of::<execute::Execute>(
-    "execute",
-    "Change the database",
-    "Run SQLite statements that write (INSERT, UPDATE, DELETE, CREATE, ALTER, DROP), separated by \
-     semicolons. They are one transaction: all take effect or none, so leave out BEGIN and COMMIT. \
-     The user is asked before anything is dropped, or more than 100 rows are updated or deleted. \
-     Use RETURNING to get rows back, and `dry_run` to see the counts first.",
-)
-.with_access(Access::WritesIfApproved);
-
-static SCHEMA: Tool = Tool::of::<schema::Schema>(
-    "schema",
-    "Describe the tables",
-    "List the tables and views with their columns, CREATE statements, indexes and triggers. Call \
-     this before writing SQL. In a large database, pass `search`.",
-);
-
-static STATUS: Tool = Tool::of::<status::Status>(
-    "status",
-    "Show the server's state",
-    "Show which database is served and its size, whether you may write to it, the other databases \
-     that `db` can name, and the limits on a call.",
-);
-
-static IMPORT: Tool = Tool::of::<files::Import>(
-    "import",
-    "Load a file into a table",
-    "Load a CSV, TSV, JSON, JSON Lines, Excel or Parquet file inside the root into a table, all \
-     rows or none. A missing table is created from the file's header; an existing one is added to.",
-)
-.with_access(Access::Writes)
-.with_files();
-
-static EXPORT: Tool = Tool::of::<files::Export>(
-    "export",
-    "Write rows to a file",
-    "Write all the rows of a query or a table to a CSV, TSV, JSON, JSON Lines, Excel or Parquet \
-     file inside the root. The row limit does not apply. The file appears whole or not at all.",
-)
-.with_access(Access::Writes)
-.with_files();
-
-static SHELL: Tool = Tool::of::<shell::Shell>(
-    "shell",
-    "Run shell input",
-    "Run input as the sqlite3 shell would, with SQL and dot commands such as .tables, .schema, \
-     .dump and .mode, and get what it prints. It is always read-only and reaches no files. Each \
-     call is a new shell. Prefer `query` for rows that you will work with.",
-);
+pub(super) static TOOLS: &[Tool] = &[
+    Tool::of::<query::Query>(
+        "query",
+        "Read rows",
+        "Run one SQLite statement that reads (SELECT, WITH, EXPLAIN, or a PRAGMA that reports) and get \
+         its rows as arrays, in the order of `columns`. `truncated` is true if there were more rows: \
+         aggregate, filter, or raise `limit`. An integer beyond 2^53 comes as {\"type\":\"integer\",\
+         \"value\":\"<digits>\"} and a blob as {\"type\":\"blob\",\"value\":\"<base64>\"}. To change \
+         data, use `execute`.",
+    ),
+    Tool::of::<execute::Execute>(
+        "execute",
+        "Change the database",
+        "Run SQLite statements that write (INSERT, UPDATE, DELETE, CREATE, ALTER, DROP), separated by \
+         semicolons. They are one transaction: all take effect or none, so leave out BEGIN and COMMIT. \
+         The user is asked before anything is dropped, or more than 100 rows are updated or deleted. \
+         Use RETURNING to get rows back, and `dry_run` to see the counts first.",
+    )
+    .with_access(Access::WritesIfApproved),
+    Tool::of::<schema::Schema>(
+        "schema",
+        "Describe the tables",
+        "List the tables and views with their columns, CREATE statements, indexes and triggers. Call \
+         this before writing SQL. In a large database, pass `search`.",
+    ),
+    Tool::of::<status::Status>(
+        "status",
+        "Show the server's state",
+        "Show which database is served and its size, whether you may write to it, the other databases \
+         that `db` can name, and the limits on a call.",
+    ),
+    Tool::of::<files::Import>(
+        "import",
+        "Load a file into a table",
+        "Load a CSV, TSV, JSON, JSON Lines, Excel or Parquet file inside the root into a table, all \
+         rows or none. A missing table is created from the file's header; an existing one is added to.",
+    )
+    .with_access(Access::Writes)
+    .with_files(),
+    Tool::of::<files::Export>(
+        "export",
+        "Write rows to a file",
+        "Write all the rows of a query or a table to a CSV, TSV, JSON, JSON Lines, Excel or Parquet \
+         file inside the root. The row limit does not apply. The file appears whole or not at all.",
+    )
+    .with_access(Access::Writes)
+    .with_files(),
+    Tool::of::<shell::Shell>(
+        "shell",
+        "Run shell input",
+        "Run input as the sqlite3 shell would, with SQL and dot commands such as .tables, .schema, \
+         .dump and .mode, and get what it prints. It is always read-only and reaches no files. Each \
+         call is a new shell. Prefer `query` for rows that you will work with.",
+    ),
+];
 
 /// These two are behind resources and links, and are not offered as tools.
 pub(super) static SCHEMA_SQL: Tool = Tool::of::<documents::SchemaSql>("read_schema", "", "");
 pub(super) static FULL_RESULT: Tool = Tool::of::<documents::FullResult>("read_result", "", "");
 
 pub(super) fn find(name: &str) -> Result<&'static Tool, Problem> {
-    let found = TOOLS.into_iter().find(|tool| tool.name == name);
+    let found = TOOLS.iter().find(|tool| tool.name == name);
     found.ok_or_else(|| {
-        let names = TOOLS.map(|tool| tool.name).join(", ");
+        let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+        let names = names.join(", ");
         Problem::invalid(format!("unknown tool \"{name}\"")).suggest(format!("The tools: {names}"))
     })
-}
-
-/// The tool for text that may be SQL or dot commands, and its arguments. A wrong guess costs only
-/// an error, since each tool enforces its own rules.
-pub(super) fn for_text(text: String) -> (&'static Tool, Map<String, Value>) {
-    let statements: Vec<_> = statement_ranges(text.as_bytes())
-        .map(|range| &text.as_bytes()[range])
-        .collect();
-    let starts_with = |statement, word| words(statement).next().is_some_and(|first| first.is(word));
-    let reads = |statement| match Verb::of(statement) {
-        Verb::Select | Verb::Explain => true,
-        _ => starts_with(statement, "pragma") && !words(statement).any(|word| word.is("=")),
-    };
-    let writes = |statement| {
-        WRITING_WORDS
-            .iter()
-            .any(|word| starts_with(statement, word))
-            && !reads(statement)
-    };
-    let (tool, argument) = match statements[..] {
-        _ if statements
-            .iter()
-            .any(|statement| starts_with(statement, ".")) =>
-        {
-            (&SHELL, "input")
-        }
-        _ if statements.iter().any(|statement| writes(statement)) => (&EXECUTE, "sql"),
-        [] | [_] => (&QUERY, "sql"),
-        _ => (&SHELL, "input"),
-    };
-    (tool, Map::from_iter([(argument.into(), text.into())]))
 }
 
 impl Tool {
@@ -198,6 +154,11 @@ impl Tool {
 
     pub(super) fn run(&self, ctx: &Ctx, arguments: Map<String, Value>) -> Result<Value, Stop> {
         (self.run)(ctx, arguments)
+    }
+
+    pub(super) fn takes(&self, argument: &str) -> bool {
+        let schema = (self.input)();
+        (schema.get("properties")).is_some_and(|all| all.get(argument).is_some())
     }
 
     pub(super) fn allowed_in(&self, space: &Space) -> Result<(), Problem> {

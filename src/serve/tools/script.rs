@@ -9,7 +9,7 @@ use super::statements::{Verb, engine_text, explained, no_statement, words};
 use crate::db::tally::Tally;
 use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
-use crate::serve::ctx::Ctx;
+use crate::serve::ctx::{BEGIN_WRITE, Ctx};
 use crate::serve::problem::{Kind, Problem, clipped};
 use crate::serve::screen::{Dropped, Seen, WriteScreen};
 use crate::serve::values::to_json;
@@ -58,7 +58,7 @@ pub(super) fn try_out(
         set.map_err(|failed| explained(failed, database, sql, 0))?;
         tried.effects.statements += 1;
     }
-    database.execute("BEGIN IMMEDIATE")?;
+    database.execute(BEGIN_WRITE)?;
     let screen = WriteScreen::on(database);
     let (mut tally, mut binder) = (Tally::begin(database), Binder::new(params));
     loop {
