@@ -91,7 +91,7 @@ complete -c litesh -n __litesh_wants_command -a .export -d 'Write a table or a q
 complete -c litesh -n __litesh_wants_command -a .filectrl -d 'Ask or tell the file system about the database file'
 complete -c litesh -n __litesh_wants_command -a .fullschema -d 'Show the schema and the query planner\'s statistics'
 complete -c litesh -n __litesh_wants_command -a .headers -d 'Print column names, or not, in this mode and later ones'
-complete -c litesh -n __litesh_wants_command -a .help -d 'List the commands, or explain those matching PATTERN'
+complete -c litesh -n __litesh_wants_command -a .help -d 'List the commands, or explain those matching TOPIC'
 complete -c litesh -n __litesh_wants_command -a .import -d 'Load a CSV, TSV, JSON, xlsx or Parquet file into TABLE'
 complete -c litesh -n __litesh_wants_command -a .imposter -d 'Show the entries of INDEX as the read-only table TABLE'
 complete -c litesh -n __litesh_wants_command -a .indexes -d 'List the indexes whose names hold PATTERN'

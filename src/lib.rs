@@ -16,6 +16,15 @@
 //! assert_eq!(printed, "line 1: cannot run .shell in safe mode\n");
 //! # Ok::<(), litesh::Failed>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Keep the database unchanged | [`OpenMode::ReadOnly`], [`Context::refuse_if_it_writes`] |
+//! | Keep every file inside one folder | The `root` of [`Context::open`], [`Context::confine`] |
+//! | Reach no other file, and no program | [`Context::refuse_the_world`] |
+//! | Bound rows, output and time | [`Context::set_limits`], [`Context::set_max_rows`] |
+//! | Stop a command from another thread | [`Context::cancel_flag`] |
+//! | React to a failure | [`Failed::kind`] |
 
 mod cli;
 mod commands;

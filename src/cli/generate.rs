@@ -1,10 +1,8 @@
 //! `-help`, the man page and the completions, from the option and command tables.
 
-use std::fmt::Write;
-
 use super::options::{OPTIONS, Opt};
-use crate::commands;
-use crate::error::{Failed, FailureKind};
+use crate::commands::{self, misuse};
+use crate::error::Failed;
 
 #[derive(Clone, Copy)]
 pub(super) enum Generated {
@@ -23,7 +21,7 @@ impl Generated {
             "fish" => Ok(Self::Fish),
             _ => {
                 let message = format!("-generate takes man, bash, zsh or fish, not \"{name}\"");
-                Err(Failed::new(FailureKind::Usage, message))
+                Err(misuse(message))
             }
         }
     }
@@ -39,12 +37,11 @@ enum Candidates {
 
 impl Opt {
     fn synopsis(&self) -> String {
-        [&["-", self.name].concat()[..]]
-            .iter()
-            .chain(self.values)
-            .copied()
-            .collect::<Vec<_>>()
-            .join(" ")
+        format!(
+            "-{}{}",
+            self.name,
+            each(self.values, |value| format!(" {value}"))
+        )
     }
 
     fn candidates(&self) -> Candidates {
@@ -68,19 +65,17 @@ fn each<T>(items: impl IntoIterator<Item = T>, piece: impl Fn(T) -> String) -> S
 }
 
 pub(super) fn help() -> String {
-    let mut text = String::from(
+    let options = each(listed(), |option| {
+        format!("   {:<20} {}\n", option.synopsis(), option.help)
+    });
+    format!(
         "Usage: litesh [OPTIONS] [FILENAME [SQL...]]\n\
          FILENAME is a SQLite database, created when it is first needed, or a data file\n\
          such as a CSV to query. Without it the database is in memory. Each SQL argument\n\
          is SQL, a dot command or a .sql file; with none, standard input is read.\n\
          OPTIONS take one dash or two, and may follow FILENAME:\n   \
-         --                   Take what follows as FILENAME and SQL\n",
-    );
-    for option in listed() {
-        // Writing to a `String` cannot fail.
-        let _ = writeln!(text, "   {:<20} {}", option.synopsis(), option.help);
-    }
-    text
+         --                   Take what follows as FILENAME and SQL\n{options}"
+    )
 }
 
 pub(super) fn file(kind: Generated) -> String {
@@ -100,17 +95,36 @@ fn roff(text: &str) -> String {
     each(escaped.lines(), |line| format!("\\&{line}\n"))
 }
 
+fn man_entry(term: &str, text: &str) -> String {
+    format!(".TP\n\\fB{}\\fR\n{}", roff(term).trim_end(), roff(text))
+}
+
+/// Help's two columns become entries and its other lines paragraphs, so that they fit any width.
+fn man_details(details: &str) -> String {
+    let mut is_in_paragraph = false;
+    let mut page = String::new();
+    for line in details.lines() {
+        page += &match line.split_once("  ") {
+            Some(("", more)) => roff(more.trim_start()),
+            Some((term, text)) => man_entry(term, text.trim_start()),
+            None if is_in_paragraph => roff(line),
+            None => format!(".PP\n{}", roff(line)),
+        };
+        is_in_paragraph = !line.contains("  ");
+    }
+    page
+}
+
 fn man() -> String {
-    let entry =
-        |name: &str, text: &str| format!(".TP\n\\fB{}\\fR\n{}", roff(name).trim_end(), roff(text));
-    let options = each(listed(), |option| entry(&option.synopsis(), option.help));
-    let commands = each(commands::listed(), |command| match command.details {
-        "" => entry(&command.synopsis(), command.summary),
-        details => format!(
-            "{}.nf\n{}.fi\n",
-            entry(&command.synopsis(), command.summary),
-            roff(details)
-        ),
+    let options = each(listed(), |option| {
+        man_entry(&option.synopsis(), option.help)
+    });
+    let commands = each(commands::listed(), |command| {
+        let entry = man_entry(&command.synopsis(), command.summary);
+        match man_details(&command.explanation()) {
+            details if details.is_empty() => entry,
+            details => format!("{entry}.RS\n{details}.RE\n"),
+        }
     });
     include_str!("templates/man.roff")
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))

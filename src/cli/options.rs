@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::generate::Generated;
 use super::plan::{Plan, RcFile, Task};
-use crate::commands::Word;
 use crate::commands::format::FormatFlag;
 use crate::commands::inspect::EngineFlag;
+use crate::commands::{Word, misuse};
 use crate::context::SourceKind;
 use crate::db::Access;
-use crate::error::{Failed, FailureKind};
+use crate::error::Failed;
 use crate::guard::parse_size;
+use crate::render::Mode;
 
 pub(super) struct Opt {
     /// Without a dash. It is accepted with one or two.
@@ -44,34 +45,34 @@ pub(super) const ARCHIVE: &str = "A";
 pub(super) const OPTIONS: &[Opt] = options! {
     "A" ARGS "Run .archive with the remaining arguments, and exit" => |plan, words| plan.archive(words)?;
     "append" "The database is at the end of some other file" => |plan, _| plan.source.kind = SourceKind::Appended;
-    "ascii" "Separate values and rows with ASCII control codes" => |plan, _| plan.mode("ascii");
+    "ascii" "Separate values and rows with ASCII control codes" => |plan, _| plan.mode(Mode::Ascii);
     "backslash" "" => |_, _| ();
     "bail" "Stop at the first error" => |plan, _| plan.bail = true;
     "batch" "Behave as in a script, even at a terminal" => |plan, _| plan.interactive = Some(false);
-    "box" "Print tables drawn with lines" => |plan, _| plan.mode("box");
+    "box" "Print tables drawn with lines" => |plan, _| plan.mode(Mode::Box);
     "cmd" COMMAND "Run COMMAND before the other input" => |plan, words| plan.tasks.push(Task::Command(bytes(words), words[0].start));
-    "column" "Print aligned columns" => |plan, _| plan.mode("column");
-    "csv" "Print comma-separated values" => |plan, _| plan.mode("csv");
+    "column" "Print aligned columns" => |plan, _| plan.mode(Mode::Column);
+    "csv" "Print comma-separated values" => |plan, _| plan.mode(Mode::Csv);
     "deserialize" "Work on a copy of the database in memory" => |plan, _| plan.source.kind = SourceKind::Deserialized;
     "echo" "Print each command before it runs" => |plan, _| plan.tasks.push(Task::Echo);
     "eqp" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: false });
     "eqpfull" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: true });
     "escape" STYLE "Show control characters as ascii or symbol, or turn that off" => |plan, words| plan.format(FormatFlag::Escape(words[0].to_string()));
-    "fit" "Print tables that fit the screen" => |plan, _| plan.mode("fit");
+    "fit" "Print tables that fit the screen" => |plan, _| plan.mode(Mode::Fit);
     "generate" KIND "Print the man page or completions: man, bash, zsh or fish" => |plan, words| plan.tasks.push(Task::Generate(Generated::named(words[0].text())?));
     "header" "Print column names" => |plan, _| plan.format(FormatFlag::Header(true));
     "heap" SIZE "" => |_, _| ();
     "help" "Print this help" => |plan, _| plan.tasks.push(Task::Help);
-    "html" "Print the rows of an HTML table" => |plan, _| plan.mode("html");
+    "html" "Print the rows of an HTML table" => |plan, _| plan.mode(Mode::Html);
     "ifexists" "Do not create the database" => |plan, _| plan.source.access = Access::Existing;
-    "init" FILE "Run FILE first, in place of the rc file" => |plan, words| plan.rc_file = RcFile::Named(words[0].path().into());
+    "init" FILE "Run FILE first, in place of the rc file" => |plan, words| plan.rc_file.name(&words[0].path());
     "interactive" "Prompt, even if the input is not a terminal" => |plan, _| plan.interactive = Some(true);
-    "json" "Print JSON arrays" => |plan, _| plan.mode("json");
-    "jsonl" "Print one JSON object on each line" => |plan, _| plan.mode("jsonl");
-    "line" "Print one value on each line" => |plan, _| plan.mode("line");
-    "list" "Print values with | between them" => |plan, _| plan.mode("list");
+    "json" "Print JSON arrays" => |plan, _| plan.mode(Mode::Json);
+    "jsonl" "Print one JSON object on each line" => |plan, _| plan.mode(Mode::JsonLines);
+    "line" "Print one value on each line" => |plan, _| plan.mode(Mode::Line);
+    "list" "Print values with | between them" => |plan, _| plan.mode(Mode::List);
     "lookaside" SIZE N "Give each connection N lookaside slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::Lookaside { size: words[0].integer(), count: words[1].integer() });
-    "markdown" "Print Markdown tables" => |plan, _| plan.mode("markdown");
+    "markdown" "Print Markdown tables" => |plan, _| plan.mode(Mode::Markdown);
     "max-db-size" SIZE "Let no database grow past SIZE, such as 64M or 2G" => |plan, words| plan.budgets.database = Some(size("max-db-size", words)?);
     "max-memory" SIZE "Use at most SIZE of memory (-safe: 1G; 0 for no bound)" => |plan, words| plan.budgets.memory = Some(size("max-memory", words)?);
     "max-output" SIZE "Let one command print at most SIZE" => |plan, words| plan.budgets.output = Some(size("max-output", words)?);
@@ -91,8 +92,8 @@ pub(super) const OPTIONS: &[Opt] = options! {
     "nullvalue" TEXT "Print TEXT for NULL" => |plan, words| plan.format(FormatFlag::NullValue(bytes(words)));
     "pagecache" SIZE N "Set aside N page cache slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::PageCache { size: words[0].integer(), count: words[1].integer() });
     "pcachetrace" "Trace the page cache on standard error" => |plan, _| plan.engine.push(EngineFlag::PageCacheTrace);
-    "psql" "" => |plan, _| plan.mode("psql");
-    "quote" "Print values as SQL literals" => |plan, _| plan.mode("quote");
+    "psql" "" => |plan, _| plan.mode(Mode::Psql);
+    "quote" "Print values as SQL literals" => |plan, _| plan.mode(Mode::Quote);
     "readonly" "Let nothing change the database" => |plan, _| plan.readonly = true;
     "root" DIR "Reach no file outside DIR, and run no program" => |plan, words| plan.root = Some(words[0].path().into());
     "safe" "Reach nothing but the database, within budgets" => |plan, _| plan.safe = true;
@@ -100,8 +101,8 @@ pub(super) const OPTIONS: &[Opt] = options! {
     "screenwidth" N "Take the screen to be N columns wide" => |plan, words| plan.format(FormatFlag::ScreenWidth(words[0].integer()));
     "separator" SEP "Put SEP between values" => |plan, words| plan.format(FormatFlag::Separator(bytes(words)));
     "stats" "Print the engine's statistics after each statement" => |plan, _| plan.engine.push(EngineFlag::Stats);
-    "table" "Print tables drawn with ASCII" => |plan, _| plan.mode("table");
-    "tabs" "Print tab-separated values" => |plan, _| plan.mode("tabs");
+    "table" "Print tables drawn with ASCII" => |plan, _| plan.mode(Mode::Table);
+    "tabs" "Print tab-separated values" => |plan, _| plan.mode(Mode::Tabs);
     "threadsafe" N "" => |plan, words| plan.engine.push(EngineFlag::Threading(words[0].integer()));
     "unsafe-testing" "Allow commands and settings that can damage a database" => |plan, _| plan.engine.push(EngineFlag::UnsafeTesting);
     "utf8" "" => |_, _| ();
@@ -116,15 +117,15 @@ impl Plan {
         self.tasks.push(Task::Format(flag));
     }
 
-    fn mode(&mut self, name: &'static str) {
-        self.format(FormatFlag::Mode(name));
+    fn mode(&mut self, mode: Mode) {
+        self.format(FormatFlag::Mode(mode));
     }
 
     /// Turns `-A` and its words into the dot command that it stands for.
     fn archive(&mut self, words: &[Word]) -> Result<(), Failed> {
         if self.has_commands() {
             let message = "cannot mix regular SQL or dot-commands with \"-A\"";
-            return Err(Failed::new(FailureKind::Usage, message));
+            return Err(misuse(message));
         }
         let mut line = b".archive".to_vec();
         for word in words {
@@ -147,10 +148,7 @@ fn bytes(words: &[Word]) -> Vec<u8> {
 }
 
 fn bad_value(option: &str, value: &Word, wanted: &str) -> Failed {
-    Failed::new(
-        FailureKind::Usage,
-        format!("-{option} takes {wanted}, not \"{value}\""),
-    )
+    misuse(format!("-{option} takes {wanted}, not \"{value}\""))
 }
 
 fn size(option: &str, words: &[Word]) -> Result<u64, Failed> {

@@ -1,6 +1,6 @@
 //! What the command line asks for, before any of it is done.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::generate::Generated;
@@ -45,6 +45,15 @@ pub(super) enum RcFile {
     Usual,
     Named(PathBuf),
     Skipped,
+}
+
+impl RcFile {
+    /// `-noinit` wins over `-init`, wherever it stands.
+    pub fn name(&mut self, path: &Path) {
+        if !matches!(self, Self::Skipped) {
+            *self = Self::Named(path.into());
+        }
+    }
 }
 
 pub(super) enum Task {

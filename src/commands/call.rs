@@ -1,13 +1,16 @@
 //! One use of a dot command: its words, and the input that it came from.
 
-use super::{Command, Word};
-use crate::context::{Context, Input, Line};
-use crate::error::{Failed, FailureKind};
+use std::io::Write;
+
+use super::words::without_ending;
+use super::{Command, Word, misuse};
+use crate::context::{Context, Input, Line, Origin, Output};
+use crate::error::Failed;
 use crate::sql::Pending;
 
 pub(crate) struct Call<'a> {
     pub command: &'static Command,
-    /// The whole line, with its dot.
+    /// The whole line as it was typed, with its dot.
     pub line: &'a [u8],
     /// The name as it was typed, then the arguments.
     pub words: &'a [Word],
@@ -52,20 +55,24 @@ impl<'a> Call<'a> {
 
     /// A failure with a caret under the word last taken.
     pub fn fault(&self, message: impl Into<Vec<u8>>) -> Failed {
-        Failed::new(FailureKind::Usage, message).at_word(self.taken - 1)
+        misuse(message).at_word(self.taken - 1)
+    }
+
+    /// Whether a person typed it at a terminal.
+    pub fn is_typed(&self) -> bool {
+        *self.input.origin() == Origin::Terminal
     }
 
     /// The text of the line from word `index` on, as it was typed.
     pub fn rest_from(&self, index: usize) -> &'a [u8] {
         self.words
             .get(index)
-            .map_or(&[], |word| &self.line[word.start..])
+            .map_or(&[], |word| &without_ending(self.line)[word.start..])
     }
 
     /// `Usage: .name ARGUMENTS`, from the command's entry.
     pub fn usage(&self) -> Failed {
-        let Command { name, usage, .. } = self.command;
-        Failed::usage(format!("Usage: .{name} {usage}").trim_end())
+        Failed::usage(format!("Usage: {}", self.command.synopsis()))
     }
 
     /// The one argument, or the usage line.
@@ -107,6 +114,20 @@ impl<'a> Call<'a> {
 }
 
 impl Context {
+    /// For the few reports that sqlite3 prints on standard output even under `.output`.
+    pub(super) fn unredirected(&self) -> Output {
+        match self.shell.tests.active {
+            Some(_) => self.out(),
+            None => self.out().console(),
+        }
+    }
+
+    pub(super) fn print_unredirected(&self, line: impl AsRef<[u8]>) -> Result<(), Failed> {
+        Ok(self
+            .unredirected()
+            .write_all(&[line.as_ref(), b"\n"].concat())?)
+    }
+
     /// Reads a switch as sqlite3 does: anything else is a warning, and off.
     pub(crate) fn boolean(&self, word: &Word) -> bool {
         word.boolean().unwrap_or_else(|| {

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use super::{Call, Command, Flow, redirect};
+use super::{Call, Command, Flow, misuse, redirect};
 use crate::context::{Context, Sink};
-use crate::error::{Failed, FailureKind};
+use crate::error::Failed;
 use crate::guard::Effects;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -21,6 +21,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   --show     Print the output",
         effects: Effects::NONE,
         run: check,
+        ..Command::USUAL
     },
     Command {
         name: "testcase",
@@ -30,6 +31,7 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "--error-prefix X  Start a dot command's errors with X",
         effects: Effects::NONE,
         run: testcase,
+        ..Command::USUAL
     },
 ];
 
@@ -124,7 +126,7 @@ fn without_line_ends(mut text: &[u8]) -> &[u8] {
 fn contains_glob(pattern: &[u8], text: &[u8]) -> Result<bool, Failed> {
     // The engine's bound on a LIKE or GLOB pattern.
     const LONGEST: usize = 50_000;
-    let malformed = || Failed::new(FailureKind::Usage, "the glob is malformed or too long");
+    let malformed = || misuse("the glob is malformed or too long");
     if pattern.len() > LONGEST {
         return Err(malformed());
     }

@@ -4,16 +4,18 @@ use super::{Call, Command, Flow, listed};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
+use crate::render::Mode;
 
 pub(super) const COMMANDS: &[Command] = &[Command {
     name: "help",
     shortest: 3,
-    usage: "?-all? ?PATTERN?",
-    summary: "List the commands, or explain those matching PATTERN",
-    details: "PATTERN is the start of a name, or any text in a command's help.\n\
+    usage: "?-all? ?TOPIC?",
+    summary: "List the commands, or explain those matching TOPIC",
+    details: "TOPIC is the start of a name, or any text in a command's help.\n\
               --all  Explain every command in full",
     effects: Effects::NONE,
     run: help,
+    ..Command::USUAL
 }];
 
 impl Command {
@@ -28,23 +30,36 @@ impl Command {
         format!("{:<23}  {}", self.synopsis(), self.summary)
     }
 
-    /// The summary line, then the details.
-    pub fn full_help(&self) -> String {
-        let details = self.details.lines().map(|line| format!("\n   {line}"));
-        details.fold(self.summary_line(), |text, line| {
-            text + line.trim_end_matches(' ')
-        })
+    /// The details, after the names of the modes if it takes one.
+    pub fn explanation(&self) -> String {
+        match self.usage.contains("?MODE?") {
+            true => Mode::overview() + self.details,
+            false => self.details.into(),
+        }
     }
 
-    /// The `--options` that the details describe.
-    pub fn options(&self) -> impl Iterator<Item = &'static str> {
+    /// The summary line, then the explanation.
+    pub fn full_help(&self) -> String {
+        let indented =
+            |text: String, line: &str| text + format!("\n   {line}").trim_end_matches(' ');
+        self.explanation()
+            .lines()
+            .fold(self.summary_line(), indented)
+    }
+
+    /// Each spelling of the options that the details describe, with what its value is called.
+    pub fn options(&self) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
         let lines = self.details.lines().map(str::trim_start);
         let heads = lines
             .filter(|line| line.starts_with('-'))
             .filter_map(|line| line.split("  ").next());
-        heads
-            .flat_map(|head| head.split([' ', ',', '|']))
-            .filter(|word| word.starts_with('-'))
+        heads.flat_map(|head| {
+            let words = head.split([' ', ',']).filter(|word| !word.is_empty());
+            let value = words.clone().find(|word| !word.starts_with('-'));
+            words
+                .filter(|word| word.starts_with('-'))
+                .map(move |name| (name, value))
+        })
     }
 }
 

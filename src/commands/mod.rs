@@ -1,13 +1,13 @@
 //! The dot commands. One table drives dispatch, help, completion, the man page and the guard.
 
-pub(crate) mod archive;
+mod archive;
 mod call;
 mod checks;
 mod copies;
 pub(crate) mod data;
 pub(crate) mod format;
 mod hashes;
-pub(crate) mod help;
+mod help;
 pub(crate) mod inspect;
 mod open;
 pub(crate) mod parameters;
@@ -25,7 +25,7 @@ pub(crate) use script::open_script;
 pub(crate) use words::{Word, parse_integer, room_for_words, split_words};
 
 use crate::context::{Context, Script};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 
 pub(crate) struct Command {
@@ -41,7 +41,25 @@ pub(crate) struct Command {
     pub details: &'static str,
     /// What every use of it reaches. What only some uses reach is refused by `files`.
     pub effects: Effects,
-    pub run: fn(&mut Context, &mut Call<'_>) -> Result<Flow, Failed>,
+    pub work: Work,
+    pub run: Run,
+}
+
+type Run = fn(&mut Context, &mut Call<'_>) -> Result<Flow, Failed>;
+
+/// What a terminal must know of a command, for `.undo`, progress and the history.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    /// It leaves the user's tables alone.
+    Ordinary,
+    /// It may write rows, perhaps from a program's output, and keeps none if it is stopped.
+    WritesRows,
+    /// It replaces the pages, all or none, which no counter of the engine shows.
+    WritesPages,
+    /// It runs other commands, which may commit before one fails.
+    RunsScript,
+    /// Its line stays out of the history.
+    TakesSecret,
 }
 
 /// What the input loop does after a command.
@@ -94,7 +112,24 @@ pub(crate) fn find(typed: &str) -> Option<&'static Command> {
     all().find(|command| command.answers_to(typed))
 }
 
+/// The command that `line`, which starts with its dot, calls.
+pub(crate) fn called_by(line: &[u8]) -> Option<&'static Command> {
+    find(split_words(line).first()?.text())
+}
+
 impl Command {
+    /// What an entry leaves out. One that forgets its effects is refused by every guard.
+    const USUAL: Self = Self {
+        name: "",
+        shortest: 0,
+        usage: "",
+        summary: "",
+        details: "",
+        effects: Effects::all(),
+        work: Work::Ordinary,
+        run: |_, call| Err(call.usage()),
+    };
+
     fn answers_to(&self, typed: &str) -> bool {
         typed.len() >= self.shortest && self.name.starts_with(typed)
     }
@@ -104,7 +139,27 @@ impl Command {
 pub(crate) fn unknown(typed: &[u8]) -> Failed {
     let before: &[u8] = b"unknown command or invalid arguments:  \"";
     let message = [before, typed, b"\". Enter \".help\" for help"].concat();
-    Failed::new(crate::FailureKind::Usage, message)
+    misuse(message)
+}
+
+/// A wrong use of a command, printed after `Error: `.
+pub(crate) fn misuse(message: impl Into<Vec<u8>>) -> Failed {
+    Failed::new(FailureKind::Usage, message)
+}
+
+impl Failed {
+    /// Puts a failure in a command's own words. A stop keeps the guard's.
+    fn unless_stop(self, reword: impl FnOnce(Self) -> Self) -> Self {
+        if self.is_stop() { self } else { reword(self) }
+    }
+
+    /// ` (5)`, which sqlite3 adds to a failure to compile unless the SQL itself is at fault.
+    pub(crate) fn code_suffix(&self) -> String {
+        match self.engine_code().map(|code| code & 0xff) {
+            Some(code @ 2..) => format!(" ({code})"),
+            _ => String::new(),
+        }
+    }
 }
 
 #[cfg(test)]

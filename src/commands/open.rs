@@ -2,7 +2,7 @@
 
 use super::{Call, Command, Flow, Word};
 use crate::context::{CONNECTIONS, Context, Source, SourceKind};
-use crate::db::{self, Access};
+use crate::db::Access;
 use crate::error::Failed;
 use crate::files;
 use crate::guard::{Effects, LOG_SUFFIXES, Subject, with_suffix};
@@ -13,9 +13,9 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 2,
         usage: "[close] [CONNECTION-NUMBER]",
         summary: "List, switch to or close other connections",
-        details: "",
         effects: Effects::NONE,
         run: connection,
+        ..Command::USUAL
     },
     Command {
         name: "open",
@@ -35,13 +35,13 @@ pub(super) const COMMANDS: &[Command] = &[
                   --zip          FILE is a zip archive, shown as the table \"zip\"",
         effects: Effects::NONE,
         run: open,
+        ..Command::USUAL
     },
     Command {
         name: "timeout",
         shortest: 5,
         usage: "MS",
         summary: "Wait up to MS milliseconds for a lock",
-        details: "",
         effects: Effects::NONE,
         run: |context, call| {
             let millis = call.next_word().map_or(0, Word::integer);
@@ -50,6 +50,7 @@ pub(super) const COMMANDS: &[Command] = &[
                 .set_busy_timeout(millis.clamp(0, i32::MAX.into()) as i32);
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
 ];
 
@@ -90,6 +91,7 @@ fn parse_open(call: &mut Call<'_>) -> Result<Request, Failed> {
 
 fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let request = parse_open(call)?;
+    let was_in_transaction = context.shell.in_transaction();
     let mut source = request.source;
     if source
         .name
@@ -105,7 +107,7 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         room.resize(image.len())?;
         source.kind = SourceKind::Image(image.into());
     } else if request.afresh
-        && let Some(file) = source.name.as_deref().and_then(db::file_of)
+        && let Some(file) = source.file()
     {
         delete_database(context, &file)?;
     }
@@ -116,6 +118,12 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         (source.kind, source.name) = (SourceKind::Plain, Some(b":memory:".to_vec()));
     }
     context.shell.connections.replace(source, Some(database));
+    if call.is_typed() {
+        if was_in_transaction {
+            context.warn("The open transaction was rolled back.");
+        }
+        context.news_of_file().inspect(|news| context.warn(news));
+    }
     Ok(Flow::Continue)
 }
 
@@ -181,9 +189,9 @@ fn list_connections(context: &Context) -> Result<(), Failed> {
             Some(_) => &slot.source.shown,
         };
         if number == connections.active {
-            context.print(format!("ACTIVE {number}: {name}"))?;
+            context.print_unredirected(format!("ACTIVE {number}: {name}"))?;
         } else if slot.database.get().is_some() {
-            context.print(format!("       {number}: {name}"))?;
+            context.print_unredirected(format!("       {number}: {name}"))?;
         }
     }
     Ok(())

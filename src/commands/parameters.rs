@@ -21,6 +21,7 @@ pub(super) const COMMANDS: &[Command] = &[Command {
               unset NAME      Forget one value",
     effects: Effects::NONE,
     run: parameter,
+    ..Command::USUAL
 }];
 
 fn has_table(database: &Database) -> bool {

@@ -12,11 +12,11 @@ pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "excel",
         shortest: 5,
-        usage: "",
         summary: "Open the next result in a spreadsheet",
         details: "--bom  Start the file with a byte-order mark",
         effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
         run: |context, call| redirect(context, call, Span::Once, Some(Opener::Spreadsheet)),
+        ..Command::USUAL
     },
     Command {
         name: "once",
@@ -26,6 +26,7 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "FILE and the options are those of .output.",
         effects: Effects::WRITES_FILES,
         run: |context, call| redirect(context, call, Span::Once, None),
+        ..Command::USUAL
     },
     Command {
         name: "output",
@@ -43,11 +44,11 @@ pub(super) const COMMANDS: &[Command] = &[
                   -x                Afterwards, open the output in a spreadsheet",
         effects: Effects::WRITES_FILES,
         run: |context, call| redirect(context, call, Span::UntilChanged, None),
+        ..Command::USUAL
     },
     Command {
         name: "www",
         shortest: 3,
-        usage: "",
         summary: "Open the next result in a web browser",
         details: "--plain  Show text as it is and not as a table",
         effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
@@ -59,6 +60,7 @@ pub(super) const COMMANDS: &[Command] = &[
                 Some(Opener::Browser { plain: false }),
             )
         },
+        ..Command::USUAL
     },
 ];
 
@@ -134,6 +136,14 @@ fn redirect(
     }
     // A failure of the old destination is no reason to leave the new one unopened.
     let ended = end(context);
+    let begun = begin(context, &request, span);
+    if let (Err(earlier), Err(_)) = (&ended, &begun) {
+        context.warn(format!("Error: {earlier}"));
+    }
+    begun.and(ended).map(|()| Flow::Continue)
+}
+
+fn begin(context: &mut Context, request: &Request, span: Span) -> Result<(), Failed> {
     let sink = match (request.opener, &request.destination) {
         (Some(opener), _) => Some(super::viewer::begin(context, opener)?),
         (None, Some(name)) => sink_named(context, name)?,
@@ -147,7 +157,7 @@ fn redirect(
     if let Some(opener) = request.opener {
         super::viewer::write_opening(context, opener)?;
     }
-    ended.map(|()| Flow::Continue)
+    Ok(())
 }
 
 fn sink_named(context: &Context, name: &[u8]) -> Result<Option<Sink>, Failed> {

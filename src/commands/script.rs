@@ -1,6 +1,6 @@
 //! Commands that steer the input: reading, leaving, echoing and timing.
 
-use super::{Call, Command, Flow, Word};
+use super::{Call, Command, Flow, Word, Work};
 use crate::context::{Context, Origin, Script, Timer};
 use crate::error::{Failed, FailureKind};
 use crate::files::Reader;
@@ -12,36 +12,36 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 3,
         usage: "on|off",
         summary: "Stop a script at its first error",
-        details: "",
         effects: Effects::NONE,
         run: |context, call| {
             context.shell.switches.bail = context.boolean(call.only_argument()?);
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
     Command {
         name: "changes",
         shortest: 3,
         usage: "on|off",
         summary: "Print the count of changed rows after SQL",
-        details: "",
         effects: Effects::NONE,
         run: |context, call| {
             context.shell.switches.changes = context.boolean(call.only_argument()?);
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
     Command {
         name: "echo",
         shortest: 1,
         usage: "on|off",
         summary: "Print each command before it runs",
-        details: "",
         effects: Effects::NONE,
         run: |context, call| {
             context.shell.switches.echo = context.boolean(call.only_argument()?);
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
     Command {
         name: "exit",
@@ -54,6 +54,7 @@ pub(super) const COMMANDS: &[Command] = &[
             0 => Ok(Flow::Quit),
             code => Ok(Flow::Exit(code)),
         },
+        ..Command::USUAL
     },
     Command {
         name: "nonce",
@@ -63,6 +64,7 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "NONCE must be the one given to -nonce. A wrong one ends the program.\n\
                   -readonly, -root and the budgets still hold.",
         effects: Effects::NONE,
+        work: Work::TakesSecret,
         run: nonce,
     },
     Command {
@@ -70,18 +72,17 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 3,
         usage: "TEXT...",
         summary: "Print the arguments, with a space between them",
-        details: "",
         effects: Effects::NONE,
         run: print,
+        ..Command::USUAL
     },
     Command {
         name: "quit",
         shortest: 1,
-        usage: "",
         summary: "End the script being read, or leave the program",
-        details: "",
         effects: Effects::NONE,
         run: |_, _| Ok(Flow::Quit),
+        ..Command::USUAL
     },
     Command {
         name: "read",
@@ -90,6 +91,7 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Run the commands in FILE",
         details: "A FILE that starts with | is a program, and its output is run.",
         effects: Effects::READS_FILES,
+        work: Work::RunsScript,
         run: |context, call| {
             let script = open_script(context, call.only_argument()?.bytes())?;
             Ok(Flow::Read(Box::new(script)))
@@ -100,7 +102,6 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 5,
         usage: "on|off|once",
         summary: "Print how long SQL takes",
-        details: "",
         effects: Effects::NONE,
         run: |context, call| {
             context.shell.switches.timer = match call.only_argument()? {
@@ -110,6 +111,7 @@ pub(super) const COMMANDS: &[Command] = &[
             };
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
 ];
 

@@ -10,18 +10,15 @@ pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "status",
         shortest: 5,
-        usage: "",
         summary: "Show the file, transaction, guards, budgets and recovery",
-        details: "",
         effects: Effects::NONE,
         run: status,
+        ..Command::USUAL
     },
     Command {
         name: "version",
         shortest: 1,
-        usage: "",
         summary: "Show the versions of SQLite and litesh",
-        details: "",
         effects: Effects::NONE,
         run: |context, _| {
             context.print(format!("SQLite {}", db::engine_version()))?;
@@ -32,6 +29,7 @@ pub(super) const COMMANDS: &[Command] = &[
             ))?;
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
 ];
 

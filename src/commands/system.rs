@@ -12,9 +12,9 @@ const SHELL: Command = Command {
     shortest: 2,
     usage: "COMMAND...",
     summary: "Run COMMAND in the system's shell",
-    details: "",
     effects: Effects::RUNS_PROGRAMS,
     run: shell,
+    ..Command::USUAL
 };
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -23,18 +23,9 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 2,
         usage: "DIRECTORY",
         summary: "Make DIRECTORY the place where relative names start",
-        details: "",
         effects: Effects::READS_FILES,
-        run: |context, call| {
-            let folder = call.only_argument()?;
-            files::change_folder(context.guard(), &folder.path()).map_err(|failed| match failed
-                .is_stop()
-            {
-                true => failed,
-                false => Failed::usage(format!("Cannot change to directory \"{folder}\"")),
-            })?;
-            Ok(Flow::Continue)
-        },
+        run: change_folder,
+        ..Command::USUAL
     },
     SHELL,
     Command {
@@ -43,6 +34,14 @@ pub(super) const COMMANDS: &[Command] = &[
         ..SHELL
     },
 ];
+
+fn change_folder(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let folder = call.only_argument()?;
+    let refusal = |_| Failed::usage(format!("Cannot change to directory \"{folder}\""));
+    files::change_folder(context.guard(), &folder.path())
+        .map_err(|failed| failed.unless_stop(refusal))?;
+    Ok(Flow::Continue)
+}
 
 fn shell(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     if call.arguments().is_empty() {

@@ -103,25 +103,15 @@ pub(crate) fn room_for_words(line: &[u8]) -> usize {
     breaks.count() * EACH_WORD + 4 * line.len()
 }
 
-/// Splits `line`, which starts with its dot. Returns the line without its blank end, or the
-/// semicolon that habit puts there, and the words: the command's name, then its arguments.
-pub(crate) fn split_words(line: &[u8]) -> (&[u8], Vec<Word>) {
+/// `line` without its blank end, or the semicolon that habit puts there.
+pub(super) fn without_ending(line: &[u8]) -> &[u8] {
     let line = line.trim_ascii_end();
-    let Some(shortened) = line.strip_suffix(b";").map(<[u8]>::trim_ascii_end) else {
-        return (line, words_of(line));
-    };
-    let words = words_of(shortened);
-    let is_separator =
-        |name: &str| super::find(name).is_some_and(|found| found.name == "separator");
-    match &words[..] {
-        [name] if is_separator(name.text()) && shortened.len() + 1 < line.len() => {
-            (line, words_of(line))
-        }
-        _ => (shortened, words),
-    }
+    line.strip_suffix(b";").map_or(line, <[u8]>::trim_ascii_end)
 }
 
-fn words_of(line: &[u8]) -> Vec<Word> {
+/// Splits `line`, which starts with its dot, into the command's name and then its arguments.
+pub(crate) fn split_words(line: &[u8]) -> Vec<Word> {
+    let line = without_ending(line);
     let mut words = Vec::new();
     let mut at = 1;
     while let Some(&first) = line.get(at) {
@@ -186,7 +176,6 @@ mod tests {
 
     fn split(line: &str) -> Vec<String> {
         split_words(line.as_bytes())
-            .1
             .iter()
             .map(Word::to_string)
             .collect()

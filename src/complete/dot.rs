@@ -20,7 +20,7 @@ pub(super) fn complete(
     guard: &Guard,
 ) -> Option<Completion> {
     // A letter at the cursor makes the word there the last one, even when none of it is typed.
-    let (_, mut words) = split_words(&[&line.as_bytes()[..position], b"x"].concat()[..]);
+    let mut words = split_words(&[&line.as_bytes()[..position], b"x"].concat()[..]);
     let current = words.pop()?;
     let (start, typed) = (current.start, current.text().strip_suffix('x')?);
     let Some((name, earlier)) = words.split_first() else {
@@ -54,17 +54,12 @@ pub(super) fn complete(
     }
     let candidates = if typed.starts_with('-') {
         let dashes = |option: &str| format!("--{}", option.trim_start_matches('-'));
-        best(
-            &dashes(typed),
-            [
-                command.options().map(Candidate::spaced).collect(),
-                command
-                    .options()
-                    .map(dashes)
-                    .map(Candidate::spaced)
-                    .collect(),
-            ],
-        )
+        let names = || command.options().map(|(name, _)| name);
+        let spellings = [
+            names().map(Candidate::spaced).collect(),
+            names().map(dashes).map(Candidate::spaced).collect(),
+        ];
+        best(&dashes(typed), spellings)
     } else {
         Argument {
             command,
@@ -113,7 +108,7 @@ impl Argument<'_> {
                     .iter()
                     .flat_map(|slot| slot.split(PUNCTUATION)),
             ),
-            None if self.command.usage.contains("...") || self.command.name == "dump" => {
+            None if self.command.usage.contains("...") => {
                 self.best_for(placeholders.last().copied())
             }
             None => Vec::new(),
@@ -123,15 +118,10 @@ impl Argument<'_> {
     /// What the command's help writes after `option`, if it takes a value.
     fn value_of(&self, option: &Word) -> Option<&'static str> {
         let name = option.option()?;
-        let heads = self
-            .command
-            .details
-            .lines()
-            .filter_map(|line| line.trim_start().split("  ").next());
-        let mut pairs = heads.filter_map(|head| head.strip_prefix('-')?.split_once(' '));
-        pairs
-            .find(|(known, value)| known.trim_start_matches('-') == name && !value.starts_with('-'))
-            .map(|(_, value)| value)
+        let mut options = self.command.options();
+        options
+            .find(|(known, _)| known.trim_start_matches('-') == name)?
+            .1
     }
 
     fn best_for<'p>(&self, placeholders: impl IntoIterator<Item = &'p str>) -> Vec<Candidate> {
@@ -147,7 +137,7 @@ impl Argument<'_> {
         };
         for placeholder in placeholders.into_iter().filter(|word| !word.is_empty()) {
             match placeholder {
-                _ if self.command.name == "help" => others.push(
+                "TOPIC" => others.push(
                     commands::listed()
                         .iter()
                         .map(|command| Candidate::plain(command.name))

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::io::Read;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Shell;
@@ -50,6 +51,11 @@ impl Source {
             shown: String::from_utf8_lossy(name.as_ref()).into_owned(),
             ..Self::default()
         }
+    }
+
+    /// `None` in memory, and for a temporary database.
+    pub fn file(&self) -> Option<PathBuf> {
+        self.name.as_deref().and_then(db::file_of)
     }
 }
 
@@ -156,7 +162,12 @@ impl Shell {
     }
 
     fn deserialize(&self, database: &Database, source: &Source) -> Result<(), Failed> {
-        let Some(path) = source.name.as_deref().and_then(db::file_of) else {
+        // A file that does not exist yet is an empty database, here as anywhere.
+        let is_new = |path: &PathBuf| {
+            source.access == Access::Create
+                && self.guard.confine(path).is_ok_and(|file| !file.exists())
+        };
+        let Some(path) = source.file().filter(|path| !is_new(path)) else {
             return database.load_image(0, source.most_bytes, |_| Ok(()));
         };
         let file = crate::files::open(&self.guard, &path)?;

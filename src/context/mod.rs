@@ -42,8 +42,8 @@ pub enum OpenMode {
 
 /// The database that commands run against, with the limits set on it.
 ///
-/// The deepest SQL that the engine accepts needs a thread with a stack of 8 MiB, as a main thread
-/// has. It can move between threads. To stop it from another, use [`cancel_flag`](Self::cancel_flag).
+/// It can move between threads. To stop it from another, use [`cancel_flag`](Self::cancel_flag).
+/// The deepest SQL that the engine accepts needs a stack of 8 MiB, as a main thread has.
 pub struct Context {
     /// Rows handed back when the caller names no count. 0 is all. `.maxrows` sets it.
     pub limit: usize,
@@ -99,6 +99,15 @@ impl Context {
     ///
     /// The same file, however it is spelled, is not reopened, so temp tables survive. On failure
     /// the old database stays open. This is the caller's own choice, so safe mode allows it.
+    ///
+    /// ```
+    /// # use litesh::{Context, OpenMode};
+    /// # let mut context = Context::open(":memory:", OpenMode::ReadWrite, None)?;
+    /// context.query("create temp table seen(x)", &[], None)?;
+    /// assert!(context.use_database("no-such-folder/app.db").is_err());
+    /// assert_eq!(context.collect_output(".tables"), "temp.seen\n");
+    /// # Ok::<(), litesh::Failed>(())
+    /// ```
     pub fn use_database(&mut self, path: &str) -> Result<(), Failed> {
         let open = self
             .shell
@@ -143,7 +152,7 @@ impl Context {
         }
     }
 
-    /// What opening did to the file.
+    /// What opening did to the file: pages rolled back from a journal, frames replayed from a WAL.
     pub fn recovery(&self) -> Recovery {
         let database = self.shell.opened();
         database
@@ -181,6 +190,14 @@ impl Context {
     }
 
     /// The state that commands drive. It offers no way around the policy.
+    ///
+    /// ```
+    /// # use litesh::{Context, OpenMode};
+    /// # let mut context = Context::open(":memory:", OpenMode::ReadWrite, None)?;
+    /// context.query("begin", &[], None)?;
+    /// assert!(context.shell().in_transaction());
+    /// # Ok::<(), litesh::Failed>(())
+    /// ```
     pub fn shell(&mut self) -> &mut Shell {
         &mut self.shell
     }
@@ -237,6 +254,17 @@ impl Context {
     }
 
     /// Sets what each command may spend from now on.
+    ///
+    /// ```
+    /// # use litesh::{Context, FailureKind, OpenMode, StatementLimits};
+    /// # let mut context = Context::open(":memory:", OpenMode::ReadWrite, None)?;
+    /// let mut limits = StatementLimits::unbounded();
+    /// limits.rows = Some(2);
+    /// context.set_limits(limits);
+    /// let failed = context.query("values (1), (2), (3)", &[], None).unwrap_err();
+    /// assert_eq!(failed.kind(), FailureKind::Budget);
+    /// # Ok::<(), litesh::Failed>(())
+    /// ```
     pub fn set_limits(&mut self, limits: StatementLimits) {
         self.guard().set_limits(limits);
     }

@@ -117,8 +117,16 @@ impl Shell {
             .is_some_and(|database| database.in_transaction())
     }
 
-    /// Whether shell input stops at its first failure, as `.bail` sets it.
+    /// Makes shell input stop at its first failure, or not, as `.bail` does.
     pub fn set_bail(&mut self, bail: bool) {
         self.switches.bail = bail;
+    }
+}
+
+impl std::fmt::Debug for Shell {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Shell")
+            .field("in_transaction", &self.in_transaction())
+            .finish_non_exhaustive()
     }
 }

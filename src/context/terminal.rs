@@ -43,6 +43,18 @@ pub(crate) enum Request {
 }
 
 impl Context {
+    /// Says that the database is a new one, in case its name was mistyped.
+    pub(crate) fn news_of_file(&self) -> Option<String> {
+        let file = self.shell.connections.source().file()?;
+        let news = match self.guard().confine(&file).ok()?.metadata() {
+            Err(_) if self.readonly() => "does not exist",
+            Err(_) => "is a new database: the file does not exist yet",
+            Ok(found) if found.len() == 0 => "is a new, empty database",
+            Ok(_) => return None,
+        };
+        Some(format!("\"{}\" {news}.", file.display()))
+    }
+
     /// How many rows `fit` shows just now. 0 is all.
     pub(crate) fn fit_rows(&self) -> usize {
         let is_default = self.limit == 0 && !self.shell.terminal.limit_is_chosen;

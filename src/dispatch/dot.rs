@@ -10,10 +10,10 @@ impl Run<'_> {
     pub(super) fn dot_command(&mut self, typed: &[u8]) {
         self.input.before(self.context, Step::DotCommand(typed));
         let room = self.context.guard().reserve(room_for_words(typed));
-        let (line, words) = split_words(if room.is_ok() { typed } else { b"" });
+        let words = split_words(if room.is_ok() { typed } else { b"" });
         let was_in_transaction = self.context.shell.in_transaction();
         let mut failure = None;
-        match room.and_then(|_room| self.call(typed, line, &words)) {
+        match room.and_then(|_room| self.call(typed, &words)) {
             Ok(Flow::Continue) => {}
             Ok(Flow::Complain(complaint)) => self.complain(&complaint, typed, &words),
             Ok(Flow::Read(script)) => failure = self.read(*script),
@@ -30,7 +30,7 @@ impl Run<'_> {
             .after(self.context, Step::DotCommand(typed), failure.as_ref());
     }
 
-    fn call(&mut self, typed: &[u8], line: &[u8], words: &[Word]) -> Result<Flow, Failed> {
+    fn call(&mut self, typed: &[u8], words: &[Word]) -> Result<Flow, Failed> {
         let guard = self.context.guard().clone();
         let _scope = guard.begin_command();
         let _grant = self.take_nonce().map(|_| guard.grant(Effects::all()));
@@ -45,7 +45,7 @@ impl Run<'_> {
         guard.permit(command.effects, Subject::Command(command.name))?;
         (command.run)(
             self.context,
-            &mut Call::new(command, line, words, self.input),
+            &mut Call::new(command, typed, words, self.input),
         )
     }
 

@@ -147,18 +147,13 @@ fn sql_text(failed: &Failed, stage: Stage<'_>, place: &str) -> Vec<u8> {
     let Stage::Compiling(sql) = stage else {
         return joined!("Error", place, ": ", message, "\n");
     };
-    let code = failed
-        .engine_code()
-        .map(|code| code & 0xff)
-        .filter(|&code| code > 1);
-    let code = code.map(|code| format!(" ({code})")).unwrap_or_default();
     let excerpt = failed.offset().map(|offset| excerpt(sql, offset));
     joined!(
         "Parse error",
         place,
         ": ",
         message,
-        code,
+        failed.code_suffix(),
         "\n",
         excerpt.unwrap_or_default()
     )

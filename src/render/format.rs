@@ -84,11 +84,19 @@ impl Format {
         match (Mode::named(name), tagged, name) {
             (Some(mode), ..) => self.spec.switch_to(mode, null),
             (_, Some(tag), _) => (self.spec, *null) = tag.saved.clone(),
-            (.., b"batch") => self.start_over(Spec::new(Mode::List, null)),
-            (.., b"tty") => self.start_over(Spec::tty(null)),
+            (.., b"batch") => self.adopt(Spec::new(Mode::List, null)),
+            (.., b"tty") => self.adopt(Spec::tty(null)),
             _ => return false,
         }
         true
+    }
+
+    /// `start_over`, except that a `.headers` still holds for later modes.
+    fn adopt(&mut self, spec: Spec) {
+        self.start_over(Spec {
+            titles_pinned: self.spec.titles_pinned,
+            ..spec
+        });
     }
 
     /// Replaces the spec. Only `.explain` outlasts that.

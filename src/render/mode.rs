@@ -3,34 +3,59 @@
 use super::records::Notation;
 use super::{BlobQuote, Quote};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Ascii,
-    Box,
-    C,
-    Column,
-    Count,
-    Csv,
-    Fit,
-    Html,
-    Insert,
-    JsonAtoms,
-    JsonObjects,
-    Json,
-    JsonLines,
-    Line,
-    List,
-    Markdown,
-    Off,
-    Psql,
-    QuotedBox,
-    Quote,
-    Split,
-    Table,
-    Tabs,
-    Tcl,
-    /// What `.www` switches to. It cannot be chosen by name.
-    WebPage,
+/// `Variant "name" => preset;`
+macro_rules! modes {
+    ($($mode:ident $name:literal => $preset:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Mode {
+            $($mode),*
+        }
+
+        impl Mode {
+            const ALL: &[Self] = &[$(Self::$mode),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$mode => $name),*
+                }
+            }
+
+            pub(super) const fn preset(self) -> Preset {
+                match self {
+                    $(Self::$mode => $preset),*
+                }
+            }
+        }
+    };
+}
+
+modes! {
+    Ascii "ascii" => Preset::separated("\x1f", Quote::Plain, "").rows_ending("\x1e");
+    Box "box" => Preset::table(Frame::Box);
+    C "c" => Preset { blob: BlobQuote::Tcl, ..Preset::separated(",", Quote::Tcl, "NULL") };
+    Column "column" => Preset::table(Frame::None);
+    Count "count" => Preset::new(Style::Nothing);
+    Csv "csv" => Preset::separated(",", Quote::Csv, "").rows_ending("\r\n");
+    Fit "fit" => Preset::table(Frame::Box).null("NULL");
+    Html "html" => Preset::records(Notation::Html, Quote::Html, "").titles(true);
+    Insert "insert" => Preset::records(Notation::Insert, Quote::Sql, "NULL").titles(false);
+    JsonAtoms "jatom" => Preset::separated(",", Quote::Json, "null");
+    JsonObjects "jobject" => Self::JsonLines.preset();
+    Json "json" => Preset::records(Notation::JsonArray, Quote::Json, "null");
+    JsonLines "jsonl" => Preset::records(Notation::JsonLines, Quote::Json, "null").rows_ending("\n");
+    Line "line" => Preset::new(Style::Lines).between(": ").rows_ending("\n").null("");
+    List "list" => Preset::separated("|", Quote::Plain, "");
+    Markdown "markdown" => Preset::table(Frame::Markdown);
+    Off "off" => Preset::new(Style::Nothing);
+    Psql "psql" => Preset { border: false, ..Preset::table(Frame::Ascii) };
+    QuotedBox "qbox" => Preset { quote: Quote::Sql, ..Preset::table(Frame::Box).null("NULL") };
+    Quote "quote" => Preset::separated(",", Quote::Sql, "NULL");
+    Split "split" => Preset::table(Frame::None).titles(false);
+    Table "table" => Preset::table(Frame::Ascii);
+    Tabs "tabs" => Preset::separated("\t", Quote::Csv, "");
+    Tcl "tcl" => Preset { blob: BlobQuote::Tcl, ..Preset::separated(" ", Quote::Tcl, "\"\"") };
+    // What `.www` switches to. It cannot be chosen by name.
+    WebPage "www" => Preset::records(Notation::WebPage, Quote::Html, "").titles(true);
 }
 
 /// The lines around and inside a table.
@@ -82,25 +107,32 @@ impl Preset {
 
     const fn records(notation: Notation, quote: Quote, null: &'static str) -> Self {
         Self {
-            null: Some(null),
             quote,
             title_quote: quote,
-            ..Self::new(Style::Records(notation))
+            ..Self::new(Style::Records(notation)).null(null)
         }
     }
 
     const fn separated(column: &'static str, quote: Quote, null: &'static str) -> Self {
-        let preset = Self::records(Notation::Separated, quote, null).rows_ending("\n");
-        Self {
-            column_separator: Some(column),
-            ..preset.titles(false)
-        }
+        let preset = Self::records(Notation::Separated, quote, null);
+        preset.between(column).rows_ending("\n").titles(false)
     }
 
     const fn table(frame: Frame) -> Self {
+        Self::new(Style::Table(frame)).titles(true).null("")
+    }
+
+    const fn null(self, text: &'static str) -> Self {
         Self {
-            null: Some(""),
-            ..Self::new(Style::Table(frame)).titles(true)
+            null: Some(text),
+            ..self
+        }
+    }
+
+    const fn between(self, separator: &'static str) -> Self {
+        Self {
+            column_separator: Some(separator),
+            ..self
         }
     }
 
@@ -120,98 +152,42 @@ impl Preset {
 }
 
 impl Mode {
-    const NAMES: [(&str, Self); 24] = [
-        ("ascii", Self::Ascii),
-        ("box", Self::Box),
-        ("c", Self::C),
-        ("column", Self::Column),
-        ("count", Self::Count),
-        ("csv", Self::Csv),
-        ("fit", Self::Fit),
-        ("html", Self::Html),
-        ("insert", Self::Insert),
-        ("jatom", Self::JsonAtoms),
-        ("jobject", Self::JsonObjects),
-        ("json", Self::Json),
-        ("jsonl", Self::JsonLines),
-        ("line", Self::Line),
-        ("list", Self::List),
-        ("markdown", Self::Markdown),
-        ("off", Self::Off),
-        ("psql", Self::Psql),
-        ("qbox", Self::QuotedBox),
-        ("quote", Self::Quote),
-        ("split", Self::Split),
-        ("table", Self::Table),
-        ("tabs", Self::Tabs),
-        ("tcl", Self::Tcl),
-    ];
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::chosen_by_name().find(|mode| mode.name().as_bytes() == name)
+    }
 
     pub fn names() -> impl Iterator<Item = &'static str> {
-        Self::NAMES.iter().map(|&(name, _)| name)
+        Self::chosen_by_name().map(Self::name)
     }
 
-    pub fn named(name: &[u8]) -> Option<Self> {
-        Self::NAMES
+    fn chosen_by_name() -> impl Iterator<Item = Self> {
+        Self::ALL
             .iter()
-            .find(|(known, _)| known.as_bytes() == name)
-            .map(|&(_, mode)| mode)
+            .copied()
+            .filter(|&mode| mode != Self::WebPage)
     }
 
-    pub fn name(self) -> &'static str {
-        Self::NAMES
-            .iter()
-            .find(|&&(_, mode)| mode == self)
-            .map_or("www", |&(name, _)| name)
-    }
-
-    pub(super) const fn preset(self) -> Preset {
-        match self {
-            Self::List => Preset::separated("|", Quote::Plain, ""),
-            Self::Ascii => Preset::separated("\x1f", Quote::Plain, "").rows_ending("\x1e"),
-            Self::Csv => Preset::separated(",", Quote::Csv, "").rows_ending("\r\n"),
-            Self::Tabs => Preset::separated("\t", Quote::Csv, ""),
-            Self::Quote => Preset::separated(",", Quote::Sql, "NULL"),
-            Self::JsonAtoms => Preset::separated(",", Quote::Json, "null"),
-            Self::C => Preset {
-                blob: BlobQuote::Tcl,
-                ..Preset::separated(",", Quote::Tcl, "NULL")
-            },
-            Self::Tcl => Preset {
-                blob: BlobQuote::Tcl,
-                ..Preset::separated(" ", Quote::Tcl, "\"\"")
-            },
-            Self::Html => Preset::records(Notation::Html, Quote::Html, "").titles(true),
-            Self::WebPage => Preset::records(Notation::WebPage, Quote::Html, "").titles(true),
-            Self::Insert => Preset::records(Notation::Insert, Quote::Sql, "NULL").titles(false),
-            Self::Json => Preset::records(Notation::JsonArray, Quote::Json, "null"),
-            Self::JsonObjects | Self::JsonLines => {
-                Preset::records(Notation::JsonLines, Quote::Json, "null").rows_ending("\n")
-            }
-            Self::Box => Preset::table(Frame::Box),
-            Self::Fit => Preset {
-                null: Some("NULL"),
-                ..Preset::table(Frame::Box)
-            },
-            Self::QuotedBox => Preset {
-                null: Some("NULL"),
-                quote: Quote::Sql,
-                ..Preset::table(Frame::Box)
-            },
-            Self::Column => Preset::table(Frame::None),
-            Self::Split => Preset::table(Frame::None).titles(false),
-            Self::Markdown => Preset::table(Frame::Markdown),
-            Self::Table => Preset::table(Frame::Ascii),
-            Self::Psql => Preset {
-                border: false,
-                ..Preset::table(Frame::Ascii)
-            },
-            Self::Line => Preset {
-                column_separator: Some(": "),
-                null: Some(""),
-                ..Preset::new(Style::Lines).rows_ending("\n")
-            },
-            Self::Count | Self::Off => Preset::new(Style::Nothing),
-        }
+    /// The names by kind, as lines of help.
+    pub fn overview() -> String {
+        let kind = |mode: Self| match mode.preset() {
+            Preset {
+                style: Style::Table(_),
+                ..
+            } => "Tables:",
+            Preset {
+                quote: Quote::Json, ..
+            } => "JSON:",
+            Preset {
+                style: Style::Records(_),
+                ..
+            } => "Data:",
+            _ => "Others:",
+        };
+        let lines = ["Tables:", "Data:", "JSON:", "Others:"].map(|heading| {
+            let modes = Self::chosen_by_name().filter(|&mode| kind(mode) == heading);
+            let names: Vec<_> = modes.map(Self::name).collect();
+            format!("{heading:<8} {}\n", names.join(" "))
+        });
+        lines.concat()
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rustyline::history::{FileHistory, History};
 
-use crate::commands::{find, split_words};
+use crate::commands::{Work, called_by};
 use crate::context::Context;
 
 const MOST_ENTRIES: usize = 10_000;
@@ -75,13 +75,12 @@ impl HistoryFile {
 
 /// Leaves out a nonce, which is a secret, and pasted data, which is not worth recalling.
 pub(super) fn add(history: &mut FileHistory, entry: &str) {
-    let words = if entry.starts_with('.') {
-        split_words(entry.as_bytes()).1
-    } else {
-        Vec::new()
-    };
-    let command = words.first().and_then(|name| find(name.text()));
-    if entry.len() <= LONGEST_ENTRY && command.is_none_or(|command| command.name != "nonce") {
+    let command = entry
+        .starts_with('.')
+        .then(|| called_by(entry.as_bytes()))
+        .flatten();
+    let is_secret = command.is_some_and(|command| command.work == Work::TakesSecret);
+    if entry.len() <= LONGEST_ENTRY && !is_secret {
         // Adding to the history in memory cannot fail.
         let _ = history.add(entry);
     }

@@ -5,8 +5,10 @@ mod helper;
 mod highlight;
 mod history;
 mod keyboard;
+mod marks;
 mod progress;
 mod prompt;
+mod remarks;
 mod verb;
 mod watcher;
 
@@ -44,7 +46,7 @@ pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
         let outcome = dispatch::run(context, &mut repl);
         let was_chosen = match outcome.stop {
             None | Some(Stop::Quit) => true,
-            Some(Stop::Exit(_)) => repl.watcher.as_ref().is_some_and(Watcher::was_told_to_exit),
+            Some(Stop::Exit(_)) => repl.watcher.as_ref().is_some_and(Watcher::was_obeyed),
             Some(Stop::Bail | Stop::Abort) => false,
         };
         failure = failure.or(outcome.failure);

@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use crate::commands::{Command, Work};
 use crate::guard::Guard;
 use crate::os::terminal::{StatusLine, has_child};
 use crate::render::fit::{Ink, Palette, duration, screen_size, shortened};
@@ -18,8 +19,10 @@ const BAR_CELLS: usize = 24;
 pub(super) struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Progress {
-    /// `command` is the dot command's name, or empty for SQL.
-    pub(super) fn start(command: &'static str, guard: Arc<Guard>) -> Progress {
+    /// `command` is `None` for SQL.
+    pub(super) fn start(command: Option<&Command>, guard: Arc<Guard>) -> Progress {
+        let (name, work) =
+            command.map_or(("", Work::Ordinary), |command| (command.name, command.work));
         let (stop, stopped) = mpsc::channel();
         let (started, status) = (Instant::now(), StatusLine::open());
         let draw = move || {
@@ -27,13 +30,13 @@ impl Progress {
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 pause = TICK;
                 // An editor or a pager may have the screen. A program that feeds an import has not.
-                if command != "import" && has_child() {
+                if work != Work::WritesRows && has_child() {
                     status.give_way();
                     continue;
                 }
                 // What a script's commands report says nothing about the script's own end.
-                let progress = guard.progress().filter(|_| command != "read");
-                let text = describe(command, started.elapsed(), progress);
+                let progress = guard.progress().filter(|_| work != Work::RunsScript);
+                let text = describe(name, started.elapsed(), progress);
                 let text = shortened(&text, screen_size().0.saturating_sub(1));
                 status.show(&Palette::for_stream(true).paint(Ink::Faint, &text));
             }

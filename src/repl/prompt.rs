@@ -1,9 +1,7 @@
 //! The banner and the prompts.
 
-use std::path::PathBuf;
-
 use crate::context::{Context, Origin};
-use crate::db;
+
 use crate::error::Failed;
 use crate::render::fit::{Ink, Palette, one_line, shortened};
 use crate::sql::Pending;
@@ -34,45 +32,20 @@ pub(super) fn greet(context: &Context, origin: &Origin) -> Result<(), Failed> {
         if matches!(context.path(), ":memory:" | "") && context.shell.opened().is_none() {
             lines.push("The database is in memory. \".open FILE\" opens one that lasts.".into());
         }
-        lines.extend(news_of_file(context));
+        lines.extend(context.news_of_file());
     }
     let mut console = context.out().console();
     std::io::Write::write_all(&mut console, (lines.join("\n") + "\n").as_bytes())?;
     console.settle()
 }
 
-fn file(context: &Context) -> Option<PathBuf> {
-    context
+pub(super) fn database_name(context: &Context) -> String {
+    let name = context
         .shell
         .connections
         .source()
-        .name
-        .as_deref()
-        .and_then(db::file_of)
-}
-
-/// Says that the database is a new one, in case its name was mistyped.
-pub(super) fn news_of_file(context: &Context) -> Option<String> {
-    let file = file(context)?;
-    let length = context
-        .guard()
-        .confine(&file)
-        .ok()?
-        .metadata()
-        .map(|file| file.len());
-    let name = file.display();
-    match length {
-        Err(_) if context.readonly() => Some(format!("\"{name}\" does not exist.")),
-        Err(_) => Some(format!(
-            "\"{name}\" is a new database: the file does not exist yet."
-        )),
-        Ok(0) => Some(format!("\"{name}\" is a new, empty database.")),
-        Ok(_) => None,
-    }
-}
-
-pub(super) fn database_name(context: &Context) -> String {
-    let name = file(context).and_then(|file| Some(one_line(file.file_name()?.as_encoded_bytes())));
+        .file()
+        .and_then(|file| Some(one_line(file.file_name()?.as_encoded_bytes())));
     shortened(name.as_deref().unwrap_or("memory"), WIDEST_NAME)
 }
 

@@ -1,83 +1,42 @@
 //! What happens around each typed command: progress, the record for `.undo`, and the report.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::marks::Marks;
 use super::progress::Progress;
-use super::prompt::news_of_file;
+use super::remarks::{changed_rows, excerpt, report, start_fresh_line, suggest};
 use super::verb::Verb;
-use crate::commands::{self, split_words};
+use crate::commands::{Command, Work, called_by, split_words};
 use crate::complete::{did_you_mean, meant_command};
 use crate::context::{Context, Step};
 use crate::db::Database;
 use crate::db::undo::Recording;
 use crate::error::{Failed, FailureKind};
+use crate::guard::Effects;
 use crate::os::terminal::is_dumb;
-use crate::render::fit::{
-    Ink, Palette, counted, duration, grouped, one_line, screen_size, shortened,
-};
-use crate::sql::{quote_name, sql, tokens};
-
-const WIDEST_STATEMENT: usize = 60;
+use crate::render::fit::counted;
 
 #[derive(Default)]
 pub(super) struct Watcher {
     running: Option<Running>,
-    was_told_to_exit: bool,
+    was_obeyed: bool,
 }
 
 struct Running {
+    /// `None` for SQL, and for an unknown command.
+    command: Option<&'static Command>,
     started: Instant,
     progress: Option<Progress>,
     recording: Option<Result<Recording, Failed>>,
     before: Option<Marks>,
 }
 
-/// Counters that tell whether anything was written.
-#[derive(PartialEq)]
-struct Marks {
-    connection: u64,
-    in_transaction: bool,
-    changes: u64,
-    /// Only read around what may change a schema.
-    schema_versions: Vec<Option<i64>>,
-}
-
-impl Marks {
-    fn of(database: &Database, with_schemas: bool) -> Self {
-        let version = |schema| {
-            database
-                .integer(sql!("PRAGMA ", quote_name(schema), ".schema_version"))
-                .ok()
-                .flatten()
-        };
-        let schemas = if with_schemas && !database.is_observed() {
-            database.schemas()
-        } else {
-            Vec::new()
-        };
-        Self {
-            connection: database.serial(),
-            in_transaction: database.in_transaction(),
-            changes: database.connection().total_changes(),
-            schema_versions: schemas.into_iter().map(version).collect(),
-        }
-    }
-
-    /// Whether a schema has changed, if both readings can tell.
-    fn schema_differs(&self, later: &Self) -> Option<bool> {
-        let pairs = self.schema_versions.iter().zip(&later.schema_versions);
-        pairs
-            .filter_map(|(before, after)| Some((*before)? != (*after)?))
-            .max()
-    }
-}
-
 impl Watcher {
-    /// Whether the last command was `.exit`, as against a failure that ends the shell.
-    pub fn was_told_to_exit(&self) -> bool {
-        self.was_told_to_exit
+    /// Whether the last step was a command that did as it was told, as `.exit` does.
+    pub fn was_obeyed(&self) -> bool {
+        self.was_obeyed
     }
 
     /// Takes any progress off the screen, for a command that reads from the keyboard.
@@ -88,10 +47,15 @@ impl Watcher {
     }
 
     pub fn before(&mut self, context: &mut Context, step: Step<'_>) {
-        let progress = start_progress(context, step);
+        let command = match step {
+            Step::DotCommand(line) => called_by(line),
+            Step::Statement(_) => None,
+        };
+        let progress = (io::stderr().is_terminal() && !is_dumb())
+            .then(|| Progress::start(command, context.guard().clone()));
         let database = context.shell.opened();
         let (may_define, recording) = match step {
-            Step::DotCommand(line) => (command_name(line).is_some_and(may_write), None),
+            Step::DotCommand(_) => (command.is_some_and(may_write), None),
             Step::Statement(sql) => match Verb::of(sql) {
                 Verb::Write(_) => (
                     false,
@@ -102,6 +66,7 @@ impl Watcher {
         };
         let before = database.map(|database| Marks::of(database, may_define));
         self.running = Some(Running {
+            command,
             started: Instant::now(),
             progress,
             recording,
@@ -121,17 +86,17 @@ impl Watcher {
             .before
             .as_ref()
             .is_some_and(|marks| marks.in_transaction);
-        self.was_told_to_exit =
-            matches!(step, Step::DotCommand(line) if command_name(line) == Some("exit"));
+        self.was_obeyed = running.command.is_some() && failure.is_none();
+        // A script may have committed before it failed.
+        let is_script = running
+            .command
+            .is_some_and(|command| command.work == Work::RunsScript);
         match step {
             Step::Statement(sql) => after_statement(context, sql, failure, running),
             Step::DotCommand(line) => after_command(context, line, failure, running),
         }
         if !context.shell.in_transaction() {
             let journal = &mut context.shell.terminal.journal;
-            // A script may have committed before it failed.
-            let is_script =
-                matches!(step, Step::DotCommand(line) if command_name(line) == Some("read"));
             if was_in_transaction && failure.is_some() && !is_script {
                 journal.roll_back(None);
             }
@@ -144,25 +109,12 @@ impl Watcher {
     }
 }
 
-fn command_name(line: &[u8]) -> Option<&'static str> {
-    Some(commands::find(split_words(line).1.first()?.text())?.name)
-}
-
 /// Whether a command's writes are of the kind that `.undo` must not pass over in silence.
-fn may_write(command: &str) -> bool {
+fn may_write(command: &Command) -> bool {
     matches!(
-        command,
-        "archive" | "import" | "read" | "restore" | "selftest"
+        command.work,
+        Work::WritesRows | Work::WritesPages | Work::RunsScript
     )
-}
-
-fn start_progress(context: &Context, step: Step<'_>) -> Option<Progress> {
-    let command = match step {
-        Step::Statement(_) => "",
-        Step::DotCommand(line) => command_name(line)?,
-    };
-    (io::stderr().is_terminal() && !is_dumb())
-        .then(|| Progress::start(command, context.guard().clone()))
 }
 
 fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, running: Running) {
@@ -171,6 +123,7 @@ fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, 
         progress,
         recording,
         before,
+        ..
     } = running;
     let elapsed = started.elapsed();
     let (Some(database), Some(before)) = (context.shell.opened(), before) else {
@@ -213,54 +166,48 @@ fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, 
 
 fn after_command(context: &mut Context, line: &[u8], failure: Option<&Failed>, running: Running) {
     drop(running.progress);
-    let Some(name) = command_name(line) else {
+    let Some(command) = running.command else {
         let meant = split_words(line)
-            .1
             .first()
             .and_then(|name| meant_command(name.text()));
         return suggest(context, meant.map(|name| format!(".{name}")));
     };
-    match (name, failure, context.shell.opened()) {
-        ("shell" | "system", ..) => start_fresh_line(),
-        ("describe" | "plot", Some(failed), Some(database)) => {
-            suggest(context, did_you_mean(database, line, failed))
-        }
-        ("open", None, _) => {
-            if running.before.is_some_and(|before| before.in_transaction) {
-                context.warn("The open transaction was rolled back.");
-            }
-            news_of_file(context)
-                .into_iter()
-                .for_each(|news| context.warn(news));
-        }
-        (_, _, Some(database)) if may_write(name) => {
-            let after = Marks::of(database, true);
-            let before = running
-                .before
-                .filter(|before| before.connection == after.connection);
-            let rows = after.changes - before.as_ref().map_or(0, |before| before.changes);
-            if name == "import" && failure.is_none() && rows > 0 {
-                report(
-                    context,
-                    &format!("{} written", counted(rows, "row")),
-                    running.started.elapsed(),
-                );
-            }
-            let has_written = rows > 0
-                || name == "restore"
-                || before.is_some_and(|before| before.schema_differs(&after) == Some(true));
-            // An import that was stopped has kept nothing, though its rows were counted.
-            let kept_nothing = name != "read"
-                && failure.is_some_and(|failed| failed.is_stop() || name == "restore");
-            if has_written && !kept_nothing {
-                bar_undo(
-                    context,
-                    line,
-                    "what dot commands and scripts write is not recorded",
-                );
-            }
-        }
-        _ => {}
+    if command.effects.contains(Effects::RUNS_PROGRAMS) {
+        start_fresh_line();
+    }
+    let Some(database) = context.shell.opened() else {
+        return;
+    };
+    // What a script failed on is not in this line.
+    if let Some(failed) =
+        failure.filter(|_| command.work != Work::RunsScript && !database.is_observed())
+    {
+        suggest(context, did_you_mean(database, line, failed));
+    }
+    if !may_write(command) {
+        return;
+    }
+    let after = Marks::of(database, true);
+    let before = running
+        .before
+        .filter(|before| before.connection == after.connection);
+    let rows = after.changes - before.as_ref().map_or(0, |before| before.changes);
+    if command.work == Work::WritesRows && failure.is_none() && rows > 0 {
+        let written = format!("{} written", counted(rows, "row"));
+        report(context, &written, running.started.elapsed());
+    }
+    let has_written = match command.work {
+        Work::WritesPages => failure.is_none(),
+        // Its rows were counted, and then rolled back.
+        Work::WritesRows if failure.is_some_and(Failed::is_stop) => false,
+        _ => rows > 0 || before.is_some_and(|before| before.schema_differs(&after) == Some(true)),
+    };
+    if has_written {
+        bar_undo(
+            context,
+            line,
+            "what dot commands and scripts write is not recorded",
+        );
     }
 }
 
@@ -272,50 +219,4 @@ fn bar_undo(context: &mut Context, typed: &[u8], reason: &str) {
         .terminal
         .journal
         .push(excerpt(typed), Err(reason));
-}
-
-/// A screen's width of spaces wraps only if a program left the cursor in mid-line, where the
-/// prompt would erase what it printed.
-fn start_fresh_line() {
-    let mut screen = io::stdout();
-    if screen.is_terminal() && !is_dumb() {
-        let _ = write!(screen, "{}\r", " ".repeat(screen_size().0)).and_then(|()| screen.flush());
-    }
-}
-
-fn changed_rows(direct: u64, all: u64, done: &str) -> String {
-    let rows = format!("{} {done}", counted(direct, "row"));
-    match all.saturating_sub(direct) {
-        0 => rows,
-        others => format!("{rows}, and {} more changed as a result", grouped(others)),
-    }
-}
-
-/// The start of a statement, on one line.
-fn excerpt(sql: &[u8]) -> String {
-    let words = tokens(sql)
-        .take(4 * WIDEST_STATEMENT)
-        .map(|token| match token.is_blank() {
-            true => " ".into(),
-            false => one_line(&token.text[..token.text.len().min(8 * WIDEST_STATEMENT)]),
-        });
-    let text: String = words.collect();
-    shortened(
-        &text.split_whitespace().collect::<Vec<_>>().join(" "),
-        WIDEST_STATEMENT,
-    )
-}
-
-fn suggest(context: &Context, meant: Option<String>) {
-    if let Some(meant) = meant {
-        context.warn(format!("Did you mean {meant}?"));
-    }
-}
-
-fn report(context: &Context, what: &str, elapsed: Duration) {
-    let line = format!("{what} ({})", duration(elapsed));
-    let line = Palette::for_stream(io::stderr().is_terminal()).paint(Ink::Faint, &line) + "\n";
-    // Rows come first, and a failure to deliver them is kept for the input loop to report.
-    let _ = context.out().flush();
-    let _ = io::stderr().write_all(line.as_bytes());
 }

@@ -136,3 +136,10 @@ fn a_trace_log_or_changeset_that_cannot_be_written_is_a_failure() {
         .script(&[], ".trace no/such\n")
         .fails_with("cannot open \"no/such\"");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_destination_that_fails_does_not_hide_the_failure_of_the_one_before() {
+    let ran = Folder::new().script(&[], ".output |false\n.output no/such\n");
+    ran.fails_with("\"false\" failed").fails_with("no/such");
+}

@@ -35,44 +35,29 @@ fn a_write_reports_its_rows_and_time() {
         reply.starts_with("3 rows inserted (") && reply.ends_with("s)"),
         "{reply}"
     );
-    assert_has(
-        &terminal.run("update t set a = 0 where a > 9;"),
-        "0 rows updated",
-    );
-    assert_has(
-        &terminal.run("delete from t where a = 1;"),
-        "1 row deleted, and 1 more changed",
-    );
     fs::write(terminal.setup.path("two.csv"), "n\n1\n2\n").unwrap();
-    assert_has(
-        &terminal.run(".import --csv two.csv plain"),
-        "2 rows written",
-    );
-    assert_has(
-        &terminal.run(".import --auto two.csv typed"),
-        "2 rows written",
-    );
-    assert_has(&terminal.run("create index i on t(a);"), "Index created");
-    assert_has(
-        &terminal.run("create table if not exists t(a);"),
-        "Nothing to change",
-    );
+    terminal.assert_replies(&[
+        ("update t set a = 0 where a > 9;", "0 rows updated"),
+        ("delete from t where a = 1;", "1 row deleted, and 1 more"),
+        (".import --csv two.csv plain", "2 rows written"),
+        (".import --auto two.csv typed", "2 rows written"),
+        ("create index i on t(a);", "Index created"),
+        ("create table if not exists t(a);", "Nothing to change"),
+        ("begin;", ""),
+        (".open app.db", "The open transaction was rolled back."),
+    ]);
 }
 
 #[test]
 fn unknown_names_get_a_suggestion() {
-    let mut terminal = with_schema("create table users(email)");
-    assert_has(
-        &terminal.run("select * from usres;"),
-        "no such table: usres\nDid you mean users?",
-    );
-    assert_has(
-        &terminal.run("select 1; select emial from users;"),
-        "Did you mean email?",
-    );
-    assert_has(&terminal.run("select lowr('A');"), "Did you mean lower?");
-    assert_has(&terminal.run(".tabels"), "Did you mean .tables?");
-    assert_has(&terminal.run(".describe user"), "Did you mean users?");
+    with_schema("create table users(email)").assert_replies(&[
+        ("select * from usres;", "table: usres\nDid you mean users?"),
+        ("select 1; select emial from users;", "Did you mean email?"),
+        ("select lowr('A');", "Did you mean lower?"),
+        (".tabels", "Did you mean .tables?"),
+        (".describe user", "Did you mean users?"),
+        (".summarize select emial from users", "Did you mean email?"),
+    ]);
 }
 
 #[test]
@@ -111,6 +96,7 @@ fn leaving_asks_about_an_open_transaction() {
         ("\x04", "y\r", "1\n"),
         (".quit\r", "n\r", "0\n"),
         (".exit 3\r", "yes\r", "1\n"),
+        (".read '|echo .exit 3'\r", "y\r", "1\n"),
         ("exit\r", "\x04", "0\n"),
     ] {
         let mut terminal = with_uncommitted_row(Setup::new());

@@ -245,6 +245,14 @@ impl Terminal {
         self.reply()
     }
 
+    /// Runs each line in turn, and checks that its reply holds the text beside it.
+    #[track_caller]
+    pub fn assert_replies(&mut self, exchanges: &[(&str, &str)]) {
+        for (line, part) in exchanges {
+            assert_has(&self.run(line), part);
+        }
+    }
+
     /// What stands between the first line of the screen and the next prompt.
     pub fn reply(&mut self) -> String {
         self.wait_until("the next prompt", |terminal| {

@@ -114,6 +114,18 @@ fn many_wide_rows_lose_their_middle_columns() {
 }
 
 #[test]
+fn a_narrow_screen_keeps_a_table_within_its_width() {
+    let reply = Setup::new()
+        .start(&["-screenwidth", "18"])
+        .run("select 'first' as one, 'second' as two, 'third' as three;");
+    let mut table = reply.lines().filter(|line| line.starts_with(['┌', '│']));
+    assert!(
+        reply.starts_with('┌') && table.all(|line| line.width() <= 18),
+        "{reply}"
+    );
+}
+
+#[test]
 fn a_lone_json_value_is_indented() {
     let reply = Setup::new()
         .start(&[])

@@ -87,6 +87,18 @@ fn it_forgets_what_was_rolled_back_and_what_was_in_another_database() {
 }
 
 #[test]
+fn a_restore_stands_in_its_way_only_if_it_succeeded() {
+    pets().assert_replies(&[
+        (".backup copy.db", ""),
+        ("delete from pets;", "2 rows deleted"),
+        (".restore missing.db", "cannot open"),
+        (".undo --yes", "Undone: delete"),
+        (".restore copy.db", ""),
+        (".undo --yes", "cannot undo \".restore"),
+    ]);
+}
+
+#[test]
 fn inside_a_transaction_it_commits_nothing() {
     let mut terminal = pets();
     terminal.run("begin; insert into pets values(3, 'Bo'); delete from pets;");

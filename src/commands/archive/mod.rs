@@ -2,7 +2,7 @@
 
 mod options;
 
-use super::{Call, Command, Flow};
+use super::{Call, Command, Flow, Work};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
@@ -30,6 +30,7 @@ pub(super) const COMMANDS: &[Command] = &[Command {
               -v, --verbose        Name each file; with -t, add its mode, size and time\n\
               A new FILE whose name ends in .zip is a zip file. Example: .ar -cvf docs.zip docs",
     effects: Effects::FILES,
+    work: Work::WritesRows,
     run: archive,
 }];
 

@@ -1,7 +1,7 @@
 //! The words of `.archive`: options in the style of tar, with or without dashes.
 
-use crate::commands::Word;
-use crate::error::{Failed, FailureKind};
+use crate::commands::{Word, misuse};
+use crate::error::Failed;
 use crate::transfer::archive::{ArchiveFile, Operation, Options};
 
 #[derive(Clone, Copy)]
@@ -22,33 +22,17 @@ enum Switch {
     Directory,
 }
 
+const fn run(operation: Operation) -> Switch {
+    Switch::Task(Task::Run(operation))
+}
+
 const SWITCHES: [(Option<u8>, &str, Switch); 14] = [
-    (
-        Some(b'c'),
-        "create",
-        Switch::Task(Task::Run(Operation::Create)),
-    ),
-    (
-        Some(b'u'),
-        "update",
-        Switch::Task(Task::Run(Operation::Update)),
-    ),
-    (
-        Some(b'i'),
-        "insert",
-        Switch::Task(Task::Run(Operation::Insert)),
-    ),
-    (
-        Some(b'r'),
-        "remove",
-        Switch::Task(Task::Run(Operation::Remove)),
-    ),
-    (Some(b't'), "list", Switch::Task(Task::Run(Operation::List))),
-    (
-        Some(b'x'),
-        "extract",
-        Switch::Task(Task::Run(Operation::Extract)),
-    ),
+    (Some(b'c'), "create", run(Operation::Create)),
+    (Some(b'u'), "update", run(Operation::Update)),
+    (Some(b'i'), "insert", run(Operation::Insert)),
+    (Some(b'r'), "remove", run(Operation::Remove)),
+    (Some(b't'), "list", run(Operation::List)),
+    (Some(b'x'), "extract", run(Operation::Extract)),
     (Some(b'h'), "help", Switch::Task(Task::Help)),
     (Some(b'v'), "verbose", Switch::Verbose),
     (Some(b'g'), "glob", Switch::Glob),
@@ -68,9 +52,8 @@ pub(super) struct Request<'a> {
 
 type Words<'a> = std::iter::Peekable<std::slice::Iter<'a, Word>>;
 
-fn misuse(problem: &str, word: &[u8]) -> Failed {
-    Failed::new(FailureKind::Usage, [problem.as_bytes(), word].concat())
-        .with_hint("Use \".archive --help\" for more help")
+fn bad_options(problem: &str, word: &[u8]) -> Failed {
+    misuse([problem.as_bytes(), word].concat()).with_hint("Use \".archive --help\" for more help")
 }
 
 impl<'a> Request<'a> {
@@ -125,10 +108,10 @@ impl<'a> Request<'a> {
         typed: &[u8],
         value: impl FnOnce() -> Option<&'a [u8]>,
     ) -> Result<(), Failed> {
-        let value = || value().ok_or_else(|| misuse("option requires an argument: ", typed));
+        let value = || value().ok_or_else(|| bad_options("option requires an argument: ", typed));
         match switch {
             Switch::Task(_) if self.task.is_some() => {
-                return Err(misuse("multiple command options", b""));
+                return Err(bad_options("multiple command options", b""));
             }
             Switch::Task(task) => self.task = Some(task),
             Switch::Verbose => self.options.verbose = true,
@@ -153,7 +136,7 @@ fn by_letter(letter: u8) -> Result<Switch, Failed> {
     let found = SWITCHES.iter().find(|switch| switch.0 == Some(letter));
     found
         .map(|switch| switch.2)
-        .ok_or_else(|| misuse("unrecognized option: ", &[letter]))
+        .ok_or_else(|| bad_options("unrecognized option: ", &[letter]))
 }
 
 /// `word` is `--` and any start of a name that only one option has.
@@ -163,7 +146,7 @@ fn by_name(word: &[u8]) -> Result<Switch, Failed> {
         .filter(|switch| switch.1.as_bytes().starts_with(&word[2..]));
     match (found.next(), found.next()) {
         (Some(switch), None) => Ok(switch.2),
-        (Some(_), Some(_)) => Err(misuse("ambiguous option: ", word)),
-        (None, _) => Err(misuse("unrecognized option: ", word)),
+        (Some(_), Some(_)) => Err(bad_options("ambiguous option: ", word)),
+        (None, _) => Err(bad_options("unrecognized option: ", word)),
     }
 }

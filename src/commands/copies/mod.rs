@@ -1,7 +1,7 @@
 //! The commands that copy or compare a whole database.
 
-use super::{Call, Command, Flow};
-use crate::context::{Context, Origin};
+use super::{Call, Command, Flow, Work};
+use crate::context::Context;
 use crate::db::extend::append_vfs;
 use crate::db::{Database, Open};
 use crate::error::{Failed, FailureKind};
@@ -24,15 +24,16 @@ pub(super) const COMMANDS: &[Command] = &[
         details: BACKUP_DETAILS,
         effects: Effects::WRITES_FILES,
         run: backup,
+        ..Command::USUAL
     },
     Command {
         name: "clone",
         shortest: 1,
         usage: "FILENAME",
         summary: "Build a new database from all the rows that can be read",
-        details: "",
         effects: Effects::WRITES_FILES,
         run: clone,
+        ..Command::USUAL
     },
     Command {
         name: "diff",
@@ -44,11 +45,12 @@ Lines start with - for what only this database has, + for what only OTHER has, a
 --sql  Print the SQL that turns this database into OTHER",
         effects: Effects::READS_FILES,
         run: diff,
+        ..Command::USUAL
     },
     Command {
         name: "dump",
         shortest: 1,
-        usage: "?OPTIONS? ?OBJECTS?",
+        usage: "?OPTIONS? ?OBJECTS...?",
         summary: "Print the SQL that builds the database again",
         details: "\
 OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
@@ -58,6 +60,7 @@ OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
 --preserve-rowids  Give each row its rowid again",
         effects: Effects::NONE,
         run: dump,
+        ..Command::USUAL
     },
     Command {
         name: "restore",
@@ -66,6 +69,7 @@ OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
         summary: "Replace the database, or the attached one named DB, with the one in FILE",
         details: "A FILE that is missing, empty or damaged is refused.",
         effects: Effects::READS_FILES.union(Effects::WRITES_DATABASE),
+        work: Work::WritesPages,
         run: restore,
     },
     Command {
@@ -76,12 +80,13 @@ OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
         details: BACKUP_DETAILS,
         effects: Effects::WRITES_FILES,
         run: backup,
+        ..Command::USUAL
     },
 ];
 
 fn dump(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let mut options = dump::Options {
-        counts_rows_first: *call.input.origin() == Origin::Terminal,
+        counts_rows_first: call.is_typed(),
         ..dump::Options::default()
     };
     while let Some(word) = call.next_word() {
@@ -163,11 +168,12 @@ fn clone(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
             ..Open::default()
         },
     );
-    target.refusal = |_, cause| match cause.is_stop() {
-        true => cause,
-        false => cause
-            .reworded("Cannot create output database: unable to open database file")
-            .bare(),
+    target.refusal = |_, cause| {
+        cause.unless_stop(|cause| {
+            cause
+                .reworded("Cannot create output database: unable to open database file")
+                .bare()
+        })
     };
     if target.exists()? {
         return Err(
@@ -175,7 +181,7 @@ fn clone(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         );
     }
     let extend = |copy: &Database| extensions::register(copy, context.out());
-    copy::clone(database, &target, extend, &mut context.out().console())?;
+    copy::clone(database, &target, extend, &mut context.unredirected())?;
     Ok(Flow::Continue)
 }
 

@@ -2,7 +2,7 @@
 
 use super::selection_text;
 use crate::commands::{Call, Flow};
-use crate::context::{Context, Origin};
+use crate::context::Context;
 use crate::db::RowSink;
 use crate::error::Failed;
 use crate::files::Replacement;
@@ -37,7 +37,7 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         let replacement = Replacement::begin(guard, &path)?;
         let exported = export(guard, kind, &mut replacement.file(), produce)?;
         replacement.commit()?;
-        if *call.input.origin() == Origin::Terminal {
+        if call.is_typed() {
             context.print(format!(
                 "Exported {} to {file}",
                 counted(exported.rows, "row")

@@ -1,7 +1,7 @@
 //! `.import`
 
 use super::import_arguments::{Arguments, Notation, require_ascii};
-use crate::commands::{Call, Flow, Word};
+use crate::commands::{Call, Flow, Word, misuse};
 use crate::context::{Context, Origin};
 use crate::db::Value;
 use crate::db::load::Target;
@@ -17,10 +17,9 @@ use crate::transfer::import::{
 
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let mut arguments = Arguments::parse(call)?;
-    let missing =
-        |what| Failed::new(FailureKind::Usage, format!("Missing {what} argument\n")).located();
+    let missing = |what| misuse(format!("Missing {what} argument\n")).located();
     let file = arguments.file.ok_or_else(|| missing("FILE"))?;
-    let is_by_hand = *call.input.origin() == Origin::Terminal;
+    let is_by_hand = call.is_typed();
     let guesses = arguments.is_auto
         || (is_by_hand && !arguments.names_a_dialect() && !has_chosen_format(context));
     let table = match arguments.table {
@@ -71,14 +70,10 @@ fn open(context: &mut Context, call: &mut Call<'_>, file: &Word) -> Result<Input
         command @ [b'|', ..] => Input::command(context.guard(), command),
         b"-" => Input::standard_input(context.guard()),
         [b'<', b'<', label @ ..] if !label.is_empty() => inline(context, call, label),
-        name => {
-            Input::file(context.guard(), &file.path()).map_err(|failed| match failed.is_stop() {
-                true => failed,
-                false => failed
-                    .reworded(sql!("cannot open \"", name, "\""))
-                    .located(),
-            })
-        }
+        name => Input::file(context.guard(), &file.path()).map_err(|failed| {
+            let message = sql!("cannot open \"", name, "\"");
+            failed.unless_stop(|failed| failed.reworded(message).located())
+        }),
     }
 }
 
@@ -207,10 +202,7 @@ fn auto(
         .zip(arguments.file)
         .is_some_and(|(rejects, file)| same_file(rejects, &file.path()))
     {
-        return Err(Failed::new(
-            FailureKind::Usage,
-            "--rejects must not name the file that is imported",
-        ));
+        return Err(misuse("--rejects must not name the file that is imported"));
     }
     let rejects = rejects
         .as_ref()

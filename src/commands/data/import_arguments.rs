@@ -1,7 +1,7 @@
 //! The arguments of `.import`.
 
-use crate::commands::{Call, Word};
-use crate::error::{Failed, FailureKind};
+use crate::commands::{Call, Word, misuse};
+use crate::error::Failed;
 use crate::transfer::import::{
     AutoOptions, ColumnType, Dates, DayOrder, DecimalMark, FileFormat, Quoting,
 };
@@ -142,12 +142,7 @@ impl<'a> Arguments<'a> {
 }
 
 pub(super) fn require_ascii(separator: u8, kind: &str) -> Result<u8, Failed> {
-    let refusal = || {
-        Failed::new(
-            FailureKind::Usage,
-            format!(".import {kind} separator must be ASCII"),
-        )
-    };
+    let refusal = || misuse(format!(".import {kind} separator must be ASCII"));
     Some(separator).filter(u8::is_ascii).ok_or_else(refusal)
 }
 

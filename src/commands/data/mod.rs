@@ -7,7 +7,7 @@ mod summarize;
 
 use std::path::Path;
 
-use super::{Call, Command};
+use super::{Call, Command, Work};
 use crate::context::Context;
 use crate::db::load::Target;
 use crate::error::Failed;
@@ -17,7 +17,7 @@ use crate::transfer::import::{self as transfer, AutoOptions, Input};
 pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "import",
-        shortest: 2,
+        shortest: 1,
         usage: "?OPTIONS? FILE TABLE",
         summary: "Load a CSV, TSV, JSON, xlsx or Parquet file into TABLE",
         details: "\
@@ -57,6 +57,7 @@ Each of these implies --auto:
 --text              Make every column TEXT
 --type COLUMN=TYPE  Make COLUMN integer, real, text or date; repeatable",
         effects: Effects::READS_FILES,
+        work: Work::WritesRows,
         run: import::run,
     },
     Command {
@@ -72,6 +73,7 @@ or not at all, and whatever the format cannot keep is reported.
                called. FILE may then be - for the current output",
         effects: Effects::WRITES_FILES,
         run: export::run,
+        ..Command::USUAL
     },
     Command {
         name: "summarize",
@@ -83,6 +85,7 @@ Shows each column's types, NULLs, distinct values, minimum, maximum, mean and
 commonest values.",
         effects: Effects::NONE,
         run: summarize::run,
+        ..Command::USUAL
     },
 ];
 

@@ -3,12 +3,12 @@
 use super::clamped_width;
 use crate::context::Context;
 use crate::error::Failed;
-use crate::render::{AutoPlan, Escape};
+use crate::render::{AutoPlan, Escape, Mode};
 
 #[derive(Clone, Debug)]
 pub(crate) enum FormatFlag {
-    /// `-csv`, `-box` and the like, by the option's name.
-    Mode(&'static str),
+    /// `-csv`, `-box` and the like.
+    Mode(Mode),
     Header(bool),
     Separator(Vec<u8>),
     Newline(Vec<u8>),
@@ -29,8 +29,8 @@ pub(crate) fn apply_flag(
 ) -> Result<(), Failed> {
     let format = &mut context.shell.format;
     match flag {
-        FormatFlag::Mode(name) => {
-            format.choose(name.as_bytes(), &mut context.null);
+        FormatFlag::Mode(mode) => {
+            format.spec.switch_to(*mode, &mut context.null);
             let outlasts_mode = |flag: &&FormatFlag| {
                 matches!(flag, FormatFlag::Separator(_) | FormatFlag::NullValue(_))
             };

@@ -19,22 +19,21 @@ const CRLF: Command = Command {
     usage: "?on|off?",
     summary: "Say whether line ends are translated; they never are",
     details: "To end rows with CR and LF, use .mode --rowsep \"\\r\\n\".",
-    effects: Effects::empty(),
+    effects: Effects::NONE,
     run: |context, _| {
         context.warn("crlf is OFF");
         Ok(Flow::Continue)
     },
+    ..Command::USUAL
 };
 
 pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "binary",
         shortest: 3,
-        usage: "",
-        summary: "",
-        details: "",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: |_, _| Err(Failed::usage("The \".binary\" command is deprecated.")),
+        ..Command::USUAL
     },
     CRLF,
     Command {
@@ -49,8 +48,9 @@ pub(super) const COMMANDS: &[Command] = &[
         usage: "off|on|trigger|full",
         summary: "Show each statement's query plan before it runs",
         details: "trigger adds the plans of triggers, and full adds the bytecode too.",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: eqp,
+        ..Command::USUAL
     },
     Command {
         name: "explain",
@@ -58,21 +58,22 @@ pub(super) const COMMANDS: &[Command] = &[
         usage: "?on|off|auto?",
         summary: "Lay out EXPLAIN as a listing or a tree, whatever the mode",
         details: "With off, its rows are printed like any others. auto, the default, is on.",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: explain,
+        ..Command::USUAL
     },
     Command {
         name: "headers",
         shortest: 1,
         usage: "on|off",
         summary: "Print column names, or not, in this mode and later ones",
-        details: "",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: |context, call| {
             let shown = context.boolean(call.only_argument()?);
             context.shell.format.spec.pin_titles(shown);
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
     mode::COMMAND,
     Command {
@@ -80,12 +81,12 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 1,
         usage: "STRING",
         summary: "Print STRING for NULL, until the mode changes",
-        details: "",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: |context, call| {
             context.null = call.only_argument()?.to_string();
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
     Command {
         name: "separator",
@@ -93,17 +94,17 @@ pub(super) const COMMANDS: &[Command] = &[
         usage: "COL ?ROW?",
         summary: "Set what goes between values, and after each row",
         details: ".import reads with the same separators.",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: separator,
+        ..Command::USUAL
     },
     Command {
         name: "show",
         shortest: 3,
-        usage: "",
         summary: "Print the main settings",
-        details: "",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: show::run,
+        ..Command::USUAL
     },
     Command {
         name: "width",
@@ -111,7 +112,7 @@ pub(super) const COMMANDS: &[Command] = &[
         usage: "?WIDTH...?",
         summary: "Set the width of each column of a table",
         details: "0 is as wide as needed, and a negative width aligns right.",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: |context, call| {
             let widths = call
                 .arguments()
@@ -120,6 +121,7 @@ pub(super) const COMMANDS: &[Command] = &[
             context.shell.format.spec.widths = widths.collect();
             Ok(Flow::Continue)
         },
+        ..Command::USUAL
     },
 ];
 
@@ -132,8 +134,8 @@ fn eqp(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         return Err(Failed::usage("Usage: .eqp off|on|trace|trigger|full"));
     };
     context.shell.format.spec.auto_plan = match word.text() {
-        "full" => AutoPlan::Full,
-        "trigger" => AutoPlan::Trigger,
+        "full" | "3" => AutoPlan::Full,
+        "trigger" | "2" => AutoPlan::Trigger,
         _ if context.boolean(word) => AutoPlan::On,
         _ => AutoPlan::Off,
     };
@@ -149,6 +151,12 @@ fn explain(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
 
 fn separator(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let spec = &mut context.shell.format.spec;
+    // A semicolon that stands alone is the separator, and not the end of the command.
+    if call.arguments().is_empty() && matches!(call.line.trim_ascii_end(), [.., b' ' | b'\t', b';'])
+    {
+        spec.column_separator = b";".to_vec();
+        return Ok(Flow::Continue);
+    }
     // sqlite3 takes the first two words even when it complains of a third.
     for (separator, word) in [&mut spec.column_separator, &mut spec.row_separator]
         .into_iter()

@@ -1,9 +1,9 @@
 //! `.mode`. Its words take effect from left to right, up to the first that is wrong.
 
 use super::clamped_width;
-use crate::commands::{Call, Command, Flow, Word};
+use crate::commands::{Call, Command, Flow, Word, misuse};
 use crate::context::Context;
-use crate::error::{Failed, FailureKind};
+use crate::error::Failed;
 use crate::guard::Effects;
 use crate::render::{Align, BlobQuote, Escape, Limits, Quote, ScreenWidth, Spec, WIDEST};
 
@@ -12,11 +12,8 @@ pub(super) const COMMAND: Command = Command {
     shortest: 1,
     usage: "?MODE? ?OPTIONS?",
     summary: "Choose how results are printed, or show the choice",
-    details: "Tables:  fit box qbox table psql markdown column split\n\
-              Data:    csv tabs ascii list quote insert html tcl c\n\
-              JSON:    json jsonl jobject jatom\n\
-              Others:  line count off; batch and tty are sqlite3's two starting points\n\
-              --align LETTERS    L, C or R for each column\n\
+    details: "MODE may also be batch or tty, which are sqlite3's two starting points.\n\
+        --align LETTERS    L, C or R for each column\n\
               --blob-quote HOW   Blobs as auto, text, sql, hex, tcl, json or size\n\
               --border on|off    Draw a table's outer lines\n\
               --charlimit N      Cut each value after N characters; 0 is never\n\
@@ -41,8 +38,9 @@ pub(super) const COMMAND: Command = Command {
               --widths LIST      Column widths, as 8,0,-5; 0 is as needed, negative aligns right\n\
               --wordwrap on|off  Break lines between words. --ww is on\n\
               --wrap N           Wrap columns that are wider than N",
-    effects: Effects::empty(),
+    effects: Effects::NONE,
     run,
+    ..Command::USUAL
 };
 
 const SEE_HELP: &str = "Use \".help .mode\" for more info";
@@ -59,7 +57,11 @@ fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         match option {
             Some("v" | "verbose") => verbose = true,
             Some("once") => format.begin_once(&context.null),
-            Some("reset") => format.start_over(Spec::new(format.spec.mode, &mut context.null)),
+            Some("reset") => {
+                format.start_over(Spec::new(format.spec.mode, &mut context.null));
+                // sqlite3 counts it among the settings of a mode.
+                context.shell.switches.echo = false;
+            }
             Some("list") => {
                 let names: Vec<_> = context.shell.format.names().collect();
                 context.print([&b"available modes: "[..], &names.join(&b' ')].concat())?;
@@ -265,7 +267,7 @@ fn limits(spec: &mut Spec, call: &mut Call<'_>) -> Result<(), Failed> {
 }
 
 fn widths(call: &mut Call<'_>) -> Result<Vec<i16>, Failed> {
-    let refusal = |message: String| Failed::new(FailureKind::Usage, message).located();
+    let refusal = |message: String| misuse(message).located();
     let (mut rest, mut widths) = (call.value()?.text().trim_ascii(), Vec::new());
     while !rest.is_empty() {
         let width = take_number(&mut rest);

@@ -3,7 +3,7 @@
 mod selftest;
 mod sha3sum;
 
-use super::{Call, Command};
+use super::{Call, Command, Work};
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::sql::sql;
@@ -23,15 +23,16 @@ pub(super) const COMMANDS: &[Command] = &[
                   --debug     Print the queries instead of the hash",
         effects: Effects::NONE,
         run: sha3sum::run,
+        ..Command::USUAL
     },
     Command {
         name: "selftest",
         shortest: 4,
         usage: "?--init? ?-v?",
-        summary: "",
-        details: "",
         effects: Effects::NONE,
+        work: Work::WritesRows,
         run: selftest::run,
+        ..Command::USUAL
     },
 ];
 

@@ -61,7 +61,7 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     let (mut ran, mut failures, mut unknown) = (0, 0, None);
     for test in tests(database)? {
         if verbose {
-            context.print(sql!(
+            context.print_unredirected(sql!(
                 format!("{}: ", test.number),
                 test.operation,
                 " ",

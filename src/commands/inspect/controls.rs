@@ -1,9 +1,9 @@
 //! How `.filectrl` and `.testctrl` find, list and explain their subcommands.
 
 use super::{Choice, choose};
-use crate::commands::{Flow, Word};
+use crate::commands::{Flow, Word, misuse};
 use crate::context::Context;
-use crate::error::{Failed, FailureKind};
+use crate::error::Failed;
 
 /// A name, and the arguments that it takes.
 pub(super) type Control = (&'static str, &'static str);
@@ -49,7 +49,7 @@ impl Controls {
             Choice::None => context.warn(format!("Error: unknown {noun}: {typed}\n{advice}")),
             Choice::Several => {
                 let message = format!("ambiguous {noun}: \"{typed}\"\n{advice}");
-                return Err(Failed::new(FailureKind::Usage, message));
+                return Err(misuse(message));
             }
         }
         Ok(Flow::Continue)

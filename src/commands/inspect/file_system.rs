@@ -4,6 +4,7 @@ use super::controls::{Control, Controls};
 use super::{schema_argument, small_integer};
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
+use crate::db::extend::append_vfs;
 use crate::db::inspect::{FileSwitch, VfsInfo, registered_file_systems};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject};
@@ -123,6 +124,8 @@ pub(super) fn vfslist(context: &mut Context, _: &mut Call<'_>) -> Result<Flow, F
             ""
         }
     };
+    // It is registered as the first database opens, which may not have happened yet.
+    append_vfs();
     let registered = registered_file_systems();
     let described: Vec<_> = registered
         .iter()

@@ -29,13 +29,9 @@ pub(super) fn imposter(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
             control(0, 0)?;
             created.map_err(|failed| {
                 let message = sql!("Error in [", create, "]: ", failed.message_bytes());
-                if failed.is_stop() {
-                    failed
-                } else {
-                    failed.reworded(message).bare()
-                }
+                failed.unless_stop(|failed| failed.reworded(message).bare())
             })?;
-            context.print(sql!(create, ";"))?;
+            context.print_unredirected(sql!(create, ";"))?;
         }
         _ => {
             return Err(Failed::usage(

@@ -22,7 +22,7 @@ pub(super) use pages::read_hex;
 pub(crate) use scans::print_scan_stats;
 pub(crate) use stats::print_stats;
 
-use super::{Call, Command, Flow, Word};
+use super::{Call, Command, Flow, Run, Word};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
@@ -33,9 +33,9 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 1,
         usage: "ON|OFF",
         summary: "Show each question that the engine puts to the authorizer",
-        details: "",
         effects: Effects::NONE,
         run: watch::auth,
+        ..Command::USUAL
     },
     unlisted("breakpoint", 3, debugging_aid),
     Command {
@@ -43,36 +43,36 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 3,
         usage: "?OPTION? ?VALUE?",
         summary: "List, show or set the connection's options",
-        details: "",
         effects: Effects::NONE,
         run: settings::dbconfig,
+        ..Command::USUAL
     },
     Command {
         name: "dbinfo",
         shortest: 3,
         usage: "?DB?",
         summary: "Show the file header and count the schema's objects",
-        details: "",
         effects: Effects::NONE,
         run: pages::dbinfo,
+        ..Command::USUAL
     },
     Command {
         name: "dbtotxt",
         shortest: 3,
-        usage: "",
         summary: "Print the database file as hexadecimal text",
         details: ".open --hexdb reads that text back.",
         effects: Effects::NONE,
         run: pages::dbtotxt,
+        ..Command::USUAL
     },
     Command {
         name: "diskused",
         shortest: 3,
         usage: "?DB?",
         summary: "Show the space that each table and index takes",
-        details: "",
         effects: Effects::NONE,
         run: space::diskused,
+        ..Command::USUAL
     },
     Command {
         name: "expert",
@@ -83,6 +83,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   --verbose   Also list every index that was tried",
         effects: Effects::NONE,
         run: expert::expert,
+        ..Command::USUAL
     },
     Command {
         name: "filectrl",
@@ -93,6 +94,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   --schema SCHEMA  The file of SCHEMA instead of main",
         effects: Effects::NONE,
         run: file_system::filectrl,
+        ..Command::USUAL
     },
     Command {
         name: "imposter",
@@ -102,6 +104,7 @@ pub(super) const COMMANDS: &[Command] = &[
         details: ".imposter off forgets all such tables.",
         effects: Effects::NONE,
         run: imposter::imposter,
+        ..Command::USUAL
     },
     Command {
         name: "intck",
@@ -111,6 +114,7 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "With a number, let writers in after that many rows.",
         effects: Effects::NONE,
         run: integrity::intck,
+        ..Command::USUAL
     },
     Command {
         name: "limit",
@@ -120,6 +124,7 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "The limits schema, trigger_steps and ctes are not listed, and are named in full.",
         effects: Effects::NONE,
         run: settings::limit,
+        ..Command::USUAL
     },
     unlisted("limits", 6, settings::limit),
     Command {
@@ -127,9 +132,9 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 1,
         usage: "FILE ?ENTRYPOINT?",
         summary: "Load an extension from a shared library",
-        details: "",
         effects: Effects::LOADS_CODE,
         run: settings::load,
+        ..Command::USUAL
     },
     Command {
         name: "log",
@@ -139,6 +144,7 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "FILENAME may also be on, off, stdout or stderr.",
         effects: Effects::NONE,
         run: watch::log,
+        ..Command::USUAL
     },
     Command {
         name: "progress",
@@ -152,6 +158,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   --timeout S  Interrupt SQL that has run for S seconds",
         effects: Effects::NONE,
         run: progress::progress,
+        ..Command::USUAL
     },
     Command {
         name: "recover",
@@ -163,6 +170,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   --no-rowids             Keep only rowids that are an INTEGER PRIMARY KEY",
         effects: Effects::NONE,
         run: pages::recover,
+        ..Command::USUAL
     },
     Command {
         name: "scanstats",
@@ -173,6 +181,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   vm   Show the cost of each instruction instead",
         effects: Effects::NONE,
         run: scans::scanstats,
+        ..Command::USUAL
     },
     unlisted("scanstatus", 9, scans::scanstats),
     unlisted("selecttrace", 11, debugging_aid),
@@ -181,19 +190,20 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 3,
         usage: "?NAME? CMD ...",
         summary: "Record changes, and save them for applying elsewhere",
-        details: "open DB NAME      Start a session on the schema DB\n\
-                  list              List the sessions\n\
-                  attach TABLE      Record TABLE, or * for every table\n\
-                  filter GLOB...    Record every table but those that match\n\
-                  enable ?on|off?   Show or set whether it is recording\n\
-                  indirect ?on|off? Show or set whether changes count as indirect\n\
-                  isempty           Show whether it has recorded nothing\n\
-                  changeset FILE    Save the changes, with the old values\n\
-                  patchset FILE     Save the changes, without the old values\n\
-                  close             End the session\n\
+        details: "open DB NAME       Start a session on the schema DB\n\
+                  list               List the sessions\n\
+                  attach TABLE       Record TABLE, or * for every table\n\
+                  filter GLOB...     Record every table but those that match\n\
+                  enable ?on|off?    Show or set whether it is recording\n\
+                  indirect ?on|off?  Show or set whether changes count as indirect\n\
+                  isempty            Show whether it has recorded nothing\n\
+                  changeset FILE     Save the changes, with the old values\n\
+                  patchset FILE      Save the changes, without the old values\n\
+                  close              End the session\n\
                   Without NAME, the first session is meant.",
         effects: Effects::NONE,
         run: session::session,
+        ..Command::USUAL
     },
     Command {
         name: "stats",
@@ -204,6 +214,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   vmstep  Show only the number of instructions run",
         effects: Effects::NONE,
         run: stats::stats,
+        ..Command::USUAL
     },
     unlisted("testctrl", 8, testing::testctrl),
     Command {
@@ -220,6 +231,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   --stmt      When it starts (the default)",
         effects: Effects::NONE,
         run: watch::trace,
+        ..Command::USUAL
     },
     unlisted("treetrace", 9, debugging_aid),
     Command {
@@ -227,42 +239,37 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 2,
         usage: "?DB?",
         summary: "Describe the file system layer in use",
-        details: "",
         effects: Effects::NONE,
         run: file_system::vfsinfo,
+        ..Command::USUAL
     },
     Command {
         name: "vfslist",
         shortest: 4,
-        usage: "",
         summary: "Describe every file system layer",
-        details: "",
         effects: Effects::NONE,
         run: file_system::vfslist,
+        ..Command::USUAL
     },
     Command {
         name: "vfsname",
         shortest: 4,
         usage: "?DB?",
         summary: "Name the file system layers in use",
-        details: "",
         effects: Effects::NONE,
         run: file_system::vfsname,
+        ..Command::USUAL
     },
     unlisted("wheretrace", 1, debugging_aid),
 ];
-
-type Run = fn(&mut Context, &mut Call<'_>) -> Result<Flow, Failed>;
 
 const fn unlisted(name: &'static str, shortest: usize, run: Run) -> Command {
     Command {
         name,
         shortest,
-        usage: "",
-        summary: "",
-        details: "",
         effects: Effects::NONE,
         run,
+        ..Command::USUAL
     }
 }
 

@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use super::small_integer;
-use crate::commands::{Call, Flow};
+use crate::commands::{Call, Flow, misuse};
 use crate::context::Context;
 use crate::context::inspection::{Outlet, ProgressCount};
 use crate::db::ProgressObserver;
-use crate::error::{Failed, FailureKind};
+use crate::error::Failed;
 use crate::os::lock;
 
 /// Instructions between two looks at the clock, when only a timeout is given.
@@ -43,7 +43,6 @@ pub(super) fn progress(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
 
 impl Watch {
     fn parse(call: &mut Call<'_>) -> Result<Self, Failed> {
-        let misuse = |message: String| Failed::new(FailureKind::Usage, message);
         let mut watch = Self::default();
         while let Some(word) = call.next_word() {
             match word.option() {
@@ -52,7 +51,7 @@ impl Watch {
                 Some("quiet" | "q") => watch.quiet = true,
                 Some("reset") => watch.resets = true,
                 Some("limit") => {
-                    let missing = || misuse("missing argument on --limit".into());
+                    let missing = || misuse("missing argument on --limit");
                     let most = call.next_word().ok_or_else(missing)?.integer();
                     watch.most_calls = u64::try_from(most).ok().filter(|&most| most > 0);
                 }

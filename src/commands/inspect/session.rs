@@ -108,13 +108,10 @@ fn control(
 
 fn save(context: &Context, session: &Session, kind: SetKind, name: &Word) -> Result<(), Failed> {
     let path = name.path();
-    let replacement =
-        Replacement::begin(context.guard(), &path).map_err(|failed| match failed.is_stop() {
-            true => failed,
-            false => failed
-                .reworded(format!("ERROR: cannot open \"{name}\" for writing"))
-                .bare(),
-        })?;
+    let replacement = Replacement::begin(context.guard(), &path).map_err(|failed| {
+        let message = format!("ERROR: cannot open \"{name}\" for writing");
+        failed.unless_stop(|failed| failed.reworded(message).bare())
+    })?;
     session.with_set(context.database()?, kind, |bytes| {
         context.guard().count_output(bytes.len())?;
         let written = replacement.file().write_all(bytes);

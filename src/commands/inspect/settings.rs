@@ -110,7 +110,9 @@ fn show_option(
 
 pub(super) fn limit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let database = context.database()?;
-    let show = |(name, code)| context.print(format!("{name:>20} {}", database.limit(code, None)));
+    let show = |(name, code)| {
+        context.print_unredirected(format!("{name:>20} {}", database.limit(code, None)))
+    };
     match call.arguments() {
         [] => LIMITS.into_iter().try_for_each(show)?,
         [name] => show(find_limit(name)?)?,

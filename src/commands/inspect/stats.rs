@@ -17,8 +17,8 @@ pub(super) fn stats(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
         [] => print_stats(context, None)?,
         [word] => {
             context.shell.inspection.stats = match word.text() {
-                "stmt" => Stats::WithColumns,
-                "vmstep" => Stats::StepsOnly,
+                "stmt" | "2" => Stats::WithColumns,
+                "vmstep" | "3" => Stats::StepsOnly,
                 _ if context.boolean(word) => Stats::On,
                 _ => Stats::Off,
             }

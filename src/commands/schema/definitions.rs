@@ -143,12 +143,7 @@ fn whole_and_untitled(spec: &mut Spec) {
 
 fn print_definitions(context: &Context, query: &[u8]) -> Result<(), Failed> {
     let query = context.database()?.prepare(query).map_err(|failed| {
-        let code = failed
-            .engine_code()
-            .map(|code| code & 0xff)
-            .filter(|&code| code > 1);
-        let code = code.map(|code| format!(" ({code})")).unwrap_or_default();
-        let message = sql!("in prepare, ", failed.message_bytes(), code);
+        let message = sql!("in prepare, ", failed.message_bytes(), failed.code_suffix());
         failed.reworded(message)
     })?;
     print_rows(context, query, Mode::List, whole_and_untitled)

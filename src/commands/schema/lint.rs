@@ -51,7 +51,8 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
             return Ok(Flow::Continue);
         }
     }
-    report(context, database, verbose, by_parent).map_err(Failed::bare)?;
+    report(context, database, verbose, by_parent)
+        .map_err(|failed| failed.unless_stop(Failed::bare))?;
     Ok(Flow::Continue)
 }
 

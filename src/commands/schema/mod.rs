@@ -14,25 +14,25 @@ use crate::render::{Mode, Spec};
 
 const INDEXES: Command = Command {
     name: "indexes",
-    shortest: 1,
+    shortest: 2,
     usage: "?OPTIONS? ?PATTERN?",
     summary: "List the indexes whose names hold PATTERN",
     details: "--all   Include those that SQLite makes by itself. Also -a\n\
               --expr  Only indexes on expressions\n\
               --sys   Only those that SQLite makes by itself",
-    effects: Effects::empty(),
+    effects: Effects::NONE,
     run: names::indexes,
+    ..Command::USUAL
 };
 
 pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "databases",
         shortest: 2,
-        usage: "",
         summary: "List the open databases and their files",
-        details: "",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: databases,
+        ..Command::USUAL
     },
     Command {
         name: "fullschema",
@@ -40,8 +40,9 @@ pub(super) const COMMANDS: &[Command] = &[
         usage: "?--indent?",
         summary: "Show the schema and the query planner's statistics",
         details: "--indent  Put each column of a long definition on its own line",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: definitions::full_schema,
+        ..Command::USUAL
     },
     INDEXES,
     Command {
@@ -58,8 +59,9 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Suggest an index for each foreign key that lacks one",
         details: "-groupbyparent  Group the advice by the table that is referred to\n\
                   -verbose        Also name the keys that need nothing",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: lint::run,
+        ..Command::USUAL
     },
     Command {
         name: "schema",
@@ -69,17 +71,18 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "A pattern that holds * or ? is a GLOB pattern.\n\
                   --indent  Put each column of a long definition on its own line\n\
                   --nosys   Leave out what is named sqlite_...",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: definitions::schema,
+        ..Command::USUAL
     },
     Command {
         name: "tables",
         shortest: 2,
         usage: "?LIKE-PATTERN?",
         summary: "List the tables and views",
-        details: "",
-        effects: Effects::empty(),
+        effects: Effects::NONE,
         run: names::tables,
+        ..Command::USUAL
     },
 ];
 

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::relations::{ForeignKey, Relation, written};
+use super::relations::{ForeignKey, Relation, qualified, written};
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::db::{Database, Statement, Value};
@@ -107,12 +107,7 @@ fn title(database: &Database, table: &Relation, palette: Palette) -> Result<Stri
         quote_name(&table.name)
     );
     let rows = counted(database.integer(count)?.unwrap_or(0) as u64, "row");
-    let schema = if table.schema == b"main" {
-        String::new()
-    } else {
-        written(&table.schema) + "."
-    };
-    let name = palette.paint(Ink::Strong, &(schema + &written(&table.name)));
+    let name = palette.paint(Ink::Strong, &qualified(&table.schema, &table.name));
     Ok(format!("{name}: {kind}{}, {rows}\n", options.concat()))
 }
 

@@ -6,10 +6,10 @@ mod programs;
 pub(crate) mod relations;
 mod undo;
 
-use super::{Call, Command, Flow};
+use super::{Call, Command, Flow, misuse};
 use crate::context::terminal::{Keys, Request};
-use crate::context::{Context, Line, Origin};
-use crate::error::{Failed, FailureKind};
+use crate::context::{Context, Line};
+use crate::error::Failed;
 use crate::guard::Effects;
 use crate::sql::Pending;
 
@@ -21,6 +21,7 @@ const PROMPT: Command = Command {
     details: "With CONTINUE, a statement is edited one line at a time.",
     effects: Effects::NONE,
     run: prompt,
+    ..Command::USUAL
 };
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -33,16 +34,17 @@ pub(super) const COMMANDS: &[Command] = &[
                   TABLE may be a view, and may start with a schema's name and a dot.",
         effects: Effects::NONE,
         run: describe::run,
+        ..Command::USUAL
     },
     Command {
         name: "edit",
         shortest: 2,
-        usage: "",
         summary: "Open the last statement in $EDITOR, then run it",
         details: "Text that is left unchanged is not run. A statement that lacks its\n\
                   semicolon comes back to the prompt.",
         effects: Effects::RUNS_PROGRAMS,
         run: programs::edit,
+        ..Command::USUAL
     },
     Command {
         name: "keys",
@@ -52,16 +54,17 @@ pub(super) const COMMANDS: &[Command] = &[
         details: "Put it in ~/.sqliterc to keep the choice.",
         effects: Effects::NONE,
         run: keys,
+        ..Command::USUAL
     },
     Command {
         name: "last",
         shortest: 2,
-        usage: "",
         summary: "Show the whole of the last result in $PAGER",
         details: "The statement is not run again. It is the last result drawn in fit mode,\n\
                   of which 256 MB is kept. Where no pager can run, it is printed.",
         effects: Effects::NONE,
         run: programs::last,
+        ..Command::USUAL
     },
     Command {
         name: "maxrows",
@@ -72,6 +75,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   is set. Other modes stop after N rows, and say so.",
         effects: Effects::NONE,
         run: maxrows,
+        ..Command::USUAL
     },
     Command {
         name: "plot",
@@ -83,6 +87,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   hist  How the numbers in one column are spread",
         effects: Effects::NONE,
         run: plot::run,
+        ..Command::USUAL
     },
     PROMPT,
     // In sqlite3 `.p` and `.pr` are `.prompt`, though `.pro` is not.
@@ -104,6 +109,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   --skip  Leave the last write as it is, to reach the one before",
         effects: Effects::WRITES_DATABASE,
         run: undo::run,
+        ..Command::USUAL
     },
 ];
 
@@ -144,14 +150,6 @@ fn maxrows(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     context.limit = context.cap_rows(count.text().parse().map_err(not_a_count)?)?;
     context.shell.terminal.limit_is_chosen = true;
     Ok(Flow::Continue)
-}
-
-fn misuse(message: impl Into<Vec<u8>>) -> Failed {
-    Failed::new(FailureKind::Usage, message)
-}
-
-fn is_typed(call: &Call<'_>) -> bool {
-    *call.input.origin() == Origin::Terminal
 }
 
 /// Asks the person who typed the command. Anything but a yes is a no.

@@ -3,8 +3,7 @@
 use std::io::{self, Read, Write};
 use std::process::Stdio;
 
-use super::{is_typed, misuse};
-use crate::commands::{Call, Flow};
+use crate::commands::{Call, Flow, misuse};
 use crate::context::Context;
 use crate::context::terminal::Request;
 use crate::error::{Failed, FailureKind};
@@ -27,7 +26,7 @@ pub(super) fn edit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
     if !call.arguments().is_empty() {
         return Err(call.usage());
     }
-    if !is_typed(call) {
+    if !call.is_typed() {
         return Err(misuse(".edit works only when typed at a terminal"));
     }
     let guard = context.guard();

@@ -26,6 +26,14 @@ pub(crate) fn written(name: &[u8]) -> String {
     one_line(encoded(sql_name, name).as_bytes())
 }
 
+/// `written`, after its schema unless that is `main`.
+pub(super) fn qualified(schema: &[u8], name: &[u8]) -> String {
+    match schema {
+        b"main" => written(name),
+        _ => format!("{}.{}", written(schema), written(name)),
+    }
+}
+
 /// The schemas in the order in which the engine looks for a name.
 pub(crate) fn search_order(database: &Database) -> Vec<Vec<u8>> {
     let mut schemas = database.schemas();

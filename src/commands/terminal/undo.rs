@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use super::relations::written;
-use super::{confirm, is_typed, misuse};
-use crate::commands::{Call, Flow};
+use super::confirm;
+use super::relations::{qualified, written};
+use crate::commands::{Call, Flow, misuse};
 use crate::context::Context;
 use crate::db::Value;
 use crate::db::undo::{Change, Entry, Operation, Recorded};
@@ -68,7 +68,7 @@ fn with_record<T>(
 }
 
 fn is_confirmed(context: &mut Context, call: &mut Call<'_>) -> Result<bool, Failed> {
-    if !is_typed(call) {
+    if !call.is_typed() {
         return Err(misuse(".undo cannot ask from a script: add --yes"));
     }
     let changes = with_record(context, |recorded| {
@@ -100,12 +100,7 @@ fn preview(recorded: &Recorded, width: usize) -> Result<String, Failed> {
     })?;
     let mut text = String::new();
     for ((schema, table, operation), (count, samples)) in groups {
-        let schema = if schema == b"main" {
-            String::new()
-        } else {
-            written(&schema) + "."
-        };
-        let (table, rows) = (schema + &written(&table), counted(count, "row"));
+        let (table, rows) = (qualified(&schema, &table), counted(count, "row"));
         text += &match operation {
             Operation::Insert => format!("  removes {rows} from {table}\n"),
             Operation::Update => format!("  changes back {rows} in {table}\n"),

@@ -77,14 +77,12 @@ impl Batch {
 
 /// The size of the terminal in cells, as `(columns, rows)`.
 pub(crate) fn screen_size() -> (usize, usize) {
-    let size = crossterm::terminal::window_size().map(|size| (size.columns, size.rows));
-    match size.or_else(|_| {
-        if cfg!(windows) {
-            crossterm::terminal::size()
-        } else {
-            Ok((0, 0))
-        }
-    }) {
+    // On Unix `size` would start `tput` when there is no terminal. Windows has only `size`.
+    let size = match cfg!(windows) {
+        true => crossterm::terminal::size(),
+        false => crossterm::terminal::window_size().map(|size| (size.columns, size.rows)),
+    };
+    match size {
         Ok((columns @ 1.., rows @ 1..)) => (columns.into(), rows.into()),
         _ => (80, 24),
     }

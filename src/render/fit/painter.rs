@@ -23,6 +23,8 @@ const FEW_VALUES: u64 = 60;
 const ROWS_WORTH_COUNTING: u64 = 10;
 /// Text wrapped more narrowly than this is harder to read than text that is cut.
 const NARROWEST_WRAPPED: usize = 30;
+/// A narrower screen has no room for a name, a type and a value side by side.
+const NARROWEST_RECORDS: usize = 24;
 const LONGEST_TYPE: usize = 16;
 
 /// How many rows a statement gave.
@@ -152,7 +154,12 @@ impl Painter {
 
     /// Whether the result reads better with a line for each value.
     pub(super) fn prefers_records(&self) -> bool {
-        if !matches!(self.look.canvas, Canvas::Screen { .. }) {
+        if !matches!(
+            self.look.canvas,
+            Canvas::Screen {
+                width: NARROWEST_RECORDS..
+            }
+        ) {
             return false;
         }
         let (rows, columns) = (self.expected_rows, self.columns.len() as u64);

@@ -52,14 +52,8 @@ pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
     if !outcome.as_ref().is_err_and(Failed::is_stop) {
         context.print(format!("{} steps, {} errors", check.steps, check.errors))?;
     }
-    let worded = |failed: Failed| {
-        if failed.is_stop() {
-            failed
-        } else {
-            failed.bare()
-        }
-    };
-    outcome.map(|()| Flow::Continue).map_err(worded)
+    outcome.map_err(|failed| failed.unless_stop(Failed::bare))?;
+    Ok(Flow::Continue)
 }
 
 impl Check<'_> {

@@ -1,8 +1,8 @@
 //! `.testctrl optimizations`
 
-use crate::commands::Word;
+use crate::commands::{Word, misuse};
 use crate::context::Context;
-use crate::error::{Failed, FailureKind};
+use crate::error::Failed;
 
 /// One for each bit of the engine's mask, from the lowest on.
 const NAMES: &str = "QueryFlattener WindowFunc GroupByOrder FactorOutConst DistinctOpt \
@@ -50,6 +50,6 @@ fn mask_of(name: &str) -> Result<u64, Failed> {
     found.map(|known| known.1).ok_or_else(|| {
         let names: String = known.iter().map(|known| format!(" {}", known.0)).collect();
         let message = format!("no such optimization: \"{name}\"\nShould be one of:{names}");
-        Failed::new(FailureKind::Usage, message)
+        misuse(message)
     })
 }

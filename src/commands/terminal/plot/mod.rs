@@ -6,8 +6,7 @@ mod scale;
 
 use std::io::Write;
 
-use super::misuse;
-use crate::commands::{Call, Flow, parameters};
+use crate::commands::{Call, Flow, misuse, parameters};
 use crate::context::Context;
 use crate::db::{Statement, Value};
 use crate::error::Failed;
@@ -36,10 +35,14 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         _ => return Err(call.usage()),
     };
     let look = context.look();
-    let (width, rows) = if matches!(look.canvas, Canvas::Screen { .. }) {
-        screen_size()
+    let width = match look.canvas {
+        Canvas::Screen { width } => width,
+        Canvas::Scroll { .. } => 80,
+    };
+    let rows = if context.out().is_screen() {
+        screen_size().1
     } else {
-        (80, 24)
+        24
     };
     let frame = Frame {
         width,
