@@ -51,18 +51,24 @@ pub(super) struct ImportOptions {
 impl ImportOptions {
     pub fn resolve(self) -> Result<AutoOptions, Problem> {
         let types = self.types.into_iter().flatten();
-        let types = types.map(|(column, word)| Ok((column, chosen("type", &word)?)));
+        let types = types.map(|(column, word)| {
+            Ok((column, chosen("type", &word, "integer, real, text, date")?))
+        });
         Ok(AutoOptions {
-            format: optional("format", self.format)?,
+            format: optional(
+                "format",
+                self.format,
+                "csv, tsv, json, jsonl, xlsx, parquet",
+            )?,
             column_separator: mark("colsep", self.colsep)?,
-            quoting: optional("quote", self.quote)?.unwrap_or_default(),
+            quoting: optional("quote", self.quote, "an ASCII character, none")?.unwrap_or_default(),
             quoted_escape: mark("qesc", self.qesc)?,
             encoding: self.encoding,
             sheet: self.sheet,
             skip: self.skip,
             has_header: self.header,
-            dates: optional("dates", self.dates)?.unwrap_or_default(),
-            decimal_mark: optional("decimal", self.decimal)?,
+            dates: optional("dates", self.dates, "dmy, mdy, keep")?.unwrap_or_default(),
+            decimal_mark: optional("decimal", self.decimal, "point, comma")?,
             nulls: self.null.unwrap_or_default(),
             types: types.collect::<Result<_, Problem>>()?,
             all_text: self.text == Some(true),
@@ -84,15 +90,14 @@ fn mark(option: &str, given: Option<char>) -> Result<Option<u8>, Problem> {
     }
 }
 
-fn optional<T: Choice>(option: &str, word: Option<String>) -> Result<Option<T>, Problem> {
-    word.map(|word| chosen(option, &word)).transpose()
+fn optional<T: Choice>(
+    option: &str,
+    word: Option<String>,
+    words: &str,
+) -> Result<Option<T>, Problem> {
+    word.map(|word| chosen(option, &word, words)).transpose()
 }
 
-fn chosen<T: Choice>(option: &str, word: &str) -> Result<T, Problem> {
-    T::named(word).ok_or_else(|| {
-        Problem::invalid(format!(
-            "`{option}` must be one of: {}",
-            T::WORDS.join(", ")
-        ))
-    })
+fn chosen<T: Choice>(option: &str, word: &str, words: &str) -> Result<T, Problem> {
+    T::named(word).ok_or_else(|| Problem::invalid(format!("`{option}` must be one of: {words}")))
 }

@@ -19,7 +19,7 @@ use crate::error::{Failed, FailureKind};
 use crate::files;
 use crate::guard::Guard;
 use crate::render::{integer_text, real_text};
-use crate::transfer::import::MAX_EXACT_INTEGER;
+use crate::transfer::import::{MAX_EXACT_INTEGER, no_room};
 
 /// A row group is closed once its values take about this much memory.
 const GROUP_BYTES: usize = 16 << 20;
@@ -243,10 +243,6 @@ struct Spool<'a> {
     columns: Vec<(Column, Kinds)>,
     rows: u64,
     bytes: usize,
-}
-
-fn no_room(error: io::Error) -> Failed {
-    Failed::io("cannot write a temporary file", error)
 }
 
 impl RowSink for Spool<'_> {

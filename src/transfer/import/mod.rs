@@ -11,6 +11,7 @@ mod relay;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use auto::no_room;
 pub(crate) use auto::{
     AutoOptions, Choice, ColumnType, Dates, DayOrder, FileFormat, Imported, Quoting, import_auto,
     is_data_file, table_name_for,

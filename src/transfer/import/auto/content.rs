@@ -114,7 +114,7 @@ impl Content {
     }
 }
 
-pub(super) fn no_room(error: io::Error) -> Failed {
+pub(crate) fn no_room(error: io::Error) -> Failed {
     Failed::io("cannot write a temporary file", error)
 }
 

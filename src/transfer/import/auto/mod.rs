@@ -39,6 +39,7 @@ use crate::error::{Failed, FailureKind};
 use crate::files::{self, Replacement};
 use crate::guard::Guard;
 use content::Content;
+pub(crate) use content::no_room;
 use formats::Source;
 use layout::Layout;
 use notes::Notes;
@@ -84,7 +85,7 @@ pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
         || files::metadata(guard, path).is_ok_and(|file| !file.is_file() && !file.is_dir());
     let mut has_other_content = || {
         let read = files::open(guard, path).map(|file| file.take(16).read_to_end(&mut head));
-        matches!(read, Ok(Ok(_))) && head != b"SQLite format 3\0"
+        matches!(read, Ok(Ok(_))) && head != files::DATABASE_HEADER
     };
     formats::stem_and_format(path).1.is_some() && (is_pipe() || has_other_content())
 }

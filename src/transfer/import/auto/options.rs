@@ -5,9 +5,6 @@ use crate::transfer::import::number::DecimalMark;
 
 /// An option's value that is given as a word.
 pub(crate) trait Choice: Sized {
-    /// The usual words, for a message.
-    const WORDS: &[&str];
-
     fn named(word: &str) -> Option<Self>;
 }
 
@@ -72,16 +69,12 @@ pub(crate) enum Quoting {
 }
 
 impl Choice for FileFormat {
-    const WORDS: &[&str] = &["csv", "tsv", "json", "jsonl", "xlsx", "parquet"];
-
     fn named(word: &str) -> Option<Self> {
         FileFormat::named(word)
     }
 }
 
 impl Choice for ColumnType {
-    const WORDS: &[&str] = &["integer", "real", "text", "date"];
-
     fn named(word: &str) -> Option<Self> {
         match &*word.to_ascii_lowercase() {
             "integer" | "int" => Some(ColumnType::Integer),
@@ -94,8 +87,6 @@ impl Choice for ColumnType {
 }
 
 impl Choice for Dates {
-    const WORDS: &[&str] = &["dmy", "mdy", "keep"];
-
     fn named(word: &str) -> Option<Self> {
         match &*word.to_ascii_lowercase() {
             "dmy" => Some(Dates::Ordered(DayOrder::DayFirst)),
@@ -107,8 +98,6 @@ impl Choice for Dates {
 }
 
 impl Choice for DecimalMark {
-    const WORDS: &[&str] = &["point", "comma"];
-
     fn named(word: &str) -> Option<Self> {
         match &*word.to_ascii_lowercase() {
             "point" | "dot" | "." => Some(DecimalMark::Point),
@@ -119,8 +108,6 @@ impl Choice for DecimalMark {
 }
 
 impl Choice for Quoting {
-    const WORDS: &[&str] = &["one ASCII character", "none"];
-
     fn named(word: &str) -> Option<Self> {
         match word.as_bytes() {
             b"none" | b"" => Some(Quoting::Off),

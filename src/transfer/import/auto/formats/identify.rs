@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{json, text_start};
 use crate::error::Failed;
+use crate::files::DATABASE_HEADER;
 use crate::transfer::import::auto::content::Content;
 use crate::transfer::import::auto::notes::Notes;
 use crate::transfer::import::auto::options::{AutoOptions, FileFormat};
@@ -90,7 +91,7 @@ fn refuse_other_formats(head: &[u8], notes: &Notes) -> Result<(), Failed> {
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             "it is an old .xls workbook, or has a password; save it as .xlsx without one"
         }
-        b"SQLite format 3\0" => "it is a SQLite database; use ATTACH",
+        DATABASE_HEADER => "it is a SQLite database; use ATTACH",
         [b'%', b'P', b'D', b'F', b'-', ..] => "it is a PDF, not a data file",
         [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => {
             "bzip2 is not supported; read it through \"|bzip2 -dc FILE\""
