@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use rusqlite::ffi;
 
-use super::bytes_at;
 use super::hooks::Hooks;
-use super::open::confined_file_of;
+use super::open::{Access, Open, confined_file_of};
+use super::{bytes_at, recovery};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject, resolve};
 
@@ -100,7 +100,16 @@ impl Hooks {
         if vacuuming {
             guard.permit(Effects::WRITES_DATABASE, Subject::Action("run VACUUM INTO"))?;
         }
-        name.map_or(Ok(()), |name| confined_file_of(guard, name).map(drop))
+        let Some(name) = name else { return Ok(()) };
+        match confined_file_of(guard, name)? {
+            // On Unix the logs are looked at when the file is opened.
+            Some(file) if cfg!(not(unix)) => {
+                let will_create =
+                    !guard.is_readonly() && Open::named(name, Access::Create).creates();
+                recovery::check_attached(&file, will_create, true)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn function(&self, name: &[u8]) -> Result<(), Failed> {

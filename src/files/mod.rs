@@ -24,6 +24,7 @@ pub(crate) const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
 
 /// A path that the guard has allowed, and the root to open it through.
 pub(crate) struct Place<'a> {
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only a named pipe waits"))]
     guard: &'a Guard,
     root: Option<&'a Root>,
     path: PathBuf,

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::time::Duration;
 
+#[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can wait"))]
 pub(crate) enum Readiness {
     /// A read will not block. It may report the end or an error.
     Ready,
