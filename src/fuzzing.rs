@@ -37,10 +37,10 @@ pub fn is_complete(sql: &[u8]) -> bool {
 /// A dot command's words lie in its line, in order, and each survives being quoted again.
 pub fn arguments(input: &[u8]) {
     let typed = [b".", input].concat();
-    let (line, words) = split_words(&typed);
+    let words = split_words(&typed);
     assert!(words.is_sorted_by(|first, second| first.start < second.start));
     for word in &words {
-        assert!(word.start < line.len());
+        assert!(word.start < typed.len());
         let _ = (word.integer(), word.boolean(), word.option());
         let escaped: String = word
             .bytes()
@@ -48,7 +48,7 @@ pub fn arguments(input: &[u8]) {
             .map(|byte| format!("\\{byte:03o}"))
             .collect();
         assert_eq!(
-            split_words(format!(".a \"{escaped}\"").as_bytes()).1[1].bytes(),
+            split_words(format!(".a \"{escaped}\"").as_bytes())[1].bytes(),
             word.bytes()
         );
     }
