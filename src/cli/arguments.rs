@@ -60,8 +60,9 @@ fn normalize(arguments: &[OsString]) -> Normalized {
             .strip_prefix(b"--")
             .or_else(|| bytes.strip_prefix(b"-"));
         let values = match name {
-            Some([]) if bytes == b"--" => usize::MAX,
-            None | Some([]) => {
+            // sqlite3 takes a lone dash for two.
+            Some([]) => usize::MAX,
+            None => {
                 normalized.push_value(place, argument);
                 continue;
             }

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use plan::{Plan, Task};
 
-use crate::commands::{self, format, redirect};
+use crate::commands::{self, ROLLED_BACK, format, redirect};
 use crate::context::{Context, Origin, Script};
 use crate::dispatch::{self, Outcome, Stop, report_alone};
 use crate::error::{Failed, FailureKind};
@@ -52,10 +52,7 @@ fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
     start::open_database(context, plan)?;
     let mut overall = Outcome::default();
     if let Some(mut script) = start::rc_script(context, plan)? {
-        let outcome = dispatch::run(context, &mut script);
-        // `.quit` ends only the rc file.
-        let stop = outcome.stop.filter(|&stop| stop != Stop::Quit);
-        if overall.take_in_setup(Outcome { stop, ..outcome }) {
+        if overall.take_in_setup(dispatch::run(context, &mut script).of_file()) {
             return Ok(overall);
         }
     }
@@ -100,6 +97,12 @@ fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
 }
 
 impl Outcome {
+    /// `.quit` in a file ends only that file.
+    fn of_file(self) -> Self {
+        let stop = self.stop.filter(|&stop| stop != Stop::Quit);
+        Self { stop, ..self }
+    }
+
     /// Takes in the outcome of the rc file or a `-cmd`, and tells whether the program ends.
     /// As in sqlite3, a mistake there changes no status. Lost output and a guard's refusal do.
     fn take_in_setup(&mut self, setup: Self) -> bool {
@@ -129,14 +132,15 @@ fn run_arguments(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> 
     for (text, index) in &plan.commands {
         let origin = Origin::Argument(*index);
         let outcome = if plan::is_script_file(text) {
+            if context.shell.switches.echo {
+                context.print(text)?;
+            }
             // The operator named it, so safe mode does not stand in the way of opening it.
             let guard = context.guard().clone();
             let grant = guard.grant(Effects::READS_FILES);
             let mut script = commands::open_script(context, text)?;
             drop(grant);
-            let outcome = dispatch::run_within(context, &mut script, &origin);
-            let stop = outcome.stop.filter(|&stop| stop != Stop::Quit);
-            Outcome { stop, ..outcome }
+            dispatch::run_within(context, &mut script, &origin).of_file()
         } else {
             dispatch::run_argument(context, text, origin)
         };
@@ -158,7 +162,7 @@ fn finish(mut context: Context, outcome: &Outcome) -> i32 {
     let was_cut_off =
         was_interrupted || outcome.stop == Some(Stop::Abort) || os::termination().is_some();
     if was_cut_off && context.shell.in_transaction() {
-        context.warn("The open transaction was rolled back.");
+        context.warn(ROLLED_BACK);
     }
     let ended = redirect::end(&mut context);
     let (run, failed) = (context.shell.tests.run, context.shell.tests.failed);

@@ -61,7 +61,7 @@ pub(super) fn open_database(context: &mut Context, plan: &Plan) -> Result<(), Fa
     if let Some(root) = context.guard().root() {
         place_in_root(root, &mut source)?;
     }
-    let file = source.name.as_deref().and_then(db::file_of);
+    let file = source.file();
     let file = file
         .map(|file| context.guard().confine(&file))
         .transpose()?;

@@ -28,6 +28,9 @@ use crate::context::{Context, Script};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 
+/// Said whenever a transaction ends in a way that the user did not ask for.
+pub(crate) const ROLLED_BACK: &str = "The open transaction was rolled back.";
+
 pub(crate) struct Command {
     /// Without the dot.
     pub name: &'static str,

@@ -1,6 +1,6 @@
 //! Commands that choose the database.
 
-use super::{Call, Command, Flow, Word};
+use super::{Call, Command, Flow, ROLLED_BACK, Word};
 use crate::context::{CONNECTIONS, Context, Source, SourceKind};
 use crate::db::Access;
 use crate::error::Failed;
@@ -120,7 +120,7 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     context.shell.connections.replace(source, Some(database));
     if call.is_typed() {
         if was_in_transaction {
-            context.warn("The open transaction was rolled back.");
+            context.warn(ROLLED_BACK);
         }
         context.news_of_file().inspect(|news| context.warn(news));
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{Call, Command, Flow, Word};
-use crate::context::{Context, Opener, Sink};
+use crate::context::{Context, Opener, Origin, Sink};
 use crate::error::Failed;
 use crate::files;
 use crate::guard::Effects;
@@ -136,21 +136,26 @@ fn redirect(
     }
     // A failure of the old destination is no reason to leave the new one unopened.
     let ended = end(context);
-    let begun = begin(context, &request, span);
+    let begun = begin(context, &request);
+    if span == Span::Once && begun.is_ok() {
+        // This command is counted too, unless it is a `-cmd`.
+        let is_counted = !matches!(call.input.origin(), Origin::OptionValue(_));
+        context.shell.redirect.commands_left = Some(1 + u8::from(is_counted));
+    }
     if let (Err(earlier), Err(_)) = (&ended, &begun) {
         context.warn(format!("Error: {earlier}"));
     }
     begun.and(ended).map(|()| Flow::Continue)
 }
 
-fn begin(context: &mut Context, request: &Request, span: Span) -> Result<(), Failed> {
+fn begin(context: &mut Context, request: &Request) -> Result<(), Failed> {
     let sink = match (request.opener, &request.destination) {
         (Some(opener), _) => Some(super::viewer::begin(context, opener)?),
         (None, Some(name)) => sink_named(context, name)?,
         (None, None) => None,
     };
     context.out().redirect(sink);
-    context.shell.redirect.commands_left = (span == Span::Once).then_some(2);
+
     if request.byte_order_mark {
         context.out().write_all("\u{feff}".as_bytes())?;
     }
@@ -200,8 +205,7 @@ pub(crate) fn end(context: &mut Context) -> Result<(), Failed> {
 }
 
 /// Counts one finished command against a `.once`.
-#[inline]
-pub(crate) fn after_command(context: &mut Context) -> Result<(), Failed> {
+pub(crate) fn count_command(context: &mut Context) -> Result<(), Failed> {
     match &mut context.shell.redirect.commands_left {
         Some(1) => return end(context),
         Some(left) => *left -= 1,

@@ -62,6 +62,15 @@ pub(crate) struct ProgressCount {
     pub input_started: Instant,
 }
 
+impl ProgressCount {
+    pub fn begin_input(&mut self) {
+        self.input_started = Instant::now();
+        if self.resets {
+            self.calls = 0;
+        }
+    }
+}
+
 impl Default for Inspection {
     fn default() -> Self {
         CONTEXTS.fetch_add(1, Relaxed);

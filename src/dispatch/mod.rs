@@ -16,7 +16,7 @@ use crate::commands::redirect;
 use crate::context::{Context, Input, Line, Origin};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
-use crate::sql::{Pending, Splitter};
+use crate::sql::{Pending, Splitter, tokens};
 
 /// How deep `.read` may go, the first input included.
 const DEEPEST_NESTING: usize = 25;
@@ -79,6 +79,10 @@ pub(crate) fn run_argument(context: &mut Context, text: &[u8], origin: Origin) -
         Ok(()) => run.sql_input(&mut text.to_vec(), 0),
     }
     run.outcome
+}
+
+fn has_no_statement(text: &[u8]) -> bool {
+    tokens(text).all(|token| token.is_blank() || token.is(";"))
 }
 
 struct Run<'a> {
@@ -174,6 +178,7 @@ impl<'a> Run<'a> {
                     splitter.feed(&text[start..]);
                     match splitter.pending() {
                         Pending::Nothing => self.comment(text),
+                        Pending::Complete if has_no_statement(text) => self.comment(text),
                         Pending::Complete => self.sql_input(text, first_line),
                         _ => {
                             text.push(b'\n');
@@ -195,10 +200,15 @@ impl<'a> Run<'a> {
     }
 
     fn echo(&self, text: &[u8]) -> Result<(), Failed> {
-        match self.context.shell.switches.echo {
+        match self.context.shell.switches.echo && !self.is_option() {
             true => self.context.print(text),
             false => Ok(()),
         }
+    }
+
+    /// A `-cmd` sets things up. As in sqlite3, it is not echoed and does not use up a `--once`.
+    fn is_option(&self) -> bool {
+        matches!(self.input.origin(), Origin::OptionValue(_))
     }
 
     /// The guard whose safe mode is lifted for the next command, if `.nonce` came just before.
@@ -209,7 +219,10 @@ impl<'a> Run<'a> {
     /// Sees all output delivered, so that another program can wait for it, and ends a `.once`.
     fn end_command(&mut self, failed_already: bool) {
         let settled = self.context.shell.output.settle();
-        let ended = redirect::after_command(self.context);
+        let ended = match self.context.shell.redirect.commands_left {
+            Some(_) if !self.is_option() => redirect::count_command(self.context),
+            _ => Ok(()),
+        };
         for failed in [settled.err().filter(|_| !failed_already), ended.err()]
             .into_iter()
             .flatten()

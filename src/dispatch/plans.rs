@@ -57,8 +57,3 @@ fn show_plans(
     })?;
     statement.set_yield(Yield::Rows)
 }
-
-/// Called after each piece of SQL input.
-pub(super) fn after_input(context: &mut Context) {
-    context.shell.format.end_once(&mut context.null);
-}

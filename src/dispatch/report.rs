@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::sql::Stage;
-use crate::commands::Word;
+use crate::commands::{ROLLED_BACK, Word};
 use crate::context::{Context, Origin};
 use crate::error::{Failed, FailureKind, Wording};
 use crate::sql::{is_space, sql as joined};
@@ -58,7 +58,7 @@ impl Run<'_> {
         // `ON CONFLICT ROLLBACK` did as it was told.
         let is_unasked = failed.kind() != FailureKind::Constraint;
         if was_in_transaction && is_unasked && !self.context.shell.in_transaction() {
-            return failed.with_hint("The open transaction was rolled back.");
+            return failed.with_hint(ROLLED_BACK);
         }
         failed
     }

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::time::Instant;
 
 use super::{Run, plans, statistics};
-use crate::commands::parameters;
+use crate::commands::{inspect, parameters};
 use crate::context::{Context, Step, Timer};
 use crate::db::{Database, Pace, Statement, Transaction};
 use crate::error::{Failed, FailureKind};
@@ -40,7 +40,9 @@ impl Run<'_> {
                 false
             }
         };
-        plans::after_input(self.context);
+        if self.context.shell.format.is_once() && !self.is_option() {
+            self.context.shell.format.end_once(&mut self.context.null);
+        }
         let timed = timer.map_or(Ok(()), |timer| print_run_time(self.context, timer));
         let counted = if succeeded {
             print_changes(self.context)
@@ -121,11 +123,16 @@ fn ends_the_line(failed: &Failed) -> bool {
     failed.is_stop() || failed.kind() == FailureKind::Output
 }
 
+/// Opens the database, and tells whether a waiting `.expert` has taken `text`, which is then not run.
 fn is_taken_over(context: &mut Context, text: &[u8]) -> Result<bool, Failed> {
     let has_work = context.shell.opened().is_none() || context.shell.inspection.expert.is_some();
     let _scope = has_work.then(|| context.guard().begin_command());
     context.database()?;
-    statistics::take_over(context, text)
+    statistics::before(context);
+    match context.shell.inspection.expert.take() {
+        Some(options) => inspect::advise(context, options, text).map(|()| true),
+        None => Ok(false),
+    }
 }
 
 fn compile_and_run<'a>(

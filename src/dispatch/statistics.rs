@@ -1,7 +1,5 @@
 //! Reports on statements that the user has switched on.
 
-use std::time::Instant;
-
 use crate::commands::inspect;
 use crate::context::Context;
 use crate::context::inspection::{ScanStats, Stats};
@@ -9,19 +7,10 @@ use crate::db::Statement;
 use crate::error::Failed;
 use crate::os::lock;
 
-/// Called before each piece of SQL input. `true` means that it was taken, and is not to be run.
-pub(super) fn take_over(context: &mut Context, sql: &[u8]) -> Result<bool, Failed> {
-    let inspection = &mut context.shell.inspection;
-    if let Some(progress) = &inspection.progress {
-        let mut progress = lock(progress);
-        progress.input_started = Instant::now();
-        if progress.resets {
-            progress.calls = 0;
-        }
-    }
-    match inspection.expert.take() {
-        Some(options) => inspect::advise(context, options, sql).map(|()| true),
-        None => Ok(false),
+/// Called before each piece of SQL input.
+pub(super) fn before(context: &Context) {
+    if let Some(progress) = &context.shell.inspection.progress {
+        lock(progress).begin_input();
     }
 }
 
