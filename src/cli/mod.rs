@@ -51,10 +51,10 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
 fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
     start::open_database(context, plan)?;
     let mut overall = Outcome::default();
-    if let Some(mut script) = start::rc_script(context, plan)? {
-        if overall.take_in_setup(dispatch::run(context, &mut script).of_file()) {
-            return Ok(overall);
-        }
+    if let Some(mut script) = start::rc_script(context, plan)?
+        && overall.take_in_setup(dispatch::run(context, &mut script).of_file())
+    {
+        return Ok(overall);
     }
     start::apply_guards(context, plan)?;
 

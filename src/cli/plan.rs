@@ -7,6 +7,7 @@ use super::generate::Generated;
 use crate::commands::format::FormatFlag;
 use crate::commands::inspect::EngineFlag;
 use crate::context::Source;
+use crate::files::DATABASE_HEADER;
 use crate::os::path_of;
 
 #[derive(Default)]
@@ -93,7 +94,7 @@ pub(super) fn is_script_file(argument: &[u8]) -> bool {
         let mut header = [0; 16];
         let read = std::fs::File::open(&path)
             .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut header));
-        read.is_ok() && header == *b"SQLite format 3\0"
+        read.is_ok() && header == DATABASE_HEADER
     };
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.len() > 0)

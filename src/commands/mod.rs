@@ -158,7 +158,7 @@ impl Failed {
 
     /// ` (5)`, which sqlite3 adds to a failure to compile unless the SQL itself is at fault.
     pub(crate) fn code_suffix(&self) -> String {
-        match self.engine_code().map(|code| code & 0xff) {
+        match self.primary_code() {
             Some(code @ 2..) => format!(" ({code})"),
             _ => String::new(),
         }

@@ -20,7 +20,7 @@ pub(crate) use suggest::{did_you_mean, meant_command};
 
 use std::sync::Arc;
 
-use crate::db::{Access, Database, Open};
+use crate::db::{Database, Open};
 use crate::guard::Guard;
 use matching::closeness;
 
@@ -88,13 +88,7 @@ pub(crate) fn complete(
 
 /// Knows the functions and pragmas, for when the user's database is not there to ask.
 pub(crate) fn empty_database(guard: &Arc<Guard>) -> Option<Database> {
-    let open = Open {
-        name: b":memory:",
-        access: Access::default(),
-        no_follow: false,
-        vfs: None,
-    };
-    Database::open(guard, open).ok()
+    Database::open(guard, Open::in_memory()).ok()
 }
 
 /// The closest matches for `typed`. Among equally close ones, those of the earliest group win.

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::scope::{Source, ctes};
-use crate::commands::terminal::relations::search_order;
+
 use crate::db::Database;
 use crate::render::fit::one_line;
 use crate::sql::{quote_name, quote_text, sql};
@@ -32,7 +32,7 @@ impl Names<'_> {
     fn in_schemas(self, only: Option<&str>, query: impl Fn(&[u8]) -> Vec<u8>) -> Vec<String> {
         let is_wanted =
             |schema: &Vec<u8>| only.is_none_or(|only| schema.eq_ignore_ascii_case(only.as_bytes()));
-        let schemas = self.0.map(search_order).unwrap_or_default();
+        let schemas = self.0.map(Database::search_order).unwrap_or_default();
         schemas
             .into_iter()
             .filter(is_wanted)

@@ -90,7 +90,7 @@ impl Repl {
         let name = prompt::database_name(context);
         let question =
             format!("A transaction is open in {name}. Commit it? [y]es, [n]o, [c]ancel: ");
-        let (statement, done) = loop {
+        let commits = loop {
             let answer = match self.keyboard.ask(context, &question) {
                 Ok(Reply::Text(answer)) => answer.trim().to_lowercase(),
                 Ok(Reply::Interrupt) => return false,
@@ -98,11 +98,15 @@ impl Repl {
                 Ok(Reply::End) | Err(_) => "no".into(),
             };
             match answer.as_str() {
-                "y" | "yes" => break ("COMMIT", "Committed."),
-                "n" | "no" => break ("ROLLBACK", "Rolled back."),
+                "y" | "yes" => break true,
+                "n" | "no" => break false,
                 "c" | "cancel" => return false,
                 _ => {}
             }
+        };
+        let (statement, done) = match commits {
+            true => ("COMMIT", "Committed."),
+            false => ("ROLLBACK", "Rolled back."),
         };
         let ended = context
             .database()
@@ -111,7 +115,7 @@ impl Repl {
             Ok(()) => context.warn(done),
             Err(failed) => dispatch::report_alone(context, failed),
         }
-        ended.is_ok() || statement == "ROLLBACK"
+        ended.is_ok() || !commits
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::commands::{Call, Word, misuse};
 use crate::error::Failed;
 use crate::transfer::import::{
-    AutoOptions, ColumnType, Dates, DayOrder, DecimalMark, FileFormat, Quoting,
+    AutoOptions, Choice, ColumnType, Dates, DecimalMark, FileFormat, Quoting,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -112,9 +112,13 @@ impl<'a> Arguments<'a> {
                     FileFormat::named,
                 )?)
             }
-            "decimal" => options.decimal_mark = Some(choice(call, "point or comma", decimal_mark)?),
-            "dates" => options.dates = choice(call, "dmy, mdy or keep", dates)?,
-            "quote" => options.quoting = choice(call, "one ASCII character, or none", quoting)?,
+            "decimal" => {
+                options.decimal_mark = Some(choice(call, "point or comma", DecimalMark::named)?)
+            }
+            "dates" => options.dates = choice(call, "dmy, mdy or keep", Dates::named)?,
+            "quote" => {
+                options.quoting = choice(call, "one ASCII character, or none", Quoting::named)?
+            }
             "type" => options.types.push(choice(
                 call,
                 "COLUMN=integer, real, text or date",
@@ -154,39 +158,7 @@ fn choice<T>(
     parse(call.value()?.text()).ok_or_else(|| call.fault(format!("expected {expected}")))
 }
 
-fn decimal_mark(text: &str) -> Option<DecimalMark> {
-    match text {
-        "point" | "dot" | "." => Some(DecimalMark::Point),
-        "comma" | "," => Some(DecimalMark::Comma),
-        _ => None,
-    }
-}
-
-fn dates(text: &str) -> Option<Dates> {
-    match text {
-        "dmy" => Some(Dates::Ordered(DayOrder::DayFirst)),
-        "mdy" => Some(Dates::Ordered(DayOrder::MonthFirst)),
-        "keep" => Some(Dates::Keep),
-        _ => None,
-    }
-}
-
-fn quoting(text: &str) -> Option<Quoting> {
-    match text.as_bytes() {
-        b"none" | b"" => Some(Quoting::Off),
-        &[quote] => Some(Quoting::With(quote)),
-        _ => None,
-    }
-}
-
 fn column_type(text: &str) -> Option<(String, ColumnType)> {
     let (column, name) = text.rsplit_once('=')?;
-    let given = match name.to_ascii_lowercase().as_str() {
-        "integer" | "int" => ColumnType::Integer,
-        "real" => ColumnType::Real,
-        "text" => ColumnType::Text,
-        "date" => ColumnType::Date,
-        _ => return None,
-    };
-    Some((column.to_owned(), given))
+    Some((column.to_owned(), ColumnType::named(name)?))
 }

@@ -135,7 +135,7 @@ impl Test {
             ),
             Err(failed) if failed.is_stop() => return Err(failed),
             Err(failed) => {
-                let code = failed.engine_code().map_or(1, |code| code & 0xff);
+                let code = failed.primary_code().unwrap_or(1);
                 sql!(
                     place,
                     format!("error-code-{code}: "),

@@ -92,43 +92,41 @@ fn report(
     }
     let (indent, mut last_parent) = (if by_parent { "    " } else { "" }, None);
     for key in keys {
-        let Link { child, parent, .. } = &key[0];
-        let needs_index = !is_indexed(database, key)?;
-        if by_parent && (verbose || needs_index) && last_parent.replace(parent) != Some(parent) {
+        let (parent, needs_index) = (&key[0].parent, !is_indexed(database, key)?);
+        if !needs_index && !verbose {
+            continue;
+        }
+        if by_parent && last_parent.replace(parent) != Some(parent) {
             context.print(sql!("-- Parent table ", parent))?;
         }
-        let from = |separator| joined(key, separator, |link| link.from.clone());
-        let target = match key.iter().any(|link| !link.to.is_empty()) {
-            true => sql!(parent, "(", joined(key, ",", |link| link.to.clone()), ")"),
-            false => sql!("(null)"),
-        };
-        if needs_index {
-            let columns = joined(key, ", ", |link| {
-                sql!(quote_text(&link.from), collate_clause(database, link))
-            });
-            let index = sql!(
-                quote_text(sql!(child, "_", from("_"))),
-                " ON ",
-                quote_text(child),
-                "(",
-                columns,
-                ")"
-            );
-            context.print(sql!(indent, "CREATE INDEX ", index, "; --> ", target))?;
-        } else if verbose {
-            context.print(sql!(
-                indent,
-                "/* no extra indexes required for ",
-                child,
-                "(",
-                from(", "),
-                ") -> ",
-                target,
-                " */"
-            ))?;
-        }
+        context.print(sql!(indent, advice(database, key, needs_index)))?;
     }
     Ok(())
+}
+
+fn advice(database: &Database, key: &[Link], needs_index: bool) -> Vec<u8> {
+    let Link { child, parent, .. } = &key[0];
+    let from = |separator| joined(key, separator, |link| link.from.clone());
+    let target = match key.iter().any(|link| !link.to.is_empty()) {
+        true => sql!(parent, "(", joined(key, ",", |link| link.to.clone()), ")"),
+        false => sql!("(null)"),
+    };
+    if !needs_index {
+        let source = sql!(child, "(", from(", "), ")");
+        return sql!(
+            "/* no extra indexes required for ",
+            source,
+            " -> ",
+            target,
+            " */"
+        );
+    }
+    let columns = joined(key, ", ", |link| {
+        sql!(quote_text(&link.from), collate_clause(database, link))
+    });
+    let name = quote_text(sql!(child, "_", from("_")));
+    let on = sql!(quote_text(child), "(", columns, ")");
+    sql!("CREATE INDEX ", name, " ON ", on, "; --> ", target)
 }
 
 fn joined(key: &[Link], separator: &str, text: impl Fn(&Link) -> Vec<u8>) -> Vec<u8> {

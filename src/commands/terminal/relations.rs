@@ -34,13 +34,6 @@ pub(super) fn qualified(schema: &[u8], name: &[u8]) -> String {
     }
 }
 
-/// The schemas in the order in which the engine looks for a name.
-pub(crate) fn search_order(database: &Database) -> Vec<Vec<u8>> {
-    let mut schemas = database.schemas();
-    schemas.sort_by_key(|schema| schema != b"temp");
-    schemas
-}
-
 impl Relation {
     /// The table or view that the engine would take `name` for.
     pub fn find(
@@ -50,7 +43,7 @@ impl Relation {
     ) -> Result<Option<Self>, Failed> {
         let is_wanted =
             |known: &Vec<u8>| schema.is_none_or(|schema| schema.eq_ignore_ascii_case(known));
-        for schema in search_order(database).into_iter().filter(is_wanted) {
+        for schema in database.search_order().into_iter().filter(is_wanted) {
             let query = sql!(
                 "SELECT name, sql FROM ",
                 quote_name(&schema),

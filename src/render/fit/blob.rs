@@ -2,6 +2,7 @@
 
 use super::encoded;
 use super::wording::size;
+use crate::files::DATABASE_HEADER;
 use crate::render::hex;
 
 /// Blobs up to the size of a UUID are more use as digits than as a description.
@@ -24,7 +25,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"PAR1", "Parquet"),
     (0, b"\x7fELF", "ELF"),
     (0, b"\0asm", "WebAssembly"),
-    (0, b"SQLite format 3\0", "SQLite"),
+    (0, DATABASE_HEADER, "SQLite"),
 ];
 
 /// `PNG, 2 KB`, for a blob of `length` bytes that begins with `start`.

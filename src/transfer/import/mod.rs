@@ -13,7 +13,7 @@ mod tests;
 
 pub(crate) use auto::no_room;
 pub(crate) use auto::{
-    AutoOptions, Choice, ColumnType, Dates, DayOrder, FileFormat, Imported, Quoting, import_auto,
+    AutoOptions, Choice, ColumnType, Dates, FileFormat, Imported, Quoting, import_auto,
     is_data_file, table_name_for,
 };
 pub(crate) use contain::contain_panic;

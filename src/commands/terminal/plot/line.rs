@@ -35,6 +35,34 @@ struct Dots {
 }
 
 impl Dots {
+    /// Each axis is its span, and the cells that it takes.
+    fn of(
+        chart: &Chart,
+        (horizontal, columns): (Span, usize),
+        (vertical, rows): (Span, usize),
+    ) -> Self {
+        let mut dots = Dots {
+            cells: vec![vec![(0, Ink::Plain); columns]; rows],
+        };
+        for (series, ink) in chart.series.iter().zip(INKS) {
+            let mut previous = None;
+            for (&x, &y) in chart.positions.iter().zip(&series.values) {
+                let point = (!y.is_nan()).then(|| {
+                    (
+                        horizontal.step(x, columns * 2),
+                        rows * 4 - 1 - vertical.step(y, rows * 4),
+                    )
+                });
+                if let Some(point) = point {
+                    dots.join(previous.unwrap_or(point), point, ink);
+                }
+                previous = point;
+            }
+        }
+
+        dots
+    }
+
     fn join(&mut self, from: (usize, usize), to: (usize, usize), ink: Ink) {
         let steps = from.0.abs_diff(to.0).max(from.1.abs_diff(to.1)).max(1);
         for step in 0..=steps {
@@ -65,25 +93,7 @@ pub(super) fn draw(chart: &Chart, frame: Frame) -> String {
         .unwrap_or(0);
     let columns = frame.width.saturating_sub(margin + 3).max(2);
 
-    let mut dots = Dots {
-        cells: vec![vec![(0, Ink::Plain); columns]; rows],
-    };
-    for (series, ink) in chart.series.iter().zip(INKS) {
-        let mut previous = None;
-        for (&x, &y) in chart.positions.iter().zip(&series.values) {
-            let point = (!y.is_nan()).then(|| {
-                (
-                    horizontal.step(x, columns * 2),
-                    rows * 4 - 1 - vertical.step(y, rows * 4),
-                )
-            });
-            if let Some(point) = point {
-                dots.join(previous.unwrap_or(point), point, ink);
-            }
-            previous = point;
-        }
-    }
-
+    let dots = Dots::of(chart, (horizontal, columns), (vertical, rows));
     let mut text = String::new();
     for (row, cells) in dots.cells.iter().enumerate() {
         let (tick, axis) = tick(row).map_or((String::new(), "│"), |tick| (tick, "┤"));

@@ -28,7 +28,6 @@ mod survey;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-pub(crate) use date::DayOrder;
 pub(crate) use options::{AutoOptions, Choice, ColumnType, Dates, FileFormat, Quoting};
 
 use super::input::Input;
