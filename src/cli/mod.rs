@@ -130,7 +130,6 @@ fn main_input(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
 /// Runs the SQL, dot commands and script files among the arguments, up to the first failure.
 fn run_arguments(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
     for (text, index) in &plan.commands {
-        let origin = Origin::Argument(*index);
         let outcome = if plan::is_script_file(text) {
             if context.shell.switches.echo {
                 context.print(text)?;
@@ -140,9 +139,9 @@ fn run_arguments(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> 
             let grant = guard.grant(Effects::READS_FILES);
             let mut script = commands::open_script(context, text)?;
             drop(grant);
-            dispatch::run_within(context, &mut script, &origin).of_file()
+            dispatch::run(context, &mut script).of_file()
         } else {
-            dispatch::run_argument(context, text, origin)
+            dispatch::run_argument(context, text, Origin::Argument(*index))
         };
         if outcome.failure.is_some() || outcome.stop.is_some() {
             return Ok(outcome);

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{Call, Command, Flow, Word};
-use crate::context::{Context, Opener, Origin, Sink};
+use crate::context::{Context, Opener, Sink};
 use crate::error::Failed;
 use crate::files;
 use crate::guard::Effects;
@@ -138,9 +138,8 @@ fn redirect(
     let ended = end(context);
     let begun = begin(context, &request);
     if span == Span::Once && begun.is_ok() {
-        // This command is counted too, unless it is a `-cmd`.
-        let is_counted = !matches!(call.input.origin(), Origin::OptionValue(_));
-        context.shell.redirect.commands_left = Some(1 + u8::from(is_counted));
+        // This command is counted too.
+        context.shell.redirect.commands_left = Some(2);
     }
     if let (Err(earlier), Err(_)) = (&ended, &begun) {
         context.warn(format!("Error: {earlier}"));
@@ -205,6 +204,7 @@ pub(crate) fn end(context: &mut Context) -> Result<(), Failed> {
 }
 
 /// Counts one finished command against a `.once`.
+#[inline]
 pub(crate) fn count_command(context: &mut Context) -> Result<(), Failed> {
     match &mut context.shell.redirect.commands_left {
         Some(1) => return end(context),

@@ -25,7 +25,8 @@ impl Run<'_> {
                 failure = Some(failed);
             }
         }
-        self.end_command(failure.is_some());
+        self.deliver(failure.is_some());
+        self.count_against_once();
         self.input
             .after(self.context, Step::DotCommand(typed), failure.as_ref());
     }

@@ -57,16 +57,7 @@ impl Outcome {
 /// Runs `input` to its end.
 pub(crate) fn run(context: &mut Context, input: &mut dyn Input) -> Outcome {
     let outermost = input.origin().clone();
-    run_within(context, input, &outermost)
-}
-
-/// Runs `input` as if `outermost` had read it.
-pub(crate) fn run_within(
-    context: &mut Context,
-    input: &mut dyn Input,
-    outermost: &Origin,
-) -> Outcome {
-    Run::new(context, input, outermost, 1).all_lines()
+    Run::new(context, input, &outermost, 1).all_lines()
 }
 
 /// Runs one command-line argument: a dot command, or SQL that needs no closing semicolon.
@@ -206,7 +197,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// A `-cmd` sets things up. As in sqlite3, it is not echoed and does not use up a `--once`.
+    /// As in sqlite3, a `-cmd` is not echoed, and its SQL does not use up a `.once`.
     fn is_option(&self) -> bool {
         matches!(self.input.origin(), Origin::OptionValue(_))
     }
@@ -216,17 +207,17 @@ impl<'a> Run<'a> {
         std::mem::take(&mut self.context.shell.nonce.accepted).then(|| self.context.guard().clone())
     }
 
-    /// Sees all output delivered, so that another program can wait for it, and ends a `.once`.
-    fn end_command(&mut self, failed_already: bool) {
-        let settled = self.context.shell.output.settle();
-        let ended = match self.context.shell.redirect.commands_left {
-            Some(_) if !self.is_option() => redirect::count_command(self.context),
-            _ => Ok(()),
-        };
-        for failed in [settled.err().filter(|_| !failed_already), ended.err()]
-            .into_iter()
-            .flatten()
+    /// Sees all output delivered, so that another program can wait for it.
+    fn deliver(&mut self, failed_already: bool) {
+        if let Err(failed) = self.context.shell.output.settle()
+            && !failed_already
         {
+            self.fail(failed);
+        }
+    }
+
+    fn count_against_once(&mut self) {
+        if let Err(failed) = redirect::count_command(self.context) {
             self.fail(failed);
         }
     }

@@ -40,9 +40,6 @@ impl Run<'_> {
                 false
             }
         };
-        if self.context.shell.format.is_once() && !self.is_option() {
-            self.context.shell.format.end_once(&mut self.context.null);
-        }
         let timed = timer.map_or(Ok(()), |timer| print_run_time(self.context, timer));
         let counted = if succeeded {
             print_changes(self.context)
@@ -53,7 +50,11 @@ impl Run<'_> {
             self.fail(failed);
             succeeded = false;
         }
-        self.end_command(!succeeded);
+        self.deliver(!succeeded);
+        if !self.is_option() {
+            self.context.shell.format.end_once(&mut self.context.null);
+            self.count_against_once();
+        }
     }
 
     /// Runs the statements of `sql`, which ends in a NUL, and tells whether all succeeded.

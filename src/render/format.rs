@@ -128,6 +128,7 @@ impl Format {
         self.before_once.is_some()
     }
 
+    #[inline]
     pub fn end_once(&mut self, null: &mut String) {
         if let Some(saved) = self.before_once.take() {
             (self.spec, *null) = saved;
