@@ -52,10 +52,12 @@ pub(super) fn ignoring_case<'a>(call: &Invocation<'a>) -> Outcome<'a> {
 }
 
 fn search<'a>(call: &Invocation<'a>, case: Case) -> Outcome<'a> {
-    let Some(pattern) = call.arg(0).text() else {
+    if call.arg(0).is_null() {
         return Ok(Reply::Null);
-    };
-    let compiled = call.derived_from_argument(0, || recall_or_compile(call, pattern, case))?;
+    }
+    let compiled = call.derived_from_argument(0, || {
+        recall_or_compile(call, call.arg(0).text().unwrap_or_default(), case)
+    })?;
     let matches = |subject| compiled.regex.is_match(&case.apply(subject)).into();
     Ok(call.arg(1).text().map_or(Reply::Null, matches))
 }
