@@ -10,11 +10,11 @@ mod failure;
 mod hooks;
 mod image;
 pub(crate) mod inspect;
-
 pub(crate) mod load;
 mod log;
 mod open;
 mod recovery;
+mod row;
 mod statement;
 mod stream;
 #[cfg(feature = "serve")]

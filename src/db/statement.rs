@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 
 use rusqlite::ffi;
 
+use super::row::RawValue;
 use super::{Column, Database, Value, bytes_at};
 use crate::error::Failed;
 use crate::sql::{first_keyword_is, first_statement};
@@ -20,6 +21,8 @@ pub(crate) struct Statement<'db> {
     database: &'db Database,
     raw: NonNull<ffi::sqlite3_stmt>,
     special: Option<Special>,
+    /// Kept from row to row for its allocation.
+    pub(super) raw_values: Vec<RawValue>,
 }
 
 impl<'db> Statement<'db> {
@@ -28,6 +31,7 @@ impl<'db> Statement<'db> {
             database,
             raw,
             special: None,
+            raw_values: Vec::new(),
         };
         let is = |keyword| first_keyword_is(statement.sql(), keyword);
         // Most statements are told from these three by their first letter.
@@ -82,23 +86,9 @@ impl<'db> Statement<'db> {
     /// Binds a copy of `value`. Parameters count from 1.
     #[inline]
     pub fn bind(&mut self, number: usize, value: Value<'_>) -> Result<(), Failed> {
-        // SAFETY: with `SQLITE_TRANSIENT` the engine keeps no pointer to the value.
-        unsafe { self.bind_with(number, value, ffi::SQLITE_TRANSIENT()) }
-    }
-
-    /// # Safety
-    /// With `SQLITE_STATIC`, the bytes stay in place until the parameter is bound again or the
-    /// statement is no longer stepped.
-    #[inline(always)]
-    pub(super) unsafe fn bind_with(
-        &mut self,
-        number: usize,
-        value: Value<'_>,
-        release: ffi::sqlite3_destructor_type,
-    ) -> Result<(), Failed> {
-        let (raw, number) = (self.raw(), number as c_int);
-        // SAFETY: the statement is alive. An empty slice's pointer is dangling, so a literal
-        // stands in for it.
+        let (raw, number, release) = (self.raw(), number as c_int, ffi::SQLITE_TRANSIENT());
+        // SAFETY: the statement is alive, and the engine copies the bytes. An empty slice's pointer
+        // is dangling, so a literal stands in for it.
         self.database.check(unsafe {
             match value {
                 Value::Null => ffi::sqlite3_bind_null(raw, number),
@@ -162,18 +152,6 @@ impl<'db> Statement<'db> {
     pub fn run(&mut self) -> Result<(), Failed> {
         while self.step()? {}
         Ok(())
-    }
-
-    /// `run` with these parameters, which are not copied and are NULL again afterwards.
-    pub fn run_with<'v>(&mut self, values: impl Iterator<Item = Value<'v>>) -> Result<(), Failed> {
-        let bound = (1..).zip(values).try_for_each(|(number, value)| {
-            // SAFETY: the values outlive this call, and the bindings are cleared before it ends.
-            unsafe { self.bind_with(number, value, ffi::SQLITE_STATIC()) }
-        });
-        let ran = bound.and_then(|()| self.run());
-        // SAFETY: the statement is alive.
-        unsafe { ffi::sqlite3_clear_bindings(self.raw()) };
-        ran
     }
 
     /// Makes it ready to run again, keeping its bindings.

@@ -3,6 +3,7 @@
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use super::hooks::while_idle;
+use super::row::CopiedRows;
 use super::{Statement, Value};
 use crate::error::{Failed, FailureKind};
 use crate::os::{coarse_millis, has_spare_core};
@@ -109,7 +110,7 @@ impl Statement<'_> {
 
 /// Where the pump puts rows: the sink itself, or batches on their way to it.
 trait Outlet {
-    fn take(&mut self, statement: &Statement<'_>, width: usize) -> Result<(), Failed>;
+    fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed>;
     fn flush(&mut self) -> Result<(), Failed>;
 }
 
@@ -214,11 +215,9 @@ fn recycled<'a>(mut row: Vec<Value<'_>>) -> Vec<Value<'a>> {
 
 impl Outlet for Direct<'_> {
     #[inline]
-    fn take(&mut self, statement: &Statement<'_>, width: usize) -> Result<(), Failed> {
+    fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed> {
         let mut row = recycled(std::mem::take(&mut self.row));
-        for index in 0..width {
-            row.push(statement.try_value(index)?);
-        }
+        row.extend(statement.row(width)?);
         self.sink.row(&row)?;
         self.row = recycled(row);
         Ok(())
@@ -229,20 +228,9 @@ impl Outlet for Direct<'_> {
     }
 }
 
-/// A value whose bytes, of this length, come next in its batch.
-#[derive(Clone, Copy)]
-enum Cell {
-    Null,
-    Integer(i64),
-    Real(f64),
-    Text(usize),
-    Blob(usize),
-}
-
 #[derive(Default)]
 struct Batch {
-    cells: Vec<Cell>,
-    bytes: Vec<u8>,
+    rows: CopiedRows,
     then_flush: bool,
 }
 
@@ -256,13 +244,13 @@ impl Batches {
     fn send(&mut self) -> Result<(), Failed> {
         // The drainer's own failure is reported in place of this one.
         let stopped = || Failed::new(FailureKind::Io, "the output stopped");
-        let is_huge = self.batch.bytes.len() > 8 * BATCH_BYTES;
+        let is_huge = self.batch.rows.size() > 8 * BATCH_BYTES;
         let next = self.empty.try_recv().unwrap_or_default();
         let batch = std::mem::replace(&mut self.batch, next);
         self.full.send(batch).map_err(|_| stopped())?;
         // Huge rows go one at a time, so that memory holds one and not a queue of them.
         while is_huge
-            && self.empty.recv().map_err(|_| stopped())?.bytes.capacity() <= 8 * BATCH_BYTES
+            && self.empty.recv().map_err(|_| stopped())?.rows.capacity() <= 8 * BATCH_BYTES
         {
         }
         Ok(())
@@ -271,24 +259,9 @@ impl Batches {
 
 impl Outlet for Batches {
     #[inline]
-    fn take(&mut self, statement: &Statement<'_>, width: usize) -> Result<(), Failed> {
-        let Batch { cells, bytes, .. } = &mut self.batch;
-        for index in 0..width {
-            cells.push(match statement.try_value(index)? {
-                Value::Null => Cell::Null,
-                Value::Integer(number) => Cell::Integer(number),
-                Value::Real(number) => Cell::Real(number),
-                Value::Text(text) => {
-                    bytes.extend_from_slice(text);
-                    Cell::Text(text.len())
-                }
-                Value::Blob(blob) => {
-                    bytes.extend_from_slice(blob);
-                    Cell::Blob(blob.len())
-                }
-            });
-        }
-        if bytes.len() + size_of_val(&cells[..]) >= BATCH_BYTES {
+    fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed> {
+        self.batch.rows.push(statement, width)?;
+        if self.batch.rows.size() >= BATCH_BYTES {
             self.send()?;
         }
         Ok(())
@@ -307,25 +280,10 @@ fn drain(
     sink: &mut dyn RowSink,
 ) -> Result<(), Failed> {
     for mut batch in full {
-        let mut bytes = &batch.bytes[..];
-        let mut next = |length| bytes.split_off(..length).unwrap_or_default();
-        let mut row = Vec::with_capacity(width);
-        for cells in batch.cells.chunks_exact(width) {
-            row.clear();
-            row.extend(cells.iter().map(|cell| match *cell {
-                Cell::Null => Value::Null,
-                Cell::Integer(number) => Value::Integer(number),
-                Cell::Real(number) => Value::Real(number),
-                Cell::Text(length) => Value::Text(next(length)),
-                Cell::Blob(length) => Value::Blob(next(length)),
-            }));
-            sink.row(&row)?;
-        }
+        batch.rows.drain(width, |row| sink.row(row))?;
         if std::mem::take(&mut batch.then_flush) {
             sink.flush()?;
         }
-        batch.cells.clear();
-        batch.bytes.clear();
         // The pump may have finished, and then needs no more batches.
         let _ = drained.send(batch);
     }
