@@ -124,6 +124,35 @@ fn a_long_result_is_whole_and_in_order() {
 }
 
 #[test]
+fn a_table_is_the_same_in_memory_and_by_way_of_a_file() {
+    let folder = Folder::new();
+    let query =
+        "select value, printf('%.*c', value % 300, 'é'), iif(value = 9000, 'a' || char(10) || 'b')
+                 from generate_series(1, 20000)";
+    let in_memory = folder
+        .run(&["-box", "-max-memory", "1G", ":memory:", query])
+        .ok();
+    assert_eq!(in_memory.lines().count(), 40_004);
+    for temporary in [".", "missing"] {
+        let mut shell = folder.command(&["-box", ":memory:", query]);
+        let shell = shell.env("TMPDIR", folder.join(temporary)).spawn().unwrap();
+        assert!(common::finish(shell, b"").ok() == in_memory, "{temporary}");
+    }
+}
+
+#[test]
+fn a_csv_field_is_quoted_wherever_it_holds_the_separator() {
+    for length in 0..20 {
+        let (padding, query) = ("a".repeat(length), |text| format!("select {text}"));
+        let fields = format!("'{padding}', ';{padding}', '{padding};', '{padding},'");
+        assert_eq!(
+            printed(&[".mode csv", ".separator ; \"\\n\"", &query(fields)]).replace("\"\";", ";"),
+            format!("{padding};\";{padding}\";\"{padding};\";{padding},\n")
+        );
+    }
+}
+
+#[test]
 fn any_text_under_any_options_comes_to_an_end() {
     let mut random = fastrand::Rng::with_seed(2);
     let modes = [

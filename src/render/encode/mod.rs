@@ -1,6 +1,7 @@
 //! One value to bytes.
 
 mod controls;
+mod digits;
 mod real;
 mod text;
 
@@ -10,6 +11,7 @@ use memchr::{memchr, memmem};
 
 pub(super) use controls::control_picture;
 pub(crate) use controls::printable;
+pub(crate) use digits::integer_text;
 use real::real_literal;
 pub(crate) use real::real_text;
 pub(super) use text::Holds;
@@ -30,11 +32,6 @@ pub(crate) fn sql_literal(out: &mut Vec<u8>, value: Value<'_>) {
         Value::Text(text) => text::text_literal(out, text, Holds::of(text)),
         Value::Blob(blob) => text::blob_literal(out, blob),
     }
-}
-
-#[inline]
-pub(crate) fn integer_text(out: &mut Vec<u8>, number: i64) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
 /// Who reads the output, where that asks for more care than the mode alone.
@@ -66,7 +63,7 @@ pub(super) struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, out: &mut Vec<u8>, value: Value<'_>) {
         let start = out.len();
         match value {
@@ -88,7 +85,7 @@ impl Encoder<'_> {
     #[inline]
     pub fn text(&self, out: &mut Vec<u8>, text: &[u8], quote: Quote) {
         let holds = match quote {
-            Quote::Csv => Holds::among(text, text::CSV_SPECIAL),
+            Quote::Csv => Holds::among_with_space(text, text::CSV_SPECIAL, self.separator_byte()),
             Quote::Json => Holds::among(text, text::BACKSLASHED.or(Holds::HIGH)),
             Quote::Sql | Quote::Relaxed => {
                 Holds::among(text, Holds::CONTROL.or(Holds::SINGLE_QUOTE))
@@ -110,6 +107,9 @@ impl Encoder<'_> {
         if holds.any(Holds::NUL) && !self.keeps_nul(quote) {
             text = &text[..memchr(0, text).unwrap_or(text.len())];
             holds = Holds::of(text);
+        }
+        if quote == Quote::Csv && text.contains(&self.separator_byte()) {
+            holds = holds.or(Holds::SPACE);
         }
         let start = out.len();
         if self.reader == Reader::Spreadsheet && looks_like_formula(text) {
@@ -155,15 +155,23 @@ impl Encoder<'_> {
         }
     }
 
+    /// The separator if it is one byte, since that calls for quotes just as a space does.
+    #[inline]
+    fn separator_byte(&self) -> u8 {
+        match self.separator {
+            Some(&[byte]) => byte,
+            _ => b' ',
+        }
+    }
+
     #[inline]
     fn needs_csv_quotes(&self, text: &[u8], holds: Holds) -> bool {
+        let is_in_text = |separator: &[u8]| memmem::find(text, separator).is_some();
         holds.any(text::CSV_SPECIAL)
             || text.is_empty()
-            || match self.separator {
-                None => false,
-                Some([byte]) => text.contains(byte),
-                Some(separator) => memmem::find(text, separator).is_some(),
-            }
+            || self
+                .separator
+                .is_some_and(|separator| separator.len() != 1 && is_in_text(separator))
     }
 
     #[inline]

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::digits::{EIGHT_DIGITS, ZEROS, append_start, eight_digits};
 use crate::db::text::{USUAL_DIGITS, engine_real};
 
 /// Numbers that print without an exponent, and whose digits can be had in a `u128`.
@@ -40,7 +41,6 @@ struct Decimal {
 }
 
 /// Appends `number` as the engine would: `49.47`, `100.0`, `1.0e+17`, `Inf`.
-#[inline]
 pub(crate) fn real_text(out: &mut Vec<u8>, number: f64) {
     if number == 0.0 {
         return out.extend_from_slice(b"0.0");
@@ -63,6 +63,7 @@ pub(super) fn real_literal(out: &mut Vec<u8>, number: f64) {
     }
 }
 
+#[inline]
 fn everyday_digits(number: f64) -> Option<Decimal> {
     if !EVERYDAY.contains(&number) {
         return None;
@@ -107,26 +108,35 @@ fn long_digits(number: f64) -> Option<Decimal> {
 }
 
 impl Decimal {
-    fn write(mut self, out: &mut Vec<u8>) {
-        for (power, zeros) in [
-            (100_000_000, 8),
-            (100_000_000, 8),
-            (10_000, 4),
-            (100, 2),
-            (10, 1),
-        ] {
-            if self.scale >= zeros && self.digits.is_multiple_of(power) {
-                self.digits /= power;
-                self.scale -= zeros;
-            }
+    #[inline]
+    fn write(self, out: &mut Vec<u8>) {
+        const WIDTH: usize = 24;
+        let (high, low) = (self.digits / EIGHT_DIGITS, self.digits % EIGHT_DIGITS);
+        let [a, b, c] = [high / EIGHT_DIGITS, high % EIGHT_DIGITS, low].map(eight_digits);
+        // The digits end at `WIDTH`, with zeros before and after them.
+        let mut text = [b'0'; 2 * WIDTH];
+        for (place, word) in text.as_chunks_mut().0.iter_mut().zip([a, b, c]) {
+            *place = (word | ZEROS).to_le_bytes();
         }
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(self.digits).as_bytes();
-        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(self.scale));
-        out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+        let leading_bits = match a {
+            0 => 64 + (u128::from(c) << 64 | u128::from(b)).trailing_zeros(),
+            _ => a.trailing_zeros(),
+        };
+        let trailing_bits = match c {
+            0 => 64 + (u128::from(b) << 64 | u128::from(a)).leading_zeros(),
+            _ => c.leading_zeros(),
+        };
+        let point = WIDTH - self.scale;
+        let start = (leading_bits as usize / 8).min(point - 1);
+        let end = (WIDTH - trailing_bits as usize / 8).max(point + 1);
+        let append = |out: &mut Vec<u8>, part: Range<usize>| {
+            if let Some(bytes) = text[part.start..].first_chunk::<WIDTH>() {
+                append_start(out, bytes, part.len());
+            }
+        };
+        append(out, start..point);
         out.push(b'.');
-        out.resize(out.len() + self.scale.max(1) - fraction.len(), b'0');
-        out.extend_from_slice(fraction);
+        append(out, point..end);
     }
 }
 

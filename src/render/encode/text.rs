@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::Encoding;
-
 use crate::db::extend::quote_name_if_needed;
+use crate::extensions::hex_pair;
 use crate::sql::{is_space, write_quoted};
 
 /// The kinds of byte that a text holds, found in one pass so that most text is only copied.
@@ -57,9 +56,12 @@ impl Holds {
     /// from other controls.
     #[inline(always)]
     pub fn among(text: &[u8], kinds: Self) -> Self {
-        let Some(last) = text.last_chunk::<16>() else {
-            return Self(Self::of(text).0 & kinds.0);
-        };
+        Self::among_with_space(text, kinds, b' ')
+    }
+
+    /// `among`, for which `other_space` is a space too.
+    #[inline(always)]
+    pub fn among_with_space(text: &[u8], kinds: Self, other_space: u8) -> Self {
         let mut found = [0u8; 16];
         let mut note = |chunk: &[u8; 16]| {
             for (found, &byte) in found.iter_mut().zip(chunk) {
@@ -70,11 +72,14 @@ impl Holds {
                     | mark(Self::SINGLE_QUOTE, byte == b'\'')
                     | mark(Self::DOUBLE_QUOTE, byte == b'"')
                     | mark(Self::BACKSLASH, byte == b'\\')
-                    | mark(Self::SPACE, byte == b' ');
+                    | mark(Self::SPACE, (byte == b' ') | (byte == other_space));
             }
         };
+        let Some(last) = last_sixteen(text) else {
+            return Self::NOTHING;
+        };
         text.as_chunks().0.iter().for_each(&mut note);
-        note(last);
+        note(&last);
         Self(found.iter().fold(0, |all, kinds| all | kinds))
     }
 
@@ -88,10 +93,27 @@ impl Holds {
     }
 }
 
-const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
-
-fn hex_pair(byte: u8) -> [u8; 2] {
-    [byte >> 4, byte & 15].map(|digit| HEX_DIGITS[usize::from(digit)])
+/// The end of `text`, or if that is shorter all its bytes, some of them twice or more.
+#[inline(always)]
+fn last_sixteen(text: &[u8]) -> Option<[u8; 16]> {
+    if let Some(last) = text.last_chunk() {
+        return Some(*last);
+    }
+    let (first, last) = match (text.first_chunk(), text.last_chunk()) {
+        (Some(first), Some(last)) => (u64::from_le_bytes(*first), u64::from_le_bytes(*last)),
+        _ => {
+            let four = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+            let word = match (text.first_chunk(), text.last_chunk()) {
+                (Some(first), Some(last)) => four(first) << 32 | four(last),
+                _ => {
+                    four(&[*text.first()?, text[0], text[text.len() / 2], *text.last()?])
+                        * (1 << 32 | 1)
+                }
+            };
+            (word, word)
+        }
+    };
+    Some((u128::from(first) << 64 | u128::from(last)).to_le_bytes())
 }
 
 pub(crate) fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
@@ -242,12 +264,22 @@ pub(crate) fn c_string(out: &mut Vec<u8>, text: &[u8]) {
 /// A JSON string, with U+FFFD for what is not UTF-8.
 #[inline]
 pub(super) fn json_string(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
-    let valid = if holds.any(Holds::HIGH) && Encoding::utf8_valid_up_to(text) < text.len() {
+    let valid = if holds.any(Holds::HIGH) && !is_utf8(text) {
         Cow::Owned(String::from_utf8_lossy(text).into_owned().into_bytes())
     } else {
         Cow::Borrowed(text)
     };
     backslashed(out, &valid, holds, unicode_escape);
+}
+
+fn is_utf8(text: &[u8]) -> bool {
+    // simdutf8 takes a shorter text a byte at a time.
+    let mut padded = [0; 64];
+    match padded.get_mut(..text.len()) {
+        Some(start) => start.copy_from_slice(text),
+        None => return simdutf8::basic::from_utf8(text).is_ok(),
+    }
+    simdutf8::basic::from_utf8(&padded).is_ok()
 }
 
 /// Whether a reader could take unquoted `text` for a number or a literal, or miss its blanks.
@@ -285,7 +317,7 @@ mod tests {
     #[test]
     fn the_wide_scan_finds_what_the_plain_one_does() {
         let kinds = CSV_SPECIAL.or(BACKSLASHED);
-        for length in [1, 15, 16, 17, 40] {
+        for length in [1, 2, 3, 4, 7, 8, 15, 16, 17, 40] {
             for (at, byte) in (0..length).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
                 let mut text = vec![b'a'; length];
                 text[at] = byte;

@@ -35,7 +35,7 @@ const KIND_BITS: u32 = 2;
 const LONGEST_HEADER: usize = 20;
 
 pub(super) struct Cells {
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     pub count: usize,
     reservation: Reservation,
 }
@@ -85,8 +85,7 @@ impl Cells {
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Cursor<'a>(&'a [u8]);
+pub(super) struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Iterator for Cursor<'a> {
     type Item = Cell<'a>;

@@ -3,10 +3,12 @@
 mod cells;
 mod draw;
 mod layout;
+mod shelf;
 
 use cells::{Cell, Cells, Cursor};
 use draw::{Pen, Rule};
 use layout::Layout;
+use shelf::Shelf;
 
 use super::measure::{display_width, extent, limit_title};
 use super::printer::Printer;
@@ -23,7 +25,9 @@ pub(super) struct Table<'a> {
     printer: Printer<'a>,
     frame: Frame,
     titles: Vec<Vec<u8>>,
+    /// Those that came after the ones on the shelf.
     cells: Cells,
+    shelf: Shelf,
     /// The widest cell of each column.
     widths: Vec<usize>,
     has_newline: bool,
@@ -36,6 +40,11 @@ impl<'a> Table<'a> {
     pub fn new(frame: Frame, settings: Settings<'a>, printer: Printer<'a>) -> Self {
         Self {
             cells: Cells::new(printer.guard.empty_reservation()),
+            // A budget bounds the table only while it is in memory, and a split one is read in
+            // several places at once.
+            shelf: Shelf::new(
+                printer.guard.memory_budget().is_none() && settings.spec.mode != Mode::Split,
+            ),
             settings,
             printer,
             frame,
@@ -80,18 +89,22 @@ impl<'a> Table<'a> {
             printer.buffer.extend(pen.rule(Rule::UnderTitles));
         }
         let between_rows = pen.rule(Rule::BetweenRows);
-        let mut cursors = cursors(&self.cells, split_rows);
-        let mut row = vec![Cell::default(); layout.tracks.len()];
-        for index in 0..split_rows.unwrap_or(self.cells.count / row.len()) {
-            if index > 0 {
-                printer.buffer.extend_from_slice(&between_rows);
+        let mut rule: &[u8] = &[];
+        let mut draw_rows = |cursors: &mut [Cursor<'_>]| {
+            let mut row = vec![Cell::default(); layout.tracks.len()];
+            while !cursors[0].0.is_empty() {
+                printer.buffer.extend_from_slice(rule);
+                rule = &between_rows;
+                for (column, cell) in row.iter_mut().enumerate() {
+                    let cursor = if split_rows.is_some() { column } else { 0 };
+                    *cell = cursors[cursor].next().unwrap_or_default();
+                }
+                pen.row(printer, &mut row, None)?;
             }
-            for (column, cell) in row.iter_mut().enumerate() {
-                let cursor = if split_rows.is_some() { column } else { 0 };
-                *cell = cursors[cursor].next().unwrap_or_default();
-            }
-            pen.row(printer, &mut row, None)?;
-        }
+            Ok(())
+        };
+        self.shelf.replay(|piece| draw_rows(&mut [Cursor(piece)]))?;
+        draw_rows(&mut cursors(&self.cells, split_rows))?;
         printer.buffer.extend(pen.rule(Rule::Bottom));
         printer.pass_on()
     }
@@ -107,16 +120,18 @@ fn title_cell(text: &[u8]) -> Cell<'_> {
     }
 }
 
-/// One cursor, or for a split column one at the top of each of its parts.
+/// One cursor, or for a split column one over each of its parts.
 fn cursors(cells: &Cells, split_rows: Option<usize>) -> Vec<Cursor<'_>> {
-    let mut cursors = vec![cells.iter()];
-    if let Some(rows) = split_rows {
-        let mut cursor = cells.iter();
-        while cursor.nth(rows - 1).is_some() {
-            cursors.push(cursor.clone());
-        }
-    }
-    cursors
+    let Some(rows) = split_rows else {
+        return vec![cells.iter()];
+    };
+    let mut rest = cells.iter();
+    let next_part = || {
+        let part = Some(rest.0).filter(|part| !part.is_empty())?;
+        rest.nth(rows - 1);
+        Some(Cursor(&part[..part.len() - rest.0.len()]))
+    };
+    std::iter::from_fn(next_part).collect()
 }
 
 impl RowSink for Table<'_> {
@@ -155,6 +170,8 @@ impl RowSink for Table<'_> {
             length += self.scratch.len();
         }
         self.longest_row = self.longest_row.max(length);
+        self.shelf
+            .take_if_full(&mut self.cells.bytes, self.printer.guard);
         Ok(())
     }
 
