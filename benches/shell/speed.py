@@ -8,7 +8,7 @@ import workloads
 from data import SHAPES
 from measure import SCRATCH, Job, Shell, duration, megabytes, on_one_core, table
 
-ON_EVERY_SHAPE = ["csv", "json", "dump", "box", "import-existing", "restore-read"]
+ON_EVERY_SHAPE = ["csv", "json", "list", "dump", "box", "import-new", "import-existing", "restore-read"]
 # These would only repeat a neighbour's row, or do not depend on the size.
 AT_USUAL_SIZE_ONLY = ["table", "column", "markdown", "restore-read", "start-up"]
 
@@ -56,7 +56,8 @@ def full_table(title, shells, dataset, names, pairs):
     def floor(job):
         key = job and tuple(job.arguments)
         if job and key not in floors:
-            floors[key] = median(shells.sqlite3.seconds(job) for _ in range(pairs))
+            both = [shells.sqlite3, shells.litesh]
+            floors[key] = min(median(shell.seconds(job) for _ in range(fewer(pairs))) for shell in both)
         return floors.get(key)
 
     def row(name):
@@ -79,7 +80,7 @@ def usual(shells, data, options):
 
 def ten_times(shells, data, options):
     names = [name for name in options.workloads if name not in AT_USUAL_SIZE_ONLY] or options.workloads
-    full_table("Ten times the size", shells, data.of(options.rows * 10), names, max(1, options.pairs // 5))
+    full_table("Ten times the size", shells, data.of(options.rows * 10), names, max(1, options.pairs // 3))
 
 
 def one_core(shells, data, options):
