@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Context, Input, Line, Origin};
 use crate::error::Failed;
@@ -91,18 +92,30 @@ impl Script {
         &self.buffer[self.start..self.end]
     }
 
-    /// Takes whole lines from the start of `unread`.
-    pub fn consume(&mut self, bytes: usize, lines: u64) {
-        self.start += bytes;
-        self.line_number += lines;
+    /// Takes one line, of this length with its ending, from the start of `unread`.
+    pub fn skip_line(&mut self, length: usize) {
+        self.start += length;
+        self.line_number += 1;
     }
 
-    /// Waits for more text after `unread`. `false` if there is none, or no room for it.
-    pub fn read_more(&mut self) -> bool {
-        let has_room = self.end - self.start < self.buffer.len();
-        has_room
+    /// Undoes `skip_line` for the last lines that it took, which `text` holds.
+    pub fn put_back(&mut self, text: &[u8], lines: u64) {
+        let start = self.start.saturating_sub(text.len());
+        self.buffer.splice(start..self.start, text.iter().copied());
+        self.end += text.len() - (self.start - start);
+        self.start = start;
+        self.line_number -= lines;
+    }
+
+    /// Adds to `unread`, waiting no longer than `patience` if there is one. `false` if no more
+    /// text came, or there is no room for it.
+    pub fn read_more(&mut self, patience: Option<Duration>) -> bool {
+        let is_ready = |reader: &Reader| patience.is_none_or(|most| reader.is_ready(most));
+        self.end - self.start < BUFFER_BYTES
+            && self.reader.as_ref().is_some_and(is_ready)
             && self.refill().unwrap_or_else(|failed| {
-                self.unreported = Some(failed);
+                // A statement's own budget may have run out meanwhile. A cancel shows again.
+                self.unreported = Some(failed).filter(|failed| !failed.is_stop());
                 false
             })
     }
@@ -116,7 +129,7 @@ impl Script {
         };
         self.buffer.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);
-        let count = reader.read(&mut self.buffer[self.end..])?;
+        let count = reader.read(&mut self.buffer[self.end..BUFFER_BYTES])?;
         self.end += count;
         if count == 0 {
             self.reader = None;

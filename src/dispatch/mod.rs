@@ -1,6 +1,7 @@
 //! The one input loop: lines become dot commands and SQL, whatever they came from.
 
 mod collect;
+mod defences;
 mod dot;
 mod inserts;
 mod plans;

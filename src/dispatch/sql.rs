@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::time::Instant;
 
-use super::{Run, plans, statistics};
+use super::{Run, defences, plans, statistics};
 use crate::commands::{inspect, parameters};
 use crate::context::{Context, Step, Timer};
 use crate::db::{Database, Pace, Statement, Transaction};
@@ -78,7 +78,7 @@ impl Run<'_> {
                 return false;
             }
         }
-        self.restorer.before_sql(self.context, text);
+        defences::lower_for_dump(&mut self.context.shell, text);
         let mut position = 0;
         let mut succeeded = true;
         while !first_statement(&text[position..]).is_empty() {
@@ -92,7 +92,7 @@ impl Run<'_> {
             }
             position += indent_of(&text[position..]);
         }
-        self.restorer.after_sql(self.context);
+        defences::raise_after_dump(&mut self.context.shell);
         succeeded
     }
 

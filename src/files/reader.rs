@@ -61,6 +61,12 @@ impl Reader {
         self.size
     }
 
+    /// Whether a read would return at once, after waiting up to `patience` for that.
+    pub fn is_ready(&self, patience: Duration) -> bool {
+        self.size.is_some()
+            || cfg!(unix) && matches!(wait_readable(&self.file, patience), Readiness::Ready)
+    }
+
     fn wait(&self) -> Result<(), Failed> {
         // Between commands only a signal can cancel, so a shell left waiting need seldom wake.
         let longest = Duration::from_millis(if self.guard.is_in_command() { 15 } else { 500 });

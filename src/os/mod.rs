@@ -7,6 +7,7 @@ mod signals;
 pub(crate) mod streams;
 pub(crate) mod terminal;
 mod wait;
+mod writeback;
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -17,6 +18,7 @@ pub(crate) use clock::{Usage, coarse_millis};
 pub(crate) use sandbox::{is_restricted, restrict_to};
 pub(crate) use signals::{catch_termination, exit_at_once, termination};
 pub(crate) use wait::{Readiness, wait_readable};
+pub(crate) use writeback::Writeback;
 
 /// Whether a second thread can run beside this one. On one core it only costs time.
 pub(crate) fn has_spare_core() -> bool {

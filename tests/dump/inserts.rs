@@ -8,7 +8,12 @@ use crate::common::Folder;
 use crate::generate::{self, awkward_bytes, exactly, hex, sql};
 use crate::{for_each_seed, output};
 
-const TABLES: [&str; 14] = [
+const TABLES: [&str; 19] = [
+    "CREATE TABLE t(b, a INTEGER PRIMARY KEY, c); INSERT INTO t(a) VALUES(500)",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY, b, c, _rowid_ DEFAULT 137)",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY AUTOINCREMENT, b, c); INSERT INTO t(a) VALUES(9000); DELETE FROM t",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY CHECK (a % 997), b, c); CREATE INDEX i ON t(b)",
+    "CREATE TABLE t(a CHECK (a % 997), b, c, d DEFAULT (date(0)))",
     "CREATE TABLE t(a, b, c)",
     "CREATE TABLE t(a INTEGER PRIMARY KEY, b TEXT, c REAL)",
     "CREATE TABLE t(a INTEGER PRIMARY KEY AUTOINCREMENT, b NUMERIC, c BLOB)",
@@ -70,9 +75,11 @@ const OTHER_LITERALS: [&[u8]; 10] = [
     b"'a\nb'",
 ];
 
-fn literal(random: &mut Rng) -> Vec<u8> {
+fn literal(random: &mut Rng, run_length: i32) -> Vec<u8> {
     match random.u16(..1000) {
-        0 if random.bool() => OTHER_LITERALS[random.usize(..OTHER_LITERALS.len())].into(),
+        0 if random.i32(0..run_length) < 600 => {
+            OTHER_LITERALS[random.usize(..OTHER_LITERALS.len())].into()
+        }
         1..300 => ODD_LITERALS[random.usize(..ODD_LITERALS.len())].into(),
         300..600 => generate::real(random).into(),
         600..800 => format!("x'{}'", hex(&awkward_bytes(random))).into(),
@@ -86,23 +93,31 @@ fn inserts(random: &mut Rng) -> Vec<Vec<u8>> {
         "INSERT INTO t(a,b,c) VALUES",
         "insert into main.\"t\" ([a], b, `c`) values ",
     ][random.usize(..2)];
-    let line = |number: u32| {
-        let key = match random.u16(..900) {
+    let (first, mut gaps) = ([10, 1, -300][random.usize(..3)], 0);
+    // The longer runs reach the second thread.
+    let count = [1200, 1200, 6000][random.usize(..3)];
+    let odd_one_in = count as u16 * 3 / 4;
+    let line = |number: i32| {
+        let key = match random.u16(..odd_one_in) {
             0 => ["NULL", "7", "'seven'", "-9223372036854775808"][random.usize(..4)].into(),
-            _ => (number + 10).to_string(),
+            1..20 => {
+                gaps += 1;
+                (first + number + gaps).to_string()
+            }
+            _ => (first + number + gaps).to_string(),
         };
         sql!(
             head,
             "(",
             key,
             ",",
-            literal(random),
+            literal(random, count),
             ",",
-            literal(random),
+            literal(random, count),
             ");"
         )
     };
-    (0..1200).map(line).collect()
+    (0..count).map(line).collect()
 }
 
 #[test]
@@ -138,8 +153,38 @@ fn the_fast_path_means_what_the_plain_path_does() {
             (errors, ran.status, ran.out())
         });
         assert_eq!((&fast.0, fast.1), (&plain.0, plain.1), "{setting} {table}");
+        let mut pairs = fast.2.lines().zip(plain.2.lines());
+        assert_eq!(
+            pairs.find(|(fast, plain)| fast != plain),
+            None,
+            "{setting} {table}"
+        );
         assert!(fast.2 == plain.2, "{setting} {table}");
     });
+}
+
+#[test]
+fn a_row_that_fails_far_into_a_pipe_is_reported_at_once_and_loses_no_other() {
+    let folder = Folder::new();
+    let lines = |keys: std::ops::Range<u32>| {
+        let line = |key| format!("INSERT INTO t VALUES({key},'row {key} of many');\n");
+        keys.map(line).collect::<String>()
+    };
+    let mut shell = folder.command(&[":memory:"]).spawn().unwrap();
+    let mut input = shell.stdin.take().unwrap();
+    let schema = "CREATE TABLE t(k INTEGER PRIMARY KEY, v); BEGIN;\n";
+    let script = sql!(schema, lines(1..30_001), lines(30_000..40_001));
+    input.write_all(&script).unwrap();
+    let mut error = String::new();
+    BufReader::new(shell.stderr.as_mut().unwrap())
+        .read_line(&mut error)
+        .unwrap();
+    assert!(error.contains("line 30002: UNIQUE"), "{error}");
+    input
+        .write_all(b"SELECT count(*), sum(v = format('row %d of many', k)) FROM t;\n")
+        .unwrap();
+    drop(input);
+    assert_eq!(shell.wait_with_output().unwrap().stdout, b"40000|40000\n");
 }
 
 #[test]

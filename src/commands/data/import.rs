@@ -140,6 +140,7 @@ fn plain(
         dialect,
         skip_rows: arguments.options.skip.unwrap_or(0),
         skip_empty_rows,
+        stops_at_refusal: context.shell.switches.bail,
     };
     let tally = import_plain(
         context.database()?,

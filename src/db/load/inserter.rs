@@ -4,66 +4,53 @@ use std::ops::Range;
 
 use rusqlite::ffi;
 
-use super::target::OrdinaryTable;
-use super::{Cell, Rows, Target, TargetColumn};
+use super::batch::{Batch, FAILING};
+use super::program::Program;
+use super::storage::Storage;
+use super::{Rows, Target};
 use crate::db::{Database, Statement};
 use crate::error::{Failed, FailureKind};
+use crate::os::Writeback;
 use crate::sql::{quote_name, sql};
 
-const MOST_BATCH_ROWS: usize = 64;
-const MOST_BATCH_VALUES: usize = 2048;
-
-/// One statement for many rows. When it fails, the engine's count of changes tells how many stayed.
-struct Batch<'db> {
-    statement: Statement<'db>,
-    rows: usize,
-    /// The rowid's column, if the rows must come in its order.
-    ordered_by: Option<usize>,
+/// An `INSERT` without its values.
+pub(crate) struct Insert {
+    /// As SQL spells it.
+    pub(crate) table: Vec<u8>,
+    /// With its brackets, or empty.
+    pub(crate) column_list: Vec<u8>,
+    pub(crate) width: usize,
 }
 
-impl<'db> Batch<'db> {
-    /// `None` if a limit of the engine forbids it, or if it would be slower than single rows.
-    fn new(
-        database: &'db Database,
-        table: OrdinaryTable,
-        columns: &[TargetColumn],
-        into: &[u8],
-        values: &str,
-    ) -> Option<Self> {
-        let rows = MOST_BATCH_ROWS.min(MOST_BATCH_VALUES / columns.len().max(1));
-        // OR FAIL often spares the engine a journal, but would leave a counter behind.
-        let verb = if table.has_autoincrement {
-            "INSERT "
-        } else {
-            "INSERT OR FAIL "
-        };
-        let sql = |rows| sql!(verb, into, vec![values; rows].join(","));
-        // A statement that may have to be undone first copies each page that it touches. That
-        // is cheap only while its rows land side by side.
-        let is_journal = |row: &Statement<'_>| row.value(7).bytes() == b"usesStmtJournal=1";
-        let is_journaled = database
-            .rows(sql!("EXPLAIN ", sql(2)), &[], is_journal)
-            .ok()?
-            .contains(&true);
-        if is_journaled && table.has_indexes {
-            return None;
-        }
-        let ordered_by = columns
-            .iter()
-            .position(|column| column.is_integer_key && is_journaled);
-        Some(Batch {
-            statement: database.prepare(sql(rows)).ok()?,
-            rows,
-            ordered_by,
-        })
+impl Insert {
+    pub(super) fn sql(&self, verb: &str, rows: usize) -> Vec<u8> {
+        let row = format!("({})", vec!["?"; self.width].join(","));
+        let values = vec![row; rows].join(",");
+        sql!(
+            verb,
+            " INTO ",
+            self.table,
+            self.column_list,
+            " VALUES",
+            values
+        )
     }
 }
 
+/// The row, by its index, at which inserting stopped. Those before it are in.
+pub(crate) struct Refusal {
+    pub(crate) row: usize,
+    pub(crate) cause: Failed,
+}
+
 pub(crate) struct Inserter<'db> {
+    insert: Insert,
     single: Statement<'db>,
+    is_private: bool,
     batch: Option<Batch<'db>>,
-    numeric_columns: Vec<usize>,
-    width: usize,
+    /// Rows to insert one by one, after a batch that did not work.
+    resting: usize,
+    writeback: Option<Writeback>,
 }
 
 impl<'db> Inserter<'db> {
@@ -74,50 +61,57 @@ impl<'db> Inserter<'db> {
         width: usize,
         named: Option<&[Vec<u8>]>,
     ) -> Result<Self, Failed> {
-        let names = named.map(|names| {
-            names
-                .iter()
-                .map(quote_name)
-                .collect::<Vec<_>>()
-                .join(&b","[..])
-        });
-        let into = sql!(
-            "INTO ",
-            target.sql_name(),
-            names.map(|names| sql!("(", names, ")")).unwrap_or_default(),
-            " VALUES"
-        );
-        let values = format!("({})", vec!["?"; width].join(","));
-        let single = database.prepare(sql!("INSERT ", into, values))?;
-        let mut inserter = Inserter {
-            single,
-            batch: None,
-            numeric_columns: Vec::new(),
+        let list = |names: &[Vec<u8>]| {
+            let names: Vec<_> = names.iter().map(quote_name).collect();
+            sql!("(", names.join(&b","[..]), ")")
+        };
+        let insert = Insert {
+            table: target.sql_name(),
+            column_list: named.map(list).unwrap_or_default(),
             width,
         };
-        if let Some(table) = target.ordinary(database)? {
-            let mut columns = target.columns(database)?;
-            if let Some(names) = named {
-                let column =
-                    |name: &Vec<u8>| columns.iter().find(|column| column.name == *name).cloned();
-                columns = names.iter().filter_map(column).collect();
-            }
-            inserter.numeric_columns = (0..columns.len())
-                .filter(|&index| columns[index].affinity.is_numeric())
-                .collect();
-            inserter.batch = Batch::new(database, table, &columns, &into, &values);
-        }
+        let mut inserter = Self::row_by_row(database, insert)?;
+        inserter.expect_many();
         Ok(inserter)
     }
 
-    /// The statement that inserts one row.
-    pub(crate) fn sql(&self) -> &[u8] {
-        self.single.sql()
+    pub(crate) fn row_by_row(database: &'db Database, insert: Insert) -> Result<Self, Failed> {
+        Ok(Self {
+            single: database.prepare(insert.sql("INSERT", 1))?,
+            insert,
+            is_private: false,
+            batch: None,
+            resting: 0,
+            writeback: None,
+        })
     }
 
-    /// The columns into which text that spells a number may go as that number.
-    pub(crate) fn numeric_columns(&self) -> Vec<usize> {
-        self.numeric_columns.clone()
+    /// Sets up what pays over many rows. It takes about as long as a hundred do.
+    pub(crate) fn expect_many(&mut self) {
+        let database = self.single.database();
+        let program = (!database.is_observed())
+            .then(|| Program::of(database, &self.insert.sql(FAILING, 2)).ok());
+        let Some(program) = program.flatten() else {
+            return;
+        };
+        let Some(storage) = Storage::of(database, &program) else {
+            return;
+        };
+        self.is_private = program.is_private();
+        if self.is_private {
+            self.batch = Batch::new(database, &self.insert, &program, &storage);
+        }
+        self.writeback = storage.synced_file.map(Writeback::of);
+    }
+
+    /// The statement that inserts one row.
+    pub(crate) fn statement(&self) -> &Statement<'db> {
+        &self.single
+    }
+
+    /// Whether it is known that nothing sees a value before its column's affinity is applied.
+    pub(crate) fn is_private(&self) -> bool {
+        self.is_private
     }
 
     /// Inserts `rows.rows[range]`, which have one cell for each column. `refused` hears of each row
@@ -130,65 +124,79 @@ impl<'db> Inserter<'db> {
     ) -> Result<(), Failed> {
         let database = self.single.database();
         database.guard().count_rows(range.len() as u64)?;
-        let batch_rows = self.batch.as_ref().map_or(usize::MAX, |batch| batch.rows);
-        // A row over the length limit would stop a batch without a count of what stayed.
-        let length_limit = database.limit(ffi::SQLITE_LIMIT_LENGTH, None) as usize;
-        let may_batch = rows.bytes.len() + 32 * self.width < length_limit / 2;
-        while !range.is_empty() {
-            database.guard().check()?;
-            // The last row goes alone, so that `changes()` is 1 afterwards.
-            let is_batch = may_batch && range.len() > batch_rows;
-            let end = range.start + if is_batch { batch_rows } else { 1 };
-            let done = if is_batch {
-                self.insert_batch(rows, range.start..end)?
-            } else {
-                0
-            };
-            for index in range.start + done..end {
-                match run(&mut self.single, rows, rows.cells_of(&rows.rows[index])) {
-                    Ok(()) => {}
-                    Err(failed) if ends_the_load(database, &failed) => return Err(failed),
-                    Err(failed) => refused(index, failed)?,
-                }
+        while let Err(Refusal { row, cause }) = self.insert_until_refused(rows, range.clone()) {
+            if ends_the_load(database, &cause) {
+                return Err(cause);
             }
-            range.start = end;
+            refused(row, cause)?;
+            range.start = row + 1;
         }
         Ok(())
     }
 
-    /// Returns how many of the rows went in. The others are for the caller to try one by one.
-    fn insert_batch(&mut self, rows: &Rows, range: Range<usize>) -> Result<usize, Failed> {
+    /// Outside a command, each statement has the budgets to itself.
+    pub(crate) fn insert_until_refused(
+        &mut self,
+        rows: &Rows,
+        mut range: Range<usize>,
+    ) -> Result<(), Refusal> {
+        let guard = self.single.database().guard();
+        let may_batch = self.batch.as_mut().is_some_and(|batch| {
+            batch.forget_highest_key();
+            batch.can_take(rows)
+        });
+        while !range.is_empty() {
+            let _scope = guard.begin_command();
+            let row = range.start;
+            let inserted = guard.check().and_then(|()| match may_batch {
+                true => self.insert_some(rows, &range),
+                false => self.insert_one(rows, row),
+            });
+            range.start += inserted.map_err(|cause| Refusal { row, cause })?;
+        }
+        if let Some(writeback) = self
+            .writeback
+            .as_mut()
+            .filter(|_| range.end == rows.rows.len())
+        {
+            writeback.start();
+        }
+        Ok(())
+    }
+
+    fn insert_one(&mut self, rows: &Rows, row: usize) -> Result<usize, Failed> {
+        let cells = rows.cells_of(&rows.rows[row]);
+        let values = cells.iter().map(|&cell| rows.value(cell));
+        self.single.run_with(values).map(|()| 1)
+    }
+
+    /// Returns how many rows from the start of `range` went in, which may be none.
+    fn insert_some(&mut self, rows: &Rows, range: &Range<usize>) -> Result<usize, Failed> {
         let database = self.single.database();
         let Some(batch) = &mut self.batch else {
-            return Ok(0);
+            return self.insert_one(rows, range.start);
         };
-        let cells =
-            &rows.cells[rows.rows[range.start].cells.start..rows.rows[range.end - 1].cells.end];
-        let keys = batch
-            .ordered_by
-            .into_iter()
-            .flat_map(|column| cells[column..].iter().step_by(self.width));
-        if !keys
-            .filter_map(|&key| rows.value(key).integer())
-            .is_sorted()
-        {
-            return Ok(0);
+        // The last row goes alone, so that `changes()` is 1 afterwards. Outside a transaction each
+        // row is a commit of its own.
+        if self.resting > 0 || range.len() <= batch.rows || !database.in_transaction() {
+            self.resting = self.resting.saturating_sub(1);
+            batch.forget_highest_key();
+            return self.insert_one(rows, range.start);
         }
         let before = database.connection().total_changes();
-        match run(&mut batch.statement, rows, cells) {
-            Ok(()) => Ok(range.len()),
-            Err(failed) if ends_the_load(database, &failed) => Err(failed),
-            Err(_) => Ok((database.connection().total_changes() - before) as usize),
+        match batch.run(rows, range.start) {
+            Ok(true) => return Ok(batch.rows),
+            Err(cause) if ends_the_load(database, &cause) || !database.in_transaction() => {
+                return Err(cause);
+            }
+            Ok(false) | Err(_) => self.resting = batch.rows,
         }
+        Ok((database.connection().total_changes() - before) as usize)
     }
 }
 
-fn run(statement: &mut Statement<'_>, rows: &Rows, cells: &[Cell]) -> Result<(), Failed> {
-    statement.run_with(cells.iter().map(|&cell| rows.value(cell)))
-}
-
 fn ends_the_load(database: &Database, failed: &Failed) -> bool {
-    let code = failed.engine_code().map(|code| code & 0xff);
+    let code = failed.primary_code();
     match failed.kind() {
         FailureKind::Io | FailureKind::Corrupt => true,
         // Otherwise each row would wait out the timeout again.

@@ -1,10 +1,16 @@
 //! Inserts many rows into one table, as fast as is possible with the meaning of one INSERT for each.
 
+mod batch;
 mod inserter;
+mod number;
+mod program;
+mod relay;
 mod rows;
+mod storage;
 mod target;
 
-pub(crate) use super::Transaction;
-pub(crate) use inserter::Inserter;
+pub(crate) use inserter::{Insert, Inserter, Refusal};
+pub(crate) use number::leading_numeral;
+pub(crate) use relay::{Deliver, relay};
 pub(crate) use rows::{Cell, Remark, Row, Rows, Span};
 pub(crate) use target::{Affinity, Target, TargetColumn};

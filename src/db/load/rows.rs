@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::batch::MOST_ROWS;
 use crate::db::Value;
 
-/// Rows are handed over once they take this much memory.
-const FULL_BYTES: usize = 256 << 10;
+/// Rows are handed over once they take this much memory, or at most twice as much.
+const FULL_BYTES: usize = 192 << 10;
 
 /// Where a text or blob lies in [`Rows::bytes`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +44,7 @@ pub(crate) struct Row {
     pub(crate) line: u64,
     /// Its place in [`Rows::cells`].
     pub(crate) cells: Range<usize>,
-    /// Its bytes in the file; empty for a format that is not text.
+    /// Where its text lies, for a reader that may need it again.
     pub(crate) source: Range<u64>,
 }
 
@@ -61,6 +62,8 @@ pub(crate) struct Rows {
     pub(crate) rows: Vec<Row>,
     /// In the order of their rows.
     pub(crate) remarks: Vec<Remark>,
+    /// The line that follows the last row.
+    pub(crate) next_line: u64,
 }
 
 impl Rows {
@@ -73,12 +76,16 @@ impl Rows {
         self.remarks.clear();
     }
 
+    #[inline]
     pub(crate) fn is_full(&self) -> bool {
         let bookkeeping = size_of_val(&self.cells[..]) + size_of_val(&self.rows[..]);
-        self.bytes.len() + bookkeeping >= FULL_BYTES
+        let size = self.bytes.len() + bookkeeping;
+        // Whole batches, and the one row that must follow them.
+        size >= FULL_BYTES && (self.rows.len() % MOST_ROWS == 1 || size >= 2 * FULL_BYTES)
     }
 
     /// Copies `bytes` in, for a cell to refer to.
+    #[inline]
     pub(crate) fn store(&mut self, bytes: &[u8]) -> Span {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
@@ -107,6 +114,7 @@ impl Rows {
     }
 
     /// Makes a row of the cells pushed since the last one.
+    #[inline]
     pub(crate) fn end_row(&mut self, line: u64, source: Range<u64>) {
         let cells = self.open_row_start()..self.cells.len();
         self.rows.push(Row {

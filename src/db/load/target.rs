@@ -2,7 +2,7 @@
 
 use crate::db::{Database, Value, c_string};
 use crate::error::Failed;
-use crate::sql::{quote_name, quote_text, sql, tokens};
+use crate::sql::{quote_name, quote_text, sql};
 
 /// A table or view as the user named it.
 #[derive(Clone, Debug)]
@@ -43,18 +43,10 @@ impl Affinity {
 #[derive(Clone, Debug)]
 pub(crate) struct TargetColumn {
     pub(crate) name: Vec<u8>,
-
     pub(crate) affinity: Affinity,
     pub(crate) has_default: bool,
     /// The table's only key, and an integer: as a rule, the rowid.
     pub(crate) is_integer_key: bool,
-}
-
-/// What matters about a table whose rows may be inserted several at a time.
-#[derive(Clone, Copy)]
-pub(super) struct OrdinaryTable {
-    pub(super) has_indexes: bool,
-    pub(super) has_autoincrement: bool,
 }
 
 impl Target {
@@ -77,11 +69,8 @@ impl Target {
 
     /// The schema in which the engine finds it as a table.
     fn home(&self, database: &Database) -> Option<Vec<u8>> {
-        let mut schemas = self
-            .schema
-            .clone()
-            .map_or_else(|| database.schemas(), |schema| vec![schema]);
-        schemas.sort_by_key(|schema| schema != b"temp");
+        let named = self.schema.clone();
+        let schemas = named.map_or_else(|| database.search_order(), |schema| vec![schema]);
         let table = c_string(&*self.table).ok()?;
         schemas.into_iter().find(|schema| {
             c_string(&**schema).is_ok_and(|schema| database.has_table(&schema, &table))
@@ -142,56 +131,9 @@ impl Target {
         );
         database.rows(query, &[], |row| TargetColumn {
             name: row.value(0).bytes().to_vec(),
-
             affinity: Affinity::of(row.value(1).bytes()),
             has_default: row.value(2) == Value::Integer(1),
             is_integer_key: row.value(3) == Value::Integer(1),
         })
-    }
-
-    /// `Some` if nothing could tell one INSERT of many rows from many INSERTs of one.
-    pub(super) fn ordinary(&self, database: &Database) -> Result<Option<OrdinaryTable>, Failed> {
-        let Some(schema) = self.home(database).filter(|_| !database.is_observed()) else {
-            return Ok(None);
-        };
-        let schema = quote_name(schema);
-        let entries = sql!(
-            "SELECT type, sql FROM ",
-            schema,
-            ".sqlite_schema WHERE tbl_name = ?1 COLLATE NOCASE AND type <> 'index' ",
-            "UNION ALL SELECT type, sql FROM temp.sqlite_schema WHERE tbl_name = ?1 COLLATE NOCASE AND type = 'trigger'"
-        );
-        let definitions = database.rows(entries, &[Value::text(&self.table)], |row| {
-            row.value(1).bytes().to_vec()
-        })?;
-        // Any second entry is a trigger.
-        let [definition] = &definitions[..] else {
-            return Ok(None);
-        };
-        let mentions = |word: &str| tokens(definition).any(|token| token.is(word));
-        let calls = |function: &str| {
-            memchr::memmem::find(&definition.to_ascii_lowercase(), function.as_bytes()).is_some()
-        };
-        let journal_modes =
-            database.rows(sql!("PRAGMA ", schema, ".journal_mode"), &[], |row| {
-                row.value(0).bytes() == b"off"
-            })?;
-        let is_special = ["virtual", "conflict", "as"].into_iter().any(mentions)
-            || (mentions("check") || mentions("default")) && ["changes", "last_insert_rowid"].into_iter().any(calls)
-            || mentions("references") && database.switch(rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY, None)
-            // Without a journal, a statement that fails is not undone.
-            || journal_modes.contains(&true);
-        let indexes = sql!(
-            "PRAGMA ",
-            schema,
-            ".index_list(",
-            quote_text(&self.table),
-            ")"
-        );
-        let has_indexes = database.prepare(indexes)?.step()?;
-        Ok((!is_special).then(|| OrdinaryTable {
-            has_indexes,
-            has_autoincrement: mentions("autoincrement"),
-        }))
     }
 }

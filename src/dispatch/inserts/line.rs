@@ -2,96 +2,83 @@
 //!
 //! Whatever is unusual is declined, so that the engine's own parser decides what it means.
 
-use std::ops::Range;
-
 use memchr::{memchr, memchr3};
 
-use crate::db::Value;
+use crate::db::load::{Cell, Insert, Rows, Span, leading_numeral};
 
-/// Up to this many digits, Rust and the engine read a decimal as the same double.
-const MOST_REAL_DIGITS: usize = 18;
 /// One for line feeds and one for carriage returns.
 const MOST_REPLACEMENTS: u8 = 2;
 
 /// Reads a decimal number as the engine does.
 pub(super) type EngineReal<'a> = dyn FnMut(&[u8]) -> Option<f64> + 'a;
 
-/// The length of `INSERT INTO name(columns) VALUES` at the start of `line`.
-pub(super) fn head_length(line: &[u8]) -> Option<usize> {
-    let mut cursor = Cursor { line, at: 0 };
-    cursor.keyword(b"INSERT")?;
-    cursor.keyword(b"INTO")?;
-    cursor.name()?;
-    if cursor.take(b'.') {
+/// `INSERT INTO name(columns) VALUES`, at the start of a line.
+#[derive(Clone, Copy)]
+pub(super) struct Head<'a> {
+    pub text: &'a [u8],
+    table: &'a [u8],
+    column_list: &'a [u8],
+}
+
+impl<'a> Head<'a> {
+    pub fn of(line: &'a [u8]) -> Option<Self> {
+        let mut cursor = Cursor { line, at: 0 };
+        cursor.keyword(b"INSERT")?;
+        cursor.keyword(b"INTO")?;
+        let table_start = cursor.at;
         cursor.name()?;
-    }
-    if cursor.take(b'(') {
-        cursor.name()?;
-        while cursor.take(b',') {
+        if cursor.take(b'.') {
             cursor.name()?;
         }
-        cursor.expect(b')')?;
-    }
-    cursor.keyword(b"VALUES")?;
-    Some(cursor.at)
-}
-
-enum Literal {
-    Null,
-    Integer(i64),
-    Real(f64),
-    Text(Range<usize>),
-    Blob(Range<usize>),
-}
-
-/// The values of some rows, end to end.
-#[derive(Default)]
-pub(super) struct Literals {
-    values: Vec<Literal>,
-    bytes: Vec<u8>,
-}
-
-impl Literals {
-    /// Adds the row in `text`, which starts after `VALUES`. Returns the length of the rest of its
-    /// line, with the line feed. No row may be added after one that is declined.
-    pub(super) fn push_row(
-        &mut self,
-        text: &[u8],
-        engine_real: &mut EngineReal<'_>,
-    ) -> Option<usize> {
-        let mut cursor = Cursor { line: text, at: 0 };
-        cursor.expect(b'(')?;
-        loop {
-            let value = cursor.literal(&mut self.bytes, engine_real)?;
-            self.values.push(value);
-            if !cursor.take(b',') {
-                break;
+        let table_end = cursor.at;
+        if cursor.take(b'(') {
+            cursor.name()?;
+            while cursor.take(b',') {
+                cursor.name()?;
             }
+            cursor.expect(b')')?;
         }
-        cursor.expect(b')')?;
-        cursor.expect(b';')?;
-        cursor.take(b'\r');
-        (cursor.peek()? == b'\n').then_some(cursor.at + 1)
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.values.len()
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.values.clear();
-        self.bytes.clear();
-    }
-
-    pub(super) fn values(&self, range: Range<usize>) -> impl Iterator<Item = Value<'_>> {
-        self.values[range].iter().map(|literal| match literal {
-            Literal::Null => Value::Null,
-            Literal::Integer(number) => Value::Integer(*number),
-            Literal::Real(number) => Value::Real(*number),
-            Literal::Text(range) => Value::Text(&self.bytes[range.clone()]),
-            Literal::Blob(range) => Value::Blob(&self.bytes[range.clone()]),
+        let columns_end = cursor.at;
+        cursor.keyword(b"VALUES")?;
+        Some(Self {
+            text: &line[..cursor.at],
+            table: &line[table_start..table_end],
+            column_list: &line[table_end..columns_end],
         })
     }
+
+    pub fn insert(self, width: usize) -> Insert {
+        Insert {
+            table: self.table.to_vec(),
+            column_list: self.column_list.to_vec(),
+            width,
+        }
+    }
+}
+
+/// Pushes the values of `line`, which start at `at`, as cells. `rows.bytes` ends in a copy of the
+/// line, which plain strings refer to.
+#[inline]
+pub(super) fn push_values(
+    line: &[u8],
+    at: usize,
+    rows: &mut Rows,
+    engine_real: &mut EngineReal<'_>,
+) -> Option<()> {
+    let copy_start = rows.bytes.len() - line.len();
+    let mut cursor = Cursor { line, at };
+    cursor.expect(b'(')?;
+    loop {
+        let cell = cursor.literal(copy_start, &mut rows.bytes, engine_real)?;
+        rows.cells.push(cell);
+        if !cursor.take(b',') {
+            break;
+        }
+    }
+    cursor.expect(b')')?;
+    cursor.expect(b';')?;
+    cursor.take(b'\r');
+    (cursor.rest() == b"\n").then_some(())
 }
 
 struct Cursor<'a> {
@@ -108,12 +95,14 @@ impl<'a> Cursor<'a> {
         &self.line[self.at..]
     }
 
+    #[inline]
     fn skip_spaces(&mut self) {
         while self.peek() == Some(b' ') {
             self.at += 1;
         }
     }
 
+    #[inline]
     fn take(&mut self, byte: u8) -> bool {
         self.skip_spaces();
         let found = self.peek() == Some(byte);
@@ -121,6 +110,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    #[inline]
     fn expect(&mut self, byte: u8) -> Option<()> {
         self.take(byte).then_some(())
     }
@@ -158,6 +148,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over the opening mark and the next `close` on this line, and returns what lies between.
+    #[inline]
     fn through(&mut self, close: u8) -> Option<&'a [u8]> {
         let inside = &self.rest()[1..];
         let length = memchr3(close, b'\n', 0, inside)?;
@@ -165,23 +156,34 @@ impl<'a> Cursor<'a> {
         (inside[length] == close).then_some(&inside[..length])
     }
 
+    #[inline(always)]
     fn literal(
         &mut self,
+        copy_start: usize,
         bytes: &mut Vec<u8>,
         engine_real: &mut EngineReal<'_>,
-    ) -> Option<Literal> {
+    ) -> Option<Cell> {
         self.skip_spaces();
-        let start = bytes.len();
+        let (at, start) = (self.at, bytes.len());
         match self.rest() {
-            [b'0'..=b'9' | b'-', ..] => self.number(engine_real),
+            [b'0'..=b'9' | b'-', ..] => return self.number(engine_real),
+            [b'n' | b'N', ..] => return self.keyword(b"NULL").map(|()| Cell::Null),
             [b'x' | b'X', b'\'', ..] => {
-                self.blob(bytes).map(|()| Literal::Blob(start..bytes.len()))
+                self.blob(bytes)?;
+                return Some(Cell::Blob(Span::new(start..bytes.len())));
             }
-            [b'n' | b'N', ..] => self.keyword(b"NULL").map(|()| Literal::Null),
-            _ => self
-                .text(bytes, MOST_REPLACEMENTS)
-                .map(|()| Literal::Text(start..bytes.len())),
+            [b'\'', ..] => {
+                self.through(b'\'')?;
+                if self.peek() != Some(b'\'') {
+                    let inside = copy_start + at + 1..copy_start + self.at - 1;
+                    return Some(Cell::Text(Span::new(inside)));
+                }
+                self.at = at;
+            }
+            _ => {}
         }
+        self.text(bytes, MOST_REPLACEMENTS)?;
+        Some(Cell::Text(Span::new(start..bytes.len())))
     }
 
     fn text(&mut self, bytes: &mut Vec<u8>, replacements: u8) -> Option<()> {
@@ -256,50 +258,13 @@ impl<'a> Cursor<'a> {
         self.expect(b')')
     }
 
-    fn number(&mut self, engine_real: &mut EngineReal<'_>) -> Option<Literal> {
-        let start = self.at;
-        let negative = self.take(b'-');
-        let whole = self.digits()?;
-        if !matches!(self.peek()?, b'.' | b'e' | b'E') {
-            return integer(whole, negative).map(Literal::Integer);
-        }
-        let fraction = if self.take(b'.') { self.digits()? } else { &[] };
-        if matches!(self.peek()?, b'e' | b'E') {
-            self.at += 1;
-            self.at += usize::from(matches!(self.peek()?, b'+' | b'-'));
-            self.digits().filter(|exponent| exponent.len() <= 3)?;
-        }
-        let text = &self.line[start..self.at];
-        let zeros = whole
-            .iter()
-            .chain(fraction)
-            .take_while(|&&digit| digit == b'0')
-            .count();
-        let significant = whole.len() + fraction.len() - zeros;
-        let own = (significant <= MOST_REAL_DIGITS)
-            .then(|| str::from_utf8(text).ok()?.parse::<f64>().ok());
-        let usual = own
-            .flatten()
-            .filter(|number| number.is_normal() || significant == 0);
-        usual.or_else(|| engine_real(text)).map(Literal::Real)
-    }
-
-    fn digits(&mut self) -> Option<&'a [u8]> {
-        Some(self.take_while(|byte| byte.is_ascii_digit())).filter(|digits| !digits.is_empty())
-    }
-}
-
-fn integer(digits: &[u8], negative: bool) -> Option<i64> {
-    if digits.len() > 19 {
-        return None;
-    }
-    let size = digits
-        .iter()
-        .fold(0u64, |size, digit| size * 10 + u64::from(digit - b'0'));
-    if negative {
-        0i64.checked_sub_unsigned(size)
-    } else {
-        i64::try_from(size).ok()
+    #[inline(always)]
+    fn number(&mut self, engine_real: &mut EngineReal<'_>) -> Option<Cell> {
+        let text = self.rest();
+        let numeral = leading_numeral(text)?;
+        self.at += numeral.length;
+        let by_engine = || engine_real(&text[..numeral.length]).map(Cell::Real);
+        numeral.value.or_else(by_engine)
     }
 }
 

@@ -7,7 +7,6 @@ mod input;
 mod names;
 mod number;
 mod plain;
-mod relay;
 #[cfg(test)]
 mod tests;
 

@@ -7,8 +7,13 @@ use crate::db::Database;
 use crate::db::load::Target;
 use crate::guard::Guard;
 
-const SCHEMAS: [&str; 19] = [
+const SCHEMAS: [&str; 24] = [
     "",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY, _rowid_ INT, c); INSERT INTO t VALUES(170, 1, 1)",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY, b INT, c REAL); INSERT INTO t VALUES(170, 1, 1)",
+    "PRAGMA journal_mode = OFF; CREATE TABLE t(a INTEGER PRIMARY KEY, b INT UNIQUE, c)",
+    "PRAGMA journal_mode = OFF; CREATE TABLE t(a INTEGER PRIMARY KEY AUTOINCREMENT, b, c)",
+    "PRAGMA journal_mode = OFF; CREATE TABLE t(a INT, b REAL, c ANY) STRICT",
     "CREATE TABLE t(a, b, c)",
     "CREATE TABLE t(a INTEGER, b REAL, c NUMERIC)",
     "CREATE TABLE t(a INTEGER PRIMARY KEY, b TEXT, c ANY)",
@@ -30,7 +35,11 @@ const SCHEMAS: [&str; 19] = [
 ];
 
 fn field(random: &mut fastrand::Rng, odd_one_in: u32) -> String {
-    const ODD: [&str; 14] = [
+    const ODD: [&str; 18] = [
+        "1e-400",
+        "1e999",
+        "9007199254740993.0",
+        "-9223372036854775808",
         "",
         "x",
         "007",
@@ -50,7 +59,7 @@ fn field(random: &mut fastrand::Rng, odd_one_in: u32) -> String {
         0 => ODD[random.usize(..ODD.len())].to_owned(),
         1 => format!(
             "{:.*}",
-            random.usize(1..14),
+            random.usize(1..19),
             (random.f64() - 0.5) * 10_f64.powi(random.i32(-3..9))
         ),
         2 => (random.i64(..) >> random.u32(..60)).to_string(),
@@ -71,6 +80,7 @@ fn outcome(schema: &str, text: &str, is_row_by_row: bool) -> Vec<String> {
         dialect: Dialect::csv(b',', b'\n'),
         skip_rows: 0,
         skip_empty_rows: false,
+        stops_at_refusal: false,
     };
     let (input, target) = (
         Input::inline("in".into(), 1, text.into()),
@@ -122,11 +132,10 @@ fn batches_and_early_conversion_change_nothing() {
                 format!("{key},{b},{c}\n")
             };
             let text = "a,b,c\n".to_owned() + &(0..400).map(row).collect::<String>();
-            assert_eq!(
-                outcome(schema, &text, false),
-                outcome(schema, &text, true),
-                "{schema}"
-            );
+            let [fast, plain] =
+                [false, true].map(|is_row_by_row| outcome(schema, &text, is_row_by_row));
+            let difference = fast.iter().zip(&plain).find(|(fast, plain)| fast != plain);
+            assert_eq!((difference, fast.len()), (None, plain.len()), "{schema}");
         }
     }
 }

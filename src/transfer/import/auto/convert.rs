@@ -9,9 +9,8 @@ use super::notes::{Excerpt, Notes};
 use super::plan::Plan;
 use super::rule::Kind;
 use super::sieve::{Doubt, Sieve};
-use crate::db::load::{Cell, Remark, Row, Rows};
+use crate::db::load::{Cell, Deliver, Remark, Row, Rows};
 use crate::error::Failed;
-use crate::transfer::import::relay::Deliver;
 
 /// Delivers the rows, with a remark on each bad one, which keeps the cells that it had. Returns the
 /// notes, or `None` on meeting a row that a plan made from the first rows did not foresee.

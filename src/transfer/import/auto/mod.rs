@@ -31,8 +31,8 @@ use std::path::Path;
 pub(crate) use options::{AutoOptions, Choice, ColumnType, Dates, FileFormat, Quoting};
 
 use super::input::Input;
-use super::relay::relay;
-use crate::db::load::{Inserter, Rows, Target, Transaction};
+use crate::db::Transaction;
+use crate::db::load::{Inserter, Rows, Target, relay};
 use crate::db::{Column, Database};
 use crate::error::{Failed, FailureKind};
 use crate::files::{self, Replacement};

@@ -1,5 +1,7 @@
 //! Splits delimited text into rows of fields, in constant memory.
 
+mod line;
+
 use std::io::{self, Read};
 
 use crate::db::load::{Cell, Rows, Span};
@@ -92,6 +94,7 @@ pub(super) struct Shape {
 pub(super) struct Reader<R> {
     input: R,
     dialect: Dialect,
+    splitter: Option<line::Splitter>,
     /// The bytes at which a run of plain text ends, outside and inside quotes.
     bare_stops: [bool; 256],
     quoted_stops: [bool; 256],
@@ -115,6 +118,7 @@ impl<R: Read> Reader<R> {
         Reader {
             input,
             dialect,
+            splitter: line::Splitter::of(dialect),
             bare_stops: table(&|byte| dialect.ends_field(byte) || Some(byte) == dialect.escape),
             quoted_stops: table(&|byte| {
                 [dialect.quote, dialect.quoted_escape, Some(dialect.row)].contains(&Some(byte))
@@ -161,6 +165,12 @@ impl<R: Read> Reader<R> {
             fields: 0,
             is_cut_off: false,
         };
+        let unread = &self.buffer[self.at..self.filled];
+        if let Some(line) = self.splitter.and_then(|it| it.split(unread, rows, keep)) {
+            (self.at, self.line) = (self.at + line.length, self.line + 1);
+            shape.fields = line.fields;
+            return Ok(Some(shape));
+        }
         loop {
             let start = rows.bytes.len();
             let first = self.peek()?;

@@ -71,7 +71,7 @@ fn rows_do_not_depend_on_how_the_input_arrives() {
         ..Dialect::csv(b',', b'\n')
     };
     let mut random = fastrand::Rng::with_seed(2);
-    for _ in 0..300 {
+    for _ in 0..2000 {
         let text = random_text(&mut random, 30);
         for dialect in [
             Dialect::csv(b',', b'\n'),
@@ -84,6 +84,34 @@ fn rows_do_not_depend_on_how_the_input_arrives() {
                 split_delimited(&text[..], dialect)
             );
         }
+    }
+}
+
+#[test]
+fn whole_lines_split_as_they_do_a_byte_at_a_time() {
+    const FIELDS: [&str; 10] = [
+        "",
+        "a",
+        "twelve bytes",
+        "a\"b",
+        "\"\"",
+        "\"\"\"\"",
+        "\"é,\"\"long\"\" one é\"",
+        "\"a\"b",
+        " \"a\"",
+        "\"a\nb\"",
+    ];
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut text = Vec::new();
+    for _ in 0..5000 {
+        text.extend(FIELDS[random.usize(..FIELDS.len())].bytes());
+        text.extend([",", ",", "\n", "\r\n"][random.usize(..4)].bytes());
+    }
+    for dialect in [Dialect::csv(b',', b'\n'), LENIENT] {
+        assert_eq!(
+            split_delimited(Trickle(&text), dialect),
+            split_delimited(&text[..], dialect)
+        );
     }
 }
 

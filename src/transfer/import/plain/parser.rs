@@ -1,170 +1,36 @@
-//! `.import` as sqlite3 has it: every field is text, and a faulty row is reported and passed.
+//! Turns the input into rows of the table's width, with a remark on each flaw.
 
 use std::sync::Arc;
 
-use super::delimited::{Dialect, Flaw, MAX_FIELDS, Manner, Reader, Shape};
-use super::input::{Input, max_row_bytes, read_failure};
-use super::relay::{Deliver, relay};
-use super::{names, number};
-use crate::db::Database;
-use crate::db::load::{Cell, Inserter, Rows, Target, Transaction};
+use super::{Event, Listener, PlainOptions};
+use crate::db::load::{Cell, Deliver, Remark, Rows, leading_numeral};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
-use crate::sql::{quote_name, sql};
+use crate::transfer::import::delimited::{Flaw, MAX_FIELDS, Manner, Reader, Shape};
+use crate::transfer::import::input::{Input, max_row_bytes, read_failure};
 
-#[derive(Clone, Copy)]
-pub(crate) struct PlainOptions {
-    pub(crate) dialect: Dialect,
-    pub(crate) skip_rows: u64,
-    pub(crate) skip_empty_rows: bool,
+/// The number that a numeric column would make of `text`, unless that is for the engine to say.
+#[inline(always)]
+fn number_of(text: &[u8]) -> Option<Cell> {
+    let numeral = leading_numeral(text).filter(|numeral| numeral.length == text.len())?;
+    // A whole REAL and its text do not always become the same integer.
+    let is_whole = |cell: &Cell| matches!(*cell, Cell::Real(real) if real as i64 as f64 == real);
+    numeral.value.filter(|cell| !is_whole(cell))
 }
 
-/// What happens on the way, for the caller to print.
-pub(crate) enum Event<'a> {
-    Warning(&'a [u8]),
-    Creating(&'a [u8]),
-    Inserting(&'a [u8]),
-}
-
-#[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) added: u64,
-    pub(crate) refused: u64,
-    pub(crate) lines: u64,
-    /// A quote swallowed the rest of the input.
-    pub(crate) has_open_quote: bool,
-}
-
-type Listener<'a> = dyn FnMut(Event<'_>) -> Result<(), Failed> + 'a;
-
-pub(crate) fn import_plain(
-    database: &Database,
-    input: Input,
-    target: &Target,
-    options: PlainOptions,
-    tell: &mut Listener,
-) -> Result<Tally, Failed> {
-    let name = input.name.clone();
-    let mut parser = Parser::new(database.guard(), input, options);
-    parser.skip(tell)?;
-    let mut transaction = None;
-    if !target.exists(database) {
-        let create = create_statement(target, &parser.header(tell)?, &name, tell)?;
-        tell(Event::Creating(&create))?;
-        transaction = Some(Transaction::begin(database)?);
-        database
-            .execute(&create)
-            .map_err(|failed| match failed.is_stop() {
-                true => failed,
-                false => Failed::new(
-                    failed.kind(),
-                    sql!(shortened(&create), " failed:\n", failed.message_bytes()),
-                )
-                .bare(),
-            })?;
-    }
-    let width = target.width(database)?;
-    let mut inserter = Inserter::new(database, target, width, None)?;
-    tell(Event::Inserting(inserter.sql()))?;
-    let transaction = transaction.map_or_else(|| Transaction::begin(database), Ok)?;
-    let numeric = inserter.numeric_columns();
-    let (mut offered, mut refused) = (0, 0);
-    let parsed = relay(
-        |deliver| parser.deliver_rows(width, &numeric, deliver),
-        |rows| {
-            offered += rows.rows.len() as u64;
-            insert_rows(&mut inserter, rows, &name, tell).map(|count| refused += count)
-        },
-    )?;
-    transaction.commit()?;
-    Ok(Tally {
-        added: offered - refused,
-        refused,
-        ..parsed
-    })
-}
-
-/// Leaves room in a message for the cause that follows the statement.
-fn shortened(statement: &[u8]) -> Vec<u8> {
-    const MOST_BYTES: usize = 1500;
-    match statement.len() > MOST_BYTES {
-        true => sql!(*String::from_utf8_lossy(&statement[..MOST_BYTES]), "...\n"),
-        false => statement.to_vec(),
-    }
-}
-
-/// Inserts the rows, with each warning in its place among the refusals. Returns how many were refused.
-fn insert_rows(
-    inserter: &mut Inserter,
-    rows: &Rows,
-    name: &str,
-    tell: &mut Listener,
-) -> Result<u64, Failed> {
-    let (mut start, mut refused) = (0, 0);
-    for remark in rows.remarks.iter().map(Some).chain([None]) {
-        let end = remark.map_or(rows.rows.len(), |remark| remark.row);
-        inserter.insert(rows, start..end, &mut |index, failed| {
-            refused += 1;
-            let place = format!("{name}:{}: INSERT failed: ", rows.rows[index].line);
-            tell(Event::Warning(&sql!(place, failed.message_bytes())))
-        })?;
-        remark.map_or(Ok(()), |remark| {
-            tell(Event::Warning(remark.text.as_bytes()))
-        })?;
-        start = end;
-    }
-    Ok(refused)
-}
-
-fn create_statement(
-    target: &Target,
-    header: &[Vec<u8>],
-    name: &str,
-    tell: &mut Listener,
-) -> Result<Vec<u8>, Failed> {
-    let names = names::distinct_names(header);
-    let changed = header.iter().zip(&names).filter(|(old, new)| old != new);
-    let renamings: Vec<Vec<u8>> = changed
-        .map(|(old, new)| sql!(quote_name(old), " to ", quote_name(new)))
-        .collect();
-    if !renamings.is_empty() {
-        let heading = format!("Columns renamed during .import {name} due to duplicates:\n");
-        tell(Event::Warning(&sql!(heading, renamings.join(&b",\n"[..]))))?;
-    }
-    let line = |names: &[Vec<u8>]| {
-        names
-            .iter()
-            .map(quote_name)
-            .collect::<Vec<_>>()
-            .join(&b", "[..])
-    };
-    let columns = names
-        .chunks(4)
-        .map(line)
-        .collect::<Vec<_>>()
-        .join(&b",\n "[..]);
-    Ok(sql!(
-        "CREATE TABLE ",
-        target.qualified_name(),
-        "(\n",
-        columns,
-        ")\n"
-    ))
-}
-
-struct Parser {
+pub(super) struct Parser {
     guard: Arc<Guard>,
     reader: Reader<Input>,
     options: PlainOptions,
     name: String,
-    first_line: u64,
+    pub first_line: u64,
     size: u64,
-    has_open_quote: bool,
+    pub has_open_quote: bool,
     has_invalid_text: bool,
 }
 
 impl Parser {
-    fn new(guard: &Arc<Guard>, input: Input, options: PlainOptions) -> Parser {
+    pub fn new(guard: &Arc<Guard>, input: Input, options: PlainOptions) -> Parser {
         let (name, first_line, size) = (
             input.name.clone(),
             input.first_line,
@@ -216,7 +82,7 @@ impl Parser {
         }
     }
 
-    fn skip(&mut self, tell: &mut Listener) -> Result<(), Failed> {
+    pub fn skip(&mut self, tell: &mut Listener) -> Result<(), Failed> {
         let mut rows = Rows::default();
         for _ in 0..self.options.skip_rows {
             if self.read_row(&mut rows, 0)?.is_none() {
@@ -229,7 +95,7 @@ impl Parser {
         Ok(())
     }
 
-    fn header(&mut self, tell: &mut Listener) -> Result<Vec<Vec<u8>>, Failed> {
+    pub fn header(&mut self, tell: &mut Listener) -> Result<Vec<Vec<u8>>, Failed> {
         let mut rows = Rows::default();
         let Some(shape) = self.read_row(&mut rows, MAX_FIELDS)? else {
             return Err(
@@ -258,12 +124,12 @@ impl Parser {
         Ok(rows.cells.iter().map(name).collect())
     }
 
-    fn deliver_rows(
-        mut self,
+    pub fn deliver_rows(
+        &mut self,
         width: usize,
         numeric: &[usize],
         deliver: &mut Deliver,
-    ) -> Result<Tally, Failed> {
+    ) -> Result<(), Failed> {
         let mut rows = Rows::default();
         loop {
             let shape = self.read_row(&mut rows, width)?;
@@ -273,15 +139,11 @@ impl Parser {
             if shape.is_none() || rows.is_full() {
                 self.check_encoding(&mut rows);
                 self.guard.report_progress(self.reader.offset(), self.size);
+                rows.next_line = self.reader.line();
                 deliver(&mut rows)?;
             }
             if shape.is_none() {
-                let lines = self.reader.line() - self.first_line;
-                return Ok(Tally {
-                    lines,
-                    has_open_quote: self.has_open_quote,
-                    ..Tally::default()
-                });
+                return Ok(());
             }
         }
     }
@@ -318,7 +180,7 @@ impl Parser {
         }
         // The engine would convert these anyway, on the thread that has no time to spare.
         for cell in numeric.iter().map(|column| start + column) {
-            if let Some(number) = number::plain(rows.value(rows.cells[cell]).bytes()) {
+            if let Some(number) = number_of(rows.value(rows.cells[cell]).bytes()) {
                 rows.cells[cell] = number;
             }
         }
@@ -345,8 +207,7 @@ impl Parser {
             self.name, rows.rows[row].line
         );
         let at = rows.remarks.partition_point(|remark| remark.row <= row);
-        rows.remarks
-            .insert(at, crate::db::load::Remark { row, text });
+        rows.remarks.insert(at, Remark { row, text });
         self.has_invalid_text = true;
     }
 }

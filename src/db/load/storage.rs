@@ -1,0 +1,39 @@
+//! The settings of the database that rows go into.
+
+use std::path::PathBuf;
+
+use super::program::Program;
+use crate::db::Database;
+use crate::guard::with_suffix;
+use crate::sql::{quote_name, sql};
+
+/// Below this, `max_page_count` has been set.
+const USUAL_MOST_PAGES: i64 = 1 << 30;
+
+pub(super) struct Storage {
+    pub has_page_limit: bool,
+    /// Without one, a statement that fails is not undone.
+    pub has_journal: bool,
+    /// Where new pages go, if the engine will wait for them to reach the disk.
+    pub synced_file: Option<PathBuf>,
+}
+
+impl Storage {
+    /// That of the schema which `program` writes to.
+    pub fn of(database: &Database, program: &Program) -> Option<Self> {
+        let schema = database.schemas().into_iter().nth(program.schema()?)?;
+        let pragma = |name| sql!("PRAGMA ", quote_name(&schema), ".", name);
+        let modes = database.rows(pragma("journal_mode"), &[], |row| {
+            row.value(0).bytes().to_vec()
+        });
+        let mode = modes.ok()?.pop()?;
+        let is_synced = database.integer(pragma("synchronous")).ok()? != Some(0);
+        let file = database.file(&schema).filter(|_| is_synced);
+        let suffix = if mode == b"wal" { "-wal" } else { "" };
+        Some(Self {
+            has_page_limit: database.integer(pragma("max_page_count")).ok()?? < USUAL_MOST_PAGES,
+            has_journal: mode != b"off",
+            synced_file: file.map(|file| with_suffix(&file, suffix)),
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! Takes one run of like lines from a script to its table.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use memchr::memchr;
+
+use super::SHORTEST_RUN;
+use super::line::{EngineReal, Head, push_values};
+use crate::context::{Input, Output, Script};
+use crate::db::load::{Deliver, Inserter, Refusal, Rows, relay};
+use crate::db::{Database, Statement, Value};
+use crate::error::Failed;
+use crate::guard::Guard;
+
+/// Parsed before it is known whether the run compiles, or is long enough for batches.
+const FIRST_ROWS: usize = 128;
+/// Parsed at a time while the run is young, so that frequent failures waste little.
+const EARLY_ROWS: usize = 513;
+const ROWS_BEFORE_THREAD: usize = 2000;
+const BYTES_WORTH_A_THREAD: usize = 32 << 10;
+/// How long the second thread waits for a pipe. Nothing else could end its wait when a row fails.
+const PATIENCE: Duration = Duration::from_millis(5);
+/// Keeps a line within the limits that `has_tight_limits` asks for.
+const LONGEST_LINE: usize = 256 << 10;
+
+/// Runs the lines of `script` that start with `head`, up to and including one that fails.
+pub(super) fn insert(
+    database: &Database,
+    output: &Output,
+    script: &mut Script,
+    head: &[u8],
+) -> Result<(), Failed> {
+    let mut parser = Parser {
+        guard: database.guard(),
+        script,
+        head,
+        width: None,
+        has_ended: false,
+    };
+    let first = parser.parse(FIRST_ROWS);
+    let width = parser.width.filter(|_| first.rows.len() >= SHORTEST_RUN);
+    let insert = width.and_then(|width| Some(Head::of(head)?.insert(width)));
+    // The plain path words a failure to compile, and prints the row of `PRAGMA count_changes`.
+    let inserter = insert.and_then(|insert| Inserter::row_by_row(database, insert).ok());
+    let mut unrun = Unrun::default();
+    let ran = match inserter.filter(|inserter| inserter.statement().column_count() == 0) {
+        Some(inserter) => run(&mut parser, &first, inserter, output, &mut unrun),
+        None => {
+            unrun.keep(&first, 0);
+            Ok(())
+        }
+    };
+    parser.script.put_back(&unrun.text, unrun.lines);
+    ran
+}
+
+fn run(
+    parser: &mut Parser<'_>,
+    first: &Rows,
+    inserter: Inserter<'_>,
+    output: &Output,
+    unrun: &mut Unrun,
+) -> Result<(), Failed> {
+    let has_failed = AtomicBool::new(false);
+    let mut writer = Writer {
+        inserter,
+        output,
+        unrun,
+        rows_seen: 0,
+        failure: None,
+        has_failed: &has_failed,
+    };
+    writer.write(first);
+    while writer.failure.is_none() && parser.await_line() {
+        let is_long = writer.rows_seen >= ROWS_BEFORE_THREAD
+            && parser.script.unread().len() >= BYTES_WORTH_A_THREAD;
+        if is_long {
+            let consume = |rows: &Rows| {
+                writer.write(rows);
+                Ok(())
+            };
+            relay(|deliver| parser.stream(deliver, &has_failed), consume)?;
+        } else {
+            writer.write(&parser.parse(EARLY_ROWS));
+        }
+    }
+    writer.failure.map_or(Ok(()), Err)
+}
+
+/// Lines that were parsed and not run, for the script to have again.
+#[derive(Default)]
+struct Unrun {
+    text: Vec<u8>,
+    lines: u64,
+}
+
+impl Unrun {
+    fn keep(&mut self, rows: &Rows, from: usize) {
+        for row in &rows.rows[from..] {
+            let line = row.source.start as usize..row.source.end as usize;
+            self.text.extend_from_slice(&rows.bytes[line]);
+            self.lines += 1;
+        }
+    }
+}
+
+struct Writer<'a> {
+    inserter: Inserter<'a>,
+    output: &'a Output,
+    unrun: &'a mut Unrun,
+    rows_seen: usize,
+    failure: Option<Failed>,
+    /// Tells the parser's thread.
+    has_failed: &'a AtomicBool,
+}
+
+impl Writer<'_> {
+    fn write(&mut self, rows: &Rows) {
+        if self.failure.is_some() {
+            return self.unrun.keep(rows, 0);
+        }
+        let was_short = self.rows_seen < 2 * FIRST_ROWS;
+        self.rows_seen = self.rows_seen.saturating_add(rows.rows.len());
+        if was_short && self.rows_seen >= 2 * FIRST_ROWS {
+            self.inserter.expect_many();
+        }
+        let inserted = self.inserter.insert_until_refused(rows, 0..rows.rows.len());
+        // A trigger may have printed, and another program may be waiting for that.
+        self.failure = self.output.settle().err();
+        if let Err(Refusal { row, cause }) = inserted {
+            self.unrun.keep(rows, row + 1);
+            self.failure = Some(cause);
+        }
+        self.has_failed.store(self.failure.is_some(), Relaxed);
+    }
+}
+
+struct Parser<'a> {
+    guard: &'a Arc<Guard>,
+    script: &'a mut Script,
+    head: &'a [u8],
+    /// The number of values in the first row, and so in all.
+    width: Option<usize>,
+    /// The next line is no row of this run.
+    has_ended: bool,
+}
+
+impl Parser<'_> {
+    /// Whether the run may go on, once a whole line has arrived.
+    fn await_line(&mut self) -> bool {
+        while !self.has_ended && !self.script.unread().contains(&b'\n') {
+            self.has_ended = !self.script.read_more(None);
+        }
+        !self.has_ended
+    }
+
+    fn parse(&mut self, most: usize) -> Rows {
+        let mut rows = Rows::default();
+        with_engine_real(self.guard, |engine_real| {
+            self.fill(&mut rows, most, engine_real);
+        });
+        rows
+    }
+
+    /// Delivers rows until the run ends, a row fails, or the input pauses.
+    fn stream(&mut self, deliver: &mut Deliver, has_failed: &AtomicBool) -> Result<(), Failed> {
+        let mut rows = Rows::default();
+        with_engine_real(self.guard, |engine_real| {
+            loop {
+                self.fill(&mut rows, usize::MAX, engine_real);
+                let is_starved = !self.has_ended && !rows.is_full();
+                if is_starved && self.script.read_more(Some(Duration::ZERO)) {
+                    continue;
+                }
+                deliver(&mut rows)?;
+                if self.has_ended
+                    || has_failed.load(Relaxed)
+                    || is_starved && !self.script.read_more(Some(PATIENCE))
+                {
+                    return Ok(());
+                }
+            }
+        })
+    }
+
+    /// Moves the lines that have arrived into `rows`, until that is full or has `most`.
+    fn fill(&mut self, rows: &mut Rows, most: usize, engine_real: &mut EngineReal<'_>) {
+        while rows.rows.len() < most
+            && !rows.is_full()
+            && let Some(end) = memchr(b'\n', self.script.unread())
+        {
+            if self.take_line(end + 1, rows, engine_real).is_none() {
+                rows.cells.truncate(rows.open_row_start());
+                self.has_ended = true;
+                return;
+            }
+        }
+    }
+
+    #[inline]
+    fn take_line(
+        &mut self,
+        length: usize,
+        rows: &mut Rows,
+        engine_real: &mut EngineReal<'_>,
+    ) -> Option<()> {
+        let line = &self.script.unread()[..length];
+        (line.starts_with(self.head) && length <= LONGEST_LINE).then_some(())?;
+        self.guard.check_sql_length(length).ok()?;
+        let copy = rows.store(line).range();
+        push_values(line, self.head.len(), rows, engine_real)?;
+        let width = rows.cells.len() - rows.open_row_start();
+        (*self.width.get_or_insert(width) == width).then_some(())?;
+        self.script.skip_line(length);
+        rows.end_row(
+            self.script.line_number(),
+            copy.start as u64..copy.end as u64,
+        );
+        Some(())
+    }
+}
+
+/// Lends `work` the engine's reading of decimals, on a connection that opens when first asked.
+fn with_engine_real<T>(guard: &Arc<Guard>, work: impl FnOnce(&mut EngineReal<'_>) -> T) -> T {
+    let database = OnceCell::new();
+    let mut cast: Option<Statement<'_>> = None;
+    work(&mut |digits| {
+        if cast.is_none() {
+            let database = database.get_or_init(|| Database::scratch(guard).ok());
+            cast = database.as_ref()?.prepare("SELECT CAST(?1 AS REAL)").ok();
+        }
+        let cast = cast.as_mut()?;
+        cast.reset();
+        cast.bind(1, Value::Text(digits)).ok()?;
+        match cast.step().ok()?.then(|| cast.value(0))? {
+            Value::Real(number) => Some(number),
+            _ => None,
+        }
+    })
+}
