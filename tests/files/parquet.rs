@@ -32,7 +32,14 @@ fn file_of<T: DataType>(kind: &str, values: &[T::T], properties: WriterPropertie
 
 #[test]
 fn every_codec_is_read_in_both_kinds_of_page() {
-    for codec in ["uncompressed", "snappy", "gzip(1)", "lz4_raw", "zstd(1)"] {
+    for codec in [
+        "uncompressed",
+        "snappy",
+        "gzip(1)",
+        "brotli(1)",
+        "lz4_raw",
+        "zstd(1)",
+    ] {
         for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
             let properties = WriterProperties::builder()
                 .set_compression(codec.parse().unwrap())
@@ -76,6 +83,16 @@ fn a_page_that_claims_more_than_the_footer_is_refused() {
     folder.write("in.parquet", file);
     let ran = folder.run(&["-max-memory", "64M", ":memory:", ".import in.parquet"]);
     ran.fails_with("memory budget");
+}
+
+#[test]
+fn a_brotli_page_is_not_unpacked_beyond_its_declared_size() {
+    let properties = WriterProperties::builder().set_compression("brotli(1)".parse().unwrap());
+    let mut file =
+        file_of::<ByteArrayType>("binary", &[vec![0; 20_000].into()], properties.build());
+    assert!(file[6] == 0x15 && file[8] >= 0x80 && file[9] == 2);
+    file[9] = 1;
+    load("in.parquet", file, "").fails_with("a page is larger than it declares");
 }
 
 #[test]

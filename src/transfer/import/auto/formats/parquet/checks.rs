@@ -1,10 +1,13 @@
 //! What must be known of a Parquet file before the library is given it: the library follows the
 //! schema by recursion, and believes the size that each page declares.
 
+use std::io::{self, Read};
+
+use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::KIND;
-use super::thrift::Thrift;
+use super::thrift::{FALSE, Thrift};
 use crate::error::Failed;
 use crate::transfer::import::auto::content::Content;
 use crate::transfer::import::auto::formats::unreadable;
@@ -17,6 +20,9 @@ const SCHEMA_FIELD: i64 = 2;
 const CHILD_COUNT_FIELD: i64 = 5;
 const UNPACKED_SIZE_FIELD: i64 = 2;
 const PACKED_SIZE_FIELD: i64 = 3;
+const VERSION_2_FIELD: i64 = 8;
+const LEVEL_SIZE_FIELDS: [i64; 2] = [5, 6];
+const IS_PACKED_FIELD: i64 = 7;
 
 pub(super) fn check_footer(content: &Content) -> Result<(), Failed> {
     let end = content.size.saturating_sub(8);
@@ -81,6 +87,9 @@ pub(super) fn check_pages<'a>(
             let page = Page::at(content, at)?;
             total += page.unpacked;
             content.check_expansion(total)?;
+            if matches!(chunk.compression(), Compression::BROTLI(_)) {
+                page.check_brotli(content, at)?;
+            }
             at += page.header + page.packed;
         }
         largest = largest.max(total - before);
@@ -94,6 +103,8 @@ struct Page {
     header: u64,
     packed: u64,
     unpacked: u64,
+    /// The part at the start of the data that is not packed.
+    plain: u64,
 }
 
 impl Page {
@@ -111,13 +122,51 @@ impl Page {
         thrift.fields(|thrift, id, kind| match id {
             UNPACKED_SIZE_FIELD => size(thrift).map(|size| page.unpacked = size),
             PACKED_SIZE_FIELD => size(thrift).map(|size| page.packed = size),
+            VERSION_2_FIELD => plain_size(thrift).map(|size| page.plain = size),
             _ => thrift.skip(kind, 0),
         })?;
         page.header = (bytes.len() - thrift.0.len()) as u64;
         Some(page)
     }
+
+    /// The library unpacks Brotli to its end whatever the page declares, and a few kilobytes of it
+    /// can fill any memory.
+    fn check_brotli(&self, content: &Content, at: u64) -> Result<(), Failed> {
+        if self.plain >= self.packed {
+            return Ok(());
+        }
+        let packed = content.reader(at + self.header + self.plain);
+        let unpacked = brotli::Decompressor::new(packed.take(self.packed - self.plain), 4096);
+        match io::copy(&mut unpacked.take(self.unpacked + 1), &mut io::sink()) {
+            Ok(size) if size <= self.unpacked => Ok(()),
+            Ok(_) => Err(unreadable(
+                content,
+                KIND,
+                "a page is larger than it declares",
+            )),
+            Err(error) => Err(unreadable(content, KIND, error)),
+        }
+    }
 }
 
 fn size(thrift: &mut Thrift) -> Option<u64> {
     u32::try_from(thrift.integer()?).ok().map(u64::from)
+}
+
+/// In a page of the second version the levels are never packed, and the values need not be.
+fn plain_size(header: &mut Thrift) -> Option<u64> {
+    let (mut levels, mut is_packed) = ([0; 2], true);
+    header.fields(|thrift, id, kind| {
+        match LEVEL_SIZE_FIELDS.iter().position(|&field| field == id) {
+            Some(index) => levels[index] = size(thrift)?,
+            None if id == IS_PACKED_FIELD => is_packed = kind != FALSE,
+            None => thrift.skip(kind, 0)?,
+        }
+        Some(())
+    })?;
+    Some(if is_packed {
+        levels[0] + levels[1]
+    } else {
+        u64::MAX
+    })
 }

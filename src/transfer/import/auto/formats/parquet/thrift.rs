@@ -4,7 +4,7 @@
 const MAX_THRIFT_DEPTH: usize = 32;
 
 const TRUE: u8 = 1;
-const FALSE: u8 = 2;
+pub(super) const FALSE: u8 = 2;
 const BYTE: u8 = 3;
 const INTEGERS: std::ops::RangeInclusive<u8> = 4..=6;
 const DOUBLE: u8 = 7;
