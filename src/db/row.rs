@@ -112,7 +112,7 @@ impl Statement<'_> {
     #[inline]
     pub fn run_with<'v>(&mut self, values: impl Iterator<Item = Value<'v>>) -> Result<(), Failed> {
         self.raw_values.clear();
-        self.raw_values.extend(values.map(RawValue::lending));
+        values.for_each(|value| self.raw_values.push(RawValue::lending(value)));
         let (start, count) = (self.raw_values.as_ptr(), self.raw_values.len());
         // SAFETY: the statement is alive. The values outlive this call, and the bindings are
         // cleared before it ends.

@@ -190,6 +190,15 @@ impl<'db> Statement<'db> {
         (0..self.column_count() as c_int).map(column).collect()
     }
 
+    /// The name that each column has in its table. `None` if any is computed.
+    pub fn origin_names(&self) -> Option<Vec<Vec<u8>>> {
+        // SAFETY: the statement is alive, and each name is copied at once.
+        let name = |index| unsafe { bytes_at(ffi::sqlite3_column_origin_name(self.raw(), index)) };
+        (0..self.column_count() as c_int)
+            .map(|index| name(index).map(<[u8]>::to_vec))
+            .collect()
+    }
+
     /// A column of the current row, counting from 0. For the user's data, use `try_value`.
     pub fn value(&self, index: usize) -> Value<'_> {
         self.try_value(index).unwrap_or(Value::Null)

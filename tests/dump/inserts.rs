@@ -8,7 +8,8 @@ use crate::common::Folder;
 use crate::generate::{self, awkward_bytes, exactly, hex, sql};
 use crate::{for_each_seed, output};
 
-const TABLES: [&str; 19] = [
+const TABLES: [&str; 20] = [
+    "CREATE TABLE t(c, a INTEGER PRIMARY KEY DEFAULT 5, b, d DEFAULT 1, UNIQUE (a, d))",
     "CREATE TABLE t(b, a INTEGER PRIMARY KEY, c); INSERT INTO t(a) VALUES(500)",
     "CREATE TABLE t(a INTEGER PRIMARY KEY, b, c, _rowid_ DEFAULT 137)",
     "CREATE TABLE t(a INTEGER PRIMARY KEY AUTOINCREMENT, b, c); INSERT INTO t(a) VALUES(9000); DELETE FROM t",
@@ -100,7 +101,7 @@ fn inserts(random: &mut Rng) -> Vec<Vec<u8>> {
     let line = |number: i32| {
         let key = match random.u16(..odd_one_in) {
             0 => ["NULL", "7", "'seven'", "-9223372036854775808"][random.usize(..4)].into(),
-            1..20 => {
+            1..4 => {
                 gaps += 1;
                 (first + number + gaps).to_string()
             }

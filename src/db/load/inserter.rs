@@ -7,35 +7,10 @@ use rusqlite::ffi;
 use super::batch::{Batch, FAILING};
 use super::program::Program;
 use super::storage::Storage;
-use super::{Rows, Target};
+use super::{Insert, Rows, Target};
 use crate::db::{Database, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::os::Writeback;
-use crate::sql::{quote_name, sql};
-
-/// An `INSERT` without its values.
-pub(crate) struct Insert {
-    /// As SQL spells it.
-    pub(crate) table: Vec<u8>,
-    /// With its brackets, or empty.
-    pub(crate) column_list: Vec<u8>,
-    pub(crate) width: usize,
-}
-
-impl Insert {
-    pub(super) fn sql(&self, verb: &str, rows: usize) -> Vec<u8> {
-        let row = format!("({})", vec!["?"; self.width].join(","));
-        let values = vec![row; rows].join(",");
-        sql!(
-            verb,
-            " INTO ",
-            self.table,
-            self.column_list,
-            " VALUES",
-            values
-        )
-    }
-}
 
 /// The row, by its index, at which inserting stopped. Those before it are in.
 pub(crate) struct Refusal {
@@ -61,14 +36,14 @@ impl<'db> Inserter<'db> {
         width: usize,
         named: Option<&[Vec<u8>]>,
     ) -> Result<Self, Failed> {
-        let list = |names: &[Vec<u8>]| {
-            let names: Vec<_> = names.iter().map(quote_name).collect();
-            sql!("(", names.join(&b","[..]), ")")
-        };
-        let insert = Insert {
-            table: target.sql_name(),
-            column_list: named.map(list).unwrap_or_default(),
-            width,
+        let table = target.sql_name();
+        let insert = match named {
+            Some(names) => Insert::into_columns(table, names),
+            None => Insert {
+                table,
+                columns: None,
+                width,
+            },
         };
         let mut inserter = Self::row_by_row(database, insert)?;
         inserter.expect_many();

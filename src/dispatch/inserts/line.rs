@@ -17,7 +17,7 @@ pub(super) type EngineReal<'a> = dyn FnMut(&[u8]) -> Option<f64> + 'a;
 pub(super) struct Head<'a> {
     pub text: &'a [u8],
     table: &'a [u8],
-    column_list: &'a [u8],
+    columns: Option<&'a [u8]>,
 }
 
 impl<'a> Head<'a> {
@@ -30,27 +30,29 @@ impl<'a> Head<'a> {
         if cursor.take(b'.') {
             cursor.name()?;
         }
-        let table_end = cursor.at;
+        let table = &line[table_start..cursor.at];
+        let mut columns = None;
         if cursor.take(b'(') {
+            let start = cursor.at;
             cursor.name()?;
             while cursor.take(b',') {
                 cursor.name()?;
             }
+            columns = Some(&line[start..cursor.at]);
             cursor.expect(b')')?;
         }
-        let columns_end = cursor.at;
         cursor.keyword(b"VALUES")?;
         Some(Self {
             text: &line[..cursor.at],
-            table: &line[table_start..table_end],
-            column_list: &line[table_end..columns_end],
+            table,
+            columns,
         })
     }
 
     pub fn insert(self, width: usize) -> Insert {
         Insert {
             table: self.table.to_vec(),
-            column_list: self.column_list.to_vec(),
+            columns: self.columns.map(<[u8]>::to_vec),
             width,
         }
     }

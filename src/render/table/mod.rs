@@ -40,11 +40,11 @@ impl<'a> Table<'a> {
     pub fn new(frame: Frame, settings: Settings<'a>, printer: Printer<'a>) -> Self {
         Self {
             cells: Cells::new(printer.guard.empty_reservation()),
-            // A budget bounds the table only while it is in memory, and a split one is read in
-            // several places at once.
-            shelf: Shelf::new(
-                printer.guard.memory_budget().is_none() && settings.spec.mode != Mode::Split,
-            ),
+            // A split column is read in several places at once.
+            shelf: match settings.spec.mode {
+                Mode::Split => Shelf::default(),
+                _ => Shelf::new(printer.guard),
+            },
             settings,
             printer,
             frame,

@@ -10,6 +10,8 @@ use crate::guard::Guard;
 /// Cells go to the file in pieces of this size, so a smaller table never has one.
 const PIECE_BYTES: usize = 2 << 20;
 
+/// The default one takes nothing.
+#[derive(Default)]
 pub(super) struct Shelf {
     file: Option<File>,
     /// The length of each piece, which holds whole rows.
@@ -18,11 +20,13 @@ pub(super) struct Shelf {
 }
 
 impl Shelf {
-    pub fn new(is_allowed: bool) -> Self {
+    /// A guarded table stays in memory, where a budget can bound it.
+    pub fn new(guard: &Guard) -> Self {
+        let is_guarded =
+            guard.is_safe() || guard.root().is_some() || guard.memory_budget().is_some();
         Self {
-            file: None,
-            pieces: Vec::new(),
-            takes_more: is_allowed,
+            takes_more: !is_guarded,
+            ..Self::default()
         }
     }
 

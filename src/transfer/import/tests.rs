@@ -7,8 +7,10 @@ use crate::db::Database;
 use crate::db::load::Target;
 use crate::guard::Guard;
 
-const SCHEMAS: [&str; 24] = [
+const SCHEMAS: [&str; 26] = [
     "",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY, b INT UNIQUE, c)",
+    "CREATE TABLE t(a INTEGER PRIMARY KEY, d AS (a + 1), b, c)",
     "CREATE TABLE t(a INTEGER PRIMARY KEY, _rowid_ INT, c); INSERT INTO t VALUES(170, 1, 1)",
     "CREATE TABLE t(a INTEGER PRIMARY KEY, b INT, c REAL); INSERT INTO t VALUES(170, 1, 1)",
     "PRAGMA journal_mode = OFF; CREATE TABLE t(a INTEGER PRIMARY KEY, b INT UNIQUE, c)",
