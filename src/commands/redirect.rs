@@ -156,7 +156,7 @@ fn begin(context: &mut Context, request: &Request) -> Result<(), Failed> {
     context.out().redirect(sink);
 
     if request.byte_order_mark {
-        context.out().write_all("\u{feff}".as_bytes())?;
+        context.out().write_all(crate::files::BYTE_ORDER_MARK)?;
     }
     if let Some(opener) = request.opener {
         super::viewer::write_opening(context, opener)?;

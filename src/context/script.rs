@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use super::{Context, Input, Line, Origin};
 use crate::error::Failed;
-use crate::files::Reader;
+use crate::files::{BYTE_ORDER_MARK, Reader};
 use crate::guard::{Guard, Reservation};
 use crate::sql::Pending;
 
 const BUFFER_BYTES: usize = 256 << 10;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub(crate) struct Script {
     guard: Arc<Guard>,

@@ -21,6 +21,8 @@ use crate::guard::{Effects, Guard, Root, Subject};
 
 /// What every SQLite database starts with.
 pub(crate) const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
+/// What some editors put before UTF-8 text.
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A path that the guard has allowed, and the root to open it through.
 pub(crate) struct Place<'a> {
@@ -185,6 +187,11 @@ fn temporary_folder(guard: &Guard) -> PathBuf {
 
 fn no_temporary_file(error: io::Error) -> Failed {
     Failed::io("cannot create a temporary file", error)
+}
+
+/// The failure to write a temporary file.
+pub(crate) fn no_room(error: io::Error) -> Failed {
+    Failed::io("cannot write a temporary file", error)
 }
 
 /// A private file with no name, which is gone when it is closed. Safe mode allows it.

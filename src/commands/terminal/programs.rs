@@ -32,8 +32,7 @@ pub(super) fn edit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
     let guard = context.guard();
     let original = context.shell.terminal.last_statement.trim_end();
     let mut file = files::named_temporary(guard, ".sql")?;
-    writeln!(file, "{original}")
-        .map_err(|error| Failed::io("cannot write a temporary file", error))?;
+    writeln!(file, "{original}").map_err(files::no_room)?;
 
     let editor = program_in("EDITOR")
         .or_else(|| program_in("VISUAL"))

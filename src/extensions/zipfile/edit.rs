@@ -110,8 +110,7 @@ impl Edit {
                 spool.write_all(&entry.local_header())?;
                 spool.write_all(&packed).map(|()| offset)
             };
-            entry.offset = append(spool)
-                .map_err(|error| Failed::io("cannot write a temporary file", error))?;
+            entry.offset = append(spool).map_err(files::no_room)?;
         }
         Member::new(guard, entry, &self.spool)
     }

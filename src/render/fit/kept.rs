@@ -106,8 +106,7 @@ impl Kept {
             Some(file) => file,
             none => none.insert(files::temporary(guard)?),
         };
-        file.write_all(&self.buffer)
-            .map_err(|error| Failed::io("cannot write a temporary file", error))?;
+        file.write_all(&self.buffer).map_err(files::no_room)?;
         self.in_file.bytes += self.buffer.len() as u64;
         self.in_file.rows += std::mem::take(&mut self.buffered_rows);
         self.buffer.clear();

@@ -14,6 +14,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use crate::files::BYTE_ORDER_MARK;
+
 const QUEUED_MESSAGES: usize = 16;
 /// How far into an oversized message to look for its id.
 const SEARCHED_BYTES: u64 = 64 << 20;
@@ -142,7 +144,7 @@ struct Id {
 }
 
 fn parse(line: &[u8]) -> Line {
-    let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
     if line.trim_ascii().is_empty() {
         return Line::Ignored;
     }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context as _, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::files::BYTE_ORDER_MARK;
 use crate::guard::resolve;
 use crate::os::lock;
 use crate::serve::secret::{TOKEN_PREFIX, digest, random_name};
@@ -77,7 +78,7 @@ fn parse(text: &[u8]) -> anyhow::Result<Vec<Member>> {
     struct Versioned {
         version: u64,
     }
-    let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     if text.is_empty() {
         return Ok(Vec::new());
     }

@@ -16,10 +16,10 @@ use super::outlet::Outlet;
 use crate::db::load::Affinity;
 use crate::db::{Column, RowSink, Value};
 use crate::error::{Failed, FailureKind};
-use crate::files;
+use crate::files::{self, no_room};
 use crate::guard::Guard;
 use crate::render::{integer_text, real_text};
-use crate::transfer::import::{MAX_EXACT_INTEGER, no_room};
+use crate::transfer::import::MAX_EXACT_INTEGER;
 
 /// A row group is closed once its values take about this much memory.
 const GROUP_BYTES: usize = 16 << 20;

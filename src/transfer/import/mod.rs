@@ -10,7 +10,6 @@ mod plain;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use auto::no_room;
 pub(crate) use auto::{
     AutoOptions, Choice, ColumnType, Dates, FileFormat, Imported, Quoting, import_auto,
     is_data_file, table_name_for,

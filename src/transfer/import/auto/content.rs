@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex};
 
 use crate::error::{Failed, FailureKind};
-use crate::files;
+use crate::files::{self, no_room};
 use crate::guard::{Guard, Size};
 use crate::os::lock;
 use crate::transfer::import::input::{Input, Signature};
@@ -112,10 +112,6 @@ impl Content {
         );
         Err(Failed::new(FailureKind::Budget, message))
     }
-}
-
-pub(crate) fn no_room(error: io::Error) -> Failed {
-    Failed::io("cannot write a temporary file", error)
 }
 
 fn spool(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<File, Failed> {

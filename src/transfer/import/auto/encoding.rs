@@ -6,10 +6,10 @@ use std::io::{Read, Write};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::content::{BLOCK_BYTES, Content, no_room};
+use super::content::{BLOCK_BYTES, Content};
 use super::notes::{Notes, refusal};
 use crate::error::{Failed, FailureKind};
-use crate::files;
+use crate::files::{self, no_room};
 
 impl Content {
     /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.

@@ -38,7 +38,6 @@ use crate::error::{Failed, FailureKind};
 use crate::files::{self, Replacement};
 use crate::guard::Guard;
 use content::Content;
-pub(crate) use content::no_room;
 use formats::Source;
 use layout::Layout;
 use notes::Notes;

@@ -6,6 +6,7 @@ use super::layout::Layout;
 use super::notes::Notes;
 use super::options::{AutoOptions, FileFormat};
 use crate::db::load::{Cell, Row, Rows};
+use crate::files::BYTE_ORDER_MARK;
 use crate::render::fit::counted;
 
 /// Why a row may not be data. It matters only at the foot of the table.
@@ -171,7 +172,7 @@ impl<'a> Sieve<'a> {
             return true;
         }
         let is_name = |text: &[u8], name: &String| {
-            text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) == name.as_bytes()
+            text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text) == name.as_bytes()
         };
         let is_header = names.len() > 1
             && is_name(text, &names[self.first_column])

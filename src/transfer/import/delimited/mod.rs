@@ -5,6 +5,7 @@ mod line;
 use std::io::{self, Read};
 
 use crate::db::load::{Cell, Rows, Span};
+use crate::files::BYTE_ORDER_MARK;
 
 /// The most bytes that one row, and so one field, may hold.
 pub(super) const MAX_ROW_BYTES: usize = 256 << 20;
@@ -12,7 +13,6 @@ pub(super) const MAX_ROW_BYTES: usize = 256 << 20;
 pub(super) const MAX_FIELDS: usize = 32_767;
 
 const BUFFER_BYTES: usize = 64 << 10;
-pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// How fields and rows are marked off.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -18,8 +18,8 @@ use super::notes::{Notes, refusal};
 use super::options::{AutoOptions, FileFormat};
 use crate::db::load::Rows;
 use crate::error::{Failed, FailureKind};
+use crate::files::BYTE_ORDER_MARK;
 use crate::transfer::import::contain_panic;
-use crate::transfer::import::delimited::BYTE_ORDER_MARK;
 
 /// The most columns that a table may have.
 pub(super) const MAX_COLUMNS: usize = 2000;
