@@ -128,7 +128,9 @@ impl Script {
         };
         self.buffer.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);
-        let count = reader.read(&mut self.buffer[self.end..BUFFER_BYTES])?;
+        // `put_back` may have lengthened it.
+        self.buffer.truncate(BUFFER_BYTES);
+        let count = reader.read(&mut self.buffer[self.end..])?;
         self.end += count;
         if count == 0 {
             self.reader = None;

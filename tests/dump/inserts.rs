@@ -48,7 +48,7 @@ const ODD_LITERALS: [&[u8]; 16] = [
     b"-0.0",
     b"007",
     b"1e5",
-    b"9223372036854775808",
+    b"000000000000000001",
     b"-9223372036854775808",
     b"49.469999999999998863",
     b"1e-400",
@@ -63,7 +63,9 @@ const ODD_LITERALS: [&[u8]; 16] = [
 ];
 
 /// These end a run: the plain path takes them, or fails on them.
-const OTHER_LITERALS: [&[u8]; 10] = [
+const OTHER_LITERALS: [&[u8]; 12] = [
+    b"9223372036854775808",
+    b"-00000000000000000009007199254740993",
     b"0x10",
     b"1.",
     b"1_0",
@@ -186,6 +188,39 @@ fn a_row_that_fails_far_into_a_pipe_is_reported_at_once_and_loses_no_other() {
         .unwrap();
     drop(input);
     assert_eq!(shell.wait_with_output().unwrap().stdout, b"40000|40000\n");
+}
+
+#[test]
+fn a_padded_integer_stays_an_integer() {
+    let lines = "INSERT INTO t VALUES(00000000000000000009007199254740993);\n".repeat(9);
+    let script = format!("CREATE TABLE t(a);\n{lines}SELECT DISTINCT a FROM t;");
+    assert_eq!(Folder::new().script(&[], script).ok(), "9007199254740993\n");
+}
+
+#[test]
+fn a_full_database_fails_at_the_same_line_on_both_paths() {
+    let folder = Folder::new();
+    let near_the_end = format!(
+        "CREATE TABLE t(k INTEGER PRIMARY KEY AUTOINCREMENT, v NOT NULL); INSERT INTO t VALUES({}, 0)",
+        i64::MAX - 600
+    );
+    for (flags, schema) in [
+        (
+            &["-deserialize", "-maxsize", "150000", "new.db"][..],
+            "PRAGMA cache_size=5; CREATE TABLE t(v)",
+        ),
+        (&[][..], &near_the_end),
+    ] {
+        let [fast, plain] = ["", "--"].map(|end| {
+            let line = format!("INSERT INTO t(v) VALUES('{:200}');{end}\n", "");
+            let lines = line.repeat(1000);
+            let script = format!("{schema}; BEGIN;\n{lines}SELECT count(*) FROM t;");
+            let ran = folder.script(flags, script);
+            (ran.out(), ran.err())
+        });
+        assert!(plain.1.contains("full"), "{}", plain.1);
+        assert_eq!(fast, plain);
+    }
 }
 
 #[test]

@@ -114,6 +114,30 @@ fn an_interrupt_keeps_no_rows() {
 }
 
 #[test]
+fn a_refused_row_ends_the_wait_for_an_idle_pipe_under_bail() {
+    let import = ".import --csv '|echo 10; echo 20; echo 10; printf 3; exec sleep 600' t";
+    let folder = Folder::new();
+    folder
+        .run(&["-bail", "a.db", "create table t(a unique)", import])
+        .fails_with("<pipe>:3: INSERT failed");
+    assert_eq!(folder.run(&["a.db", "select a from t"]).ok(), "10\n20\n");
+}
+
+#[test]
+fn an_import_takes_no_lock_before_its_first_row() {
+    let folder = Folder::new();
+    folder.run(&["a.db", "create table t(a int)"]).ok();
+    // The other writer would find the database locked.
+    let other = format!(
+        "{} a.db \\\"insert into t values(1)\\\"",
+        env!("CARGO_BIN_EXE_litesh")
+    );
+    let import = format!(".import --csv \"|printf 20000; sleep 0.2; {other}; echo 3\" t");
+    folder.run(&["a.db", &import]).ok();
+    assert_eq!(folder.run(&["a.db", "select a from t"]).ok(), "1\n200003\n");
+}
+
+#[test]
 fn a_header_of_too_many_fields_is_refused() {
     let folder = Folder::new();
     folder.write("in.csv", ",".repeat(1_000_000));

@@ -41,8 +41,9 @@ impl<'db> Batch<'db> {
         program: &Program,
         storage: &Storage,
     ) -> Option<Self> {
-        // It matters at which row the database is full.
-        if storage.has_page_limit {
+        // It matters at which row the database is full, and each row has a time budget of its own.
+        let may_be_late = database.guard().limits().time.is_some() && program.calls_functions();
+        if !program.is_private() || storage.has_size_limit || may_be_late {
             return None;
         }
         let key = match program.takes_a_rowid() {
@@ -56,7 +57,7 @@ impl<'db> Batch<'db> {
         let keyless = keyless.and_then(|key| {
             let insert = insert.without_column(database, key.column)?;
             let program = Program::of(database, &insert.sql(FAILING, 2)).ok()?;
-            let is_fit = program.is_private() && !program.takes_a_rowid();
+            let is_fit = !program.takes_a_rowid();
             is_fit.then(|| Compiled::new(database, &insert, rows, &program, storage))?
         });
         (whole.is_some() || keyless.is_some()).then_some(Self {

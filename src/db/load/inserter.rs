@@ -12,6 +12,9 @@ use crate::db::{Database, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::os::Writeback;
 
+/// Setting up batches takes about as long as they save on this many rows.
+const ROWS_WORTH_BATCHES: usize = 400;
+
 /// The row, by its index, at which inserting stopped. Those before it are in.
 pub(crate) struct Refusal {
     pub(crate) row: usize,
@@ -21,7 +24,8 @@ pub(crate) struct Refusal {
 pub(crate) struct Inserter<'db> {
     insert: Insert,
     single: Statement<'db>,
-    is_private: bool,
+    /// The rows that have gone in; `None` once it is decided whether there are batches.
+    trial_rows: Option<usize>,
     batch: Option<Batch<'db>>,
     /// Rows to insert one by one, after a batch that did not work.
     resting: usize,
@@ -45,38 +49,18 @@ impl<'db> Inserter<'db> {
                 width,
             },
         };
-        let mut inserter = Self::row_by_row(database, insert)?;
-        inserter.expect_many();
-        Ok(inserter)
+        Self::of(database, insert)
     }
 
-    pub(crate) fn row_by_row(database: &'db Database, insert: Insert) -> Result<Self, Failed> {
+    pub(crate) fn of(database: &'db Database, insert: Insert) -> Result<Self, Failed> {
         Ok(Self {
             single: database.prepare(insert.sql("INSERT", 1))?,
             insert,
-            is_private: false,
+            trial_rows: Some(0),
             batch: None,
             resting: 0,
             writeback: None,
         })
-    }
-
-    /// Sets up what pays over many rows. It takes about as long as a hundred do.
-    pub(crate) fn expect_many(&mut self) {
-        let database = self.single.database();
-        let program = (!database.is_observed())
-            .then(|| Program::of(database, &self.insert.sql(FAILING, 2)).ok());
-        let Some(program) = program.flatten() else {
-            return;
-        };
-        let Some(storage) = Storage::of(database, &program) else {
-            return;
-        };
-        self.is_private = program.is_private();
-        if self.is_private {
-            self.batch = Batch::new(database, &self.insert, &program, &storage);
-        }
-        self.writeback = storage.synced_file.map(Writeback::of);
     }
 
     /// The statement that inserts one row.
@@ -85,8 +69,25 @@ impl<'db> Inserter<'db> {
     }
 
     /// Whether it is known that nothing sees a value before its column's affinity is applied.
+    /// This reads the database, after which a transaction would not wait for a writer.
     pub(crate) fn is_private(&self) -> bool {
-        self.is_private
+        self.program().is_some_and(|program| program.is_private())
+    }
+
+    fn program(&self) -> Option<Program> {
+        let database = Some(self.single.database()).filter(|database| !database.is_observed())?;
+        Program::of(database, &self.insert.sql(FAILING, 2)).ok()
+    }
+
+    /// Called only after a row has gone in, so that the write lock keeps the schema as it is.
+    fn expect_many(&mut self) {
+        let database = self.single.database();
+        if let Some(program) = self.program()
+            && let Some(storage) = Storage::of(database, &program)
+        {
+            self.batch = Batch::new(database, &self.insert, &program, &storage);
+            self.writeback = storage.synced_file.map(Writeback::of);
+        }
     }
 
     /// Inserts `rows.rows[range]`, which have one cell for each column. `refused` hears of each row
@@ -116,18 +117,21 @@ impl<'db> Inserter<'db> {
         mut range: Range<usize>,
     ) -> Result<(), Refusal> {
         let guard = self.single.database().guard();
-        let may_batch = self.batch.as_mut().is_some_and(|batch| {
+        if let Some(batch) = &mut self.batch {
             batch.forget_highest_key();
-            batch.can_take(rows)
-        });
+        }
         while !range.is_empty() {
             let _scope = guard.begin_command();
             let row = range.start;
-            let inserted = guard.check().and_then(|()| match may_batch {
-                true => self.insert_some(rows, &range),
-                false => self.insert_one(rows, row),
-            });
+            let inserted = guard.check().and_then(|()| self.insert_some(rows, &range));
             range.start += inserted.map_err(|cause| Refusal { row, cause })?;
+            if let Some(count) = &mut self.trial_rows {
+                *count += 1;
+                if *count + range.len() >= ROWS_WORTH_BATCHES {
+                    self.trial_rows = None;
+                    self.expect_many();
+                }
+            }
         }
         if let Some(writeback) = self
             .writeback
@@ -153,7 +157,11 @@ impl<'db> Inserter<'db> {
         };
         // The last row goes alone, so that `changes()` is 1 afterwards. Outside a transaction each
         // row is a commit of its own.
-        if self.resting > 0 || range.len() <= batch.rows || !database.in_transaction() {
+        if self.resting > 0
+            || range.len() <= batch.rows
+            || !database.in_transaction()
+            || !batch.can_take(rows)
+        {
             self.resting = self.resting.saturating_sub(1);
             batch.forget_highest_key();
             return self.insert_one(rows, range.start);
@@ -161,7 +169,8 @@ impl<'db> Inserter<'db> {
         let before = database.connection().total_changes();
         match batch.run(rows, range.start) {
             Ok(true) => return Ok(batch.rows),
-            Err(cause) if ends_the_load(database, &cause) || !database.in_transaction() => {
+            // There is nothing to go back to, so the failure is put down to the first row.
+            Err(cause) if cause.is_stop() || !database.in_transaction() => {
                 return Err(cause);
             }
             Ok(false) | Err(_) => self.resting = batch.rows,

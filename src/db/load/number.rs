@@ -18,7 +18,7 @@ pub(crate) struct Numeral {
     pub(crate) value: Option<Cell>,
 }
 
-/// The numeral that `text` starts with.
+/// The numeral that `text` starts with, unless it is an integer of too many digits.
 #[inline(always)]
 pub(crate) fn leading_numeral(text: &[u8]) -> Option<Numeral> {
     let sign = usize::from(text.first() == Some(&b'-'));
@@ -30,7 +30,7 @@ pub(crate) fn leading_numeral(text: &[u8]) -> Option<Numeral> {
     };
     let length = end + exponent_length(&text[end..]);
     let value = if length == point {
-        integer(digits, sign == 1).filter(|_| point - sign <= MOST_INTEGER_DIGITS)
+        Some(integer(digits, sign == 1).filter(|_| point - sign <= MOST_INTEGER_DIGITS)?)
     } else if length == end && end - sign <= POWERS_OF_TEN.len() {
         // Both operands are exact, so the quotient is correctly rounded.
         let size = digits as i64 as f64 / POWERS_OF_TEN[end - point - 1];

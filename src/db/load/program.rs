@@ -59,7 +59,11 @@ impl Program {
 
     /// Whether it may fail in a way that no conflict clause governs, the rowid's type aside.
     pub fn may_abort(&self) -> bool {
-        self.has(&["TypeCheck", "Function", "PureFunc", "Concat"])
+        self.calls_functions() || self.has(&["TypeCheck", "Concat"])
+    }
+
+    pub fn calls_functions(&self) -> bool {
+        self.has(&["Function", "PureFunc"])
     }
 
     pub fn fills_an_index(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::db::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
 
-/// Parsed before it is known whether the run compiles, or is long enough for batches.
+/// Parsed before it is known whether the run compiles.
 const FIRST_ROWS: usize = 128;
 /// Parsed at a time while the run is young, so that frequent failures waste little.
 const EARLY_ROWS: usize = 513;
@@ -44,7 +44,7 @@ pub(super) fn insert(
     let width = parser.width.filter(|_| first.rows.len() >= SHORTEST_RUN);
     let insert = width.and_then(|width| Some(Head::of(head)?.insert(width)));
     // The plain path words a failure to compile, and prints the row of `PRAGMA count_changes`.
-    let inserter = insert.and_then(|insert| Inserter::row_by_row(database, insert).ok());
+    let inserter = insert.and_then(|insert| Inserter::of(database, insert).ok());
     let mut unrun = Unrun::default();
     let ran = match inserter.filter(|inserter| inserter.statement().column_count() == 0) {
         Some(inserter) => run(&mut parser, &first, inserter, output, &mut unrun),
@@ -122,11 +122,7 @@ impl Writer<'_> {
         if self.failure.is_some() {
             return self.unrun.keep(rows, 0);
         }
-        let was_short = self.rows_seen < 2 * FIRST_ROWS;
         self.rows_seen = self.rows_seen.saturating_add(rows.rows.len());
-        if was_short && self.rows_seen >= 2 * FIRST_ROWS {
-            self.inserter.expect_many();
-        }
         let inserted = self.inserter.insert_until_refused(rows, 0..rows.rows.len());
         // A trigger may have printed, and another program may be waiting for that.
         self.failure = self.output.settle().err();

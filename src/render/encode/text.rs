@@ -99,21 +99,25 @@ fn last_sixteen(text: &[u8]) -> Option<[u8; 16]> {
     if let Some(last) = text.last_chunk() {
         return Some(*last);
     }
-    let (first, last) = match (text.first_chunk(), text.last_chunk()) {
-        (Some(first), Some(last)) => (u64::from_le_bytes(*first), u64::from_le_bytes(*last)),
-        _ => {
-            let four = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
-            let word = match (text.first_chunk(), text.last_chunk()) {
-                (Some(first), Some(last)) => four(first) << 32 | four(last),
-                _ => {
-                    four(&[*text.first()?, text[0], text[text.len() / 2], *text.last()?])
-                        * (1 << 32 | 1)
-                }
-            };
-            (word, word)
+    let (first, last) = match text.first_chunk().zip(text.last_chunk()) {
+        Some((first, last)) => (u64::from_le_bytes(*first), u64::from_le_bytes(*last)),
+        None => {
+            let all = spread_over_eight(text)?;
+            (all, all)
         }
     };
     Some((u128::from(first) << 64 | u128::from(last)).to_le_bytes())
+}
+
+/// The bytes of a `text` that has fewer than eight, with repeats.
+#[inline(always)]
+fn spread_over_eight(text: &[u8]) -> Option<u64> {
+    if let Some((first, last)) = text.first_chunk().zip(text.last_chunk()) {
+        let [first, last] = [first, last].map(|four| u64::from(u32::from_le_bytes(*four)));
+        return Some(first << 32 | last);
+    }
+    let (a, b, c) = (*text.first()?, text[text.len() / 2], *text.last()?);
+    Some(u64::from_le_bytes([a, b, c, a, b, c, a, b]))
 }
 
 pub(crate) fn hex(out: &mut Vec<u8>, bytes: &[u8]) {

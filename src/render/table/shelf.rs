@@ -9,6 +9,8 @@ use crate::guard::Guard;
 
 /// Cells go to the file in pieces of this size, so a smaller table never has one.
 const PIECE_BYTES: usize = 2 << 20;
+/// An endless query must not fill the disk.
+const MOST_PIECES: usize = 2048;
 
 /// The default one takes nothing.
 #[derive(Default)]
@@ -43,7 +45,8 @@ impl Shelf {
             self.file = files::temporary(guard).ok();
         }
         let file = self.file.as_mut();
-        self.takes_more = file.is_some_and(|file| file.write_all(bytes).is_ok());
+        self.takes_more = self.pieces.len() < MOST_PIECES
+            && file.is_some_and(|file| file.write_all(bytes).is_ok());
         if self.takes_more {
             self.pieces.push(bytes.len());
             bytes.clear();

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::delimited::{MAX_ROW_BYTES, ReadError};
 use crate::error::{Failed, FailureKind};
@@ -41,7 +42,8 @@ pub(crate) struct Input {
     pub(super) regular_file: Option<File>,
     pub(super) size: Option<u64>,
     head: Cursor<Vec<u8>>,
-    rest: Box<dyn Read + Send>,
+    /// `None` when `head` is all there is.
+    rest: Option<files::Reader>,
 }
 
 impl Input {
@@ -55,7 +57,7 @@ impl Input {
         Ok(Input {
             regular_file,
             size,
-            ..Input::stream(name, reader)
+            ..Input::stream(name, Some(reader))
         })
     }
 
@@ -63,14 +65,14 @@ impl Input {
     pub(crate) fn command(guard: &Arc<Guard>, bar_and_command: &[u8]) -> Result<Input, Failed> {
         Ok(Input::stream(
             "<pipe>".into(),
-            files::Reader::open(guard, bar_and_command)?,
+            Some(files::Reader::open(guard, bar_and_command)?),
         ))
     }
 
     pub(crate) fn standard_input(guard: &Arc<Guard>) -> Result<Input, Failed> {
         Ok(Input::stream(
             "<stdin>".into(),
-            files::Reader::standard_input(guard)?,
+            Some(files::Reader::standard_input(guard)?),
         ))
     }
 
@@ -78,37 +80,51 @@ impl Input {
     pub(crate) fn inline(name: String, first_line: u64, text: Vec<u8>) -> Input {
         Input {
             first_line,
-            ..Input::stream(name, Cursor::new(text))
+            head: Cursor::new(text),
+            ..Input::stream(name, None)
         }
     }
 
-    fn stream(name: String, reader: impl Read + Send + 'static) -> Input {
+    fn stream(name: String, rest: Option<files::Reader>) -> Input {
         Input {
             name,
             first_line: 1,
             regular_file: None,
             size: None,
             head: Cursor::default(),
-            rest: Box::new(reader),
+            rest,
         }
     }
 
     /// Whether it is compressed, a workbook or Parquet: nothing that could be split at separators.
     pub(crate) fn is_binary(&mut self) -> Result<bool, Failed> {
         let head = self.head.get_mut();
-        self.rest
-            .by_ref()
-            .take(5 - head.len() as u64)
-            .read_to_end(head)?;
+        if let Some(rest) = &mut self.rest {
+            rest.take(5 - head.len() as u64).read_to_end(head)?;
+        }
         Ok(Signature::of(head).is_some())
+    }
+
+    /// Whether a read may have to wait for another program.
+    pub(super) fn may_pause(&self) -> bool {
+        cfg!(unix) && self.rest.is_some() && self.size.is_none()
+    }
+
+    /// Whether a read would return at once, after waiting up to `patience` for that.
+    pub(super) fn is_ready(&self, patience: Duration) -> bool {
+        self.head.position() < self.head.get_ref().len() as u64
+            || self
+                .rest
+                .as_ref()
+                .is_none_or(|rest| rest.is_ready(patience))
     }
 }
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.head.read(buffer)? {
-            0 => self.rest.read(buffer),
-            count => Ok(count),
+        match (self.head.read(buffer)?, &mut self.rest) {
+            (0, Some(rest)) => rest.read(buffer),
+            (count, _) => Ok(count),
         }
     }
 }

@@ -133,7 +133,7 @@ fn batches_and_early_conversion_change_nothing() {
                 };
                 format!("{key},{b},{c}\n")
             };
-            let text = "a,b,c\n".to_owned() + &(0..400).map(row).collect::<String>();
+            let text = "a,b,c\n".to_owned() + &(0..520).map(row).collect::<String>();
             let [fast, plain] =
                 [false, true].map(|is_row_by_row| outcome(schema, &text, is_row_by_row));
             let difference = fast.iter().zip(&plain).find(|(fast, plain)| fast != plain);

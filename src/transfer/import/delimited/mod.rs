@@ -4,6 +4,8 @@ mod line;
 
 use std::io::{self, Read};
 
+use memchr::memchr;
+
 use crate::db::load::{Cell, Rows, Span};
 use crate::files::BYTE_ORDER_MARK;
 
@@ -144,6 +146,26 @@ impl<R: Read> Reader<R> {
     /// How many bytes of the input have been taken.
     pub(super) fn offset(&self) -> u64 {
         self.base + self.at as u64
+    }
+
+    pub(super) fn input(&self) -> &R {
+        &self.input
+    }
+
+    /// Whether the next row has yet to arrive, and `top_up` could take more of it.
+    pub(super) fn awaits_row(&self) -> bool {
+        let unread = &self.buffer[self.at..self.filled];
+        !self.is_exhausted
+            && unread.len() < BUFFER_BYTES
+            && memchr(self.dialect.row, unread).is_none()
+    }
+
+    /// Reads once, between two rows.
+    pub(super) fn top_up(&mut self) -> Result<(), ReadError> {
+        self.buffer.copy_within(self.at..self.filled, 0);
+        self.base += self.at as u64;
+        (self.at, self.filled) = (0, self.filled - self.at);
+        self.read_more().map(drop)
     }
 
     /// Pushes the first `keep` fields of the next row as text cells, and leaves the row open.

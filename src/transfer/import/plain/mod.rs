@@ -67,12 +67,12 @@ pub(crate) fn import_plain(
     let width = target.width(database)?;
     let inserter = Inserter::new(database, target, width, None)?;
     tell(Event::Inserting(inserter.statement().sql()))?;
-    let transaction = transaction.map_or_else(|| Transaction::begin(database), Ok)?;
     let mut numeric = Vec::new();
     if inserter.is_private() {
         let columns = target.columns(database)?;
         numeric.extend((0..columns.len()).filter(|&at| columns[at].affinity.is_numeric()));
     }
+    let transaction = transaction.map_or_else(|| Transaction::begin(database), Ok)?;
     let mut writer = Writer {
         inserter,
         name: &name,

@@ -1,6 +1,7 @@
 //! Turns the input into rows of the table's width, with a remark on each flaw.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Event, Listener, PlainOptions};
 use crate::db::load::{Cell, Deliver, Remark, Rows, leading_numeral};
@@ -131,21 +132,37 @@ impl Parser {
         deliver: &mut Deliver,
     ) -> Result<(), Failed> {
         let mut rows = Rows::default();
+        let may_pause = self.reader.input().may_pause();
         loop {
-            let shape = self.read_row(&mut rows, width)?;
-            if let Some(shape) = &shape {
-                self.complete_row(&mut rows, shape, width, numeric);
+            while may_pause && self.reader.awaits_row() {
+                self.await_input(&mut rows, deliver)?;
             }
-            if shape.is_none() || rows.is_full() {
-                self.check_encoding(&mut rows);
-                self.guard.report_progress(self.reader.offset(), self.size);
-                rows.next_line = self.reader.line();
-                deliver(&mut rows)?;
-            }
-            if shape.is_none() {
-                return Ok(());
+            let Some(shape) = self.read_row(&mut rows, width)? else {
+                return self.hand_over(&mut rows, deliver);
+            };
+            self.complete_row(&mut rows, &shape, width, numeric);
+            if rows.is_full() {
+                self.hand_over(&mut rows, deliver)?;
             }
         }
+    }
+
+    /// While a pipe is idle, the rows so far go in, and a failure among them ends the wait.
+    fn await_input(&mut self, rows: &mut Rows, deliver: &mut Deliver) -> Result<(), Failed> {
+        const PATIENCE: Duration = Duration::from_millis(10);
+        while !self.reader.input().is_ready(PATIENCE) {
+            self.guard.check()?;
+            self.hand_over(rows, deliver)?;
+        }
+        let read = self.reader.top_up();
+        read.map_err(|error| read_failure(&self.guard, &self.name, error))
+    }
+
+    fn hand_over(&mut self, rows: &mut Rows, deliver: &mut Deliver) -> Result<(), Failed> {
+        self.check_encoding(rows);
+        self.guard.report_progress(self.reader.offset(), self.size);
+        rows.next_line = self.reader.line();
+        deliver(rows)
     }
 
     #[inline]
