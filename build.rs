@@ -77,6 +77,26 @@ fn main() {
     engine
         .link_lib_modifier("+whole-archive")
         .compile("litesh_engine");
+    link_unwinder_statically();
+}
+
+/// Loading libgcc_s is a twentieth of the shell's start-up.
+fn link_unwinder_statically() {
+    const ARCHIVE: &str = "libgcc_eh.a";
+    let is_native = |name| env::var(name).is_ok_and(|it| it == "x86_64-unknown-linux-gnu");
+    let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|it| it.contains("crt-static"));
+    let ask = format!("-print-file-name={ARCHIVE}");
+    let is_installed = || {
+        Command::new("cc")
+            .arg(ask)
+            .output()
+            .is_ok_and(|it| it.stdout.starts_with(b"/"))
+    };
+    if is_native("HOST") && is_native("TARGET") && !is_static && is_installed() {
+        println!(
+            "cargo:rustc-link-arg-bin=litesh=-Wl,--whole-archive,-l:{ARCHIVE},--no-whole-archive"
+        );
+    }
 }
 
 fn engine(source: &Path) -> cc::Build {
