@@ -271,3 +271,48 @@ fn a_browser_gets_a_table_of_escaped_text() {
         "{shown}"
     );
 }
+
+#[test]
+fn the_formatting_thread_and_the_temporary_file_change_nothing() {
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(11));
+    let mut value = |_| match random.u8(..8) {
+        0 => "NULL".to_owned(),
+        1 => random.i64(..).to_string(),
+        2 => format!("{:e}", random.f64() * 10_f64.powi(random.i32(-9..20))),
+        3 => format!("cast({} as blob)", text_literal(&awkward_text(&mut random))),
+        4 => format!("'{}'", "long ".repeat(random.usize(..100))),
+        _ => text_literal(&awkward_text(&mut random)),
+    };
+    let row = |_| format!("({})", [0; 3].map(&mut value).join(","));
+    let rows: Vec<_> = (0..500).map(row).collect();
+    let fill = format!(
+        "create table t(a, b, c); insert into t values {};",
+        rows.join(",")
+    );
+    folder.script(&["a.db"], fill).ok();
+    let query = "select t.* from generate_series(1, 24) cross join t";
+    let with_huge_row =
+        format!("{query} union all select 1, printf('%.*c', 2e6, 'x'), 2 union all {query}");
+    for mode in ["csv", "json", "insert", "line", "box", "markdown"] {
+        let query = if mode == "markdown" || mode == "box" {
+            query
+        } else {
+            &with_huge_row
+        };
+        let mode = format!(".mode {mode}");
+        // A trace keeps rows on one thread, and a memory budget keeps a table in memory.
+        let plain = [
+            "-max-memory",
+            "1G",
+            "a.db",
+            ".trace /dev/null",
+            &mode,
+            query,
+        ];
+        let [fast, plain] = [&["a.db", &mode, query][..], &plain].map(|it| folder.run(it));
+        assert!(
+            fast.status == Some(0) && fast.stdout == plain.stdout,
+            "{mode}"
+        );
+    }
+}

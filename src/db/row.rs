@@ -124,6 +124,9 @@ impl Statement<'_> {
     }
 }
 
+/// One huge row must not pin its memory for the rest of the result.
+const MOST_KEPT_BYTES: usize = 1 << 20;
+
 /// Copies of some rows, for another thread.
 #[derive(Default)]
 pub(super) struct CopiedRows {
@@ -150,11 +153,6 @@ impl CopiedRows {
         self.bytes.len() + size_of_val(&self.values[..])
     }
 
-    /// The memory that it holds, used or not. Never less than `size`.
-    pub fn capacity(&self) -> usize {
-        self.bytes.capacity() + self.values.capacity() * size_of::<RawValue>()
-    }
-
     /// Gives each row to `take`, and forgets them.
     #[inline]
     pub fn drain(
@@ -172,6 +170,7 @@ impl CopiedRows {
         }
         self.values.clear();
         self.bytes.clear();
+        self.bytes.shrink_to(MOST_KEPT_BYTES);
         Ok(())
     }
 }

@@ -116,8 +116,16 @@ impl<'db> Statement<'db> {
     }
 
     /// Moves to the next row; `false` at the end. After the end or a failure it is reset.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self) -> Result<bool, Failed> {
+        if self.special.is_some() || self.database.guard().root().is_some() {
+            return self.step_under_watch();
+        }
+        self.advance()
+    }
+
+    #[inline(never)]
+    fn step_under_watch(&mut self) -> Result<bool, Failed> {
         let _confined = super::vfs::enter(self.database.guard());
         let _screened = self
             .special
@@ -125,6 +133,11 @@ impl<'db> Statement<'db> {
         if self.special == Some(Special::Vacuum) {
             self.database.hooks.screen.vacuuming.set(true);
         }
+        self.advance()
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> Result<bool, Failed> {
         // SAFETY: the statement is alive, and `&mut` means that no value is borrowed from it.
         match unsafe { ffi::sqlite3_step(self.raw()) } {
             ffi::SQLITE_ROW => Ok(true),
@@ -132,6 +145,7 @@ impl<'db> Statement<'db> {
         }
     }
 
+    #[inline(never)]
     fn end(&mut self, code: c_int) -> Result<(), Failed> {
         let database = self.database;
         let failure = (code != ffi::SQLITE_DONE).then(|| database.last_failure());

@@ -1,17 +1,15 @@
 //! Drives a statement's rows into a sink. A long result's sink moves to a second thread.
 
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-
 use super::hooks::while_idle;
 use super::row::CopiedRows;
 use super::{Statement, Value};
 use crate::error::{Failed, FailureKind};
+use crate::os::conveyor::{Filler, conveyor};
 use crate::os::{coarse_millis, has_spare_core};
 
 /// Rows that a sink takes on the statement's own thread before a second one is worth starting.
 const ROWS_BEFORE_THREAD: u64 = 2000;
 const BATCH_BYTES: usize = 96 << 10;
-const BATCHES_IN_FLIGHT: usize = 4;
 /// The longest that a row waits in a buffer while the statement is slow.
 const FLUSH_MILLIS: u64 = 30;
 
@@ -27,6 +25,11 @@ pub(crate) trait RowSink: Send {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed>;
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed>;
+
+    /// Whether it only counts the rows, and so may be given each without its values.
+    fn ignores_values(&self) -> bool {
+        false
+    }
 
     /// The statement is slow: pass on whatever can be shown already.
     fn flush(&mut self) -> Result<(), Failed> {
@@ -92,7 +95,11 @@ impl Statement<'_> {
         sink.begin(&columns)?;
         let mut pump = Pump {
             statement: self,
-            width: columns.len(),
+            width: if sink.ignores_values() {
+                0
+            } else {
+                columns.len()
+            },
             has_row,
             pace,
             streamed: Streamed::default(),
@@ -129,7 +136,9 @@ impl Pump<'_, '_> {
             row: Vec::new(),
         };
         self.pump(&mut direct, ROWS_BEFORE_THREAD)?;
-        if self.has_row && !self.pace.row_by_row && has_spare_core() {
+        // A write must hear of lost output before its last step commits it.
+        let may_run_ahead = !self.pace.row_by_row && self.statement.is_readonly();
+        if self.has_row && self.width > 0 && may_run_ahead && has_spare_core() {
             self.pump_across_threads(direct.sink)?;
         }
         self.pump(&mut direct, u64::MAX)
@@ -137,16 +146,19 @@ impl Pump<'_, '_> {
 
     /// Returns with rows left if no thread could be started.
     fn pump_across_threads(&mut self, sink: &mut dyn RowSink) -> Result<(), Failed> {
-        let (full, to_drain) = sync_channel(BATCHES_IN_FLIGHT);
-        let (drained, empty) = sync_channel(BATCHES_IN_FLIGHT + 2);
-        let width = self.width;
+        let (filler, emptier) = conveyor::<Batch>();
+        let (width, guard) = (self.width, self.statement.database().guard());
         std::thread::scope(|scope| {
-            let drain = move || drain(&to_drain, &drained, width, sink);
+            let drain = move || {
+                let drained = emptier.for_each(|batch| batch.drain(width, sink));
+                // The next row may be long in coming.
+                drained.inspect_err(|_| guard.interrupt_engine())
+            };
             let Ok(drainer) = std::thread::Builder::new().spawn_scoped(scope, drain) else {
                 return Ok(());
             };
             let batch = Batch::default();
-            let mut batches = Batches { batch, full, empty };
+            let mut batches = Batches { batch, filler };
             let pumped = self.pump(&mut batches, u64::MAX);
             let sent = batches.send();
             drop(batches);
@@ -234,26 +246,27 @@ struct Batch {
     then_flush: bool,
 }
 
+impl Batch {
+    fn drain(&mut self, width: usize, sink: &mut dyn RowSink) -> Result<(), Failed> {
+        self.rows.drain(width, |row| sink.row(row))?;
+        if std::mem::take(&mut self.then_flush) {
+            sink.flush()?;
+        }
+        Ok(())
+    }
+}
+
 struct Batches {
     batch: Batch,
-    full: SyncSender<Batch>,
-    empty: Receiver<Batch>,
+    filler: Filler<Batch>,
 }
 
 impl Batches {
     fn send(&mut self) -> Result<(), Failed> {
+        let size = self.batch.rows.size();
+        let passed = self.filler.pass(&mut self.batch, size);
         // The drainer's own failure is reported in place of this one.
-        let stopped = || Failed::new(FailureKind::Io, "the output stopped");
-        let is_huge = self.batch.rows.size() > 8 * BATCH_BYTES;
-        let next = self.empty.try_recv().unwrap_or_default();
-        let batch = std::mem::replace(&mut self.batch, next);
-        self.full.send(batch).map_err(|_| stopped())?;
-        // Huge rows go one at a time, so that memory holds one and not a queue of them.
-        while is_huge
-            && self.empty.recv().map_err(|_| stopped())?.rows.capacity() <= 8 * BATCH_BYTES
-        {
-        }
-        Ok(())
+        passed.map_err(|_| Failed::new(FailureKind::Io, "the output stopped"))
     }
 }
 
@@ -271,21 +284,4 @@ impl Outlet for Batches {
         self.batch.then_flush = true;
         self.send()
     }
-}
-
-fn drain(
-    full: &Receiver<Batch>,
-    drained: &SyncSender<Batch>,
-    width: usize,
-    sink: &mut dyn RowSink,
-) -> Result<(), Failed> {
-    for mut batch in full {
-        batch.rows.drain(width, |row| sink.row(row))?;
-        if std::mem::take(&mut batch.then_flush) {
-            sink.flush()?;
-        }
-        // The pump may have finished, and then needs no more batches.
-        let _ = drained.send(batch);
-    }
-    Ok(())
 }

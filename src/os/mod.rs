@@ -1,6 +1,7 @@
 //! What the standard library does not offer. Each `cfg` seam has a plain fallback.
 
 mod clock;
+pub(crate) mod conveyor;
 mod sandbox;
 mod signals;
 #[cfg(feature = "serve")]
@@ -85,5 +86,23 @@ pub(crate) fn limit_heap_arenas() {
     if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
         // SAFETY: it takes two integers, and changes only where later allocations are made.
         unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
+    }
+}
+
+/// Lets the main thread's stack grow to `bytes`, as far as the hard limit allows.
+pub(crate) fn allow_stack(bytes: usize) {
+    #[cfg(not(target_os = "linux"))]
+    let _ = bytes;
+    // SAFETY: all zeroes is a valid `rlimit`, which one call fills in and the other reads.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        let mut limit: libc::rlimit = std::mem::zeroed();
+        if libc::getrlimit(libc::RLIMIT_STACK, &raw mut limit) == 0 {
+            limit.rlim_cur = limit
+                .rlim_max
+                .min(bytes as libc::rlim_t)
+                .max(limit.rlim_cur);
+            libc::setrlimit(libc::RLIMIT_STACK, &raw const limit);
+        }
     }
 }

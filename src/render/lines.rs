@@ -112,7 +112,7 @@ impl RowSink for Lines<'_> {
             self.printer.buffer.extend_from_slice(&self.labels[index]);
             self.value(value)?;
         }
-        Ok(())
+        self.printer.end_row()
     }
 
     fn flush(&mut self) -> Result<(), Failed> {

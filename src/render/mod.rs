@@ -53,7 +53,7 @@ impl<'a> Destination<'a> {
     pub fn rows(self, spec: &'a Spec, null: &'a str) -> Box<dyn RowSink + 'a> {
         let mut settings = Settings::new(spec, null, self.reader, self.screen_width);
         settings.encoder.real_digits = self.real_digits;
-        let printer = Printer::new(self.out, self.guard);
+        let printer = Printer::new(self.out, self.guard).for_reader(self.reader);
         match spec.mode.preset().style {
             Style::Records(notation) => Box::new(Records::new(notation, settings, printer)),
             Style::Table(frame) => Box::new(table::Table::new(frame, settings, printer)),
@@ -115,6 +115,10 @@ impl RowSink for Counter {
     fn row(&mut self, _: &[Value<'_>]) -> Result<(), Failed> {
         self.rows += 1;
         Ok(())
+    }
+
+    fn ignores_values(&self) -> bool {
+        true
     }
 
     fn finish(&mut self) -> Result<(), Failed> {

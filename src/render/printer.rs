@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use super::Reader;
 use crate::db::{Column, Value};
 use crate::error::Failed;
 use crate::guard::{Guard, Reservation};
@@ -13,13 +14,18 @@ const WORST_GROWTH: usize = 6;
 /// A sink's own copy of its fixed text, and the buffer's, which doubles as it grows.
 const COPIES: usize = 3;
 const HUGE_ROW: usize = 1 << 20;
+/// A terminal gets this many rows one by one, since the next may be long in coming.
+const PROMPT_ROWS: u32 = 2000;
 
+/// Has cache lines to itself, since it may be written on one thread beside what another writes.
+#[repr(align(128))]
 pub(super) struct Printer<'a> {
     pub buffer: Vec<u8>,
     pub guard: &'a Arc<Guard>,
     out: &'a mut (dyn Write + Send),
     /// For what a sink keeps from `begin` to its end.
     held: Reservation,
+    prompt_rows_left: u32,
 }
 
 impl<'a> Printer<'a> {
@@ -29,7 +35,15 @@ impl<'a> Printer<'a> {
             guard,
             out,
             held: guard.empty_reservation(),
+            prompt_rows_left: 0,
         }
+    }
+
+    pub fn for_reader(mut self, reader: Reader) -> Self {
+        if reader == Reader::Terminal {
+            self.prompt_rows_left = PROMPT_ROWS;
+        }
+        self
     }
 
     /// Holds the memory budget's share for the names, and for `each` more bytes to a column.
@@ -52,6 +66,15 @@ impl<'a> Printer<'a> {
         (bytes >= HUGE_ROW)
             .then(|| self.guard.reserve(bytes.saturating_mul(WORST_GROWTH)))
             .transpose()
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) -> Result<(), Failed> {
+        if self.prompt_rows_left == 0 {
+            return self.pass_on_if_full();
+        }
+        self.prompt_rows_left -= 1;
+        self.flush()
     }
 
     #[inline]

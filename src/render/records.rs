@@ -222,7 +222,7 @@ impl RowSink for Records<'_> {
         if template.group_size.is_some_and(|size| length >= size) {
             self.close_group();
         }
-        self.printer.pass_on_if_full()
+        self.printer.end_row()
     }
 
     fn flush(&mut self) -> Result<(), Failed> {

@@ -7,6 +7,7 @@ use crate::db::Value;
 
 /// Rows are handed over once they take this much memory, or at most twice as much.
 const FULL_BYTES: usize = 192 << 10;
+const REMARK_BYTES: usize = 128;
 
 /// Where a text or blob lies in [`Rows::bytes`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,10 +77,16 @@ impl Rows {
         self.remarks.clear();
     }
 
+    /// The memory in use, roughly.
+    #[inline]
+    pub(super) fn size(&self) -> usize {
+        let bookkeeping = size_of_val(&self.cells[..]) + size_of_val(&self.rows[..]);
+        self.bytes.len() + bookkeeping + self.remarks.len() * REMARK_BYTES
+    }
+
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
-        let bookkeeping = size_of_val(&self.cells[..]) + size_of_val(&self.rows[..]);
-        let size = self.bytes.len() + bookkeeping;
+        let size = self.size();
         // Whole batches, and the one row that must follow them.
         size >= FULL_BYTES && (self.rows.len() % MOST_ROWS == 1 || size >= 2 * FULL_BYTES)
     }

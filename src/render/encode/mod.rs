@@ -2,6 +2,7 @@
 
 mod controls;
 mod digits;
+mod holds;
 mod real;
 mod text;
 
@@ -12,9 +13,9 @@ use memchr::{memchr, memmem};
 pub(super) use controls::control_picture;
 pub(crate) use controls::printable;
 pub(crate) use digits::integer_text;
+pub(super) use holds::Holds;
 use real::real_literal;
 pub(crate) use real::real_text;
-pub(super) use text::Holds;
 pub(crate) use text::{c_string, hex, html_text, sql_name};
 
 use super::measure::prefix_within;
@@ -85,7 +86,9 @@ impl Encoder<'_> {
     #[inline]
     pub fn text(&self, out: &mut Vec<u8>, text: &[u8], quote: Quote) {
         let holds = match quote {
-            Quote::Csv => Holds::among_with_space(text, text::CSV_SPECIAL, self.separator_byte()),
+            Quote::Csv => {
+                Holds::among_with_separator(text, text::CSV_SPECIAL, self.separator_byte())
+            }
             Quote::Json => Holds::among(text, text::BACKSLASHED.or(Holds::HIGH)),
             Quote::Sql | Quote::Relaxed => {
                 Holds::among(text, Holds::CONTROL.or(Holds::SINGLE_QUOTE))
@@ -109,7 +112,7 @@ impl Encoder<'_> {
             holds = Holds::of(text);
         }
         if quote == Quote::Csv && text.contains(&self.separator_byte()) {
-            holds = holds.or(Holds::SPACE);
+            holds = holds.or(Holds::DIVIDER);
         }
         let start = out.len();
         if self.reader == Reader::Spreadsheet && looks_like_formula(text) {
@@ -233,5 +236,54 @@ fn shorten(out: &mut Vec<u8>, start: usize, most: usize) {
     if end < out.len() {
         out.truncate(end);
         out.extend_from_slice(b"...");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_way_with_text_is_the_careful_way() {
+        use Quote::{Csv, Html, Json, Plain, Relaxed, Sql, Tcl};
+        let parts: [&[u8]; 12] = [
+            b"word",
+            b"a longer stretch",
+            b",",
+            b";;",
+            b"'",
+            b"\"",
+            b"\\",
+            b"<",
+            b"\x7f",
+            b"\xc3\xa9",
+            b"\xff",
+            b"12",
+        ];
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..20_000 {
+            let text: Vec<_> = (0..random.usize(..9))
+                .map(|_| parts[random.usize(..parts.len())])
+                .collect();
+            let text = text.concat();
+            let quote = [Csv, Html, Json, Plain, Relaxed, Sql, Tcl][random.usize(..7)];
+            let encoder = Encoder {
+                quote,
+                blob: BlobQuote::Auto,
+                escape: Escape::Off,
+                null: b"",
+                separator: Some(parts[random.usize(2..4)]),
+                most_width: None,
+                parseable: false,
+                real_digits: USUAL_DIGITS,
+                reader: Reader::Anyone,
+                jsonb: None,
+            };
+            let (mut short, mut careful) = (Vec::new(), Vec::new());
+            encoder.text(&mut short, &text, quote);
+            encoder.careful_text(&mut careful, &text, quote);
+            assert_eq!(short, careful, "{quote:?}");
+            assert!(quote != Json || str::from_utf8(&short).is_ok());
+        }
     }
 }

@@ -2,123 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::Holds;
 use crate::db::extend::quote_name_if_needed;
 use crate::extensions::hex_pair;
-use crate::sql::{is_space, write_quoted};
-
-/// The kinds of byte that a text holds, found in one pass so that most text is only copied.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::render) struct Holds(u8);
-
-impl Holds {
-    pub const NOTHING: Self = Self(0);
-    pub const NUL: Self = Self(1);
-    /// Below a space, NUL included.
-    pub const CONTROL: Self = Self(2);
-    /// DEL, or part of a character outside ASCII.
-    pub const HIGH: Self = Self(4);
-    pub const SINGLE_QUOTE: Self = Self(8);
-    pub const DOUBLE_QUOTE: Self = Self(16);
-    pub const BACKSLASH: Self = Self(32);
-    pub const SPACE: Self = Self(64);
-    pub const MARKUP: Self = Self(128);
-
-    const OF_BYTE: [u8; 256] = {
-        let mut table = [0; 256];
-        let mut byte = 0;
-        while byte < table.len() {
-            table[byte] = match byte as u8 {
-                0 => Self::NUL.or(Self::CONTROL),
-                1..b' ' => Self::CONTROL,
-                0x7f.. => Self::HIGH,
-                b'\'' => Self::SINGLE_QUOTE,
-                b'"' => Self::DOUBLE_QUOTE,
-                b'\\' => Self::BACKSLASH,
-                b' ' => Self::SPACE,
-                b'<' | b'>' | b'&' => Self::MARKUP,
-                _ => Self::NOTHING,
-            }
-            .0;
-            byte += 1;
-        }
-        table
-    };
-
-    #[inline]
-    pub fn of(text: &[u8]) -> Self {
-        Self(
-            text.iter()
-                .fold(0, |kinds, &byte| kinds | Self::OF_BYTE[usize::from(byte)]),
-        )
-    }
-
-    /// Like `of`, for a constant few `kinds`, and sixteen bytes at a time. It does not tell NUL
-    /// from other controls.
-    #[inline(always)]
-    pub fn among(text: &[u8], kinds: Self) -> Self {
-        Self::among_with_space(text, kinds, b' ')
-    }
-
-    /// `among`, for which `other_space` is a space too.
-    #[inline(always)]
-    pub fn among_with_space(text: &[u8], kinds: Self, other_space: u8) -> Self {
-        let mut found = [0u8; 16];
-        let mut note = |chunk: &[u8; 16]| {
-            for (found, &byte) in found.iter_mut().zip(chunk) {
-                let mark =
-                    |kind: Self, holds: bool| kind.0 & kinds.0 & u8::from(holds).wrapping_neg();
-                *found |= mark(Self::CONTROL, byte < b' ')
-                    | mark(Self::HIGH, byte >= 0x7f)
-                    | mark(Self::SINGLE_QUOTE, byte == b'\'')
-                    | mark(Self::DOUBLE_QUOTE, byte == b'"')
-                    | mark(Self::BACKSLASH, byte == b'\\')
-                    | mark(Self::SPACE, (byte == b' ') | (byte == other_space));
-            }
-        };
-        let Some(last) = last_sixteen(text) else {
-            return Self::NOTHING;
-        };
-        text.as_chunks().0.iter().for_each(&mut note);
-        note(&last);
-        Self(found.iter().fold(0, |all, kinds| all | kinds))
-    }
-
-    pub const fn or(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    #[inline]
-    pub fn any(self, kinds: Self) -> bool {
-        self.0 & kinds.0 != 0
-    }
-}
-
-/// The end of `text`, or if that is shorter all its bytes, some of them twice or more.
-#[inline(always)]
-fn last_sixteen(text: &[u8]) -> Option<[u8; 16]> {
-    if let Some(last) = text.last_chunk() {
-        return Some(*last);
-    }
-    let (first, last) = match text.first_chunk().zip(text.last_chunk()) {
-        Some((first, last)) => (u64::from_le_bytes(*first), u64::from_le_bytes(*last)),
-        None => {
-            let all = spread_over_eight(text)?;
-            (all, all)
-        }
-    };
-    Some((u128::from(first) << 64 | u128::from(last)).to_le_bytes())
-}
-
-/// The bytes of a `text` that has fewer than eight, with repeats.
-#[inline(always)]
-fn spread_over_eight(text: &[u8]) -> Option<u64> {
-    if let Some((first, last)) = text.first_chunk().zip(text.last_chunk()) {
-        let [first, last] = [first, last].map(|four| u64::from(u32::from_le_bytes(*four)));
-        return Some(first << 32 | last);
-    }
-    let (a, b, c) = (*text.first()?, text[text.len() / 2], *text.last()?);
-    Some(u64::from_le_bytes([a, b, c, a, b, c, a, b]))
-}
+use crate::sql::{is_space, write_escaped, write_quoted};
 
 pub(crate) fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend(bytes.iter().flat_map(|&byte| hex_pair(byte)));
@@ -200,7 +87,7 @@ pub(super) const CSV_SPECIAL: Holds = Holds::CONTROL
     .or(Holds::HIGH)
     .or(Holds::SINGLE_QUOTE)
     .or(Holds::DOUBLE_QUOTE)
-    .or(Holds::SPACE);
+    .or(Holds::DIVIDER);
 
 #[inline]
 pub(super) fn csv_quoted(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
@@ -236,13 +123,7 @@ fn backslashed(out: &mut Vec<u8>, text: &[u8], holds: Holds, by_number: fn(&mut 
     }
     out.push(b'"');
     if !holds.any(Holds::CONTROL) {
-        let mut start = 0;
-        for at in memchr::memchr2_iter(b'"', b'\\', text) {
-            out.extend_from_slice(&text[start..at]);
-            out.push(b'\\');
-            start = at;
-        }
-        out.extend_from_slice(&text[start..]);
+        write_escaped(out, text, [b'"', b'\\'], b'\\');
         return out.push(b'"');
     }
     replacing(out, text, BACKSLASHED, |out, byte| {
@@ -312,25 +193,4 @@ fn looks_like_number(text: &[u8]) -> bool {
             && parts
                 .next()
                 .is_none_or(|exponent| is_integer(unsigned(exponent)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_wide_scan_finds_what_the_plain_one_does() {
-        let kinds = CSV_SPECIAL.or(BACKSLASHED);
-        for length in [1, 2, 3, 4, 7, 8, 15, 16, 17, 40] {
-            for (at, byte) in (0..length).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
-                let mut text = vec![b'a'; length];
-                text[at] = byte;
-                assert_eq!(
-                    Holds::among(&text, kinds).0,
-                    Holds::of(&text).0 & kinds.0,
-                    "{text:?}"
-                );
-            }
-        }
-    }
 }
