@@ -1,13 +1,14 @@
 //! The connection's one progress handler and one busy handler, which make waiting stoppable.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rusqlite::ffi;
 
+use super::Database;
 use super::authorizer::Screen;
 use crate::error::Failed;
 use crate::guard::Guard;
@@ -96,7 +97,8 @@ impl Hooks {
         self.busy_millis
             .set(new_millis.unwrap_or(self.busy_timeout()).max(0));
         self.busy_handler_lent.set(true);
-        // SAFETY: the handle is open. The call sets two fields and touches no statement.
+        // SAFETY: the handle is open. An authorizer, which calls this, must leave the connection
+        // alone; in the engine that we compile, the call sets two fields and touches no statement.
         unsafe { ffi::sqlite3_busy_timeout(self.handle, self.busy_timeout()) };
     }
 
@@ -175,6 +177,7 @@ type Idle = NonNull<dyn FnMut()>;
 
 thread_local! {
     static IDLE: Cell<Option<Idle>> = const { Cell::new(None) };
+    static WRITTEN_ROWS: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Runs `work`, calling `on_idle` now and then while the engine is busy or waiting.
@@ -197,5 +200,23 @@ fn idle() {
         // SAFETY: `while_idle` holds the borrow, and taking the pointer keeps this call exclusive.
         unsafe { on_idle.as_mut()() };
         IDLE.set(Some(on_idle));
+    }
+}
+
+impl Database {
+    /// Runs `work`, and counts the rows that it writes to tables with a rowid, kept or not.
+    pub(super) fn counting_written_rows<T>(&self, work: impl FnOnce() -> T) -> (T, usize) {
+        extern "C" fn count(_: *mut c_void, _: c_int, _: *const c_char, _: *const c_char, _: i64) {
+            WRITTEN_ROWS.set(WRITTEN_ROWS.get() + 1);
+        }
+        let hook = |callback| {
+            // SAFETY: the handle is open, and the callback uses none of its arguments.
+            unsafe { ffi::sqlite3_update_hook(self.handle(), callback, std::ptr::null_mut()) };
+        };
+        WRITTEN_ROWS.set(0);
+        hook(Some(count));
+        let result = work();
+        hook(None);
+        (result, WRITTEN_ROWS.get())
     }
 }

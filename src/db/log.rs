@@ -19,6 +19,10 @@ pub(crate) fn observe_log(observer: Option<LogObserver>) {
     *lock(&OBSERVER) = observer;
 }
 
+pub(super) fn is_observed() -> bool {
+    lock(&OBSERVER).is_some()
+}
+
 pub(super) fn install() {
     extern "C" fn log(_: *mut c_void, code: c_int, message: *const c_char) {
         // SAFETY: the message is a C string for the length of this call.

@@ -44,6 +44,7 @@ pub(crate) struct Tally<'db> {
 impl<'db> Tally<'db> {
     /// Counts for statements that are compiled from now on.
     pub fn begin(database: &'db Database) -> Self {
+        debug_assert!(database.sessions().is_empty());
         let counts = Box::<Counts>::default();
         let argument = ptr::from_ref(&*counts).cast_mut().cast();
         // SAFETY: the connection is open, and `drop` removes the hook before `counts` is freed.

@@ -231,7 +231,10 @@ fn decimals_are_read_as_the_engine_reads_them() {
             let digits: String = (0..random.usize(2..22)).map(|_| random.digit(10)).collect();
             let (whole, fraction) = digits.split_at(random.usize(1..digits.len()));
             let exponent = [0, random.i32(-30..30), random.i32(-340..320)][random.usize(..3)];
-            let number = format!("{whole}.{fraction}e{exponent}");
+            let number = match random.bool() {
+                true => format!("{whole}.{fraction}e{exponent}"),
+                false => format!("{whole}.{fraction}"),
+            };
             script += &format!("INSERT INTO t VALUES({number},'{number}');\n");
         }
         script += "SELECT * FROM t WHERE number <> CAST(digits AS REAL) LIMIT 5;";

@@ -194,3 +194,40 @@ fn a_locked_database_is_named_as_the_cause() {
         [10, 20]
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn output_that_is_lost_stops_the_statement() {
+    let folder = Folder::new();
+    folder.run(&["a.db", &table_of(4000)]).ok();
+    for statement in [
+        "DELETE FROM t RETURNING format('%030d', id)",
+        "SELECT id FROM t UNION ALL SELECT count(*) FROM generate_series(1, 1e15)",
+    ] {
+        let mut shell = folder.command(&["a.db", statement]);
+        shell.stdout(File::create("/dev/full").unwrap());
+        run(shell, "").fails_with("No space left");
+        assert_eq!(sound_rows(&folder, "a.db"), 4000);
+    }
+}
+
+#[test]
+fn a_restore_meets_a_full_disk_at_the_same_line_on_both_paths() {
+    for schema in [
+        "(k INTEGER PRIMARY KEY, v)",
+        "(k, v)",
+        "(k PRIMARY KEY, v) WITHOUT ROWID",
+    ] {
+        // A comment after the semicolon forces the plain path.
+        let [fast, plain] = ["", "--"].map(|end| {
+            let line = |key| format!("INSERT INTO t VALUES({key},'{key:200}');{end}\n");
+            let lines: String = (1..2000).map(line).collect();
+            let start = format!("PRAGMA cache_size=10; CREATE TABLE t{schema}; BEGIN;");
+            let folder = Folder::new();
+            let shell = capped(folder.command(&["-bail", "a.db"]), Cap::FileSize, 300_000);
+            run(shell, format!("{start}\n{lines}")).err()
+        });
+        assert!(plain.contains("near line"), "{plain}");
+        assert_eq!(fast, plain, "{schema}");
+    }
+}

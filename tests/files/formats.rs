@@ -35,6 +35,12 @@ fn json_comes_in_several_shapes() {
         "",
     )
     .gives(table, &["rows from \"data\""]);
+    load(
+        "in.json",
+        r#"{"data": [{"a":1,"b":"x"}, {"a":2,"b":NaN}]}"#,
+        "",
+    )
+    .gives(table, &["rows from \"data\"", "NaN"]);
 }
 
 #[test]

@@ -148,3 +148,38 @@ fn a_header_of_too_many_fields_is_refused() {
         .run(&[":memory:", ".import --auto in.csv t"])
         .fails_with("more than 2000 columns");
 }
+
+#[test]
+fn a_row_that_costs_the_transaction_ends_the_import() {
+    let folder = Folder::new();
+    let wide = "x".repeat(600);
+    folder.write("in.csv", format!("1,a,a\n2,{wide},{wide}\n3,c,c\n"));
+    let script = "create table t(a, b, c);\n.limit length 1000\n.import --csv in.csv t\n";
+    let ran = folder.script(&["a.db"], script);
+    ran.fails_with("on line 2, so the transaction was rolled back");
+    assert_eq!(folder.run(&["a.db", "select count(*) from t"]).ok(), "0\n");
+}
+
+#[test]
+fn the_log_sees_no_batch() {
+    let folder = Folder::new();
+    let keys: String = (1..900)
+        .chain([5])
+        .chain(900..999)
+        .map(|key| format!("{key}\n"))
+        .collect();
+    folder.write("in.csv", keys);
+    let commands = [
+        "",
+        "create table t(k unique)",
+        ".log stdout",
+        ".import --csv in.csv t",
+    ];
+    assert_eq!(folder.run(&commands).out().matches("aborts").count(), 1);
+}
+
+#[test]
+fn a_folder_is_named_as_one() {
+    let ran = Folder::new().run(&[":memory:", ".import . t"]);
+    ran.fails_with("it is a folder");
+}

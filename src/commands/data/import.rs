@@ -71,7 +71,12 @@ fn open(context: &mut Context, call: &mut Call<'_>, file: &Word) -> Result<Input
         b"-" => Input::standard_input(context.guard()),
         [b'<', b'<', label @ ..] if !label.is_empty() => inline(context, call, label),
         name => Input::file(context.guard(), &file.path()).map_err(|failed| {
-            let message = sql!("cannot open \"", name, "\"");
+            let cause = if file.path().is_dir() {
+                ": it is a folder"
+            } else {
+                ""
+            };
+            let message = sql!("cannot open \"", name, "\"", cause);
             failed.unless_stop(|failed| failed.reworded(message).located())
         }),
     }

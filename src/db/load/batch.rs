@@ -46,6 +46,10 @@ impl<'db> Batch<'db> {
         if !program.is_private() || storage.has_size_limit || may_be_late {
             return None;
         }
+        // The engine does not tell how far it came in any other table.
+        if !program.writes_a_rowid_table() {
+            return None;
+        }
         let key = match program.takes_a_rowid() {
             true => Some(Key::of(database, insert, program)?),
             false => None,

@@ -8,7 +8,7 @@ use super::batch::{Batch, FAILING};
 use super::program::Program;
 use super::storage::Storage;
 use super::{Insert, Rows, Target};
-use crate::db::{Database, Statement};
+use crate::db::{Database, Statement, log};
 use crate::error::{Failed, FailureKind};
 use crate::os::Writeback;
 
@@ -75,7 +75,9 @@ impl<'db> Inserter<'db> {
     }
 
     fn program(&self) -> Option<Program> {
-        let database = Some(self.single.database()).filter(|database| !database.is_observed())?;
+        // The log names a statement that fails.
+        let is_unseen = |database: &&Database| !database.is_observed() && !log::is_observed();
+        let database = Some(self.single.database()).filter(is_unseen)?;
         Program::of(database, &self.insert.sql(FAILING, 2)).ok()
     }
 
@@ -100,14 +102,23 @@ impl<'db> Inserter<'db> {
     ) -> Result<(), Failed> {
         let database = self.single.database();
         database.guard().count_rows(range.len() as u64)?;
-        while let Err(Refusal { row, cause }) = self.insert_until_refused(rows, range.clone()) {
+        loop {
+            let had_transaction = database.in_transaction();
+            let Err(Refusal { row, cause }) = self.insert_until_refused(rows, range.clone()) else {
+                return Ok(());
+            };
+            // Unless the table asks for that, the rows so far must not go missing unreported.
+            let is_rolled_back = had_transaction && !database.in_transaction();
+            if is_rolled_back && cause.kind() != FailureKind::Constraint {
+                let line = rows.rows[row].line;
+                return Err(ends_in_rollback(database, line, cause));
+            }
             if ends_the_load(database, &cause) {
                 return Err(cause);
             }
             refused(row, cause)?;
             range.start = row + 1;
         }
-        Ok(())
     }
 
     /// Outside a command, each statement has the budgets to itself.
@@ -123,8 +134,8 @@ impl<'db> Inserter<'db> {
         while !range.is_empty() {
             let _scope = guard.begin_command();
             let row = range.start;
-            let inserted = guard.check().and_then(|()| self.insert_some(rows, &range));
-            range.start += inserted.map_err(|cause| Refusal { row, cause })?;
+            guard.check().map_err(|cause| Refusal { row, cause })?;
+            range.start += self.insert_some(rows, &range)?;
             if let Some(count) = &mut self.trial_rows {
                 *count += 1;
                 if *count + range.len() >= ROWS_WORTH_BATCHES {
@@ -143,14 +154,15 @@ impl<'db> Inserter<'db> {
         Ok(())
     }
 
-    fn insert_one(&mut self, rows: &Rows, row: usize) -> Result<usize, Failed> {
+    fn insert_one(&mut self, rows: &Rows, row: usize) -> Result<usize, Refusal> {
         let cells = rows.cells_of(&rows.rows[row]);
         let values = cells.iter().map(|&cell| rows.value(cell));
-        self.single.run_with(values).map(|()| 1)
+        let ran = self.single.run_with(values);
+        ran.map(|()| 1).map_err(|cause| Refusal { row, cause })
     }
 
     /// Returns how many rows from the start of `range` went in, which may be none.
-    fn insert_some(&mut self, rows: &Rows, range: &Range<usize>) -> Result<usize, Failed> {
+    fn insert_some(&mut self, rows: &Rows, range: &Range<usize>) -> Result<usize, Refusal> {
         let database = self.single.database();
         let Some(batch) = &mut self.batch else {
             return self.insert_one(rows, range.start);
@@ -167,11 +179,17 @@ impl<'db> Inserter<'db> {
             return self.insert_one(rows, range.start);
         }
         let before = database.connection().total_changes();
-        match batch.run(rows, range.start) {
+        let (ran, written) = database.counting_written_rows(|| batch.run(rows, range.start));
+        match ran {
             Ok(true) => return Ok(batch.rows),
-            // There is nothing to go back to, so the failure is put down to the first row.
-            Err(cause) if cause.is_stop() || !database.in_transaction() => {
-                return Err(cause);
+            // Nothing can be tried again. The earlier rows fare as they would have one by one.
+            Err(cause)
+                if cause.is_stop()
+                    || cause.kind() == FailureKind::Corrupt
+                    || !database.in_transaction() =>
+            {
+                let row = range.start + written.min(batch.rows - 1);
+                return Err(Refusal { row, cause });
             }
             Ok(false) | Err(_) => self.resting = batch.rows,
         }
@@ -187,4 +205,12 @@ fn ends_the_load(database: &Database, failed: &Failed) -> bool {
         FailureKind::Busy => database.busy_timeout() > 0,
         _ => failed.is_stop() || matches!(code, Some(ffi::SQLITE_NOMEM | ffi::SQLITE_INTERRUPT)),
     }
+}
+
+fn ends_in_rollback(database: &Database, line: u64, cause: Failed) -> Failed {
+    if ends_the_load(database, &cause) {
+        return cause;
+    }
+    let message = format!("{cause} on line {line}, so the transaction was rolled back");
+    cause.reworded(message)
 }

@@ -14,6 +14,8 @@ const POWERS_OF_TEN: [f64; 16] = [
 /// Such as `12`, `-0.5` or `1.5e+10`.
 pub(crate) struct Numeral {
     pub(crate) length: usize,
+    /// An integer, or a decimal of up to 15 digits with no exponent.
+    pub(crate) is_short: bool,
     /// `None` for a REAL so long or so small that only the engine can tell which it is.
     pub(crate) value: Option<Cell>,
 }
@@ -29,16 +31,21 @@ pub(crate) fn leading_numeral(text: &[u8]) -> Option<Numeral> {
         _ => point,
     };
     let length = end + exponent_length(&text[end..]);
+    let is_short = length == point || length == end && end - sign <= POWERS_OF_TEN.len();
     let value = if length == point {
         Some(integer(digits, sign == 1).filter(|_| point - sign <= MOST_INTEGER_DIGITS)?)
-    } else if length == end && end - sign <= POWERS_OF_TEN.len() {
+    } else if is_short {
         // Both operands are exact, so the quotient is correctly rounded.
         let size = digits as i64 as f64 / POWERS_OF_TEN[end - point - 1];
         Some(Cell::Real(if sign == 1 { -size } else { size }))
     } else {
         long_real(&text[..length], &text[sign..end])
     };
-    Some(Numeral { length, value })
+    Some(Numeral {
+        length,
+        is_short,
+        value,
+    })
 }
 
 /// Adds the digits from `start` on to `digits`, and returns where they end, if there are any.

@@ -91,6 +91,10 @@ impl Program {
         usize::try_from(loaded.p1 - 1).ok()
     }
 
+    pub fn writes_a_rowid_table(&self) -> bool {
+        self.has(&["NewRowid"])
+    }
+
     pub fn takes_a_rowid(&self) -> bool {
         self.has(&["MustBeInt"])
     }

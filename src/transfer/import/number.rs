@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::db::load::Cell;
+use crate::db::load::{Cell, leading_numeral};
 use crate::render::real_text;
 
 /// The largest integer up to which a REAL holds every one.
@@ -44,28 +44,17 @@ impl Number {
 /// The value of a short, plain number such as `-12` or `3.25`: exactly what the engine would make of it.
 #[inline]
 pub(super) fn plain(text: &[u8]) -> Option<Cell> {
-    const POWERS: [f64; 16] = [
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-    ];
-    let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
+    let digits = text.strip_prefix(b"-").unwrap_or(text);
     if !matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.', ..]) || digits.len() > 18 {
         return None;
     }
-    let (mut value, mut point) = (0_i64, None);
-    for (index, &byte) in digits.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => value = value * 10 + i64::from(byte - b'0'),
-            b'.' if point.is_none() => point = Some(index),
-            _ => return None,
-        }
-    }
-    let Some(point) = point else {
-        return Some(Cell::Integer(sign * value));
-    };
-    let decimals = digits.len() - point - 1;
-    // Up to 15 digits both operands are exact, so the quotient is correctly rounded.
-    let is_exact = decimals > 0 && digits.len() <= 16 && (value != 0 || sign > 0);
-    is_exact.then(|| Cell::Real((sign * value) as f64 / POWERS[decimals]))
+    let numeral = leading_numeral(text)?;
+    // A minus before a zero would be lost.
+    let is_signed_zero = |cell: &Cell| *cell == Cell::Real(0.0) && digits.len() < text.len();
+    let is_plain = numeral.length == text.len() && numeral.is_short;
+    numeral
+        .value
+        .filter(|cell| is_plain && !is_signed_zero(cell))
 }
 
 /// The value of a decimal of up to 17 digits that a REAL matches to the last of them, as programs print them.

@@ -122,7 +122,8 @@ fn outcome(schema: &str, text: &str, is_row_by_row: bool) -> Vec<String> {
 fn batches_and_early_conversion_change_nothing() {
     let mut random = fastrand::Rng::with_seed(6);
     for schema in SCHEMAS {
-        for odd_one_in in [4, 60, 400] {
+        // The longest is handed over in several bunches.
+        for (odd_one_in, rows) in [(4, 520), (60, 520), (400, 4200)] {
             let row = |number: u32| {
                 let [a, b, c] = [(); 3].map(|()| field(&mut random, odd_one_in));
                 // Keys that mostly ascend, since only those are batched.
@@ -133,7 +134,7 @@ fn batches_and_early_conversion_change_nothing() {
                 };
                 format!("{key},{b},{c}\n")
             };
-            let text = "a,b,c\n".to_owned() + &(0..520).map(row).collect::<String>();
+            let text = "a,b,c\n".to_owned() + &(0..rows).map(row).collect::<String>();
             let [fast, plain] =
                 [false, true].map(|is_row_by_row| outcome(schema, &text, is_row_by_row));
             let difference = fast.iter().zip(&plain).find(|(fast, plain)| fast != plain);

@@ -1,10 +1,11 @@
 //! Splits delimited text into rows of fields, in constant memory.
 
+mod dialect;
 mod line;
 
 use std::io::{self, Read};
 
-use memchr::memchr;
+pub(crate) use dialect::{Dialect, Manner};
 
 use crate::db::load::{Cell, Rows, Span};
 use crate::files::BYTE_ORDER_MARK;
@@ -15,60 +16,6 @@ pub(super) const MAX_ROW_BYTES: usize = 256 << 20;
 pub(super) const MAX_FIELDS: usize = 32_767;
 
 const BUFFER_BYTES: usize = 64 << 10;
-
-/// How fields and rows are marked off.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Dialect {
-    pub(crate) column: u8,
-    pub(crate) row: u8,
-    pub(crate) quote: Option<u8>,
-    /// Takes the next byte literally, outside quotes.
-    pub(crate) escape: Option<u8>,
-    /// Takes the next byte literally, inside quotes.
-    pub(crate) quoted_escape: Option<u8>,
-    pub(crate) manner: Manner,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Manner {
-    /// Every byte between two separators is data.
-    Raw,
-    /// RFC 4180, as sqlite3 reads it.
-    Csv,
-    /// As people save it: any line end closes a row, and spaces may stand around quotes.
-    Lenient,
-}
-
-impl Dialect {
-    pub(crate) const fn csv(column: u8, row: u8) -> Dialect {
-        Dialect {
-            column,
-            row,
-            quote: Some(b'"'),
-            escape: None,
-            quoted_escape: None,
-            manner: Manner::Csv,
-        }
-    }
-
-    pub(crate) const fn raw(column: u8, row: u8) -> Dialect {
-        Dialect {
-            quote: None,
-            manner: Manner::Raw,
-            ..Dialect::csv(column, row)
-        }
-    }
-
-    fn ends_field(&self, byte: u8) -> bool {
-        byte == self.column || byte == self.row || self.is_loose_line_end(byte)
-    }
-
-    fn is_loose_line_end(&self, byte: u8) -> bool {
-        self.manner == Manner::Lenient
-            && matches!(byte, b'\r' | b'\n')
-            && matches!(self.row, b'\r' | b'\n')
-    }
-}
 
 /// A fault in the quoting, which the reader reads past.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -155,9 +102,7 @@ impl<R: Read> Reader<R> {
     /// Whether the next row has yet to arrive, and `top_up` could take more of it.
     pub(super) fn awaits_row(&self) -> bool {
         let unread = &self.buffer[self.at..self.filled];
-        !self.is_exhausted
-            && unread.len() < BUFFER_BYTES
-            && memchr(self.dialect.row, unread).is_none()
+        !self.is_exhausted && unread.len() < BUFFER_BYTES && !self.dialect.has_whole_row(unread)
     }
 
     /// Reads once, between two rows.

@@ -69,7 +69,8 @@ pub(crate) fn import_plain(
     tell(Event::Inserting(inserter.statement().sql()))?;
     let mut numeric = Vec::new();
     if inserter.is_private() {
-        let columns = target.columns(database)?;
+        // This only saves time, and a `.limit` may refuse it.
+        let columns = target.columns(database).unwrap_or_default();
         numeric.extend((0..columns.len()).filter(|&at| columns[at].affinity.is_numeric()));
     }
     let transaction = transaction.map_or_else(|| Transaction::begin(database), Ok)?;

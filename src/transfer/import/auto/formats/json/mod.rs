@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use serde_json::value::RawValue;
 
 use self::columns::Columns;
-use self::text::{line_length, members, parts, value_length};
+use self::text::{line_length, members, parts, value_length, without_nonfinite};
 use self::window::Window;
 use super::{Feed, MAX_COLUMNS, Position, Source, Stop, text_start, too_many_columns};
 use crate::error::Failed;
@@ -88,7 +88,9 @@ impl<'a> Json<'a> {
     fn find_inner_array(&mut self, mut window: Window, notes: &mut Notes) -> Result<(), Failed> {
         let at = window.position;
         let text = window.take(value_length)?;
-        let Ok(object) = serde_json::from_slice::<&RawValue>(text).map(RawValue::get) else {
+        let is_json = |text: &[u8]| serde_json::from_slice::<&RawValue>(text).is_ok();
+        let is_sound = is_json(text) || is_json(&without_nonfinite(text));
+        let Some(object) = str::from_utf8(text).ok().filter(|_| is_sound) else {
             return Ok(());
         };
         let holds_objects = |(_, value): &(&str, &str)| {
