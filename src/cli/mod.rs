@@ -23,6 +23,9 @@ use crate::{db, os, repl};
 
 /// Runs the shell. `arguments` starts with the program's name.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
+    os::allow_stack(db::STACK_BYTES);
+    db::watch_stacks();
+    db::bound_stack();
     let started = arguments::parse(&arguments).and_then(|plan| Ok((start::context(&plan)?, plan)));
     let (mut context, plan) = match started {
         Ok(started) => started,

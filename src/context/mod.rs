@@ -43,7 +43,9 @@ pub enum OpenMode {
 /// The database that commands run against, with the limits set on it.
 ///
 /// It can move between threads. To stop it from another, use [`cancel_flag`](Self::cancel_flag).
-/// The deepest SQL that the engine accepts needs a stack of 8 MiB, as a main thread has.
+///
+/// The engine recurses on the caller's stack. The deepest single expression needs 8 MiB, and
+/// nested queries add theirs together, at some 300 bytes for each byte of SQL.
 pub struct Context {
     /// Rows handed back when the caller names no count. 0 is all. `.maxrows` sets it.
     pub limit: usize,

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use rusqlite::ffi;
 
-use super::{Database, Findings, Statement, c_string, recovery, vfs};
+use super::{Database, Findings, Statement, c_string, failure, recovery, vfs};
 use crate::error::Failed;
 use crate::sql::{quote_name, sql};
 
@@ -88,7 +88,9 @@ impl<'db> Backup<'db> {
         // SAFETY: the backup is alive.
         match unsafe { ffi::sqlite3_backup_step(self.raw.as_ptr(), PAGES_PER_STEP) } {
             ffi::SQLITE_DONE => Ok(false),
-            code => self.target.check(code).map(|()| true),
+            ffi::SQLITE_OK => Ok(true),
+            // The target may not be asked for its error until the backup has ended.
+            code => Err(failure::of_code(self.target.guard(), code)),
         }
     }
 

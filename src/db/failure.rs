@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, ffi};
 
-use super::{Database, bytes_at};
+use super::{Database, bytes_at, stack};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, Size, over_budget};
 
@@ -17,12 +17,23 @@ pub(super) fn last(guard: &Guard, connection: &Connection) -> Failed {
     from_code(guard, code, message)
 }
 
+/// In the engine's general words for `code`.
+pub(super) fn of_code(guard: &Guard, code: i32) -> Failed {
+    // SAFETY: the text for a code is static.
+    let text = unsafe { bytes_at(ffi::sqlite3_errstr(code)) }.unwrap_or_default();
+    from_code(guard, code, text.to_vec())
+}
+
 fn from_code(guard: &Guard, code: i32, message: Vec<u8>) -> Failed {
     if let Some(raised) = guard.take_raised() {
         return raised;
     }
     let kind = match code & 0xff {
         ffi::SQLITE_INTERRUPT | ffi::SQLITE_BUSY if let Err(stop) = guard.check() => return stop,
+        ffi::SQLITE_NOMEM if stack::was_too_deep() => {
+            let message = "the queries and expressions are nested too deeply";
+            return Failed::new(FailureKind::Budget, message);
+        }
         ffi::SQLITE_NOMEM if guard.memory_budget().is_some() => return guard.out_of_memory(),
         ffi::SQLITE_FULL if let Some(most) = guard.database_budget() => {
             let full = over_budget("database size", Size(most), "-max-db-size");
@@ -64,15 +75,12 @@ impl Database {
 
     #[cold]
     pub(super) fn failure_of(&self, code: i32) -> Failed {
-        // SAFETY: the connection is open; the text for a code is static.
-        let (recorded, text) = unsafe {
-            let text = bytes_at(ffi::sqlite3_errstr(code)).unwrap_or_default();
-            (ffi::sqlite3_errcode(self.handle()), text)
-        };
+        // SAFETY: the connection is open.
+        let recorded = unsafe { ffi::sqlite3_errcode(self.handle()) };
         // Some calls return a code without recording it on the connection.
         match recorded == code & 0xff {
             true => self.last_failure(),
-            false => from_code(self.guard(), code, text.to_vec()),
+            false => of_code(self.guard(), code),
         }
     }
 

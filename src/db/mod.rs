@@ -1,5 +1,6 @@
 //! The engine behind safe types. SQL, names and values are bytes here, as they are to SQLite.
 
+mod allocator;
 mod authorizer;
 pub(crate) mod backup;
 pub(crate) mod catalog;
@@ -15,6 +16,7 @@ mod log;
 mod open;
 mod recovery;
 mod row;
+mod stack;
 mod statement;
 mod stream;
 #[cfg(feature = "serve")]
@@ -36,6 +38,7 @@ pub(crate) use log::{LogObserver, observe_log};
 pub(crate) use open::{Access, Open, file_of};
 pub(crate) use recovery::Findings;
 pub use recovery::{Recovery, StrayLog};
+pub(crate) use stack::{STACK_BYTES, bound_stack, watch_stacks};
 pub(crate) use statement::Statement;
 pub(crate) use stream::{Column, Pace, RowSink, Streamed};
 pub(crate) use transaction::Transaction;

@@ -20,7 +20,8 @@ pub(super) fn command() -> Command {
     Command::new("litesh-serve")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Serve SQLite databases to AI agents")
-        .subcommand_required(true)
+        .arg(valued("generate", "KIND", "Print the man page").value_parser(["man"]))
+        .args_conflicts_with_subcommands(true)
         .arg_required_else_help(true)
         .subcommands([mcp(), http(), token()])
 }

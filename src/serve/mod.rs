@@ -37,13 +37,17 @@ use anyhow::Context as _;
 use clap::ArgMatches;
 use tokio::runtime::Builder;
 
-use self::service::{CALLS_AT_ONCE, OPERATION_STACK, Service};
+use self::service::{CALLS_AT_ONCE, Service};
 use self::space::Rights;
 use self::team::callers;
+use crate::db;
+
+const MAN_PAGE: &str = include_str!("../../man/litesh-serve.1");
 
 /// The whole of the `litesh-serve` program.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let matches = cli::command().get_matches_from(arguments);
+    db::watch_stacks();
     match matches.subcommand() {
         Some(("mcp", matches)) => serve_locally(matches)?,
         Some(("http", matches)) => {
@@ -52,6 +56,9 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
             block_on(Builder::new_multi_thread(), server)?;
         }
         Some(("token", matches)) => change_token(matches)?,
+        _ if matches.contains_id("generate") => io::stdout()
+            .write_all(MAN_PAGE.as_bytes())
+            .context("cannot print the man page")?,
         _ => anyhow::bail!("no command given"),
     }
     Ok(ExitCode::SUCCESS)
@@ -116,7 +123,8 @@ fn block_on(
 ) -> anyhow::Result<()> {
     let runtime = builder
         .enable_all()
-        .thread_stack_size(OPERATION_STACK)
+        .thread_stack_size(db::STACK_BYTES)
+        .on_thread_start(db::bound_stack)
         .build()?;
     let outcome = runtime.block_on(server);
     // Every call has ended by now; what is left may be waiting on a client for ever.

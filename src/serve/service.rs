@@ -30,8 +30,6 @@ const INTERRUPT_EVERY: Duration = Duration::from_millis(50);
 const LONGEST_STOP: Duration = Duration::from_secs(1);
 /// And after this long it no longer keeps the process alive.
 const LONGEST_UNDO: Duration = Duration::from_secs(10);
-/// The engine's parser and the regular expressions recurse as deep as they do in the shell.
-pub(super) const OPERATION_STACK: usize = 8 << 20;
 pub(super) const CALLS_AT_ONCE: u32 = 8;
 
 pub(super) struct Service {

@@ -49,6 +49,53 @@ fn a_trigger_may_hold_sixty_thousand_statements() {
 }
 
 #[test]
+fn nested_queries_cannot_overflow_the_stack() {
+    let folder = Folder::new();
+    let chain = |links: usize, depth: usize| {
+        let link = |n| {
+            format!(
+                ",c{n}(x) AS (SELECT x{} FROM c{})",
+                "+1".repeat(depth),
+                n - 1
+            )
+        };
+        let rest: String = (1..=links).map(link).collect();
+        format!("WITH c0(x) AS (SELECT random() * 0){rest} SELECT x FROM c{links};\n")
+    };
+    assert_eq!(folder.script(&[], chain(1, 9000)).ok(), "9000\n");
+    for (links, depth) in [(8, 9000), (60, 900)] {
+        folder
+            .script(&["-safe"], chain(links, depth))
+            .fails_with("nested too deeply");
+    }
+}
+
+#[test]
+fn an_import_holds_few_huge_rows_and_few_warnings_at_once() {
+    let folder = Folder::new();
+    folder.write(
+        "long.csv",
+        format!("1,{}\n", "x".repeat(2 << 20)).repeat(12),
+    );
+    folder.write(
+        "flawed.csv",
+        format!("1,\"{}z\"\n", "a\"".repeat(5000)).repeat(60),
+    );
+    for (file, rows) in [("long.csv", "12\n"), ("flawed.csv", "60\n")] {
+        let import = format!(".import --csv {file} t");
+        let commands = [
+            "a.db",
+            "CREATE TABLE t(k, v)",
+            &import,
+            "SELECT count(*) FROM t",
+            "DROP TABLE t",
+        ];
+        let ran = run(capped(folder.command(&commands), Cap::Memory, 22 << 20), "");
+        assert_eq!(ran.out(), rows);
+    }
+}
+
+#[test]
 fn a_script_is_streamed() {
     let rows = format!("INSERT INTO t VALUES('{}');\n", "x".repeat(1000)).repeat(40_000);
     let script = format!(

@@ -144,3 +144,17 @@ fn an_edit_leaves_the_file_to_its_owner() {
     token(&folder, "bob --tenant acme");
     assert_eq!(file.metadata().unwrap().uid(), owner);
 }
+
+#[test]
+fn a_second_server_on_the_same_tasks_is_refused() {
+    let team = Team::start("");
+    let second = "http --listen 0 --root data --callers callers.json";
+    assert_refused(&team.folder, second, "another server is using it");
+}
+
+#[test]
+fn the_server_prints_its_man_page() {
+    let printed = run(&Folder::new(), "--generate man");
+    assert!(printed.status.success());
+    assert_eq!(printed.stdout, include_bytes!("../../man/litesh-serve.1"));
+}

@@ -267,3 +267,21 @@ fn a_signal_rolls_back_what_is_running() {
     assert!(!folder.join("app.db-journal").exists());
     assert_eq!(folder.items(), ITEMS);
 }
+
+#[test]
+fn a_query_too_deep_for_the_stack_is_refused() {
+    let folder = Folder::new();
+    let mut wire = Wire::ready(&folder, "");
+    let link = |n| {
+        format!(
+            ",c{n}(x) AS (SELECT x{} FROM c{})",
+            "+1".repeat(9000),
+            n - 1
+        )
+    };
+    let links: String = (1..=40).map(link).collect();
+    let sql = format!("WITH c0(x) AS (SELECT random()){links} SELECT x FROM c40");
+    wire.send(call(1, "query", &sql));
+    assert_says(&wire.reply_to(1)["content"][0]["text"], "nested too deeply");
+    wire.assert_counts(2, ITEMS);
+}

@@ -76,6 +76,7 @@ impl<'a> Invocation<'a> {
         make: impl FnOnce() -> T,
     ) -> Result<Rc<T>, Failed> {
         // Negative slots belong to the statement, and to all extensions alike: ours spell "lsh".
+        // The engine's own JSON functions rely on them, though its documentation only reserves them.
         self.remembered(-0x6c73_6800 - kind as c_int, || Ok(make()))
     }
 

@@ -1,16 +1,18 @@
 //! The file that keeps tasks and conversations. Every row belongs to one caller of one tenant.
 
+use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use a2a_protocol_server::TenantContext;
 use a2a_protocol_types::{A2aError, A2aResult, Message, Part, TaskState, TaskStatus};
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, bail, ensure};
 use tokio::sync::Mutex;
 
 use crate::db::{Database, Open, Value};
 use crate::error::Failed;
+use crate::guard::with_suffix;
 use crate::os::bytes_of;
 use crate::serve::pool::LOCK_WAIT_MILLIS;
 
@@ -43,6 +45,7 @@ fn millis(time: Duration) -> i64 {
 #[derive(Clone)]
 pub(in crate::serve) struct Tasks {
     database: Arc<Mutex<Database>>,
+    _claim: Arc<File>,
     lifetime: Duration,
     /// A page of tasks ends once it is this large.
     pub(super) page_bytes: usize,
@@ -58,10 +61,13 @@ pub(super) struct View<'a> {
 
 impl Tasks {
     pub fn open(path: &Path, lifetime: Duration, page_bytes: usize) -> anyhow::Result<Self> {
-        let database = connect(path)
-            .with_context(|| format!("cannot use \"{}\" for tasks", path.display()))?;
+        let cannot = || format!("cannot use \"{}\" for tasks", path.display());
+        let database = connect(path).with_context(cannot)?;
+        let claim = claim(path).with_context(cannot)?;
+        fail_unfinished(&database).with_context(cannot)?;
         Ok(Self {
             database: Arc::new(Mutex::new(database)),
+            _claim: Arc::new(claim),
             lifetime,
             page_bytes,
         })
@@ -173,8 +179,19 @@ fn connect(path: &Path) -> anyhow::Result<Database> {
         "its format version is {version}, and this program reads version {FORMAT_VERSION}"
     );
     database.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
-    fail_unfinished(&database)?;
     Ok(database)
+}
+
+/// Keeps a second server from taking this one's running tasks for those of a crash. The lock is on
+/// a file of its own, because on some systems it would clash with the engine's.
+fn claim(path: &Path) -> anyhow::Result<File> {
+    let name = with_suffix(&path.canonicalize()?, "-lock");
+    let file = crate::serve::private_file().append(true).open(name)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => bail!("another server is using it"),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
 }
 
 /// A task that was running when the server died would otherwise seem to run for ever.

@@ -101,8 +101,13 @@ impl<'a> Binder<'a> {
     /// Fails if a value was left over.
     pub fn finish(self) -> Result<(), Problem> {
         let surplus = match self.params {
-            Params::InOrder(values) => (values.len() > self.taken)
-                .then(|| format!("{} values, and the SQL takes {}", values.len(), self.taken)),
+            Params::InOrder(values) => (values.len() > self.taken).then(|| {
+                format!(
+                    "more values than the SQL takes: {} for {}",
+                    values.len(),
+                    self.taken
+                )
+            }),
             Params::ByName(values) => (values.keys())
                 .find(|key| !self.named.contains(*key))
                 .map(|key| format!("a value for \"{key}\", which the SQL does not use")),

@@ -1,16 +1,16 @@
 //! `-memtrace`
 
 use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
 use rusqlite::ffi;
 
 use super::print;
+use crate::db::allocator::{self, Allocate};
 
 /// The allocator underneath.
 struct Allocator {
-    allocate: unsafe extern "C" fn(c_int) -> *mut c_void,
+    allocate: Allocate,
     free: unsafe extern "C" fn(*mut c_void),
     resize: unsafe extern "C" fn(*mut c_void, c_int) -> *mut c_void,
     size: unsafe extern "C" fn(*mut c_void) -> c_int,
@@ -20,18 +20,13 @@ static BASE: OnceLock<Allocator> = OnceLock::new();
 
 /// Takes effect only before the engine is first used.
 pub(crate) fn trace_memory() {
-    let mut methods = MaybeUninit::<ffi::sqlite3_mem_methods>::zeroed();
-    // SAFETY: this option fills in the struct, for which all zeros is a valid value too.
-    let mut methods = unsafe {
-        ffi::sqlite3_config(ffi::SQLITE_CONFIG_GETMALLOC, methods.as_mut_ptr());
-        methods.assume_init()
-    };
+    let mut methods = allocator::current();
     if Allocator::of(&methods).is_some_and(|base| BASE.set(base).is_ok()) {
         methods.xMalloc = Some(allocate);
         methods.xFree = Some(free);
         methods.xRealloc = Some(resize);
-        // SAFETY: the engine copies the struct, whose functions all lead to the same allocator.
-        unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MALLOC, &raw const methods) };
+        // SAFETY: all three lead to `BASE`.
+        unsafe { allocator::replace(&methods) };
     }
 }
 

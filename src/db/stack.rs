@@ -1,0 +1,59 @@
+//! Keeps the engine from overflowing the stack.
+//!
+//! Its depth limit holds for each expression as written, but it joins those of nested queries and
+//! views into one. It allocates at the bottom of that recursion, so an allocator that refuses there
+//! stops it, by the way that the engine already has for running out of memory.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+
+use super::allocator::{self, Allocate};
+
+/// Enough for the deepest single expression.
+const DEEPEST_ALLOCATION: usize = 7 << 20;
+/// Compiling an expression takes several times the stack that building it does.
+pub(crate) const STACK_BYTES: usize = 96 << 20;
+
+static BASE: OnceLock<Allocate> = OnceLock::new();
+
+thread_local! {
+    /// The lowest address of the stack at which the engine may allocate.
+    static FLOOR: Cell<usize> = const { Cell::new(0) };
+    static WAS_TOO_DEEP: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Takes effect only before the engine is first used, and only for threads that `bound_stack`.
+pub(crate) fn watch_stacks() {
+    let mut methods = allocator::current();
+    if methods.xMalloc.is_some_and(|base| BASE.set(base).is_ok()) {
+        methods.xMalloc = Some(allocate);
+        // SAFETY: every block still comes from the allocator that will free it.
+        unsafe { allocator::replace(&methods) };
+    }
+}
+
+/// Call it at the top of a thread whose stack has `STACK_BYTES`.
+pub(crate) fn bound_stack() {
+    FLOOR.set(position().saturating_sub(DEEPEST_ALLOCATION));
+}
+
+/// Whether that was why the engine last ran out of memory on this thread.
+pub(super) fn was_too_deep() -> bool {
+    WAS_TOO_DEEP.take()
+}
+
+#[inline(always)]
+fn position() -> usize {
+    let marker = 0u8;
+    (&raw const marker).addr()
+}
+
+unsafe extern "C" fn allocate(bytes: c_int) -> *mut c_void {
+    if position() < FLOOR.get() {
+        WAS_TOO_DEEP.set(true);
+        return std::ptr::null_mut();
+    }
+    // SAFETY: the engine's call is passed on unchanged.
+    unsafe { BASE.wait()(bytes) }
+}
