@@ -227,6 +227,15 @@ impl Database {
         self.traced.set(traced);
     }
 
+    /// Runs `work` with no busy timeout.
+    pub fn without_waiting<T>(&self, work: impl FnOnce() -> T) -> T {
+        let timeout = self.busy_timeout();
+        self.set_busy_timeout(0);
+        let result = work();
+        self.set_busy_timeout(timeout);
+        result
+    }
+
     /// Whether the user watches each statement, so that no fast path may merge or skip any.
     pub fn is_observed(&self) -> bool {
         self.traced.get()

@@ -13,10 +13,26 @@ pub(crate) fn termination() -> Option<i32> {
 /// Also makes a file size limit a write error that can be reported, and not a sudden death.
 #[cfg(unix)]
 pub(crate) fn catch_termination() {
+    /// Longer than the grace that Ctrl-C gives.
+    const LAST_RESORT_SECONDS: libc::c_uint = 4;
+
     extern "C" fn note(signal: libc::c_int) {
-        TERMINATION.store(signal, Ordering::SeqCst);
-        // SAFETY: `raise` is async-signal-safe.
-        unsafe { libc::raise(libc::SIGINT) };
+        let is_first = TERMINATION.swap(signal, Ordering::SeqCst) == 0;
+        // SAFETY: all three functions are async-signal-safe, and so is the handler.
+        unsafe {
+            // A job that is told to end in the background would stop again as it set the terminal.
+            libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+            // SIGINT may be blocked, or be the line editor's while that waits for a second key.
+            if is_first {
+                libc::signal(libc::SIGALRM, give_up as Handler as libc::sighandler_t);
+                libc::alarm(LAST_RESORT_SECONDS);
+            }
+            libc::raise(libc::SIGINT);
+        }
+    }
+    extern "C" fn give_up(_: libc::c_int) {
+        super::terminal::restore();
+        end_by_signal();
     }
     extern "C" fn carry_on(_: libc::c_int) {}
 
@@ -44,6 +60,12 @@ pub(crate) fn catch_termination() {}
 /// or else with `status`.
 pub(crate) fn exit_at_once(status: i32) -> ! {
     #[cfg(unix)]
+    end_by_signal();
+    std::process::exit(status)
+}
+
+#[cfg(unix)]
+fn end_by_signal() {
     if let Some(signal) = termination() {
         // SAFETY: restoring a default action and raising a signal touch no memory.
         unsafe {
@@ -51,5 +73,4 @@ pub(crate) fn exit_at_once(status: i32) -> ! {
             libc::raise(signal);
         }
     }
-    std::process::exit(status)
 }

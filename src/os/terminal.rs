@@ -32,7 +32,8 @@ pub(crate) fn remember() {
     }
 }
 
-/// Puts the terminal back as it was found. Called from any thread just before a forced exit.
+/// Puts the terminal back as it was found. Called just before a forced exit, from any thread or a
+/// signal handler.
 pub(crate) fn restore() {
     #[cfg(unix)]
     if let Some(settings) = ORIGINAL.get() {

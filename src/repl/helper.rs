@@ -84,7 +84,12 @@ impl Completer for Helper {
             .is_none()
             .then(|| crate::complete::empty_database(&self.guard))
             .flatten();
-        let completion = complete(line, position, own.or(stand_in.as_ref()), &self.guard);
+        let find = || complete(line, position, own.or(stand_in.as_ref()), &self.guard);
+        // Ctrl-C is only a key here, and could not end a wait for a lock.
+        let completion = match own {
+            Some(database) => database.without_waiting(find),
+            None => find(),
+        };
         let pairs = completion.candidates.into_iter().map(|found| Pair {
             display: found.name,
             replacement: found.text,

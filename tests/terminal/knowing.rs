@@ -156,3 +156,32 @@ fn a_script_shows_its_time_except_while_a_program_has_the_screen() {
         "{raw}"
     );
 }
+
+#[test]
+fn termination_does_not_wait_for_the_second_key_of_a_pair() {
+    let mut terminal = with_uncommitted_row(Setup::new());
+    terminal.send("commit\x16");
+    terminal.wait_for_typed("commit");
+    terminal.signal(libc::SIGTERM);
+    assert_eq!(terminal.wait_for_exit().signal(), Some(libc::SIGTERM));
+    assert!(terminal.is_cooked());
+    assert_eq!(terminal.setup.script("select count(*) from t"), "0\n");
+}
+
+#[test]
+fn a_row_shows_while_the_next_is_stuck_in_one_call() {
+    let mut terminal = Setup::new().start(&["-list"]);
+    terminal.run(".shell mkfifo stuck");
+    terminal.send("select 6 * 7 union all select readfile('stuck');\r");
+    terminal.wait_for("42");
+}
+
+#[test]
+fn completion_does_not_wait_for_a_lock() {
+    let mut terminal = with_schema("create table t(a)");
+    terminal.run(".timeout 600000");
+    let holder = rusqlite::Connection::open(terminal.setup.path("app.db")).unwrap();
+    holder.execute_batch("begin exclusive").unwrap();
+    terminal.send("select * from zz\t -- typed on");
+    terminal.wait_for_typed("typed on");
+}
