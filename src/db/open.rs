@@ -175,6 +175,7 @@ impl Database {
         let shim = Shim::over(guard, open.vfs)?;
         let connection = connection(guard, open, shim.as_ref())?;
         let mut database = Self::new(guard, connection, shim);
+        database.read_ahead();
         database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(false));
         database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(false));
         database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(true));

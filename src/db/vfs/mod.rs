@@ -6,6 +6,7 @@
 
 mod attaching;
 mod file;
+mod read_ahead;
 mod shim;
 #[cfg(unix)]
 mod syscalls;
