@@ -24,7 +24,7 @@ pub(super) const COMMANDS: &[Command] = &[
 FILE may be \"|COMMAND\", or \"<<END\" for the lines that follow, up to END.
 A TABLE that does not exist is made, with the first row as its header.
 Separators are the output mode's, and every field is loaded as text, unless
---auto applies. That is the default for xlsx, Parquet and compressed files,
+--auto applies. That is the default for xlsx, Parquet, gzip and zstd files,
 and at a terminal when no format was chosen.
 --ascii             Split at \\037 and \\036, with no quoting
 --colsep CHAR       Split fields at CHAR
@@ -37,7 +37,7 @@ and at a terminal when no format was chosen.
 -v                  Say what is done; twice for more
 --auto              Work out the format, encoding, header and types, and load
                     all rows or none. TABLE defaults to the file's name, and
-                    FILE may be - for standard input
+                    with a TABLE, FILE may be - for standard input
 Each of these implies --auto:
 --dates ORDER       Read dates as dmy or mdy, or keep them as they are
 --decimal MARK      The decimal mark is a point or a comma

@@ -175,7 +175,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "scanstats",
         shortest: 1,
-        usage: "on|off|est",
+        usage: "on|off|est|vm",
         summary: "Show what each step of a query's plan cost",
         details: "est  Add the planner's estimate of the rows in each loop\n\
                   vm   Show the cost of each instruction instead",
