@@ -23,9 +23,9 @@ use crate::{db, os, repl};
 
 /// Runs the shell. `arguments` starts with the program's name.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
-    os::allow_stack(db::STACK_BYTES);
     db::watch_stacks();
-    db::bound_stack();
+    let stack = os::affordable_stack(db::STACK_BYTES, 2);
+    db::bound_stack(os::grow_main_stack(stack));
     let started = arguments::parse(&arguments).and_then(|plan| Ok((start::context(&plan)?, plan)));
     let (mut context, plan) = match started {
         Ok(started) => started,

@@ -10,10 +10,10 @@ use std::sync::OnceLock;
 
 use super::allocator::{self, Allocate};
 
-/// Enough for the deepest single expression.
-const DEEPEST_ALLOCATION: usize = 7 << 20;
+/// Linux leaves at least 128 MB free below the main thread's stack.
+pub(crate) const STACK_BYTES: usize = 108 << 20;
 /// Compiling an expression takes several times the stack that building it does.
-pub(crate) const STACK_BYTES: usize = 96 << 20;
+const HEADROOM: usize = 12;
 
 static BASE: OnceLock<Allocate> = OnceLock::new();
 
@@ -33,9 +33,9 @@ pub(crate) fn watch_stacks() {
     }
 }
 
-/// Call it at the top of a thread whose stack has `STACK_BYTES`.
-pub(crate) fn bound_stack() {
-    FLOOR.set(position().saturating_sub(DEEPEST_ALLOCATION));
+/// Call it at the top of a thread whose stack has `bytes`.
+pub(crate) fn bound_stack(bytes: usize) {
+    FLOOR.set(position().saturating_sub(bytes / HEADROOM));
 }
 
 /// Whether that was why the engine last ran out of memory on this thread.

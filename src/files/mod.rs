@@ -224,6 +224,7 @@ pub(crate) fn shell_command(guard: &Guard, line: impl AsRef<OsStr>) -> Result<Co
     #[cfg(unix)]
     std::os::unix::process::CommandExt::arg0(&mut command, "sh");
     command.arg(flag).arg(line);
+    crate::os::keep_usual_stack(&mut command);
     Ok(command)
 }
 

@@ -4,6 +4,7 @@ mod clock;
 pub(crate) mod conveyor;
 mod sandbox;
 mod signals;
+mod stack;
 #[cfg(feature = "serve")]
 pub(crate) mod streams;
 pub(crate) mod terminal;
@@ -18,6 +19,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 pub(crate) use clock::{Usage, coarse_millis};
 pub(crate) use sandbox::{is_restricted, restrict_to};
 pub(crate) use signals::{catch_termination, exit_at_once, termination};
+pub(crate) use stack::{affordable_stack, grow_main_stack, keep_usual_stack};
 pub(crate) use wait::{Readiness, wait_readable};
 pub(crate) use writeback::Writeback;
 
@@ -86,23 +88,5 @@ pub(crate) fn limit_heap_arenas() {
     if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
         // SAFETY: it takes two integers, and changes only where later allocations are made.
         unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
-    }
-}
-
-/// Lets the main thread's stack grow to `bytes`, as far as the hard limit allows.
-pub(crate) fn allow_stack(bytes: usize) {
-    #[cfg(not(target_os = "linux"))]
-    let _ = bytes;
-    // SAFETY: all zeroes is a valid `rlimit`, which one call fills in and the other reads.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        let mut limit: libc::rlimit = std::mem::zeroed();
-        if libc::getrlimit(libc::RLIMIT_STACK, &raw mut limit) == 0 {
-            limit.rlim_cur = limit
-                .rlim_max
-                .min(bytes as libc::rlim_t)
-                .max(limit.rlim_cur);
-            libc::setrlimit(libc::RLIMIT_STACK, &raw const limit);
-        }
     }
 }

@@ -33,6 +33,8 @@ pub(crate) fn catch_termination() {
     extern "C" fn give_up(_: libc::c_int) {
         super::terminal::restore();
         end_by_signal();
+        // SAFETY: `_exit` is async-signal-safe. A container's first process outlives its signal.
+        unsafe { libc::_exit(1) };
     }
     extern "C" fn carry_on(_: libc::c_int) {}
 

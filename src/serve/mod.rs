@@ -40,7 +40,7 @@ use tokio::runtime::Builder;
 use self::service::{CALLS_AT_ONCE, Service};
 use self::space::Rights;
 use self::team::callers;
-use crate::db;
+use crate::{db, os};
 
 const MAN_PAGE: &str = include_str!("../../man/litesh-serve.1");
 
@@ -48,10 +48,10 @@ const MAN_PAGE: &str = include_str!("../../man/litesh-serve.1");
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let matches = cli::command().get_matches_from(arguments);
     db::watch_stacks();
+    os::limit_heap_arenas();
     match matches.subcommand() {
         Some(("mcp", matches)) => serve_locally(matches)?,
         Some(("http", matches)) => {
-            crate::os::limit_heap_arenas();
             let server = http::serve(http::Options::from(matches)?, cli::settings(matches)?);
             block_on(Builder::new_multi_thread(), server)?;
         }
@@ -121,10 +121,12 @@ fn block_on(
     mut builder: Builder,
     server: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
+    // Each call has a thread, which reserves its whole stack.
+    let stack = os::affordable_stack(db::STACK_BYTES, 64);
     let runtime = builder
         .enable_all()
-        .thread_stack_size(db::STACK_BYTES)
-        .on_thread_start(db::bound_stack)
+        .thread_stack_size(stack)
+        .on_thread_start(move || db::bound_stack(stack))
         .build()?;
     let outcome = runtime.block_on(server);
     // Every call has ended by now; what is left may be waiting on a client for ever.

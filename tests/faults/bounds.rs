@@ -63,10 +63,48 @@ fn nested_queries_cannot_overflow_the_stack() {
         format!("WITH c0(x) AS (SELECT random() * 0){rest} SELECT x FROM c{links};\n")
     };
     assert_eq!(folder.script(&[], chain(1, 9000)).ok(), "9000\n");
-    for (links, depth) in [(8, 9000), (60, 900)] {
+    assert_eq!(folder.script(&[], chain(16, 1000)).ok(), "16000\n");
+    for (links, depth) in [(12, 9900), (120, 900)] {
         folder
             .script(&["-safe"], chain(links, depth))
             .fails_with("nested too deeply");
+    }
+    for (links, depth) in [(2, 9000), (30, 900)] {
+        let shell = capped(folder.command(&["-safe"]), Cap::Stack, 8 << 20);
+        run(shell, chain(links, depth)).fails_with("nested too deeply");
+    }
+}
+
+#[test]
+fn other_programs_keep_the_usual_stack() {
+    let usual = std::process::Command::new("sh")
+        .args(["-c", "ulimit -s"])
+        .output();
+    let ran = Folder::new().run(&[":memory:", ".shell ulimit -s"]);
+    assert_eq!(ran.stdout, usual.unwrap().stdout);
+}
+
+#[test]
+fn a_row_over_the_memory_budget_costs_no_other_row_of_its_batch() {
+    for check in [
+        "length(sqlar_uncompress(sqlar_compress(zeroblob(v)), v))",
+        "length(randomblob(v * 3))",
+    ] {
+        // A comment after the semicolon forces the plain path.
+        let [fast, plain] = ["", "--"].map(|end| {
+            let line = |key| {
+                let size = if key == 1000 { 30_000_000 } else { 1 };
+                format!("INSERT INTO t VALUES({key},{size});{end}\n")
+            };
+            let lines: String = (1..=2000).map(line).collect();
+            let script = format!(
+                "CREATE TABLE t(k, v CHECK({check}));\nBEGIN;\n{lines}COMMIT;\nSELECT count(*) FROM t;"
+            );
+            let ran = Folder::new().script(&["-max-memory", "50M"], script);
+            (ran.out(), ran.err())
+        });
+        assert!(plain.1.contains("memory budget"), "{plain:?}");
+        assert_eq!(fast, plain);
     }
 }
 

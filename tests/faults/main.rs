@@ -54,12 +54,14 @@ fn file_names(folder: &Folder) -> Vec<String> {
 enum Cap {
     FileSize,
     Memory,
+    Stack,
 }
 
 fn capped(mut command: Command, cap: Cap, bytes: libc::rlim_t) -> Command {
     let resource = match cap {
         Cap::FileSize => libc::RLIMIT_FSIZE,
         Cap::Memory => libc::RLIMIT_DATA,
+        Cap::Stack => libc::RLIMIT_STACK,
     };
     let limit = libc::rlimit {
         rlim_cur: bytes,
