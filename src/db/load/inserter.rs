@@ -182,12 +182,8 @@ impl<'db> Inserter<'db> {
         let (ran, written) = database.counting_written_rows(|| batch.run(rows, range.start));
         match ran {
             Ok(true) => return Ok(batch.rows),
-            // Nothing can be tried again. The earlier rows fare as they would have one by one.
-            Err(cause)
-                if cause.is_stop()
-                    || cause.kind() == FailureKind::Corrupt
-                    || !database.in_transaction() =>
-            {
+            // The transaction is lost, so the earlier rows fare as they would have one by one.
+            Err(cause) if cause.kind() == FailureKind::Corrupt || !database.in_transaction() => {
                 let row = range.start + written.min(batch.rows - 1);
                 return Err(Refusal { row, cause });
             }
