@@ -4,7 +4,7 @@ use super::hooks::while_idle;
 use super::row::CopiedRows;
 use super::{Statement, Value};
 use crate::error::{Failed, FailureKind};
-use crate::os::conveyor::{Filler, conveyor};
+use crate::os::conveyor::{Conveyor, Filler, Job};
 use crate::os::{coarse_millis, has_spare_core};
 
 /// Rows that a sink takes on the statement's own thread before a second one is worth starting.
@@ -146,27 +146,27 @@ impl Pump<'_, '_> {
 
     /// Returns with rows left if no thread could be started.
     fn pump_across_threads(&mut self, sink: &mut dyn RowSink) -> Result<(), Failed> {
-        let (filler, emptier) = conveyor::<Batch>();
         let (width, guard) = (self.width, self.statement.database().guard());
-        std::thread::scope(|scope| {
-            let drain = move || {
-                let drained = emptier.for_each(|batch| batch.drain(width, sink));
-                // The next row may be long in coming.
-                drained.inspect_err(|_| guard.interrupt_engine())
-            };
-            let Ok(drainer) = std::thread::Builder::new().spawn_scoped(scope, drain) else {
+        let job = Job::new(|batch: &mut Batch| {
+            // The next row may be long in coming.
+            (batch.drain(width, sink)).inspect_err(|_| guard.interrupt_engine())
+        });
+        let conveyor = Conveyor::default();
+        let pumped = std::thread::scope(|scope| {
+            let (filler, emptier) = conveyor.ends();
+            let drainer = std::thread::Builder::new().spawn_scoped(scope, || emptier.work(&job));
+            if drainer.is_err() {
                 return Ok(());
+            }
+            let mut batches = Batches {
+                batch: Batch::default(),
+                filler,
+                job: &job,
             };
-            let batch = Batch::default();
-            let mut batches = Batches { batch, filler };
             let pumped = self.pump(&mut batches, u64::MAX);
-            let sent = batches.send();
-            drop(batches);
-            let drained = drainer
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            drained.and(pumped).and(sent)
-        })
+            pumped.and(batches.send())
+        });
+        job.outcome().and(pumped)
     }
 
     fn pump(&mut self, outlet: &mut impl Outlet, until_row: u64) -> Result<(), Failed> {
@@ -256,21 +256,22 @@ impl Batch {
     }
 }
 
-struct Batches {
+struct Batches<'a, F> {
     batch: Batch,
-    filler: Filler<Batch>,
+    filler: Filler<'a, Batch>,
+    job: &'a Job<F, Failed>,
 }
 
-impl Batches {
+impl<F: FnMut(&mut Batch) -> Result<(), Failed>> Batches<'_, F> {
     fn send(&mut self) -> Result<(), Failed> {
         let size = self.batch.rows.size();
-        let passed = self.filler.pass(&mut self.batch, size);
+        let passed = self.filler.pass_or_do(&mut self.batch, size, self.job);
         // The drainer's own failure is reported in place of this one.
         passed.map_err(|_| Failed::new(FailureKind::Io, "the output stopped"))
     }
 }
 
-impl Outlet for Batches {
+impl<F: FnMut(&mut Batch) -> Result<(), Failed>> Outlet for Batches<'_, F> {
     #[inline]
     fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed> {
         self.batch.rows.push(statement, width)?;

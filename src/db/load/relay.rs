@@ -4,7 +4,7 @@ use std::{panic, thread};
 
 use super::Rows;
 use crate::error::Failed;
-use crate::os::conveyor::conveyor;
+use crate::os::conveyor::{Conveyor, Job};
 use crate::os::has_spare_core;
 
 /// Takes the rows, and leaves empty ones to fill again.
@@ -30,7 +30,8 @@ fn across_threads<T: Send>(
     waiting: &mut Option<impl FnOnce(&mut Deliver) -> Result<T, Failed> + Send>,
     mut consume: impl FnMut(&Rows) -> Result<(), Failed>,
 ) -> Option<Result<T, Failed>> {
-    let (mut filler, emptier) = conveyor();
+    let conveyor = Conveyor::default();
+    let (mut filler, emptier) = conveyor.ends();
     let mut deliver = move |rows: &mut Rows| {
         let size = rows.size();
         // The consumer has failed, and its own error is the one reported.
@@ -39,7 +40,9 @@ fn across_threads<T: Send>(
     thread::scope(|scope| {
         let produce = move || waiting.take().map(|produce| produce(&mut deliver));
         let producer = thread::Builder::new().spawn_scoped(scope, produce).ok()?;
-        let consumed = emptier.for_each(|rows| consume(rows).map(|()| rows.clear()));
+        let job = Job::new(|rows: &mut Rows| consume(rows).map(|()| rows.clear()));
+        emptier.work(&job);
+        let consumed = job.outcome();
         let produced = producer
             .join()
             .unwrap_or_else(|cause| panic::resume_unwind(cause));
