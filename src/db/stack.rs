@@ -14,6 +14,8 @@ use super::allocator::{self, Allocate};
 pub(crate) const STACK_BYTES: usize = 108 << 20;
 /// Compiling an expression takes several times the stack that building it does.
 const HEADROOM: usize = 12;
+/// What ordinary work needs, however small the stack.
+const LEAST_DEPTH: usize = 128 << 10;
 
 static BASE: OnceLock<Allocate> = OnceLock::new();
 
@@ -35,7 +37,7 @@ pub(crate) fn watch_stacks() {
 
 /// Call it at the top of a thread whose stack has `bytes`.
 pub(crate) fn bound_stack(bytes: usize) {
-    FLOOR.set(position().saturating_sub(bytes / HEADROOM));
+    FLOOR.set(position().saturating_sub(LEAST_DEPTH.max(bytes / HEADROOM)));
 }
 
 /// Whether that was why the engine last ran out of memory on this thread.
