@@ -85,6 +85,20 @@ fn other_programs_keep_the_usual_stack() {
 }
 
 #[test]
+fn without_a_journal_a_batch_over_the_memory_budget_is_not_tried_again() {
+    let folder = Folder::new();
+    let line = |key| format!("INSERT INTO t VALUES({},'{key:2506}');\n", 2 * key);
+    let lines: String = (1..900).map(line).collect();
+    let start = ".dbconfig defensive off\nPRAGMA journal_mode = off; PRAGMA cache_size = 100000;
+        CREATE TABLE t(k INTEGER PRIMARY KEY, v); BEGIN;";
+    folder.write("load.sql", format!("{start}\n{lines}"));
+    for budget in ["2M", "3M"] {
+        let ran = folder.run(&["-bail", "-max-memory", budget, budget, ".read load.sql"]);
+        ran.fails_with("memory budget");
+    }
+}
+
+#[test]
 fn a_row_over_the_memory_budget_costs_no_other_row_of_its_batch() {
     for check in [
         "length(sqlar_uncompress(sqlar_compress(zeroblob(v)), v))",

@@ -129,7 +129,8 @@ impl<'db> Compiled<'db> {
         let verb = if must_abort { ABORTING } else { FAILING };
         let is_undoable = storage.has_journal && (must_abort || program.is_journalled());
         let is_exact = match (must_abort, program.may_abort()) {
-            (false, false) => true,
+            // Out of memory or space, a journalled statement is undone alone, which needs a journal.
+            (false, false) => storage.has_journal || !program.is_journalled(),
             (true, false) => storage.has_journal,
             (_, true) => storage.has_journal && program.is_journalled(),
         };
