@@ -138,6 +138,10 @@ impl Inspection {
             || self.log.is_some()
     }
 
+    pub fn logs_among_rows(&self) -> bool {
+        matches!(&self.log, Some(Outlet::Stream(out)) if !out.is_errors())
+    }
+
     /// The setting of `.stats`, as it is typed.
     pub fn stats_name(&self) -> &'static str {
         match self.stats {

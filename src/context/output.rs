@@ -302,6 +302,10 @@ impl Output {
         self
     }
 
+    pub fn is_errors(&self) -> bool {
+        self.route == Route::Errors
+    }
+
     /// Whether output goes to a terminal just now.
     pub fn is_screen(&self) -> bool {
         self.streams().current().is_screen()

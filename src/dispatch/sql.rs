@@ -160,7 +160,8 @@ fn run(context: &Context, mut statement: Statement<'_>) -> Result<(), Failed> {
     parameters::bind(context, &mut statement)?;
     let pace = Pace {
         most_rows: context.default_rows().map(|most| most as u64),
-        row_by_row: statement.database().is_observed(),
+        row_by_row: statement.database().is_observed()
+            || context.shell.inspection.logs_among_rows(),
     };
     let shown = match may_overspend_after_writing(&statement) {
         true => undone_if_stopped(statement.database(), || {
