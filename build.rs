@@ -7,6 +7,9 @@
 //! A release build with GCC compiles it twice: first to count where `benches/engine` spends its
 //! time, and then with those counts. `LITESH_UNTRAINED_ENGINE=1` skips the first.
 
+#[path = "benches/start/link.rs"]
+mod link;
+
 use std::error::Error;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -77,26 +80,7 @@ fn main() {
     engine
         .link_lib_modifier("+whole-archive")
         .compile("litesh_engine");
-    link_unwinder_statically();
-}
-
-/// Loading libgcc_s is a twentieth of the shell's start-up.
-fn link_unwinder_statically() {
-    const ARCHIVE: &str = "libgcc_eh.a";
-    let is_native = |name| env::var(name).is_ok_and(|it| it == "x86_64-unknown-linux-gnu");
-    let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|it| it.contains("crt-static"));
-    let ask = format!("-print-file-name={ARCHIVE}");
-    let is_installed = || {
-        Command::new("cc")
-            .arg(ask)
-            .output()
-            .is_ok_and(|it| it.stdout.starts_with(b"/"))
-    };
-    if is_native("HOST") && is_native("TARGET") && !is_static && is_installed() {
-        println!(
-            "cargo:rustc-link-arg-bin=litesh=-Wl,--whole-archive,-l:{ARCHIVE},--no-whole-archive"
-        );
-    }
+    link::for_a_quick_start();
 }
 
 fn engine(source: &Path) -> cc::Build {
