@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
-const ENGINE: &str = "src/db/engine.c";
-const ENGINE_HEADER: &str = "src/db/engine.h";
+const ENGINE: &str = "src/engine/engine.c";
+const ENGINE_HEADER: &str = "src/engine/engine.h";
 const TRAINER: &str = "benches/engine/train.c";
 const TRAINING: &str = "benches/engine/train.sql";
 const SKIP_TRAINING: &str = "LITESH_UNTRAINED_ENGINE";

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::commands::split_words;
-use crate::db::limit_memory;
+use crate::dump::hexdb::HexReader;
+use crate::dump::recover::{RecoverOptions, recover};
+use crate::engine::limit_memory;
 use crate::guard::{Guard, StatementLimits};
 use crate::sql::{Pending, Splitter, write_quoted};
-use crate::transfer::hexdb::HexReader;
 use crate::transfer::import::{Dialect, split_delimited};
-use crate::transfer::recover::{RecoverOptions, recover};
 
 /// Runs a reader under budgets, so that a huge size which the input merely claims is refused.
 fn within_budgets<T>(read: impl FnOnce(&Arc<Guard>) -> T) {

@@ -26,12 +26,15 @@
 //! | Stop a command from another thread | [`Context::cancel_flag`] |
 //! | React to a failure | [`Failed::kind`] |
 
+mod archive;
 mod cli;
 mod commands;
 mod complete;
 mod context;
-mod db;
+mod diff;
 mod dispatch;
+mod dump;
+mod engine;
 mod error;
 mod extensions;
 mod files;
@@ -47,7 +50,7 @@ mod sql;
 mod transfer;
 
 pub use context::{Context, OpenMode, Rows, Shell, Value};
-pub use db::{Recovery, StrayLog};
+pub use engine::{Recovery, StrayLog};
 pub use error::{Failed, FailureKind};
 pub use guard::StatementLimits;
 

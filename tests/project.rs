@@ -7,16 +7,19 @@ use std::path::{Path, PathBuf};
 use common::Folder;
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 16] = [
+const LAYERS: &[&str] = &[
     "error",
     "os",
     "sql",
     "guard",
     "files",
-    "db",
+    "engine",
     "extensions",
     "render",
     "transfer",
+    "dump",
+    "archive",
+    "diff",
     "context",
     "commands",
     "dispatch",
@@ -84,7 +87,10 @@ fn each_layer_imports_only_from_those_before_it() {
 
 #[test]
 fn unsafe_stays_beside_the_engine_and_the_system() {
-    for layer in LAYERS.iter().filter(|layer| !["db", "os"].contains(layer)) {
+    for layer in LAYERS
+        .iter()
+        .filter(|layer| !["engine", "os"].contains(layer))
+    {
         for (file, code) in code_of(layer) {
             let forms = ["unsafe {", "unsafe fn", "unsafe impl", "unsafe extern"];
             assert!(

@@ -6,7 +6,7 @@
 
 #include "sqlite3.h"
 
-#include "../../src/db/engine.h"
+#include "../../src/engine/engine.h"
 
 enum { MOST_VALUES = 512 };
 

@@ -19,13 +19,13 @@ use crate::dispatch::{self, Outcome, Stop, report_alone};
 use crate::error::{Failed, FailureKind};
 use crate::files::Reader;
 use crate::guard::Effects;
-use crate::{db, os, repl};
+use crate::{engine, os, repl};
 
 /// Runs the shell. `arguments` starts with the program's name.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
-    db::watch_stacks();
-    let stack = os::affordable_stack(db::STACK_BYTES, 2);
-    db::bound_stack(os::grow_main_stack(stack));
+    engine::watch_stacks();
+    let stack = os::affordable_stack(engine::STACK_BYTES, 2);
+    engine::bound_stack(os::grow_main_stack(stack));
     let started = arguments::parse(&arguments).and_then(|plan| Ok((start::context(&plan)?, plan)));
     let (mut context, plan) = match started {
         Ok(started) => started,
@@ -76,7 +76,11 @@ fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
                 }
             }
             Task::Version => {
-                context.print(format!("{} ({}-bit)", db::engine_version(), usize::BITS))?;
+                context.print(format!(
+                    "{} ({}-bit)",
+                    engine::engine_version(),
+                    usize::BITS
+                ))?;
                 return Ok(overall);
             }
             Task::Help => {

@@ -8,7 +8,7 @@ use crate::commands::format::FormatFlag;
 use crate::commands::inspect::EngineFlag;
 use crate::commands::{Word, misuse};
 use crate::context::SourceKind;
-use crate::db::Access;
+use crate::engine::Access;
 use crate::error::Failed;
 use crate::guard::parse_size;
 use crate::render::Mode;

@@ -12,7 +12,7 @@ use crate::error::Failed;
 use crate::files::Reader;
 use crate::guard::{Guard, Root, StatementLimits, resolve};
 use crate::render::Format;
-use crate::{db, os, repl};
+use crate::{engine, os, repl};
 
 const SAFE_TIME: Duration = Duration::from_secs(60);
 const SAFE_MEMORY: u64 = 1 << 30;
@@ -91,7 +91,7 @@ fn place_in_root(root: &Root, source: &mut Source) -> Result<(), Failed> {
     else {
         return Ok(());
     };
-    let Some(typed) = db::file_of(name) else {
+    let Some(typed) = engine::file_of(name) else {
         return Ok(());
     };
     if resolve(&typed).is_ok_and(|real| real.starts_with(root.path())) {
@@ -180,7 +180,7 @@ fn apply_budgets(context: &mut Context, plan: &Plan) {
     guard.set_sql_budget(bound(budgets.sql, plan.safe.then_some(SAFE_SQL)));
     guard.set_database_budget(bound(budgets.database, None));
     if let Some(most) = bound(budgets.memory, plan.safe.then_some(SAFE_MEMORY)) {
-        db::limit_memory(guard, Some(most));
-        guard.share_memory_with_engine(db::limit_heap);
+        engine::limit_memory(guard, Some(most));
+        guard.share_memory_with_engine(engine::limit_heap);
     }
 }

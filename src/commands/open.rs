@@ -2,7 +2,7 @@
 
 use super::{Call, Command, Flow, ROLLED_BACK, Word};
 use crate::context::{CONNECTIONS, Context, Source, SourceKind};
-use crate::db::Access;
+use crate::engine::Access;
 use crate::error::Failed;
 use crate::files;
 use crate::guard::{Effects, LOG_SUFFIXES, Subject, with_suffix};

@@ -4,7 +4,7 @@ use rusqlite::ffi;
 
 use super::{Call, Command, Flow, Word};
 use crate::context::Context;
-use crate::db::{Database, Statement, Value};
+use crate::engine::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::sql::{quote_text, sql};

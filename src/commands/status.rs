@@ -2,7 +2,7 @@
 
 use super::{Call, Command, Flow};
 use crate::context::Context;
-use crate::db::{self, Database};
+use crate::engine::{self, Database};
 use crate::error::Failed;
 use crate::guard::{Effects, Guard, Size};
 
@@ -21,7 +21,7 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Show the versions of SQLite and litesh",
         effects: Effects::NONE,
         run: |context, _| {
-            context.print(format!("SQLite {}", db::engine_version()))?;
+            context.print(format!("SQLite {}", engine::engine_version()))?;
             context.print(format!(
                 "litesh {} ({}-bit)",
                 env!("CARGO_PKG_VERSION"),

@@ -20,7 +20,7 @@ pub(crate) use suggest::{did_you_mean, meant_command};
 
 use std::sync::Arc;
 
-use crate::db::{Database, Open};
+use crate::engine::{Database, Open};
 use crate::guard::Guard;
 use matching::closeness;
 

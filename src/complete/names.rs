@@ -3,7 +3,7 @@
 use super::cursor::Cursor;
 use super::scope::{Source, ctes};
 
-use crate::db::Database;
+use crate::engine::Database;
 use crate::render::fit::one_line;
 use crate::sql::{quote_name, quote_text, sql};
 

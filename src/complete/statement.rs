@@ -161,7 +161,7 @@ impl Finder<'_> {
     }
 
     fn all_keywords(&self) -> Vec<Candidate> {
-        let mut keywords: Vec<_> = crate::db::extend::keywords()
+        let mut keywords: Vec<_> = crate::engine::extend::keywords()
             .map(|word| self.cased(&String::from_utf8_lossy(word)))
             .collect();
         keywords.sort();

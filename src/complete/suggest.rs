@@ -7,7 +7,7 @@ use super::scope::{ctes, sources};
 use super::statement::{columns_in_scope, columns_of};
 use crate::commands;
 use crate::commands::terminal::relations::written;
-use crate::db::Database;
+use crate::engine::Database;
 use crate::error::Failed;
 use crate::sql::{tokens, unquote};
 

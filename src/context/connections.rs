@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Shell;
-use crate::db::extend::Container;
-use crate::db::{self, Access, Database, Open};
+use crate::engine::extend::Container;
+use crate::engine::{self, Access, Database, Open};
 use crate::error::Failed;
 use crate::files::Reader;
 use crate::guard::Effects;
@@ -55,7 +55,7 @@ impl Source {
 
     /// `None` in memory, and for a temporary database.
     pub fn file(&self) -> Option<PathBuf> {
-        self.name.as_deref().and_then(db::file_of)
+        self.name.as_deref().and_then(engine::file_of)
     }
 }
 
@@ -187,7 +187,7 @@ impl Shell {
     }
 
     /// Says what opening did: to anyone, that a log was moved; to a person, what was recovered.
-    pub(crate) fn announce(&self, findings: &db::Findings) {
+    pub(crate) fn announce(&self, findings: &engine::Findings) {
         for stray in &findings.strays {
             if let Some(kept) = &stray.kept_as {
                 let (found, kept) = (stray.path.display(), kept.display());

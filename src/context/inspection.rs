@@ -10,7 +10,7 @@ use std::time::Instant;
 use rusqlite::ffi;
 
 use super::Output;
-use crate::db::{self, Database};
+use crate::engine::{self, Database};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::os::lock;
@@ -92,7 +92,7 @@ impl Drop for Inspection {
     fn drop(&mut self) {
         CONTEXTS.fetch_sub(1, Relaxed);
         if self.log.is_some() {
-            db::observe_log(None);
+            engine::observe_log(None);
         }
     }
 }
@@ -119,12 +119,12 @@ impl Inspection {
     /// context of the process, since the log would show it the others' SQL.
     pub fn log_to(&mut self, outlet: Option<Outlet>, guard: &Arc<Guard>) -> Result<(), Failed> {
         let guard = Arc::clone(guard);
-        db::observe_log(outlet.clone().map(|outlet| {
+        engine::observe_log(outlet.clone().map(|outlet| {
             Arc::new(move |code, message: &[u8]| {
                 if !guard.is_safe() || CONTEXTS.load(Relaxed) == 1 {
                     outlet.print(&[format!("({code}) ").as_bytes(), message]);
                 }
-            }) as db::LogObserver
+            }) as engine::LogObserver
         }));
         let earlier = std::mem::replace(&mut self.log, outlet);
         earlier.map_or(Ok(()), |outlet| outlet.settle())

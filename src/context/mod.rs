@@ -26,7 +26,7 @@ pub(crate) use shell::{Opener, Restoring, Timer};
 #[cfg(feature = "serve")]
 pub(crate) use writes::refuse_action;
 
-use crate::db::{self, Access, Database, Recovery, StrayLog};
+use crate::engine::{self, Access, Database, Recovery, StrayLog};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, Root, StatementLimits};
 use crate::os::same_file;
@@ -115,7 +115,7 @@ impl Context {
             .shell
             .opened()
             .and_then(|database| database.file("main"));
-        let is_open = match (db::file_of(path.as_bytes()), open) {
+        let is_open = match (engine::file_of(path.as_bytes()), open) {
             (Some(file), Some(open)) => same_file(&self.guard().confine(&file)?, &open),
             (Some(_), None) => false,
             (None, _) => path == self.path(),

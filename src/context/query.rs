@@ -1,7 +1,7 @@
 //! Running one statement for typed rows.
 
 use super::Context;
-use crate::db::{self, Column, Pace, RowSink, Statement};
+use crate::engine::{self, Column, Pace, RowSink, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 
@@ -24,25 +24,25 @@ pub enum Value {
 }
 
 impl Value {
-    pub(crate) fn borrowed(&self) -> db::Value<'_> {
+    pub(crate) fn borrowed(&self) -> engine::Value<'_> {
         match self {
-            Self::Null => db::Value::Null,
-            Self::Integer(number) => db::Value::Integer(*number),
-            Self::Real(number) => db::Value::Real(*number),
-            Self::Text(text) => db::Value::text(text),
-            Self::RawText(text) => db::Value::Text(text),
-            Self::Blob(blob) => db::Value::Blob(blob),
+            Self::Null => engine::Value::Null,
+            Self::Integer(number) => engine::Value::Integer(*number),
+            Self::Real(number) => engine::Value::Real(*number),
+            Self::Text(text) => engine::Value::text(text),
+            Self::RawText(text) => engine::Value::Text(text),
+            Self::Blob(blob) => engine::Value::Blob(blob),
         }
     }
 
-    pub(crate) fn owned(value: db::Value<'_>) -> Self {
+    pub(crate) fn owned(value: engine::Value<'_>) -> Self {
         match value {
-            db::Value::Null => Self::Null,
-            db::Value::Integer(number) => Self::Integer(number),
-            db::Value::Real(number) => Self::Real(number),
-            db::Value::Text(text) => String::from_utf8(text.to_vec())
+            engine::Value::Null => Self::Null,
+            engine::Value::Integer(number) => Self::Integer(number),
+            engine::Value::Real(number) => Self::Real(number),
+            engine::Value::Text(text) => String::from_utf8(text.to_vec())
                 .map_or_else(|error| Self::RawText(error.into_bytes()), Self::Text),
-            db::Value::Blob(blob) => Self::Blob(blob.to_vec()),
+            engine::Value::Blob(blob) => Self::Blob(blob.to_vec()),
         }
     }
 }
@@ -142,8 +142,8 @@ impl RowSink for Collector<'_> {
         Ok(())
     }
 
-    fn row(&mut self, row: &[db::Value<'_>]) -> Result<(), Failed> {
-        let size = |value: &db::Value<'_>| value.bytes().len().max(size_of::<i64>());
+    fn row(&mut self, row: &[engine::Value<'_>]) -> Result<(), Failed> {
+        let size = |value: &engine::Value<'_>| value.bytes().len().max(size_of::<i64>());
         self.0.count_output(row.iter().map(size).sum())?;
         self.1
             .rows

@@ -1,7 +1,7 @@
 //! What only a person at a terminal has.
 
 use super::{Context, Output};
-use crate::db::undo::Journal;
+use crate::engine::undo::Journal;
 use crate::render::fit::{Canvas, FitTable, LastResult, Look, Palette, screen_size};
 use crate::render::{Mode, ScreenWidth, Spec};
 

@@ -3,7 +3,7 @@
 use rusqlite::ffi;
 
 use super::Context;
-use crate::db::{Action, Database};
+use crate::engine::{Action, Database};
 use crate::error::{Failed, FailureKind};
 use crate::sql::statement_ranges;
 

@@ -3,8 +3,8 @@
 use rusqlite::ffi::SQLITE_DBCONFIG_TRIGGER_EQP;
 
 use crate::context::Context;
-use crate::db::explain::Yield;
-use crate::db::{Pace, Statement, Streamed};
+use crate::engine::explain::Yield;
+use crate::engine::{Pace, Statement, Streamed};
 use crate::error::Failed;
 use crate::render::AutoPlan;
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::{Run, defences, plans, statistics};
 use crate::commands::{inspect, parameters};
 use crate::context::{Context, Step, Timer};
-use crate::db::{Database, Pace, Statement, Transaction};
+use crate::engine::{Database, Pace, Statement, Transaction};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 use crate::os::Usage;

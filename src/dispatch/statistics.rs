@@ -3,7 +3,7 @@
 use crate::commands::inspect;
 use crate::context::Context;
 use crate::context::inspection::{ScanStats, Stats};
-use crate::db::Statement;
+use crate::engine::Statement;
 use crate::error::Failed;
 use crate::os::lock;
 

@@ -6,7 +6,7 @@ use super::{
     completion, compression, decimal, encodings, fileio, fsdir, hashes, ieee754, misc, regexp,
     schema, series, zipfile,
 };
-use crate::db::extend::{
+use crate::engine::extend::{
     Aggregate, Body, Collation, Extension, Form, Module, Scalar, Table, Traits,
 };
 use crate::guard::Effects;
@@ -149,7 +149,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::db::Database;
+    use crate::engine::Database;
     use crate::error::FailureKind;
     use crate::guard::Guard;
 

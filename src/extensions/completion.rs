@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
-use crate::db::extend::{
+use crate::engine::extend::{
     Argument, Host, Outcome, Plan, Reply, Rows, Table, Trust, keywords, starts_like,
 };
 use crate::error::Failed;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder, ZlibDecoder, ZlibEncoder};
 
-use crate::db::Value;
-use crate::db::extend::{Invocation, Outcome, Reply};
+use crate::engine::Value;
+use crate::engine::extend::{Invocation, Outcome, Reply};
 use crate::error::Failed;
 use crate::guard::Guard;
 

@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::alphabet;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::db::Value;
-use crate::db::extend::{Invocation, Outcome, Reply, fault};
+use crate::engine::Value;
+use crate::engine::extend::{Invocation, Outcome, Reply, fault};
 use crate::sql::is_space;
 
 const BASE64_LINE_BYTES: usize = 54;

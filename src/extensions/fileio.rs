@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::compression::read_value;
 use super::unless_stopped;
-use crate::db::Value;
-use crate::db::extend::{Argument, Invocation, Outcome, Reply, fault};
+use crate::engine::Value;
+use crate::engine::extend::{Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
 use crate::files::tree::{self, Attributes, Kind, Mode, NewFile};
 use crate::files::{self, Place, Reader};

@@ -3,8 +3,8 @@
 use std::ffi::{CStr, OsString};
 
 use super::fileio::contents_of;
-use crate::db::Value;
-use crate::db::extend::{
+use crate::engine::Value;
+use crate::engine::extend::{
     Argument, Comparison, Host, Outcome, Plan, Reply, Rows, Table, Trust, fault,
 };
 use crate::error::Failed;

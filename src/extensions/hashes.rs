@@ -7,8 +7,8 @@ use sha3::digest::DynDigest;
 use sha3::{Sha3_224, Sha3_256, Sha3_384, Sha3_512};
 
 use super::hex_pair;
-use crate::db::Value;
-use crate::db::extend::{Aggregate, Argument, Invocation, Outcome, Query, Reply, fault};
+use crate::engine::Value;
+use crate::engine::extend::{Aggregate, Argument, Invocation, Outcome, Query, Reply, fault};
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::sql::{first_keyword_is, sql};

@@ -3,7 +3,7 @@
 //! It is sqlite3's, except where that would change the meaning: quoted text stays as it is, a
 //! line comment keeps the end of its line, and no name is split.
 
-use crate::db::extend::starts_like;
+use crate::engine::extend::starts_like;
 use crate::sql::{TokenKind, is_space, tokens};
 
 /// Shorter statements stay on one line.

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use crate::db::extend::{Argument, Invocation, Outcome, Reply, Shared};
-use crate::db::sleep;
+use crate::engine::extend::{Argument, Invocation, Outcome, Reply, Shared};
+use crate::engine::sleep;
 
 /// `stmtrand([SEED])`: the same sequence in every run of a statement, and the same as sqlite3's.
 pub(super) fn statement_random<'a>(call: &Invocation<'a>) -> Outcome<'a> {

@@ -26,7 +26,7 @@ pub(crate) use opening::{ZIP_TABLE, open, shows_zip};
 #[cfg(fuzzing)]
 pub(crate) use zipfile::fuzzing::unpack_zip;
 
-use crate::db::Database;
+use crate::engine::Database;
 use crate::error::{Failed, unless_stopped};
 
 /// `out` is where `shell_putsnl` prints.

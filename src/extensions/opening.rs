@@ -4,8 +4,8 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::register;
-use crate::db::extend::{Container, append_vfs};
-use crate::db::{Access, Database, Open, Value, file_of};
+use crate::engine::extend::{Container, append_vfs};
+use crate::engine::{Access, Database, Open, Value, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, resolve};
 use crate::os::bytes_of;

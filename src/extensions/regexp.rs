@@ -10,7 +10,7 @@ use std::str::Chars;
 
 use regex::{Regex, RegexBuilder};
 
-use crate::db::extend::{Invocation, Outcome, Reply, Shared, fault};
+use crate::engine::extend::{Invocation, Outcome, Reply, Shared, fault};
 use crate::error::Failed;
 use crate::guard::Reservation;
 

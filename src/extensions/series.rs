@@ -2,8 +2,8 @@
 
 use std::ffi::CStr;
 
-use crate::db::Value;
-use crate::db::extend::{
+use crate::engine::Value;
+use crate::engine::extend::{
     Argument, Comparison, Host, Outcome, Plan, Reply, Rows, Table, Trust, fault,
 };
 use crate::error::Failed;

@@ -4,7 +4,7 @@ use super::Reader;
 use super::encode::{integer_text, printable};
 use super::measure::display_width;
 use super::printer::Printer;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Reservation;
 

@@ -4,7 +4,7 @@ use super::WIDEST;
 use super::measure::{Piece, ink_width, limit_title, pieces, tab_width};
 use super::printer::Printer;
 use super::settings::Settings;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 
 pub(super) struct Lines<'a> {

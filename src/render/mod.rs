@@ -29,8 +29,8 @@ pub(crate) use spec::{
     Align, AutoPlan, BlobQuote, Escape, Limits, Quote, ScreenWidth, Spec, WIDEST,
 };
 
-use crate::db::text::USUAL_DIGITS;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::text::USUAL_DIGITS;
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
 use mode::{Frame, Style};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Reader;
 use super::encode::printable;
 use super::printer::Printer;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 
 /// Steps deeper than this are left out, as in sqlite3.

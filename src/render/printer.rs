@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::Reader;
-use crate::db::{Column, Value};
+use crate::engine::{Column, Value};
 use crate::error::Failed;
 use crate::guard::{Guard, Reservation};
 

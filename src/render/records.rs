@@ -4,7 +4,7 @@ use super::encode::{Encoder, sql_name};
 use super::printer::Printer;
 use super::settings::Settings;
 use super::{Quote, Spec};
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 
 const TABLE_START: &[u8] = b"</PRE>\n<TABLE border='1' cellspacing='0' cellpadding='2'>\n";

@@ -6,7 +6,7 @@ use super::mode::Style;
 use super::records::Notation;
 use super::wrap::Wrapping;
 use super::{BlobQuote, Quote, ScreenWidth, Spec};
-use crate::db::text::{JsonbReader, USUAL_DIGITS};
+use crate::engine::text::{JsonbReader, USUAL_DIGITS};
 
 /// The least that a limit leaves of a value.
 const LEAST_WIDTH: usize = 4;

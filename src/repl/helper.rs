@@ -14,7 +14,7 @@ use super::editor::Ask;
 use super::highlight::highlighted;
 use super::keyboard::command_for;
 use crate::complete::{PartKind, complete, parts, unfinished};
-use crate::db::Database;
+use crate::engine::Database;
 use crate::guard::Guard;
 use crate::render::fit::{Ink, Palette, one_line, shortened};
 use crate::sql::Pending;

@@ -2,7 +2,7 @@
 
 use crate::commands;
 use crate::complete::{PartKind, parts};
-use crate::db::extend::is_keyword;
+use crate::engine::extend::is_keyword;
 use crate::render::fit::{Ink, Palette};
 use crate::sql::{Token, TokenKind, tokens};
 

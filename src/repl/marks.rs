@@ -1,6 +1,6 @@
 //! Telling whether a command wrote, from counters read before and after it.
 
-use crate::db::Database;
+use crate::engine::Database;
 use crate::sql::{quote_name, sql};
 
 pub(super) struct Marks {

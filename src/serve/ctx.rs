@@ -19,7 +19,7 @@ use super::settings::Settings;
 use super::space::Space;
 use super::team::audit::{Audit, Entry, Outcome};
 use super::values::Typing;
-use crate::db::Database;
+use crate::engine::Database;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::os::lock;

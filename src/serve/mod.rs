@@ -40,14 +40,14 @@ use tokio::runtime::Builder;
 use self::service::{CALLS_AT_ONCE, Service};
 use self::space::Rights;
 use self::team::callers;
-use crate::{db, os};
+use crate::{engine, os};
 
 const MAN_PAGE: &str = include_str!("../../man/litesh-serve.1");
 
 /// The whole of the `litesh-serve` program.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let matches = cli::command().get_matches_from(arguments);
-    db::watch_stacks();
+    engine::watch_stacks();
     os::limit_heap_arenas();
     match matches.subcommand() {
         Some(("mcp", matches)) => serve_locally(matches)?,
@@ -122,11 +122,11 @@ fn block_on(
     server: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
     // Each call has a thread, which reserves its whole stack.
-    let stack = os::affordable_stack(db::STACK_BYTES, 64);
+    let stack = os::affordable_stack(engine::STACK_BYTES, 64);
     let runtime = builder
         .enable_all()
         .thread_stack_size(stack)
-        .on_thread_start(move || db::bound_stack(stack))
+        .on_thread_start(move || engine::bound_stack(stack))
         .build()?;
     let outcome = runtime.block_on(server);
     // Every call has ended by now; what is left may be waiting on a client for ever.

@@ -15,7 +15,7 @@ use super::screen;
 use super::settings::Settings;
 use super::space::{Rights, Space};
 use super::stamp::Stamp;
-use crate::db::{self, Database};
+use crate::engine::{self, Database};
 use crate::error::Failed;
 use crate::os::lock;
 use crate::{Context, OpenMode};
@@ -224,7 +224,7 @@ pub(super) fn open(
     context.preserve_cancellation();
     context.limit = settings.rows;
     context.set_max_rows(Some(settings.max_rows));
-    db::limit_memory(context.guard(), Some(settings.memory_bytes as u64));
+    engine::limit_memory(context.guard(), Some(settings.memory_bytes as u64));
     let database = context.database()?;
     database.set_busy_timeout(LOCK_WAIT_MILLIS);
     // The engine's heap is one for the process, so no single value may take all of it.

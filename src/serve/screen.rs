@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use rusqlite::ffi;
 
 use crate::context::refuse_action;
-use crate::db::{Action, Database};
+use crate::engine::{Action, Database};
 use crate::error::{Failed, FailureKind};
 use crate::os::lock;
 

@@ -3,10 +3,10 @@
 mod options;
 
 use super::{Call, Command, Flow, Work};
+use crate::archive;
 use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
-use crate::transfer::archive;
 use options::{Request, Task};
 
 pub(super) const COMMANDS: &[Command] = &[Command {

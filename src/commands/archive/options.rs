@@ -1,8 +1,8 @@
 //! The words of `.archive`: options in the style of tar, with or without dashes.
 
+use crate::archive::{ArchiveFile, Operation, Options};
 use crate::commands::{Word, misuse};
 use crate::error::Failed;
-use crate::transfer::archive::{ArchiveFile, Operation, Options};
 
 #[derive(Clone, Copy)]
 pub(super) enum Task {

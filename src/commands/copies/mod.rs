@@ -2,13 +2,13 @@
 
 use super::{Call, Command, Flow, Work};
 use crate::context::Context;
-use crate::db::extend::append_vfs;
-use crate::db::{Database, Open};
+use crate::dump::copy::{self, Target};
+use crate::engine::extend::append_vfs;
+use crate::engine::{Database, Open};
 use crate::error::{Failed, FailureKind};
 use crate::extensions;
 use crate::guard::Effects;
-use crate::transfer::copy::{self, Target};
-use crate::transfer::{diff, dump};
+use crate::{diff, dump};
 
 const BACKUP_DETAILS: &str = "\
 A new FILE appears only once it is whole. A database that FILE already holds is replaced.

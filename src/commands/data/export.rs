@@ -3,7 +3,7 @@
 use super::selection_text;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::RowSink;
+use crate::engine::RowSink;
 use crate::error::Failed;
 use crate::files::Replacement;
 use crate::render::fit::counted;

@@ -3,8 +3,8 @@
 use super::import_arguments::{Arguments, Notation, require_ascii};
 use crate::commands::{Call, Flow, Word, misuse};
 use crate::context::{Context, Origin};
-use crate::db::Value;
-use crate::db::load::Target;
+use crate::engine::Value;
+use crate::engine::load::Target;
 use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
 use crate::os::same_file;

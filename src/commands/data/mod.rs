@@ -9,7 +9,7 @@ use std::path::Path;
 
 use super::{Call, Command, Work};
 use crate::context::Context;
-use crate::db::load::Target;
+use crate::engine::load::Target;
 use crate::error::Failed;
 use crate::guard::{Effects, Guard};
 use crate::transfer::import::{self as transfer, AutoOptions, Input};

@@ -3,7 +3,7 @@
 use super::selection_text;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::Column;
+use crate::engine::Column;
 use crate::error::Failed;
 use crate::render::fit::counted;
 use crate::render::{display_width, printable};

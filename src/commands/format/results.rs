@@ -1,8 +1,8 @@
 //! Printing a result in the context's format.
 
 use crate::context::{Context, Output};
-use crate::db::text::USUAL_DIGITS;
-use crate::db::{Pace, Statement, Streamed};
+use crate::engine::text::USUAL_DIGITS;
+use crate::engine::{Pace, Statement, Streamed};
 use crate::error::Failed;
 use crate::render::{Counter, Destination, Mode, Reader};
 

@@ -3,7 +3,7 @@
 use super::unknown_option;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::Database;
+use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
 use crate::sql::sql;
 

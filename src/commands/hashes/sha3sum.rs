@@ -3,7 +3,7 @@
 use super::unknown_option;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::{Database, Value};
+use crate::engine::{Database, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, quote_text, sql};
 

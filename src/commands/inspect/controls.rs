@@ -6,9 +6,9 @@ use crate::context::Context;
 use crate::error::Failed;
 
 /// A name, and the arguments that it takes.
-pub(super) type Control = (&'static str, &'static str);
+pub(in crate::commands) type Control = (&'static str, &'static str);
 
-pub(super) struct Controls {
+pub(in crate::commands) struct Controls {
     pub command: &'static str,
     pub noun: &'static str,
     pub known: Vec<Control>,

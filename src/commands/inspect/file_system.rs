@@ -4,8 +4,8 @@ use super::controls::{Control, Controls};
 use super::{schema_argument, small_integer};
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
-use crate::db::extend::append_vfs;
-use crate::db::inspect::{FileSwitch, VfsInfo, registered_file_systems};
+use crate::engine::extend::append_vfs;
+use crate::engine::inspect::{FileSwitch, VfsInfo, registered_file_systems};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject};
 

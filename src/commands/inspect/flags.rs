@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::context::inspection::{ScanStats, Stats};
-use crate::db::inspect::{ProcessSetting, trace_memory, trace_page_cache, trace_vfs, use_vfs};
+use crate::engine::inspect::{ProcessSetting, trace_memory, trace_page_cache, trace_vfs, use_vfs};
 use crate::error::Failed;
 
 #[derive(Clone, Debug)]

@@ -2,8 +2,8 @@
 
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::inspect::{KeySource, TestControl};
-use crate::db::{Database, Value};
+use crate::engine::inspect::{KeySource, TestControl};
+use crate::engine::{Database, Value};
 use crate::error::Failed;
 use crate::sql::{quote_name, sql};
 

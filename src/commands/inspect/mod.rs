@@ -1,11 +1,9 @@
 //! Commands that look into the engine or tune it.
 
-mod controls;
-mod expert;
+pub(super) mod controls;
 mod file_system;
 mod flags;
 mod imposter;
-mod integrity;
 mod pages;
 mod progress;
 mod scans;
@@ -13,16 +11,15 @@ mod session;
 mod settings;
 mod space;
 mod stats;
-mod testing;
 mod watch;
 
-pub(crate) use expert::advise;
+pub(crate) use super::expert::advise;
 pub(crate) use flags::{EngineFlag, apply_flags};
 pub(super) use pages::read_hex;
 pub(crate) use scans::print_scan_stats;
 pub(crate) use stats::print_stats;
 
-use super::{Call, Command, Flow, Run, Word};
+use super::{Call, Command, Flow, Run, Word, expert, integrity, testing};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
@@ -284,7 +281,7 @@ fn schema_argument<'a>(call: &Call<'a>) -> &'a [u8] {
 }
 
 /// A number that the engine takes as an `int`.
-fn small_integer(word: &Word) -> i32 {
+pub(super) fn small_integer(word: &Word) -> i32 {
     word.integer().clamp(i32::MIN.into(), i32::MAX.into()) as i32
 }
 

@@ -5,11 +5,11 @@ use std::io::BufReader;
 use super::schema_argument;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::inspect::{FileSwitch, Image};
+use crate::dump::hexdb::{HexReader, write_hex};
+use crate::dump::recover::{self, RecoverOptions};
+use crate::engine::inspect::{FileSwitch, Image};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, sql};
-use crate::transfer::hexdb::{HexReader, write_hex};
-use crate::transfer::recover::{self, RecoverOptions};
 
 /// The 32-bit fields of the file header, with their offsets.
 const HEADER_FIELDS: [(&str, usize); 12] = [

@@ -7,7 +7,7 @@ use super::small_integer;
 use crate::commands::{Call, Flow, misuse};
 use crate::context::Context;
 use crate::context::inspection::{Outlet, ProgressCount};
-use crate::db::ProgressObserver;
+use crate::engine::ProgressObserver;
 use crate::error::Failed;
 use crate::os::lock;
 

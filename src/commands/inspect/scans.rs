@@ -7,8 +7,8 @@ use rusqlite::ffi;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::context::inspection::ScanStats;
-use crate::db::inspect::PlanStep;
-use crate::db::{Statement, Value};
+use crate::engine::inspect::PlanStep;
+use crate::engine::{Statement, Value};
 use crate::error::Failed;
 use crate::render::display_width;
 

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
-use crate::db::inspect::{Session, SetKind};
+use crate::engine::inspect::{Session, SetKind};
 use crate::error::Failed;
 use crate::files::Replacement;
 use crate::guard::{Effects, Subject};

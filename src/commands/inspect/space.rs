@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::schema_argument;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::{Database, Value};
+use crate::engine::{Database, Value};
 use crate::error::Failed;
 use crate::render::display_width;
 use crate::sql::{quote_name, sql};

@@ -8,8 +8,8 @@ use rusqlite::ffi;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::context::inspection::Stats;
-use crate::db::inspect::{Gauge, process_gauge};
-use crate::db::{Database, Statement};
+use crate::engine::inspect::{Gauge, process_gauge};
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
 
 pub(super) fn stats(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {

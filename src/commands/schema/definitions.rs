@@ -3,7 +3,7 @@
 use super::{NOT_INTERNAL, print_rows};
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::{Database, Value};
+use crate::engine::{Database, Value};
 use crate::error::Failed;
 use crate::render::{BlobQuote, Limits, Mode, Spec};
 use crate::sql::{quote_name, quote_text, sql};

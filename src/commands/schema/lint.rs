@@ -2,7 +2,7 @@
 
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
-use crate::db::{Database, Value};
+use crate::engine::{Database, Value};
 use crate::error::Failed;
 use crate::guard::Reservation;
 use crate::sql::{quote_text, sql};

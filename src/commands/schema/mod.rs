@@ -6,8 +6,8 @@ mod names;
 
 use super::{Call, Command, Flow};
 use crate::context::Context;
-use crate::db::Statement;
-use crate::db::catalog::Transaction;
+use crate::engine::Statement;
+use crate::engine::catalog::Transaction;
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::render::{Mode, Spec};

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::relations::{ForeignKey, Relation, qualified, written};
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::db::{Database, Statement, Value};
+use crate::engine::{Database, Statement, Value};
 use crate::error::{Failed, FailureKind};
 use crate::render::fit::{Ink, Palette, counted, one_line};
 use crate::sql::{quote_name, sql, tokens, unquote};

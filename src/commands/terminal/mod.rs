@@ -1,12 +1,11 @@
 //! Commands for a person at a terminal.
 
 mod describe;
-mod plot;
 mod programs;
 pub(crate) mod relations;
 mod undo;
 
-use super::{Call, Command, Flow, misuse};
+use super::{Call, Command, Flow, misuse, plot};
 use crate::context::terminal::{Keys, Request};
 use crate::context::{Context, Line};
 use crate::error::Failed;

@@ -1,6 +1,6 @@
 //! Finding a table by name, and the foreign keys that tie it to others.
 
-use crate::db::{Database, Statement, Value};
+use crate::engine::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::render::fit::{encoded, one_line};
 use crate::render::sql_name;

@@ -4,7 +4,7 @@
 
 use memchr::{memchr, memchr3};
 
-use crate::db::load::{Cell, Insert, Rows, Span, leading_numeral};
+use crate::engine::load::{Cell, Insert, Rows, Span, leading_numeral};
 
 /// One for line feeds and one for carriage returns.
 const MOST_REPLACEMENTS: u8 = 2;

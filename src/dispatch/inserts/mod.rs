@@ -10,7 +10,7 @@ use memchr::memchr_iter;
 use rusqlite::ffi;
 
 use crate::context::{Context, Input, Script, Timer};
-use crate::db::Database;
+use crate::engine::Database;
 use crate::error::Failed;
 use crate::render::{AutoPlan, Mode};
 use line::Head;

@@ -10,8 +10,8 @@ use memchr::memchr;
 use super::SHORTEST_RUN;
 use super::line::{EngineReal, Head, push_values};
 use crate::context::{Input, Output, Script};
-use crate::db::load::{Deliver, Inserter, Refusal, Rows, relay};
-use crate::db::{Database, Statement, Value};
+use crate::engine::load::{Deliver, Inserter, Refusal, Rows, relay};
+use crate::engine::{Database, Statement, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
 

@@ -4,8 +4,8 @@ mod number;
 
 use std::cmp::Ordering;
 
-use crate::db::Value;
-use crate::db::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
+use crate::engine::Value;
+use crate::engine::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
 use crate::guard::Reservation;
 use number::Decimal;

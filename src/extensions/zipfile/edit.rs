@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use super::entry::{Draft, Entry};
 use super::reader::{Member, Source, members};
 use super::writer::Writer;
-use crate::db::extend::fault;
+use crate::engine::extend::fault;
 use crate::error::Failed;
 use crate::files::{self, Replacement};
 use crate::guard::Guard;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bytes::{Buf, BufMut};
 use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, Timelike};
 
-use crate::db::extend::fault;
+use crate::engine::extend::fault;
 use crate::error::Failed;
 use crate::extensions::compression::{Framing, pack};
 use crate::files::tree::Mode;

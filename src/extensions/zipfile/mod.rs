@@ -12,7 +12,7 @@ use std::io::Read;
 
 pub(super) use table::Zipfile;
 
-use crate::db::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
+use crate::engine::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
 use crate::files::tree::Mode;
 use crate::guard::Reservation;

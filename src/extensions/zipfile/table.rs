@@ -11,8 +11,8 @@ use super::edit::{Edit, Slots};
 use super::entry::Draft;
 use super::reader::{Member, Source, members};
 use super::{method_of, mode_of, time_of};
-use crate::db::Value;
-use crate::db::extend::{
+use crate::engine::Value;
+use crate::engine::extend::{
     Argument, Change, Conflict, Host, Outcome, Plan, Reply, Rows, Table, Transaction, Trust, fault,
 };
 use crate::error::Failed;

@@ -20,8 +20,8 @@ pub(crate) use text::{c_string, hex, html_text, sql_name};
 
 use super::measure::prefix_within;
 use super::{BlobQuote, Escape, Quote};
-use crate::db::Value;
-use crate::db::text::{JsonbReader, USUAL_DIGITS, engine_real};
+use crate::engine::Value;
+use crate::engine::text::{JsonbReader, USUAL_DIGITS, engine_real};
 
 /// Appends a value as SQL that gives back exactly that value.
 #[inline]

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::digits::{EIGHT_DIGITS, ZEROS, append_start, eight_digits};
-use crate::db::text::{USUAL_DIGITS, engine_real};
+use crate::engine::text::{USUAL_DIGITS, engine_real};
 
 /// Numbers that print without an exponent, and whose digits can be had in a `u128`.
 const EVERYDAY: Range<f64> = 1e-4..1e15;

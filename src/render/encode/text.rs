@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Holds;
-use crate::db::extend::quote_name_if_needed;
+use crate::engine::extend::quote_name_if_needed;
 use crate::extensions::hex_pair;
 use crate::sql::{is_space, write_escaped, write_quoted};
 

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::ink::Ink;
 use super::packed::Stored;
 use super::{Look, blob, encoded, json};
-use crate::db::Value;
+use crate::engine::Value;
 use crate::render::{printable, real_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use super::packed::pack;
 use super::painter::{Painter, Total};
 use super::wording::{counted, grouped, size};
 use super::{Batch, Heading, Look};
-use crate::db::Value;
+use crate::engine::Value;
 use crate::error::{Failed, FailureKind};
 use crate::files;
 use crate::guard::Guard;

@@ -8,7 +8,7 @@ use super::kept::{Kept, LastResult};
 use super::packed::pack;
 use super::painter::Painter;
 use super::{BATCH_ROWS, Batch, Canvas, Heading, Look, Palette, one_line};
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 

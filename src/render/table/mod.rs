@@ -14,7 +14,7 @@ use super::measure::{display_width, extent, limit_title};
 use super::printer::Printer;
 use super::settings::Settings;
 use super::{Align, Frame, Mode};
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 
 /// What drawing takes for each cell of a table's width: a few rules, of three bytes to a stroke.

@@ -10,7 +10,7 @@ use a2a_protocol_types::{A2aError, A2aResult, Message, Part, TaskState, TaskStat
 use anyhow::{Context as _, bail, ensure};
 use tokio::sync::Mutex;
 
-use crate::db::{Database, Open, Value};
+use crate::engine::{Database, Open, Value};
 use crate::error::Failed;
 use crate::guard::with_suffix;
 use crate::os::bytes_of;

@@ -12,7 +12,7 @@ use super::Operation;
 use super::params::Params;
 use super::schema::definitions;
 use super::statements::one_that_reads;
-use crate::db::{RowSink, Statement, Value};
+use crate::engine::{RowSink, Statement, Value};
 use crate::error::Failed;
 use crate::guard::Size;
 use crate::serve::call::Reply;

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::db::Statement;
+use crate::engine::Statement;
 use crate::serve::problem::Problem;
 use crate::serve::values::from_json;
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::db::{Statement, Value};
+use crate::engine::{Statement, Value};
 use crate::error::Failed;
 use crate::serve::content::{Content, Media, media_type};
 use crate::serve::ctx::Ctx;

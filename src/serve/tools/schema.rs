@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
-use crate::db::{Database, Value};
+use crate::engine::{Database, Value};
 use crate::error::{Failed, FailureKind};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;

@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use super::params::{Binder, Params};
 use crate::Context;
-use crate::db::{Database, Statement};
+use crate::engine::{Database, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::serve::problem::{Kind, Problem};
 use crate::sql::{Token, tokens};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ExportFormat;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::render::fit::counted;

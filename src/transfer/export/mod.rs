@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use selection::Selection;
 pub(crate) use summary::{Summary, TYPE_NAMES, summarize};
 
-use crate::db::RowSink;
+use crate::engine::RowSink;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use losses::{Losses, Watch};

@@ -13,8 +13,8 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
 use super::outlet::Outlet;
-use crate::db::load::Affinity;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::load::Affinity;
+use crate::engine::{Column, RowSink, Value};
 use crate::error::{Failed, FailureKind};
 use crate::files::{self, no_room};
 use crate::guard::Guard;

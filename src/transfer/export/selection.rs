@@ -1,7 +1,7 @@
 //! A table or a query, as one argument names either.
 
-use crate::db::load::Target;
-use crate::db::{Database, Statement};
+use crate::engine::load::Target;
+use crate::engine::{Database, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{Token, sql, tokens, unquote};
 

@@ -1,7 +1,7 @@
 //! What the values in each column are like. The engine sorts them, so memory stays bounded.
 
 use super::Selection;
-use crate::db::{Column, Database, Open, Statement, Value};
+use crate::engine::{Column, Database, Open, Statement, Value};
 use crate::error::Failed;
 use crate::render::sql_literal;
 use crate::sql::{quote_name, sql};

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::ExportFormat;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::render::{self, Escape, Mode, Spec, html_text, integer_text, real_text};

@@ -3,7 +3,7 @@
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use super::outlet::Outlet;
-use crate::db::{Column, RowSink, Value};
+use crate::engine::{Column, RowSink, Value};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::transfer::import::contain_panic;

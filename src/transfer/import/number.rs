@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::db::load::{Cell, leading_numeral};
+use crate::engine::load::{Cell, leading_numeral};
 use crate::render::real_text;
 
 /// The largest integer up to which a REAL holds every one.

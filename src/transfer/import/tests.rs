@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Dialect, Event, Input, PlainOptions, import_plain};
-use crate::db::Database;
-use crate::db::load::Target;
+use crate::engine::Database;
+use crate::engine::load::Target;
 use crate::guard::Guard;
 
 const SCHEMAS: [&str; 26] = [

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::notes::Excerpt;
 use super::options::AutoOptions;
-use crate::db::Value;
-use crate::db::load::{Cell, Rows, Span};
+use crate::engine::Value;
+use crate::engine::load::{Cell, Rows, Span};
 
 pub(super) fn cell_text(rows: &Rows, cell: Cell) -> Cow<'_, str> {
     match rows.value(cell) {

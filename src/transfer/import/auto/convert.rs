@@ -9,7 +9,7 @@ use super::notes::{Excerpt, Notes};
 use super::plan::Plan;
 use super::rule::Kind;
 use super::sieve::{Doubt, Sieve};
-use crate::db::load::{Cell, Deliver, Remark, Row, Rows};
+use crate::engine::load::{Cell, Deliver, Remark, Row, Rows};
 use crate::error::Failed;
 
 /// Delivers the rows, with a remark on each bad one, which keeps the cells that it had. Returns the

@@ -3,7 +3,7 @@
 use super::Job;
 use super::notes::{Excerpt, Notes, listing};
 use super::options::ColumnType;
-use crate::db::load::TargetColumn;
+use crate::engine::load::TargetColumn;
 use crate::error::{Failed, FailureKind};
 use crate::render::fit::counted;
 use crate::transfer::import::names;

@@ -31,9 +31,9 @@ use std::path::Path;
 pub(crate) use options::{AutoOptions, Choice, ColumnType, Dates, FileFormat, Quoting};
 
 use super::input::Input;
-use crate::db::Transaction;
-use crate::db::load::{Inserter, Rows, Target, relay};
-use crate::db::{Column, Database};
+use crate::engine::Transaction;
+use crate::engine::load::{Inserter, Rows, Target, relay};
+use crate::engine::{Column, Database};
 use crate::error::{Failed, FailureKind};
 use crate::files::{self, Replacement};
 use crate::guard::Guard;

@@ -9,8 +9,8 @@ use super::notes::Notes;
 use super::profile::Profile;
 use super::rule::{Basis, Kind, Rule};
 use super::survey::{Extent, Survey};
-use crate::db::Column;
-use crate::db::load::{Target, TargetColumn};
+use crate::engine::Column;
+use crate::engine::load::{Target, TargetColumn};
 use crate::error::Failed;
 use crate::sql::{quote_name, sql};
 

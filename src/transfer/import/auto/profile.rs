@@ -2,8 +2,8 @@
 
 use super::date::{self, DayOrder};
 use super::formats::UNCALCULATED;
-use crate::db::Value;
-use crate::db::load::Cell;
+use crate::engine::Value;
+use crate::engine::load::Cell;
 use crate::transfer::import::number::{self, DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
 
 pub(super) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];

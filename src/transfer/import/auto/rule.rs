@@ -3,7 +3,7 @@
 use super::cells::cell_text;
 use super::date::{self, DayOrder};
 use super::profile::{is_missing_marker, truth_of};
-use crate::db::load::{Cell, Rows};
+use crate::engine::load::{Cell, Rows};
 use crate::transfer::import::number::{self, DecimalMark, Loss, MAX_EXACT_INTEGER};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use super::formats::{Source, Stop};
 use super::notes::Excerpt;
 use super::options::AutoOptions;
 use super::profile::{MARKS, ORDERS, is_missing_marker};
-use crate::db::load::{Cell, Row, Rows};
+use crate::engine::load::{Cell, Row, Rows};
 use crate::error::Failed;
 use crate::transfer::import::number;
 

@@ -5,7 +5,7 @@ use super::labels::{is_comment, is_prose, is_total_label, opens_a_note};
 use super::layout::Layout;
 use super::notes::Notes;
 use super::options::{AutoOptions, FileFormat};
-use crate::db::load::{Cell, Row, Rows};
+use crate::engine::load::{Cell, Row, Rows};
 use crate::files::BYTE_ORDER_MARK;
 use crate::render::fit::counted;
 

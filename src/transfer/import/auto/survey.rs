@@ -6,8 +6,8 @@ use super::formats::Stop;
 use super::notes::Notes;
 use super::profile::{MARKS, Profile};
 use super::sieve::{Doubt, Sieve, Verdict};
-use crate::db::Value;
-use crate::db::load::{Cell, Row, Rows};
+use crate::engine::Value;
+use crate::engine::load::{Cell, Row, Rows};
 use crate::error::Failed;
 use crate::transfer::import::number;
 

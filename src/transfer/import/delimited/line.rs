@@ -5,7 +5,7 @@
 use memchr::memchr2;
 
 use super::{Dialect, Manner};
-use crate::db::load::{Cell, Rows, Span};
+use crate::engine::load::{Cell, Rows, Span};
 
 const QUOTE: u8 = b'"';
 

@@ -7,7 +7,7 @@ use std::io::{self, Read};
 
 pub(crate) use dialect::{Dialect, Manner};
 
-use crate::db::load::{Cell, Rows, Span};
+use crate::engine::load::{Cell, Rows, Span};
 use crate::files::BYTE_ORDER_MARK;
 
 /// The most bytes that one row, and so one field, may hold.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Event, Listener, PlainOptions};
-use crate::db::load::{Cell, Deliver, Remark, Rows, leading_numeral};
+use crate::engine::load::{Cell, Deliver, Remark, Rows, leading_numeral};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::transfer::import::delimited::{Flaw, MAX_FIELDS, Manner, Reader, Shape};

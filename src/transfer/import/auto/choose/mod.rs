@@ -11,7 +11,7 @@ use super::notes::{Excerpt, Notes};
 use super::options::{ColumnType, FileFormat};
 use super::profile::{Example, Profile};
 use super::rule::{Basis, Kind, Rule};
-use crate::db::load::Affinity;
+use crate::engine::load::Affinity;
 use crate::error::Failed;
 use crate::render::fit::counted;
 use crate::transfer::import::number::DecimalMark;

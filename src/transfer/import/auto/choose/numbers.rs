@@ -1,7 +1,7 @@
 //! Whether a column holds numbers, and how they are written.
 
 use super::Chooser;
-use crate::db::load::Cell;
+use crate::engine::load::Cell;
 use crate::error::Failed;
 use crate::transfer::import::auto::notes::Excerpt;
 use crate::transfer::import::auto::profile::{Example, Numbers};

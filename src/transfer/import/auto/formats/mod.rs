@@ -16,7 +16,7 @@ pub(super) use workbook::UNCALCULATED;
 use super::content::Content;
 use super::notes::{Notes, refusal};
 use super::options::{AutoOptions, FileFormat};
-use crate::db::load::Rows;
+use crate::engine::load::Rows;
 use crate::error::{Failed, FailureKind};
 use crate::files::BYTE_ORDER_MARK;
 use crate::transfer::import::contain_panic;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::db::Value;
-use crate::db::load::{Cell, Rows};
+use crate::engine::Value;
+use crate::engine::load::{Cell, Rows};
 use crate::transfer::import::delimited::{Dialect, MAX_FIELDS, Reader};
 use crate::transfer::import::number::{self, DecimalMark};
 

@@ -3,8 +3,8 @@
 use std::ascii::escape_default;
 
 use super::{Feed, MAX_COLUMNS, Position, Source, Stop, separator, text_start, too_many_columns};
-use crate::db::Value;
-use crate::db::load::{Cell, Rows};
+use crate::engine::Value;
+use crate::engine::load::{Cell, Rows};
 use crate::error::Failed;
 use crate::transfer::import::auto::content::Content;
 use crate::transfer::import::auto::notes::Notes;

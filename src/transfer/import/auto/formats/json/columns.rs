@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde_json::value::RawValue;
 
 use super::text::{members, parts, without_nonfinite, write_compact};
-use crate::db::load::{Cell, Rows, Span};
+use crate::engine::load::{Cell, Rows, Span};
 use crate::transfer::import::auto::formats::MAX_COLUMNS;
 use crate::transfer::import::auto::notes::Excerpt;
 use crate::transfer::import::number;

@@ -16,7 +16,7 @@ use parquet::schema::types::{Type, TypePtr};
 
 use self::values::{cell_of, int96_text};
 use super::{Feed, MAX_COLUMNS, Source, Stop, contained, too_many_columns, unreadable};
-use crate::db::load::{Cell, Rows};
+use crate::engine::load::{Cell, Rows};
 use crate::error::Failed;
 use crate::guard::Reservation;
 use crate::transfer::import::auto::content::Content;

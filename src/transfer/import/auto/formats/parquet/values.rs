@@ -5,7 +5,7 @@ use parquet::basic::{LogicalType, TimeUnit};
 use parquet::data_type::Int96;
 use parquet::record::Field;
 
-use crate::db::load::{Cell, Rows};
+use crate::engine::load::{Cell, Rows};
 use crate::transfer::import::auto::cells::hex_text;
 use crate::transfer::import::number;
 

@@ -9,7 +9,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader, X
 
 use self::values::{cell_of, padded, padded_width};
 use super::{Feed, MAX_COLUMNS, Source, Stop, contained, too_many_columns, unreadable};
-use crate::db::load::Cell;
+use crate::engine::load::Cell;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Reservation;
 use crate::os::lock;

@@ -3,7 +3,7 @@
 use calamine::{DataRef, ExcelDateTime, Style};
 use chrono::NaiveDate;
 
-use crate::db::load::{Cell, Rows};
+use crate::engine::load::{Cell, Rows};
 use crate::transfer::import::auto::date::moment_text;
 use crate::transfer::import::number::MAX_EXACT_INTEGER;
 

@@ -1,0 +1,125 @@
+//! Turns what the planner asked of each table into indexes that would answer it.
+
+use crate::dump::spelled;
+use crate::engine::inspect::{IndexShape, KeySource, Scan, TableShape, Term};
+use crate::sql::{quote_name, quote_text, sql};
+
+pub(super) struct Candidate {
+    pub(super) name: Vec<u8>,
+    /// The `CREATE INDEX`, without its semicolon.
+    pub(super) sql: Vec<u8>,
+}
+
+/// Columns that are compared for equality, in any order, and then those whose order matters.
+pub(super) struct Key<'a> {
+    equal: Vec<&'a Term>,
+    ordered: Vec<&'a Term>,
+}
+
+/// The keys that could serve a scan: its equalities alone, with its ordering, or with one range.
+pub(super) fn keys<'a>(scan: &'a Scan, shape: &TableShape) -> Vec<Key<'a>> {
+    let indexable = |term: &&Term| shape.rowid_alias != Some(term.column);
+    let mut equal: Vec<&Term> = Vec::new();
+    for term in scan.equal.iter().filter(indexable) {
+        if !equal.iter().any(|known| known.column == term.column) {
+            equal.push(term);
+        }
+    }
+    let is_free = |term: &&Term| !equal.iter().any(|known| known.column == term.column);
+    let ranges = scan.range.iter().filter(indexable).filter(is_free).rev();
+    let mut tails = vec![Vec::new()];
+    tails.extend(ranges.map(|term| vec![term]));
+    tails.push(
+        scan.order
+            .iter()
+            .filter(indexable)
+            .filter(is_free)
+            .collect(),
+    );
+    let key = |ordered| Key {
+        equal: equal.clone(),
+        ordered,
+    };
+    let keys = tails.into_iter().map(key);
+    keys.filter(|key| key.terms().next().is_some()).collect()
+}
+
+impl Key<'_> {
+    fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.equal.iter().chain(&self.ordered).copied()
+    }
+
+    /// Whether `index` starts with this key.
+    pub(super) fn is_served_by(&self, index: &IndexShape) -> bool {
+        let matches = |term: &Term, position: usize| {
+            index.columns.get(position).is_some_and(|column| {
+                column.source == KeySource::Column(term.column)
+                    && column.collation.eq_ignore_ascii_case(&term.collation)
+            })
+        };
+        let prefix = self.equal.len();
+        let ordered = || self.ordered.iter().zip(prefix..);
+        // An index can be read backwards, so the directions need only all agree or all differ.
+        let runs = |backwards: bool| {
+            ordered()
+                .all(|(term, at)| (term.descending != index.columns[at].descending) == backwards)
+        };
+        !index.is_partial
+            && self
+                .equal
+                .iter()
+                .all(|term| (0..prefix).any(|at| matches(term, at)))
+            && ordered().all(|(term, at)| matches(term, at))
+            && (runs(false) || runs(true))
+    }
+
+    /// The index for this key, under the first name from its hash that `is_taken` lets through.
+    pub(super) fn candidate(
+        &self,
+        table: &[u8],
+        shape: &TableShape,
+        is_taken: impl Fn(&[u8]) -> bool,
+    ) -> Candidate {
+        let terms: Vec<_> = self.terms().map(|term| spell(term, shape)).collect();
+        let terms = terms.join(&b", "[..]);
+        let mut hash = terms.iter().fold(0u32, |hash, byte| {
+            hash.wrapping_mul(9)
+                .wrapping_add_signed(byte.cast_signed().into())
+        });
+        let name = loop {
+            let name = sql!(table, format!("_idx_{hash:08x}"));
+            if !is_taken(&name) {
+                break name;
+            }
+            hash = hash.wrapping_add(1);
+        };
+        let (index, on) = match is_plain_name(table) {
+            true => (name.clone(), table.to_vec()),
+            false => (quote_name(&name), quote_name(table)),
+        };
+        Candidate {
+            sql: sql!("CREATE INDEX ", index, " ON ", on, "(", terms, ")"),
+            name,
+        }
+    }
+}
+
+fn spell(term: &Term, shape: &TableShape) -> Vec<u8> {
+    let word = |name: &[u8]| match is_plain_name(name) {
+        true => name.to_vec(),
+        false => quote_text(name),
+    };
+    let column = &shape.columns[term.column];
+    let mut text = word(&column.name);
+    if !term.collation.eq_ignore_ascii_case(&column.collation) {
+        text = sql!(text, " COLLATE ", word(&term.collation));
+    }
+    if term.descending {
+        text.extend_from_slice(b" DESC");
+    }
+    text
+}
+
+fn is_plain_name(name: &[u8]) -> bool {
+    spelled(name) == name
+}

@@ -1,0 +1,169 @@
+//! The connection as an extension sees it, from inside a running statement.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, c_int};
+use std::io::Write;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use rusqlite::ffi;
+
+use super::fault;
+use crate::engine::{Database, Value, bytes_at, c_string};
+use crate::error::{Failed, FailureKind};
+use crate::guard::{Guard, Reservation};
+
+/// The engine's bound on a text or a blob.
+const LONGEST_VALUE: usize = 1_000_000_000;
+/// A query that a function runs may call that function again, on the same stack.
+const DEEPEST_QUERY: u32 = 16;
+
+impl Guard {
+    pub fn check_value_length(&self, length: usize) -> Result<(), Failed> {
+        match length {
+            ..=LONGEST_VALUE => Ok(()),
+            _ => Err(Failed::new(FailureKind::Budget, "string or blob too big")),
+        }
+    }
+
+    /// `reserve`, for a buffer that is to become one SQL value.
+    pub fn reserve_value(self: &Arc<Self>, length: usize) -> Result<Reservation, Failed> {
+        let room = self.reserve(length)?;
+        self.check_value_length(length).map(|()| room)
+    }
+}
+
+pub(crate) struct Host {
+    /// Open whenever the engine calls an extension, which is the only time that one has a `Host`.
+    handle: *mut ffi::sqlite3,
+    guard: Arc<Guard>,
+    out: RefCell<Box<dyn Write + Send>>,
+    open_queries: Cell<u32>,
+}
+
+impl Host {
+    pub(super) fn of(database: &Database, out: Box<dyn Write + Send>) -> Self {
+        Self {
+            handle: database.handle(),
+            guard: Arc::clone(database.guard()),
+            out: RefCell::new(out),
+            open_queries: Cell::new(0),
+        }
+    }
+
+    pub(super) fn handle(&self) -> *mut ffi::sqlite3 {
+        self.handle
+    }
+
+    pub fn guard(&self) -> &Arc<Guard> {
+        &self.guard
+    }
+
+    pub fn print_line(&self, line: &[u8]) -> Result<(), Failed> {
+        Ok(self.out.borrow_mut().write_all(&[line, b"\n"].concat())?)
+    }
+
+    /// The code that carries `failed` through the engine. A stop also keeps its kind and wording.
+    pub(super) fn result_code(&self, failed: &Failed) -> c_int {
+        if failed.is_stop() {
+            self.guard.raise(failed.clone());
+        }
+        match failed.kind() {
+            FailureKind::Interrupted => ffi::SQLITE_INTERRUPT,
+            _ => ffi::SQLITE_ERROR,
+        }
+    }
+
+    fn last_failure(&self) -> Failed {
+        // SAFETY: the connection is open, and the message is copied at once.
+        let message = unsafe { bytes_at(ffi::sqlite3_errmsg(self.handle)) }.unwrap_or_default();
+        self.guard
+            .take_raised()
+            .or(self.guard.check().err())
+            .unwrap_or_else(|| fault(message))
+    }
+
+    /// Compiles the first statement in `sql`, if there is one, and moves `sql` past what was read.
+    pub fn compile(&self, sql: &mut &CStr) -> Result<Option<Query<'_>>, Failed> {
+        if self.open_queries.get() >= DEEPEST_QUERY {
+            let message = format!("queries are nested more than {DEEPEST_QUERY} deep");
+            return Err(Failed::new(FailureKind::Budget, message));
+        }
+        self.guard.check_sql_length(sql.count_bytes())?;
+        let (mut raw, mut tail) = (ptr::null_mut(), sql.as_ptr());
+        // SAFETY: the connection is open, and the text ends in a NUL and outlives the call.
+        let code = unsafe {
+            ffi::sqlite3_prepare_v2(self.handle, sql.as_ptr(), -1, &raw mut raw, &raw mut tail)
+        };
+        *sql = &sql[tail.addr() - sql.as_ptr().addr()..];
+        if code != ffi::SQLITE_OK {
+            return Err(self.last_failure());
+        }
+        Ok(NonNull::new(raw).map(|raw| {
+            self.open_queries.set(self.open_queries.get() + 1);
+            Query { host: self, raw }
+        }))
+    }
+
+    /// The text in one column of each row of a query.
+    pub fn texts(&self, sql: impl Into<Vec<u8>>, column: usize) -> Result<Vec<Vec<u8>>, Failed> {
+        let mut texts = Vec::new();
+        if let Some(mut query) = self.compile(&mut &*c_string(sql)?)? {
+            while query.step()? {
+                texts.push(query.value(column)?.bytes().to_vec());
+            }
+        }
+        Ok(texts)
+    }
+}
+
+/// A statement that an extension runs.
+pub(crate) struct Query<'a> {
+    host: &'a Host,
+    raw: NonNull<ffi::sqlite3_stmt>,
+}
+
+impl Query<'_> {
+    pub fn sql(&self) -> &[u8] {
+        // SAFETY: the statement is alive, and keeps its text until it is next stepped.
+        unsafe { bytes_at(ffi::sqlite3_sql(self.raw.as_ptr())) }.unwrap_or_default()
+    }
+
+    pub fn is_readonly(&self) -> bool {
+        // SAFETY: the statement is alive.
+        unsafe { ffi::sqlite3_stmt_readonly(self.raw.as_ptr()) != 0 }
+    }
+
+    pub fn step(&mut self) -> Result<bool, Failed> {
+        // SAFETY: the statement is alive, and `&mut` means that no value is borrowed from it.
+        match unsafe { ffi::sqlite3_step(self.raw.as_ptr()) } {
+            ffi::SQLITE_ROW => Ok(true),
+            ffi::SQLITE_DONE => Ok(false),
+            _ => Err(self.host.last_failure()),
+        }
+    }
+
+    pub fn column_count(&self) -> usize {
+        // SAFETY: the statement is alive.
+        unsafe { ffi::sqlite3_column_count(self.raw.as_ptr()) as usize }
+    }
+
+    pub fn value(&self, column: usize) -> Result<Value<'_>, Failed> {
+        // SAFETY: the value lasts until the next step, which needs `&mut self`.
+        let value = unsafe {
+            Value::from_raw(ffi::sqlite3_column_value(
+                self.raw.as_ptr(),
+                column as c_int,
+            ))
+        };
+        value.ok_or_else(|| self.host.guard.out_of_memory())
+    }
+}
+
+impl Drop for Query<'_> {
+    fn drop(&mut self) {
+        self.host.open_queries.set(self.host.open_queries.get() - 1);
+        // SAFETY: the statement is alive, and is not used again.
+        unsafe { ffi::sqlite3_finalize(self.raw.as_ptr()) };
+    }
+}

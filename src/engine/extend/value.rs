@@ -1,0 +1,161 @@
+//! Values on their way from the engine to our code, and back.
+
+use std::borrow::Cow;
+use std::ffi::{CString, c_int};
+use std::marker::PhantomData;
+
+use rusqlite::ffi;
+
+use crate::engine::Value;
+use crate::error::Failed;
+
+/// A value that the engine passed in, with the engine's own conversions.
+///
+/// A blob is only ever asked for as a blob, and anything else as UTF-8 text. So no conversion
+/// moves the bytes that an earlier one returned.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Argument<'a>(*mut ffi::sqlite3_value, PhantomData<&'a ()>);
+
+impl<'a> Argument<'a> {
+    /// # Safety
+    /// `values` must point to `count` protected values that outlive `'a`.
+    pub(super) unsafe fn list(count: c_int, values: *mut *mut ffi::sqlite3_value) -> &'a [Self] {
+        match usize::try_from(count) {
+            // SAFETY: the caller's promise, and `Self` is a transparent wrapper of the pointer.
+            Ok(count @ 1..) => unsafe { std::slice::from_raw_parts(values.cast(), count) },
+            _ => &[],
+        }
+    }
+
+    fn storage_class(&self) -> c_int {
+        // SAFETY: the value is live for `'a`.
+        unsafe { ffi::sqlite3_value_type(self.0) }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.storage_class() == ffi::SQLITE_NULL
+    }
+
+    pub fn value(&self) -> Value<'a> {
+        match self.storage_class() {
+            ffi::SQLITE_INTEGER => Value::Integer(self.integer()),
+            ffi::SQLITE_FLOAT => Value::Real(self.real()),
+            ffi::SQLITE_TEXT => Value::Text(self.bytes()),
+            ffi::SQLITE_BLOB => Value::Blob(self.bytes()),
+            _ => Value::Null,
+        }
+    }
+
+    pub fn integer(&self) -> i64 {
+        // SAFETY: the value is live for `'a`.
+        unsafe { ffi::sqlite3_value_int64(self.0) }
+    }
+
+    /// The low 32 bits, which is how sqlite3's functions read a count or a size.
+    pub fn int32(&self) -> i32 {
+        self.integer() as i32
+    }
+
+    pub fn real(&self) -> f64 {
+        // SAFETY: the value is live for `'a`.
+        unsafe { ffi::sqlite3_value_double(self.0) }
+    }
+
+    /// `false` if the engine has no memory to expand or convert it, so that `bytes` is empty.
+    pub fn is_readable(&self) -> bool {
+        // SAFETY: the value is live, and this is the conversion that `bytes` makes.
+        unsafe { crate::engine::Value::from_raw(self.0) }.is_some()
+    }
+
+    /// A blob's bytes, or the whole text of anything else. NULL has none.
+    pub fn bytes(&self) -> &'a [u8] {
+        // SAFETY: the value is live for `'a`, and its bytes stay put (see the type). The length
+        // is asked for after the conversion, as the engine requires.
+        unsafe {
+            let start = match self.storage_class() {
+                ffi::SQLITE_BLOB => ffi::sqlite3_value_blob(self.0).cast(),
+                _ => ffi::sqlite3_value_text(self.0),
+            };
+            match start.is_null() {
+                true => &[],
+                false => {
+                    std::slice::from_raw_parts(start, ffi::sqlite3_value_bytes(self.0) as usize)
+                }
+            }
+        }
+    }
+
+    /// The text up to its first NUL, unless the value is NULL.
+    pub fn text(&self) -> Option<&'a [u8]> {
+        let bytes = self.bytes();
+        (!self.is_null()).then(|| &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())])
+    }
+}
+
+/// The result of a function, or the value of a column.
+pub(crate) enum Reply<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(Cow<'a, [u8]>),
+    Blob(Cow<'a, [u8]>),
+    Same(Argument<'a>),
+}
+
+pub(crate) type Outcome<'a> = Result<Reply<'a>, Failed>;
+
+impl Reply<'_> {
+    pub fn text(text: impl Into<Vec<u8>>) -> Self {
+        Self::Text(Cow::Owned(text.into()))
+    }
+
+    pub fn blob(bytes: impl Into<Vec<u8>>) -> Self {
+        Self::Blob(Cow::Owned(bytes.into()))
+    }
+
+    /// # Safety
+    /// `context` must be that of the call in progress.
+    #[inline]
+    pub(super) unsafe fn deliver(&self, context: *mut ffi::sqlite3_context) {
+        let copy = ffi::SQLITE_TRANSIENT();
+        // SAFETY: the caller's promise. The engine copies the bytes before it returns.
+        unsafe {
+            match self {
+                Self::Null => ffi::sqlite3_result_null(context),
+                Self::Integer(integer) => ffi::sqlite3_result_int64(context, *integer),
+                Self::Real(real) => ffi::sqlite3_result_double(context, *real),
+                Self::Text(text) => {
+                    let (start, length) = (text.as_ptr().cast(), text.len() as u64);
+                    ffi::sqlite3_result_text64(
+                        context,
+                        start,
+                        length,
+                        copy,
+                        ffi::SQLITE_UTF8 as u8,
+                    );
+                }
+                Self::Blob(bytes) => ffi::sqlite3_result_blob64(
+                    context,
+                    bytes.as_ptr().cast(),
+                    bytes.len() as u64,
+                    copy,
+                ),
+                Self::Same(argument) => ffi::sqlite3_result_value(context, argument.0),
+            }
+        }
+    }
+}
+
+impl From<bool> for Reply<'_> {
+    fn from(truth: bool) -> Self {
+        Self::Integer(truth.into())
+    }
+}
+
+/// The C library's reading of a number, which `strtod()` exists to compare with the engine's.
+pub(crate) fn parse_c_double(text: &[u8]) -> f64 {
+    let text = CString::new(text).unwrap_or_default();
+    // SAFETY: the text ends in a NUL, and the end pointer may be null.
+    unsafe { libc::strtod(text.as_ptr(), std::ptr::null_mut()) }
+}

@@ -1,0 +1,65 @@
+//! Looking into the engine and tuning it.
+
+mod file_control;
+mod image;
+mod probe;
+mod process;
+mod session;
+mod settings;
+mod shape;
+mod sketch;
+mod status;
+mod testing;
+mod trace;
+
+use std::cell::RefCell;
+use std::ffi::c_char;
+
+pub(crate) use super::tracers::{trace_memory, trace_page_cache, trace_vfs};
+pub(crate) use file_control::{FileSwitch, VfsInfo, registered_file_systems};
+pub(crate) use image::Image;
+pub(crate) use probe::{Probe, Scan, Term};
+pub(crate) use process::{ProcessSetting, use_vfs};
+pub(crate) use session::{Session, SetKind};
+pub(crate) use shape::{IndexColumn, IndexShape, KeySource, Storage, TableKind, TableShape};
+pub(crate) use sketch::Sketch;
+pub(crate) use status::{Gauge, PlanStep, process_gauge};
+pub(crate) use testing::{TestControl, install_fault_hook, run_bit_vector_test};
+pub(crate) use trace::{Event, Tracer};
+
+use super::{bytes_at, c_string};
+
+/// Lives in the `Database`, and is dropped after the connection has closed.
+#[derive(Default)]
+pub(super) struct Attachments {
+    tracer: RefCell<Option<Box<Tracer>>>,
+    sessions: RefCell<Vec<Session>>,
+}
+
+impl Attachments {
+    pub fn before_close(&mut self) {
+        self.sessions.get_mut().clear();
+    }
+}
+
+/// A copy of a C string for showing; empty for null.
+///
+/// # Safety
+/// `text` is null or a C string.
+pub(super) unsafe fn lossy(text: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    String::from_utf8_lossy(unsafe { bytes_at(text) }.unwrap_or_default()).into_owned()
+}
+
+/// A copy of a string that the engine allocated for us, which is then freed.
+///
+/// # Safety
+/// `text` is null or a C string from the engine's allocator, and is not used again.
+unsafe fn taken(text: *mut c_char) -> Option<Vec<u8>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let copy = bytes_at(text).map(<[u8]>::to_vec);
+        rusqlite::ffi::sqlite3_free(text.cast());
+        copy
+    }
+}

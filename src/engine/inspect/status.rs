@@ -1,0 +1,138 @@
+//! What the engine tells of the process, a connection and a statement.
+
+use std::ffi::{c_char, c_int};
+use std::ptr;
+
+use rusqlite::ffi;
+
+use super::{bytes_at, lossy};
+use crate::engine::{Database, Statement};
+use crate::error::Failed;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Gauge {
+    pub now: i64,
+    pub most: i64,
+}
+
+/// Reads an `SQLITE_STATUS_`.
+pub(crate) fn process_gauge(which: c_int) -> Gauge {
+    let mut gauge = Gauge::default();
+    // SAFETY: the engine checks `which`, and writes two numbers.
+    unsafe { ffi::sqlite3_status64(which, &raw mut gauge.now, &raw mut gauge.most, 0) };
+    gauge
+}
+
+/// One element of a query plan, with what it cost. A count that does not apply is `None`.
+pub(crate) struct PlanStep {
+    pub id: c_int,
+    pub parent: c_int,
+    pub text: String,
+    pub cycles: Option<u64>,
+    pub loops: Option<u64>,
+    pub rows: Option<u64>,
+    /// The planner's guess at the rows in each loop.
+    pub estimate: f64,
+}
+
+impl Database {
+    /// Reads an `SQLITE_DBSTATUS_`.
+    pub fn gauge(&self, which: c_int, reset: bool) -> Gauge {
+        let mut gauge = Gauge::default();
+        let (now, most) = (&raw mut gauge.now, &raw mut gauge.most);
+        // SAFETY: the connection is open; the engine checks `which`, and writes two numbers.
+        unsafe { ffi::sqlite3_db_status64(self.handle(), which, now, most, reset.into()) };
+        gauge
+    }
+}
+
+impl<'db> Statement<'db> {
+    /// Reads an `SQLITE_STMTSTATUS_`. 0 for any other number.
+    pub fn counter(&self, which: c_int) -> c_int {
+        let counters = ffi::SQLITE_STMTSTATUS_FULLSCAN_STEP..=ffi::SQLITE_STMTSTATUS_FILTER_HIT;
+        if !counters.contains(&which) && which != ffi::SQLITE_STMTSTATUS_MEMUSED {
+            return 0;
+        }
+        // SAFETY: the statement is alive, and has this counter.
+        unsafe { ffi::sqlite3_stmt_status(self.raw(), which, 0) }
+    }
+
+    /// A column of the current row in the engine's own words, up to any NUL. NULL is empty.
+    pub fn column_as_text(&mut self, index: usize) -> &[u8] {
+        // SAFETY: `&mut` means that the conversion moves no bytes that are still borrowed.
+        unsafe { bytes_at(ffi::sqlite3_column_text(self.raw(), index as c_int).cast()) }
+            .unwrap_or_default()
+    }
+
+    /// The schema, table and column that a result column comes straight from.
+    pub fn origin(&self, column: usize) -> [Option<&[u8]>; 3] {
+        let parts = [
+            ffi::sqlite3_column_database_name,
+            ffi::sqlite3_column_table_name,
+            ffi::sqlite3_column_origin_name,
+        ];
+        // SAFETY: the statement is alive, and keeps the names until it is next stepped.
+        parts.map(|part| unsafe { bytes_at(part(self.raw(), column as c_int)) })
+    }
+
+    /// # Safety
+    /// `T` is what the engine documents for the `SQLITE_SCANSTAT_` `which`.
+    unsafe fn scan_status<T>(&self, index: c_int, which: c_int, mut answer: T) -> Option<T> {
+        let (flags, place) = (ffi::SQLITE_SCANSTAT_COMPLEX, (&raw mut answer).cast());
+        // SAFETY: the caller's promise; the statement is alive.
+        let code =
+            unsafe { ffi::sqlite3_stmt_scanstatus_v2(self.raw(), index, which, flags, place) };
+        (code == 0).then_some(answer)
+    }
+
+    /// The processor cycles that the whole statement took, while scan status was on.
+    pub fn cycles(&self) -> u64 {
+        // SAFETY: this is a 64-bit count.
+        unsafe { self.scan_status(-1, ffi::SQLITE_SCANSTAT_NCYCLE, 0) }.unwrap_or(0)
+    }
+
+    /// The plan, if the statement was compiled and run with scan status on.
+    pub fn plan_steps(&self) -> Vec<PlanStep> {
+        // SAFETY: each is read as its documented type, and the text is copied at once.
+        let step = |index| unsafe {
+            let count = |which| {
+                self.scan_status(index, which, 0i64)
+                    .and_then(|n| n.try_into().ok())
+            };
+            Some(PlanStep {
+                id: self.scan_status(index, ffi::SQLITE_SCANSTAT_SELECTID, 0)?,
+                parent: self.scan_status(index, ffi::SQLITE_SCANSTAT_PARENTID, 0)?,
+                text: lossy(self.scan_status(
+                    index,
+                    ffi::SQLITE_SCANSTAT_EXPLAIN,
+                    ptr::null::<c_char>(),
+                )?),
+                cycles: count(ffi::SQLITE_SCANSTAT_NCYCLE),
+                loops: count(ffi::SQLITE_SCANSTAT_NLOOP),
+                rows: count(ffi::SQLITE_SCANSTAT_NVISIT),
+                estimate: self.scan_status(index, ffi::SQLITE_SCANSTAT_EST, 0.0)?,
+            })
+        };
+        (0..).map_while(step).collect()
+    }
+
+    /// Selects `columns` of the `bytecode` table for this statement, and maps each row.
+    pub fn instructions<T>(
+        &self,
+        columns: &str,
+        mut map: impl FnMut(&Statement<'_>) -> T,
+    ) -> Result<Vec<T>, Failed> {
+        let database = self.database();
+        let mut listing = database.prepare(format!("SELECT {columns} FROM bytecode(?1)"))?;
+        let kind = c"stmt-pointer".as_ptr();
+        // SAFETY: the listing is dropped at the end of this call, so before `self` is.
+        database.check(unsafe {
+            ffi::sqlite3_bind_pointer(listing.raw(), 1, self.raw().cast(), kind, None)
+        })?;
+        let mut rows = Vec::new();
+        while listing.step()? {
+            rows.push(map(&listing));
+        }
+        Ok(rows)
+    }
+}

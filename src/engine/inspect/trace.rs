@@ -1,0 +1,88 @@
+//! The connection's trace callback.
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr;
+
+use rusqlite::ffi;
+
+use super::{bytes_at, taken};
+use crate::engine::Database;
+
+pub(crate) enum Event<'a> {
+    /// A statement or a trigger has started, or a statement has produced a row.
+    Running(&'a [u8]),
+    Finished {
+        sql: &'a [u8],
+        nanoseconds: i64,
+    },
+    Closed,
+}
+
+pub(crate) struct Tracer {
+    /// A sum of `SQLITE_TRACE_` flags.
+    pub events: c_uint,
+    /// Show the values of parameters.
+    pub expanded: bool,
+    /// It must not use the connection.
+    pub call: Box<dyn Fn(Event<'_>) + Send>,
+}
+
+impl Database {
+    pub fn trace(&self, tracer: Option<Tracer>) {
+        let tracer = tracer.map(Box::new);
+        let events = tracer.as_ref().map_or(0, |tracer| tracer.events);
+        self.set_traced(tracer.is_some());
+        let _earlier = self.attachments.tracer.replace(tracer);
+        let tracer = self.attachments.tracer.borrow();
+        let argument = tracer.as_deref().map_or(ptr::null(), ptr::from_ref);
+        // SAFETY: the box stays where it is until it is replaced here, or the connection has
+        // closed. With no events the callback is never called.
+        unsafe {
+            ffi::sqlite3_trace_v2(
+                self.handle(),
+                events,
+                Some(notify),
+                argument.cast_mut().cast(),
+            )
+        };
+    }
+}
+
+unsafe extern "C" fn notify(
+    event: c_uint,
+    tracer: *mut c_void,
+    subject: *mut c_void,
+    detail: *mut c_void,
+) -> c_int {
+    // SAFETY: `tracer` is what `trace` installed. Except on closing, `subject` is a statement, and
+    // `detail` is the text or the time that the engine documents for the event.
+    unsafe {
+        let tracer = &*tracer.cast::<Tracer>();
+        if event == ffi::SQLITE_TRACE_CLOSE {
+            (tracer.call)(Event::Closed);
+            return 0;
+        }
+        let statement = subject.cast();
+        let nested = (event == ffi::SQLITE_TRACE_STMT)
+            .then(|| bytes_at(detail.cast()))
+            .flatten();
+        let nested = nested.filter(|text| text.starts_with(b"--"));
+        let expanded = (tracer.expanded && nested.is_none())
+            .then(|| taken(ffi::sqlite3_expanded_sql(statement)))
+            .flatten();
+        let Some(sql) = nested
+            .or(expanded.as_deref())
+            .or(bytes_at(ffi::sqlite3_sql(statement)))
+        else {
+            return 0;
+        };
+        (tracer.call)(match event {
+            ffi::SQLITE_TRACE_PROFILE => Event::Finished {
+                sql,
+                nanoseconds: *detail.cast(),
+            },
+            _ => Event::Running(sql),
+        });
+    }
+    0
+}

@@ -1,0 +1,68 @@
+//! Looks beside each file that an `ATTACH` or a `VACUUM INTO` is about to open.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::engine::recovery;
+use crate::guard::Guard;
+
+struct Attaching {
+    guard: Arc<Guard>,
+    /// The file is opened through the append VFS.
+    expects_host: bool,
+    /// The engine tries again read-only, by which time a stray log has been moved.
+    has_refused: bool,
+}
+
+thread_local! {
+    static ATTACHING: RefCell<Option<Attaching>> = const { RefCell::new(None) };
+}
+
+/// Screens the files that the engine opens on this thread until dropped.
+pub(in crate::engine) struct Screening(Option<Attaching>);
+
+#[cold]
+pub(in crate::engine) fn screen_opens(guard: &Arc<Guard>) -> Screening {
+    super::replace_system_calls();
+    Screening(ATTACHING.replace(Some(Attaching {
+        guard: Arc::clone(guard),
+        expects_host: false,
+        has_refused: false,
+    })))
+}
+
+impl Drop for Screening {
+    fn drop(&mut self) {
+        ATTACHING.set(self.0.take());
+    }
+}
+
+fn while_attaching<T>(work: impl FnOnce(&mut Attaching) -> T) -> Option<T> {
+    let outcome = ATTACHING.try_with(|attaching| attaching.borrow_mut().as_mut().map(work));
+    outcome.ok().flatten()
+}
+
+/// Says that the database about to be opened may lie at the end of another kind of file.
+pub(in crate::engine) fn expect_host() {
+    while_attaching(|attaching| attaching.expects_host = true);
+}
+
+/// Whether the engine may open `file`. A refusal becomes the statement's failure.
+#[cfg_attr(
+    not(unix),
+    expect(dead_code, reason = "only Unix lets us see each open")
+)]
+pub(super) fn admits(file: &Path, will_create: bool) -> bool {
+    let screen = |attaching: &mut Attaching| {
+        if !attaching.has_refused
+            && let Err(refusal) =
+                recovery::check_attached(file, will_create, attaching.expects_host)
+        {
+            attaching.guard.raise(refusal);
+            attaching.has_refused = true;
+        }
+        !attaching.has_refused
+    };
+    while_attaching(screen).unwrap_or(true)
+}

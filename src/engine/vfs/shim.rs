@@ -1,0 +1,197 @@
+//! A VFS that checks each name against a root, and leaves the work to the one below it.
+
+use std::cell::UnsafeCell;
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::sync::{Arc, Mutex};
+
+use rusqlite::ffi;
+
+use super::{call_vfs, enter};
+use crate::engine::{bytes_at, c_string};
+use crate::error::{Failed, FailureKind};
+use crate::guard::Guard;
+use crate::os::{bytes_of, lock, path_of};
+
+/// Never freed, only used again: another connection may name it in a URI, and then points at it.
+#[repr(C)]
+struct Layer {
+    /// First, so that the engine's pointer to it is a pointer to the layer. The engine links it
+    /// into a list, hence the cell.
+    vfs: UnsafeCell<ffi::sqlite3_vfs>,
+    base: *mut ffi::sqlite3_vfs,
+    name: CString,
+    /// `None` while no shim has the layer.
+    guard: Mutex<Option<Arc<Guard>>>,
+}
+
+// SAFETY: a VFS is thread-safe, and the engine changes its list only under its own lock.
+unsafe impl Sync for Layer {}
+
+static LAYERS: Mutex<Vec<&Layer>> = Mutex::new(Vec::new());
+
+/// A VFS that is registered for as long as one connection lives.
+pub(in crate::engine) struct Shim(&'static Layer);
+
+impl Shim {
+    /// A shim over the named or default VFS, if `guard` has a root.
+    pub fn over(guard: &Arc<Guard>, base: Option<&str>) -> Result<Option<Self>, Failed> {
+        if guard.root().is_none() {
+            return Ok(None);
+        }
+        super::replace_system_calls();
+        let base = find(base)?;
+        let mut layers = lock(&LAYERS);
+        let is_spare = |layer: &&Layer| layer.base == base && lock(&layer.guard).is_none();
+        let layer = match layers.iter().copied().find(is_spare) {
+            Some(layer) => layer,
+            None => {
+                let name = c_string(format!("litesh-root-{}", layers.len()))?;
+                // SAFETY: the engine has just found `base`.
+                let layer = unsafe { Layer::leaked(base, name) };
+                layers.push(layer);
+                layer
+            }
+        };
+        *lock(&layer.guard) = Some(Arc::clone(guard));
+        // SAFETY: the layer lives for ever.
+        unsafe { ffi::sqlite3_vfs_register(layer.vfs.get(), 0) };
+        Ok(Some(Self(layer)))
+    }
+
+    pub fn name(&self) -> &CStr {
+        &self.0.name
+    }
+}
+
+impl Drop for Shim {
+    fn drop(&mut self) {
+        // SAFETY: the layer lives for ever.
+        unsafe { ffi::sqlite3_vfs_unregister(self.0.vfs.get()) };
+        *lock(&self.0.guard) = None;
+    }
+}
+
+fn find(name: Option<&str>) -> Result<*mut ffi::sqlite3_vfs, Failed> {
+    let text = name.map(c_string).transpose()?;
+    // SAFETY: the name is null or a C string.
+    let found =
+        unsafe { ffi::sqlite3_vfs_find(text.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
+    if found.is_null() {
+        let message = format!("no such vfs: {}", name.unwrap_or_default());
+        return Err(Failed::new(FailureKind::Usage, message));
+    }
+    Ok(found)
+}
+
+impl Layer {
+    /// # Safety
+    /// `base` is a VFS that is never freed.
+    unsafe fn leaked(base: *mut ffi::sqlite3_vfs, name: CString) -> &'static Self {
+        let vfs = ffi::sqlite3_vfs {
+            zName: name.as_ptr(),
+            xOpen: Some(open),
+            xDelete: Some(delete),
+            xAccess: Some(access),
+            xFullPathname: Some(full_pathname),
+            // SAFETY: the caller's promise.
+            ..unsafe { *base }
+        };
+        Box::leak(Box::new(Self {
+            vfs: vfs.into(),
+            base,
+            name,
+            guard: Mutex::default(),
+        }))
+    }
+
+    /// Runs `work` with the base and the absolute form of `name`, if that is inside the root.
+    ///
+    /// # Safety
+    /// `vfs` is a layer, and `name` is null or a C string.
+    unsafe fn admit(
+        vfs: *mut ffi::sqlite3_vfs,
+        name: *const c_char,
+        on_refusal: fn(&Guard, Failed) -> c_int,
+        work: impl FnOnce(*mut ffi::sqlite3_vfs, &CStr) -> c_int,
+    ) -> c_int {
+        // SAFETY: the caller's promise.
+        let (layer, name) = unsafe { (&*vfs.cast::<Self>(), bytes_at(name)) };
+        let guard = lock(&layer.guard).clone();
+        let Some((guard, root)) = guard.as_ref().and_then(|it| Some((it, it.root()?))) else {
+            return ffi::SQLITE_CANTOPEN;
+        };
+        let path = path_of(name.unwrap_or_default());
+        match root
+            .confine(&path)
+            .and(c_string(bytes_of(&root.absolute(&path))))
+        {
+            Ok(absolute) => {
+                let _confined = enter(guard);
+                work(layer.base, &absolute)
+            }
+            Err(refusal) => on_refusal(guard, refusal),
+        }
+    }
+}
+
+fn refuse(guard: &Guard, refusal: Failed) -> c_int {
+    guard.raise(refusal);
+    ffi::SQLITE_CANTOPEN
+}
+
+unsafe extern "C" fn open(
+    vfs: *mut ffi::sqlite3_vfs,
+    name: *const c_char,
+    file: *mut ffi::sqlite3_file,
+    flags: c_int,
+    opened_flags: *mut c_int,
+) -> c_int {
+    // SAFETY: `vfs` is a layer, and the other arguments go to its base as they came.
+    unsafe {
+        (*file).pMethods = std::ptr::null();
+        Layer::admit(vfs, name, refuse, |base, _| {
+            call_vfs!(base, xOpen, name, file, flags, opened_flags)
+        })
+    }
+}
+
+unsafe extern "C" fn delete(vfs: *mut ffi::sqlite3_vfs, name: *const c_char, sync: c_int) -> c_int {
+    // SAFETY: `vfs` is a layer, and the other arguments go to its base as they came.
+    unsafe {
+        Layer::admit(vfs, name, refuse, |base, _| {
+            call_vfs!(base, xDelete, name, sync)
+        })
+    }
+}
+
+/// Nothing exists outside the root.
+unsafe extern "C" fn access(
+    vfs: *mut ffi::sqlite3_vfs,
+    name: *const c_char,
+    flags: c_int,
+    answer: *mut c_int,
+) -> c_int {
+    let absent = |_: &Guard, _| ffi::SQLITE_OK;
+    // SAFETY: `vfs` is a layer, and the other arguments go to its base as they came.
+    unsafe {
+        *answer = 0;
+        Layer::admit(vfs, name, absent, |base, _| {
+            call_vfs!(base, xAccess, name, flags, answer)
+        })
+    }
+}
+
+/// Relative names start in the root, not in the process's folder.
+unsafe extern "C" fn full_pathname(
+    vfs: *mut ffi::sqlite3_vfs,
+    name: *const c_char,
+    capacity: c_int,
+    full: *mut c_char,
+) -> c_int {
+    // SAFETY: `vfs` is a layer, the new name outlives the call, and the rest goes on as it came.
+    unsafe {
+        Layer::admit(vfs, name, refuse, |base, absolute| {
+            call_vfs!(base, xFullPathname, absolute.as_ptr(), capacity, full)
+        })
+    }
+}
