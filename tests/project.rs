@@ -103,6 +103,20 @@ fn unsafe_stays_beside_the_engine_and_the_system() {
 }
 
 #[test]
+fn only_the_engine_uses_rusqlite() {
+    for layer in LAYERS.iter().filter(|&&layer| layer != "engine") {
+        for (file, code) in code_of(layer) {
+            let uses = |name| code.contains(&format!("{name}::"));
+            assert!(
+                !uses("rusqlite") && !uses("libsqlite3_sys"),
+                "{}",
+                file.display()
+            );
+        }
+    }
+}
+
+#[test]
 fn the_man_page_and_completions_are_fresh() {
     for (kind, file) in [
         ("man", "man/litesh.1"),

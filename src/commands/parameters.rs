@@ -1,10 +1,8 @@
 //! Values for the parameters of SQL, kept in `temp.sqlite_parameters`.
 
-use rusqlite::ffi;
-
 use super::{Call, Command, Flow, Word};
 use crate::context::Context;
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement, Switch, Value};
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::sql::{quote_text, sql};
@@ -52,10 +50,8 @@ fn create_table(database: &Database) -> Result<(), Failed> {
     const CREATE: &str = "CREATE TABLE IF NOT EXISTS temp.sqlite_parameters(\n  \
                           key TEXT PRIMARY KEY,\n  value\n) WITHOUT ROWID;";
     // Only a writable schema accepts a name that starts with `sqlite_`.
-    database.with_switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
-        database.with_switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true, || {
-            database.execute(CREATE)
-        })
+    database.with_switch(Switch::Defensive, false, || {
+        database.with_switch(Switch::WritableSchema, true, || database.execute(CREATE))
     })
 }
 

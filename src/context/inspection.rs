@@ -7,10 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use rusqlite::ffi;
-
 use super::Output;
-use crate::engine::{self, Database};
+use crate::engine::{self, Database, Limit, Switch};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::os::lock;
@@ -29,7 +27,7 @@ pub(crate) struct Inspection {
     log: Option<Outlet>,
     pub unsafe_testing: bool,
     /// What `.limit` has set. In safe mode, opening another database does not lift it.
-    pub limits: BTreeMap<i32, i32>,
+    pub limits: BTreeMap<Limit, i32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,15 +100,15 @@ impl Inspection {
     pub fn apply_to(&self, database: &Database) -> Result<(), Failed> {
         database.allow_extensions();
         if self.scan_stats != ScanStats::Off {
-            database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(true));
+            database.switch(Switch::ScanStatus, Some(true));
         }
         if database.guard().is_safe() {
             for (&limit, &value) in &self.limits {
                 database.limit(limit, Some(value));
             }
         } else if self.unsafe_testing {
-            database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(false));
-            database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(true));
+            database.switch(Switch::Defensive, Some(false));
+            database.switch(Switch::TrustedSchema, Some(true));
         }
         Ok(())
     }

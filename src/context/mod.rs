@@ -26,7 +26,7 @@ pub(crate) use shell::{Opener, Restoring, Timer};
 #[cfg(feature = "serve")]
 pub(crate) use writes::refuse_action;
 
-use crate::engine::{self, Access, Database, Recovery, StrayLog};
+use crate::engine::{self, Access, Database, Recovery, StrayLog, Switch};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, Root, StatementLimits};
 use crate::os::same_file;
@@ -150,7 +150,7 @@ impl Context {
     pub fn refuse_the_world(&mut self) {
         self.guard().make_safe();
         for database in self.shell.connections.all_opened() {
-            database.switch(rusqlite::ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(true));
+            database.switch(Switch::Defensive, Some(true));
         }
     }
 

@@ -117,7 +117,7 @@ pub(crate) fn collect_rows(
     most_rows: Option<usize>,
 ) -> Result<Rows, Failed> {
     let database = statement.database();
-    let before = database.connection().total_changes();
+    let before = database.total_changes();
     let mut collector = Collector(database.guard(), Rows::default());
     let pace = Pace {
         most_rows: most_rows.map(|most| most as u64),
@@ -125,8 +125,8 @@ pub(crate) fn collect_rows(
     };
     collector.1.truncated = statement.stream_at(pace, &mut collector)?.cut_short;
     // The engine's count is that of the last write, however long ago.
-    if database.connection().total_changes() != before {
-        collector.1.changes = database.connection().changes();
+    if database.total_changes() != before {
+        collector.1.changes = database.changes();
     }
     Ok(collector.1)
 }

@@ -1,9 +1,7 @@
 //! Telling, without running it, whether SQL would write.
 
-use rusqlite::ffi;
-
 use super::Context;
-use crate::engine::{Action, Database};
+use crate::engine::{Action, ActionKind, Database};
 use crate::error::{Failed, FailureKind};
 use crate::sql::statement_ranges;
 
@@ -90,10 +88,10 @@ fn refuse_statement(database: &Database, sql: &[u8]) -> Result<(), Failed> {
 pub(crate) fn refuse_action(action: &Action<'_>) -> Result<(), Failed> {
     let [name, argument, ..] = action.details;
     let name = String::from_utf8_lossy(name.unwrap_or_default()).to_ascii_lowercase();
-    match action.code {
-        ffi::SQLITE_ATTACH => Err(refusal("ATTACH opens another database")),
-        ffi::SQLITE_DETACH => Err(refusal("DETACH closes a database")),
-        ffi::SQLITE_FUNCTION if let Some(function) = argument => {
+    match action.kind {
+        ActionKind::Attach => Err(refusal("ATTACH opens another database")),
+        ActionKind::Detach => Err(refusal("DETACH closes a database")),
+        ActionKind::Function if let Some(function) = argument => {
             match crate::extensions::effects_of(function).intersects(
                 crate::guard::Effects::WRITES_FILES | crate::guard::Effects::RUNS_PROGRAMS,
             ) {
@@ -104,7 +102,7 @@ pub(crate) fn refuse_action(action: &Action<'_>) -> Result<(), Failed> {
                 false => Ok(()),
             }
         }
-        ffi::SQLITE_PRAGMA
+        ActionKind::Pragma
             if ACTING_PRAGMAS.contains(&&*name)
                 || argument.is_some() && !ASKING_PRAGMAS.contains(&&*name) =>
         {

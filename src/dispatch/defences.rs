@@ -2,11 +2,8 @@
 //! forbids. As in sqlite3, a dump that goes into an empty database has that mode off until its
 //! transaction ends.
 
-use rusqlite::ffi::{
-    SQLITE_DBCONFIG_DEFENSIVE as DEFENSIVE, SQLITE_DBCONFIG_DQS_DDL as QUOTED_STRINGS,
-};
-
 use crate::context::{Restoring, Shell};
+use crate::engine::Switch;
 
 pub(super) fn lower_for_dump(shell: &mut Shell, sql: &[u8]) {
     shell.switches.restoring = match (shell.switches.restoring, sql) {
@@ -28,10 +25,10 @@ fn lower(shell: &Shell) -> Option<Restoring> {
         return None;
     }
     let [defensive, quoted_strings] =
-        [DEFENSIVE, QUOTED_STRINGS].map(|option| database.switch(option, None));
-    database.switch(DEFENSIVE, Some(false));
+        [Switch::Defensive, Switch::DqsDdl].map(|option| database.switch(option, None));
+    database.switch(Switch::Defensive, Some(false));
     // Older databases may have "text" in double quotes in their schema.
-    database.switch(QUOTED_STRINGS, Some(true));
+    database.switch(Switch::DqsDdl, Some(true));
     Some(Restoring::UnderWay {
         database: database.serial(),
         defensive,
@@ -61,8 +58,8 @@ pub(super) fn raise_after_dump(shell: &mut Shell) {
         if !database.is_observed() {
             let _ = database.execute("PRAGMA writable_schema=RESET");
         }
-        database.switch(DEFENSIVE, Some(defensive || shell.guard.is_safe()));
-        database.switch(QUOTED_STRINGS, Some(quoted_strings));
+        database.switch(Switch::Defensive, Some(defensive || shell.guard.is_safe()));
+        database.switch(Switch::DqsDdl, Some(quoted_strings));
     }
     shell.switches.restoring = Restoring::No;
 }

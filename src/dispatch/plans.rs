@@ -1,10 +1,8 @@
 //! Shows a statement's result, and its plan where that is asked for.
 
-use rusqlite::ffi::SQLITE_DBCONFIG_TRIGGER_EQP;
-
 use crate::context::Context;
 use crate::engine::explain::Yield;
-use crate::engine::{Pace, Statement, Streamed};
+use crate::engine::{Pace, Statement, Streamed, Switch};
 use crate::error::Failed;
 use crate::render::AutoPlan;
 
@@ -41,13 +39,12 @@ fn show_plans(
     detail: AutoPlan,
 ) -> Result<(), Failed> {
     let database = statement.database();
-    let with_triggers =
-        detail >= AutoPlan::Trigger || database.switch(SQLITE_DBCONFIG_TRIGGER_EQP, None);
+    let with_triggers = detail >= AutoPlan::Trigger || database.switch(Switch::TriggerPlans, None);
     let mut show = |wanted| {
         statement.set_yield(wanted)?;
         explain(context, statement).map(drop)
     };
-    database.with_switch(SQLITE_DBCONFIG_TRIGGER_EQP, with_triggers, || {
+    database.with_switch(Switch::TriggerPlans, with_triggers, || {
         show(Yield::Plan)?;
         if detail == AutoPlan::Full {
             show(Yield::Bytecode)

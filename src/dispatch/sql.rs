@@ -231,7 +231,7 @@ fn print_changes(context: &Context) -> Result<(), Failed> {
     if !context.shell.switches.changes {
         return Ok(());
     }
-    let connection = context.database()?.connection();
-    let (changes, total) = (connection.changes(), connection.total_changes());
+    let database = context.database()?;
+    let (changes, total) = (database.changes(), database.total_changes());
     context.print(format!("changes: {changes}   total_changes: {total}"))
 }

@@ -2,10 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use rusqlite::ffi;
-
 use super::table::{Rowid, Table, current_row, listed};
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, ResultCode, Statement, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::sql;
 
@@ -16,7 +14,7 @@ type Take<'a> = dyn FnMut(&[Value<'_>]) -> Result<(), Failed> + 'a;
 
 /// Whether the engine met damage in what is otherwise a database.
 pub(crate) fn is_malformed(failed: &Failed) -> bool {
-    failed.primary_code() == Some(ffi::SQLITE_CORRUPT)
+    failed.has_code(ResultCode::Corrupt)
 }
 
 /// Runs `work`. If the file is cut short or its schema is damaged, has the engine overlook that,

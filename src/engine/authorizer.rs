@@ -8,16 +8,15 @@ use rusqlite::ffi;
 
 use super::hooks::Hooks;
 use super::open::{Access, Open, confined_file_of};
-use super::{bytes_at, recovery};
+use super::{ActionKind, bytes_at, recovery};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject, resolve};
 
 /// Something that a statement being compiled will do, in SQLite's terms.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Action<'a> {
-    /// `SQLITE_READ`, `SQLITE_INSERT` and so on.
-    pub code: i32,
-    /// Two details that depend on the code, the schema, and the innermost trigger or view.
+    pub kind: ActionKind,
+    /// Two details that depend on the kind, the schema, and the innermost trigger or view.
     pub details: [Option<&'a [u8]>; 4],
 }
 
@@ -76,10 +75,10 @@ impl Hooks {
         if self.screen.housekeeping.get() {
             return Ok(());
         }
-        match (action.code, action.details) {
-            (ffi::SQLITE_ATTACH, [name, ..]) if self.screen.guarded.get() => self.attach(name)?,
-            (ffi::SQLITE_FUNCTION, [_, Some(name), ..]) => self.function(name)?,
-            (ffi::SQLITE_PRAGMA, [Some(name), value, ..]) => self.pragma(name, value)?,
+        match (action.kind, action.details) {
+            (ActionKind::Attach, [name, ..]) if self.screen.guarded.get() => self.attach(name)?,
+            (ActionKind::Function, [_, Some(name), ..]) => self.function(name)?,
+            (ActionKind::Pragma, [Some(name), value, ..]) => self.pragma(name, value)?,
             _ => {}
         }
         match self.screen.observer.try_borrow_mut().as_deref_mut() {
@@ -173,9 +172,10 @@ extern "C" fn authorize(
 ) -> c_int {
     // SAFETY: the argument is the `Hooks` that installed this callback.
     let hooks = unsafe { &*hooks.cast::<Hooks>() };
+    let kind = ActionKind::from_code(code);
     let screened = matches!(
-        code,
-        ffi::SQLITE_ATTACH | ffi::SQLITE_FUNCTION | ffi::SQLITE_PRAGMA
+        kind,
+        ActionKind::Attach | ActionKind::Function | ActionKind::Pragma
     );
     if !screened
         && hooks
@@ -188,7 +188,7 @@ extern "C" fn authorize(
     }
     // SAFETY: each is null or a C string for the length of this call.
     let details = [first, second, schema, within].map(|text| unsafe { bytes_at(text) });
-    match hooks.decide(&Action { code, details }) {
+    match hooks.decide(&Action { kind, details }) {
         Ok(()) => ffi::SQLITE_OK,
         Err(refusal) => {
             hooks.guard.raise(refusal);

@@ -12,7 +12,7 @@ use rusqlite::{Connection, ffi};
 use super::hooks::{Hooks, ProgressObserver};
 use super::recovery::Findings;
 use super::vfs::Shim;
-use super::{Authorizer, Statement, Value, bytes_at, c_string};
+use super::{Authorizer, Statement, Switch, Value, bytes_at, c_string};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Guard, Interrupter};
 use crate::os::path_of;
@@ -26,7 +26,7 @@ pub(crate) struct Database {
     pub(super) attachments: super::inspect::Attachments,
     pub(super) hooks: Box<Hooks>,
     _shim: Option<Shim>,
-    pub(super) interrupter: Interrupter,
+    pub interrupter: Interrupter,
     pub(super) findings: Findings,
     serial: u64,
     traced: Cell<bool>,
@@ -62,7 +62,7 @@ impl Database {
             .protect(schemas.iter().filter_map(|schema| self.file(schema)));
     }
 
-    pub fn connection(&self) -> &Connection {
+    pub(super) fn connection(&self) -> &Connection {
         &self.connection
     }
 
@@ -178,20 +178,38 @@ impl Database {
         unsafe { ffi::sqlite3_get_autocommit(self.handle()) == 0 }
     }
 
-    /// Reads, and first sets if `value` is given, an on-or-off `SQLITE_DBCONFIG_` option.
-    pub fn switch(&self, option: c_int, value: Option<bool>) -> bool {
-        let switches = ffi::SQLITE_DBCONFIG_ENABLE_FKEY..=ffi::SQLITE_DBCONFIG_ENABLE_COMMENTS;
-        let mut state: c_int = 0;
-        if switches.contains(&option) {
-            let value = value.map_or(-1, c_int::from);
-            // SAFETY: every option in that range takes an `int` and an `int*`.
-            unsafe { ffi::sqlite3_db_config(self.handle(), option, value, &raw mut state) };
-        }
+    /// The rows that the last INSERT, UPDATE or DELETE changed, without those of its triggers.
+    pub fn changes(&self) -> u64 {
+        self.connection.changes()
+    }
+
+    /// The rows changed since the connection was opened, by triggers too.
+    pub fn total_changes(&self) -> u64 {
+        self.connection.total_changes()
+    }
+
+    #[cfg(feature = "serve")]
+    pub fn last_insert_rowid(&self) -> i64 {
+        self.connection.last_insert_rowid()
+    }
+
+    /// Writes the open transaction's dirty pages, which takes the lock that a commit needs.
+    #[cfg(feature = "serve")]
+    pub fn flush_cache(&self) -> Result<(), Failed> {
+        let flushed = self.connection.cache_flush();
+        flushed.map_err(|error| self.failure(error))
+    }
+
+    /// Reads a setting, after changing it if `value` is given.
+    pub fn switch(&self, switch: Switch, value: Option<bool>) -> bool {
+        let (value, mut state) = (value.map_or(-1, c_int::from), 0 as c_int);
+        // SAFETY: every `Switch` takes an `int` and an `int*`.
+        unsafe { ffi::sqlite3_db_config(self.handle(), switch as c_int, value, &raw mut state) };
         state != 0
     }
 
     /// Runs `work` with an option set, then puts the option back.
-    pub fn with_switch<T>(&self, option: c_int, value: bool, work: impl FnOnce() -> T) -> T {
+    pub fn with_switch<T>(&self, option: Switch, value: bool, work: impl FnOnce() -> T) -> T {
         let before = self.switch(option, None);
         self.switch(option, Some(value));
         let result = work();

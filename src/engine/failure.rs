@@ -66,7 +66,7 @@ impl Database {
 
     /// `Ok` for `SQLITE_OK`, else the failure of the call that returned `code`.
     #[inline(always)]
-    pub fn check(&self, code: i32) -> Result<(), Failed> {
+    pub(super) fn check(&self, code: i32) -> Result<(), Failed> {
         match code {
             ffi::SQLITE_OK => Ok(()),
             _ => Err(self.failure_of(code)),
@@ -85,7 +85,7 @@ impl Database {
     }
 
     /// An error from rusqlite as a `Failed`.
-    pub fn failure(&self, error: rusqlite::Error) -> Failed {
+    pub(super) fn failure(&self, error: rusqlite::Error) -> Failed {
         let code = error.sqlite_error().map(|error| error.extended_code.get());
         let message = error.to_string().into_bytes();
         from_code(self.guard(), code.unwrap_or(ffi::SQLITE_ERROR), message)

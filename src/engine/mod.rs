@@ -4,6 +4,7 @@ mod allocator;
 mod authorizer;
 pub(crate) mod backup;
 pub(crate) mod catalog;
+mod codes;
 mod database;
 pub(crate) mod explain;
 pub(crate) mod extend;
@@ -33,6 +34,7 @@ use std::ffi::{CStr, CString, c_char};
 use rusqlite::ffi;
 
 pub(crate) use authorizer::{Action, Authorizer};
+pub(crate) use codes::{ActionKind, Limit, ResultCode, Switch};
 pub(crate) use database::Database;
 pub(crate) use hooks::{ProgressObserver, sleep};
 pub(crate) use log::{LogObserver, observe_log};
@@ -48,15 +50,16 @@ pub(crate) use value::Value;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 
+/// SQLite's version, as `3.55.0`.
+pub(crate) fn version() -> &'static str {
+    rusqlite::version()
+}
+
 /// The engine's version and source id, as `3.55.0 2026-… 1a2b…`.
 pub(crate) fn engine_version() -> String {
     // SAFETY: the engine returns a static string.
     let source = unsafe { bytes_at(ffi::sqlite3_sourceid()) }.unwrap_or_default();
-    format!(
-        "{} {}",
-        rusqlite::version(),
-        String::from_utf8_lossy(source)
-    )
+    format!("{} {}", version(), String::from_utf8_lossy(source))
 }
 
 /// Bounds the memory of the engine, for the whole process, together with `guard`'s reservations.

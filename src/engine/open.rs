@@ -9,7 +9,7 @@ use rusqlite::{Connection, ffi};
 
 use super::recovery::{self, Findings};
 use super::vfs::Shim;
-use super::{Database, c_string, log};
+use super::{Database, Switch, c_string, log};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Guard, Subject};
 use crate::os::path_of;
@@ -176,11 +176,11 @@ impl Database {
         let connection = connection(guard, open, shim.as_ref())?;
         let mut database = Self::new(guard, connection, shim);
         database.read_ahead();
-        database.switch(ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS, Some(false));
-        database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(false));
-        database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(true));
+        database.switch(Switch::ScanStatus, Some(false));
+        database.switch(Switch::TrustedSchema, Some(false));
+        database.switch(Switch::Defensive, Some(true));
         if guard.is_readonly() {
-            database.switch(ffi::SQLITE_DBCONFIG_ENABLE_ATTACH_WRITE, Some(false));
+            database.switch(Switch::AttachWrite, Some(false));
         }
         if let Some(file) = file.filter(|_| findings.has_logs) {
             if database.is_another_kind_of_file() {

@@ -27,7 +27,7 @@ impl Marks {
         Self {
             connection: database.serial(),
             in_transaction: database.in_transaction(),
-            changes: database.connection().total_changes(),
+            changes: database.total_changes(),
             schema_versions: schemas.into_iter().map(version).collect(),
         }
     }

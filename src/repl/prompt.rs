@@ -23,7 +23,7 @@ impl Prompt {
 }
 
 pub(super) fn greet(context: &Context, origin: &Origin) -> Result<(), Failed> {
-    let (version, engine) = (env!("CARGO_PKG_VERSION"), rusqlite::version());
+    let (version, engine) = (env!("CARGO_PKG_VERSION"), crate::engine::version());
     let mut lines = vec![
         format!("litesh {version}, SQLite version {engine}"),
         "Enter \".help\" for usage hints.".into(),

@@ -130,7 +130,7 @@ fn after_statement(context: &mut Context, sql: &[u8], failure: Option<&Failed>, 
         return;
     };
     let verb = Verb::of(sql);
-    let direct = database.connection().changes();
+    let direct = database.changes();
     let after = Marks::of(database, matches!(verb, Verb::Define(_)));
     let record =
         recording.map(|recording| recording.and_then(|recording| recording.finish(database)));

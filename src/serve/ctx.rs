@@ -147,8 +147,7 @@ impl Ctx {
     pub(super) fn commit_transaction(&self, database: &Database, rows: u64) -> Result<(), Problem> {
         if self.audit().is_some() {
             // This waits out the readers, so that a lock seldom fails a commit that is logged.
-            let flushed = database.connection().cache_flush();
-            flushed.map_err(|error| database.failure(error))?;
+            database.flush_cache()?;
         }
         self.commit(rows, || database.execute("COMMIT"))
     }

@@ -7,15 +7,13 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use rusqlite::ffi;
-
 use super::ctx::Ctx;
 use super::problem::{Kind, Problem};
 use super::screen;
 use super::settings::Settings;
 use super::space::{Rights, Space};
 use super::stamp::Stamp;
-use crate::engine::{self, Database};
+use crate::engine::{self, Database, Limit, ResultCode};
 use crate::error::Failed;
 use crate::os::lock;
 use crate::{Context, OpenMode};
@@ -163,13 +161,9 @@ impl Ctx {
 /// Fails if the call is cancelled already, and otherwise lets a cancel reach the engine.
 fn prepare(context: &Context) -> Result<(), Problem> {
     let database = context.database()?;
-    let (guard, engine) = (
-        database.guard(),
-        database.connection().get_interrupt_handle(),
-    );
+    let guard = database.guard();
     guard.take_raised();
-    let interrupter: crate::guard::Interrupter = Arc::new(move || engine.interrupt());
-    guard.set_interrupter(Some(&interrupter));
+    guard.set_interrupter(Some(&database.interrupter));
     Ok(guard.check()?)
 }
 
@@ -208,7 +202,7 @@ pub(super) fn open(
         Purpose::Rehearse => connect(":memory:", OpenMode::ReadWrite),
         Purpose::Read | Purpose::ReadAfresh => {
             connect(path, OpenMode::ReadOnly).or_else(|failed| {
-                let is_hot = failed.engine_code() == Some(ffi::SQLITE_READONLY_ROLLBACK);
+                let is_hot = failed.has_code(ResultCode::HotJournal);
                 if !is_hot || space.rights == Rights::ReadOnlyServer {
                     return Err(failed);
                 }
@@ -229,7 +223,7 @@ pub(super) fn open(
     database.set_busy_timeout(LOCK_WAIT_MILLIS);
     // The engine's heap is one for the process, so no single value may take all of it.
     let longest = i32::try_from(settings.memory_bytes / 4).unwrap_or(i32::MAX);
-    database.limit(ffi::SQLITE_LIMIT_LENGTH, Some(longest));
+    database.limit(Limit::Length, Some(longest));
     if purpose == Purpose::Read {
         screen::hold_to_reading(database);
     }
@@ -238,6 +232,6 @@ pub(super) fn open(
         .shell
         .inspection
         .limits
-        .insert(ffi::SQLITE_LIMIT_LENGTH, longest);
+        .insert(Limit::Length, longest);
     Ok(context)
 }

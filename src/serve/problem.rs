@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::question::NeedsInput;
 use super::values::reply_cost;
+use crate::engine::ResultCode;
 use crate::error::{Failed, FailureKind};
 
 /// The engine quotes values in some messages, and a value can be of any size.
@@ -129,7 +130,7 @@ impl std::error::Error for Problem {}
 impl From<Failed> for Problem {
     fn from(failed: Failed) -> Self {
         let kind = match failed.kind() {
-            _ if failed.engine_code() == Some(rusqlite::ffi::SQLITE_TOOBIG) => Kind::Limit,
+            _ if failed.has_code(ResultCode::TooBig) => Kind::Limit,
             FailureKind::Sql => Kind::Sql,
             FailureKind::Runtime => Kind::Runtime,
             FailureKind::Constraint => Kind::Constraint,

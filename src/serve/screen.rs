@@ -5,10 +5,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use rusqlite::ffi;
-
 use crate::context::refuse_action;
-use crate::engine::{Action, Database};
+use crate::engine::{Action, ActionKind, Database};
 use crate::error::{Failed, FailureKind};
 use crate::os::lock;
 
@@ -30,8 +28,8 @@ pub(super) struct Seen {
 }
 
 pub(super) fn hold_to_reading(database: &Database) {
-    database.observe_actions(Some(Box::new(|action| match action.code {
-        ffi::SQLITE_TRANSACTION | ffi::SQLITE_SAVEPOINT => Err(refusal(
+    database.observe_actions(Some(Box::new(|action| match action.kind {
+        ActionKind::Transaction | ActionKind::Savepoint => Err(refusal(
             "no transaction lasts beyond its call, so none can be begun or ended",
         )),
         _ => refuse_action(action),
@@ -49,7 +47,7 @@ impl<'db> WriteScreen<'db> {
         let seen = Arc::<Mutex<Seen>>::default();
         let notes = Arc::clone(&seen);
         database.observe_actions(Some(Box::new(move |action| {
-            if matches!(action.code, ffi::SQLITE_TRANSACTION | ffi::SQLITE_SAVEPOINT) {
+            if matches!(action.kind, ActionKind::Transaction | ActionKind::Savepoint) {
                 let advice =
                     "Leave out BEGIN, COMMIT, ROLLBACK and savepoints; to try, use `dry_run`.";
                 return Err(
@@ -76,19 +74,19 @@ impl Drop for WriteScreen<'_> {
 
 fn note(action: &Action<'_>, seen: &Mutex<Seen>) {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    let dropped = match (action.code, action.details) {
-        (ffi::SQLITE_DROP_TABLE, [Some(name), ..]) => Dropped::Table(name.to_vec()),
-        (ffi::SQLITE_DROP_VTABLE, [Some(name), ..]) => {
+    let dropped = match (action.kind, action.details) {
+        (ActionKind::DropTable, [Some(name), ..]) => Dropped::Table(name.to_vec()),
+        (ActionKind::DropVtable, [Some(name), ..]) => {
             Dropped::Other(format!("table {}", text(name)))
         }
-        (ffi::SQLITE_DROP_INDEX, [Some(name), ..]) => {
+        (ActionKind::DropIndex, [Some(name), ..]) => {
             Dropped::Other(format!("index {}", text(name)))
         }
-        (ffi::SQLITE_DROP_VIEW, [Some(name), ..]) => Dropped::Other(format!("view {}", text(name))),
-        (ffi::SQLITE_DROP_TRIGGER, [Some(name), ..]) => {
+        (ActionKind::DropView, [Some(name), ..]) => Dropped::Other(format!("view {}", text(name))),
+        (ActionKind::DropTrigger, [Some(name), ..]) => {
             Dropped::Other(format!("trigger {}", text(name)))
         }
-        (ffi::SQLITE_ALTER_TABLE, [Some(b"main"), Some(table), column, _]) => {
+        (ActionKind::AlterTable, [Some(b"main"), Some(table), column, _]) => {
             lock(seen).altered = Some((text(table), column.map(text)));
             return;
         }
@@ -98,7 +96,7 @@ fn note(action: &Action<'_>, seen: &Mutex<Seen>) {
 }
 
 fn refuse_setting(action: &Action<'_>) -> Result<(), Failed> {
-    let (ffi::SQLITE_PRAGMA, [Some(name), ..]) = (action.code, action.details) else {
+    let (ActionKind::Pragma, [Some(name), ..]) = (action.kind, action.details) else {
         return Ok(());
     };
     let name = String::from_utf8_lossy(name).to_ascii_lowercase();

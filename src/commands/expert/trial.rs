@@ -2,11 +2,9 @@
 
 use std::collections::HashMap;
 
-use rusqlite::ffi;
-
 use super::candidates::{Candidate, keys};
 use crate::engine::inspect::{IndexShape, KeySource, Probe, Sketch, TableShape};
-use crate::engine::{Database, Value};
+use crate::engine::{Database, Switch, Value};
 use crate::error::{Failed, unless_stopped};
 use crate::extensions;
 use crate::sql::{quote_name, sql, tokens};
@@ -51,9 +49,7 @@ impl<'a> Trial<'a> {
             Ok::<_, Failed>(sketch)
         };
         let (planner, probe) = (sketch()?, Probe::new(sketch()?)?);
-        planner
-            .database()
-            .switch(ffi::SQLITE_DBCONFIG_TRIGGER_EQP, Some(true));
+        planner.database().switch(Switch::TriggerPlans, Some(true));
         let mut tables = Vec::new();
         for entry in &entries {
             let is_copied = unless_stopped(planner.define(&entry.sql))?.is_some();

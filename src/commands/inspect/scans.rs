@@ -2,13 +2,11 @@
 
 use std::io::Write;
 
-use rusqlite::ffi;
-
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::context::inspection::ScanStats;
 use crate::engine::inspect::PlanStep;
-use crate::engine::{Statement, Value};
+use crate::engine::{Statement, Switch, Value};
 use crate::error::Failed;
 use crate::render::display_width;
 
@@ -24,10 +22,7 @@ pub(super) fn scanstats(context: &mut Context, call: &mut Call<'_>) -> Result<Fl
     };
     context.shell.inspection.scan_stats = wanted;
     for database in context.shell.connections.all_opened() {
-        database.switch(
-            ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS,
-            Some(wanted != ScanStats::Off),
-        );
+        database.switch(Switch::ScanStatus, Some(wanted != ScanStats::Off));
     }
     Ok(Flow::Continue)
 }

@@ -1,65 +1,59 @@
 //! `.dbconfig`, `.limit` and `.load`.
 
-use rusqlite::ffi;
-
 use super::{Choice, choose, small_integer};
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
+use crate::engine::{Limit, Switch};
 use crate::error::Failed;
 use crate::guard::{Effects, Subject};
 
-const OPTIONS: [(&str, i32); 22] = [
-    ("attach_create", ffi::SQLITE_DBCONFIG_ENABLE_ATTACH_CREATE),
-    ("attach_write", ffi::SQLITE_DBCONFIG_ENABLE_ATTACH_WRITE),
-    ("comments", ffi::SQLITE_DBCONFIG_ENABLE_COMMENTS),
-    ("defensive", ffi::SQLITE_DBCONFIG_DEFENSIVE),
-    ("dqs_ddl", ffi::SQLITE_DBCONFIG_DQS_DDL),
-    ("dqs_dml", ffi::SQLITE_DBCONFIG_DQS_DML),
-    ("enable_fkey", ffi::SQLITE_DBCONFIG_ENABLE_FKEY),
-    ("enable_qpsg", ffi::SQLITE_DBCONFIG_ENABLE_QPSG),
-    ("enable_trigger", ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER),
-    ("enable_view", ffi::SQLITE_DBCONFIG_ENABLE_VIEW),
-    ("fts3_tokenizer", ffi::SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER),
-    ("fp_digits", ffi::SQLITE_DBCONFIG_FP_DIGITS),
-    (
-        "legacy_alter_table",
-        ffi::SQLITE_DBCONFIG_LEGACY_ALTER_TABLE,
-    ),
-    (
-        "legacy_file_format",
-        ffi::SQLITE_DBCONFIG_LEGACY_FILE_FORMAT,
-    ),
-    ("load_extension", ffi::SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION),
-    ("no_ckpt_on_close", ffi::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE),
-    ("reset_database", ffi::SQLITE_DBCONFIG_RESET_DATABASE),
-    ("reverse_scanorder", ffi::SQLITE_DBCONFIG_REVERSE_SCANORDER),
-    ("stmt_scanstatus", ffi::SQLITE_DBCONFIG_STMT_SCANSTATUS),
-    ("trigger_eqp", ffi::SQLITE_DBCONFIG_TRIGGER_EQP),
-    ("trusted_schema", ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA),
-    ("writable_schema", ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA),
+/// `fp_digits` is a number, and the rest are switches.
+const OPTIONS: [(&str, Option<Switch>); 22] = [
+    ("attach_create", Some(Switch::AttachCreate)),
+    ("attach_write", Some(Switch::AttachWrite)),
+    ("comments", Some(Switch::Comments)),
+    ("defensive", Some(Switch::Defensive)),
+    ("dqs_ddl", Some(Switch::DqsDdl)),
+    ("dqs_dml", Some(Switch::DqsDml)),
+    ("enable_fkey", Some(Switch::ForeignKeys)),
+    ("enable_qpsg", Some(Switch::StablePlans)),
+    ("enable_trigger", Some(Switch::Triggers)),
+    ("enable_view", Some(Switch::Views)),
+    ("fts3_tokenizer", Some(Switch::Fts3Tokenizer)),
+    ("fp_digits", None),
+    ("legacy_alter_table", Some(Switch::LegacyAlterTable)),
+    ("legacy_file_format", Some(Switch::LegacyFileFormat)),
+    ("load_extension", Some(Switch::LoadExtension)),
+    ("no_ckpt_on_close", Some(Switch::NoCheckpointOnClose)),
+    ("reset_database", Some(Switch::ResetDatabase)),
+    ("reverse_scanorder", Some(Switch::ReverseScanOrder)),
+    ("stmt_scanstatus", Some(Switch::ScanStatus)),
+    ("trigger_eqp", Some(Switch::TriggerPlans)),
+    ("trusted_schema", Some(Switch::TrustedSchema)),
+    ("writable_schema", Some(Switch::WritableSchema)),
 ];
 
-const LIMITS: [(&str, i32); 13] = [
-    ("length", ffi::SQLITE_LIMIT_LENGTH),
-    ("sql_length", ffi::SQLITE_LIMIT_SQL_LENGTH),
-    ("column", ffi::SQLITE_LIMIT_COLUMN),
-    ("expr_depth", ffi::SQLITE_LIMIT_EXPR_DEPTH),
-    ("parser_depth", ffi::SQLITE_LIMIT_PARSER_DEPTH),
-    ("compound_select", ffi::SQLITE_LIMIT_COMPOUND_SELECT),
-    ("vdbe_op", ffi::SQLITE_LIMIT_VDBE_OP),
-    ("function_arg", ffi::SQLITE_LIMIT_FUNCTION_ARG),
-    ("attached", ffi::SQLITE_LIMIT_ATTACHED),
-    ("like_pattern_length", ffi::SQLITE_LIMIT_LIKE_PATTERN_LENGTH),
-    ("variable_number", ffi::SQLITE_LIMIT_VARIABLE_NUMBER),
-    ("trigger_depth", ffi::SQLITE_LIMIT_TRIGGER_DEPTH),
-    ("worker_threads", ffi::SQLITE_LIMIT_WORKER_THREADS),
+const LIMITS: [(&str, Limit); 13] = [
+    ("length", Limit::Length),
+    ("sql_length", Limit::SqlLength),
+    ("column", Limit::Column),
+    ("expr_depth", Limit::ExprDepth),
+    ("parser_depth", Limit::ParserDepth),
+    ("compound_select", Limit::CompoundSelect),
+    ("vdbe_op", Limit::VdbeOp),
+    ("function_arg", Limit::FunctionArg),
+    ("attached", Limit::Attached),
+    ("like_pattern_length", Limit::LikePatternLength),
+    ("variable_number", Limit::VariableNumber),
+    ("trigger_depth", Limit::TriggerDepth),
+    ("worker_threads", Limit::WorkerThreads),
 ];
 
 /// Limits that sqlite3 3.53 lacks. They stay out of its list and its abbreviations.
-const NEWER_LIMITS: [(&str, i32); 3] = [
-    ("schema", ffi::SQLITE_LIMIT_SCHEMA),
-    ("trigger_steps", ffi::SQLITE_LIMIT_TRIGGER_STEPS),
-    ("ctes", ffi::SQLITE_LIMIT_CTES),
+const NEWER_LIMITS: [(&str, Limit); 3] = [
+    ("schema", Limit::Schema),
+    ("trigger_steps", Limit::TriggerSteps),
+    ("ctes", Limit::Ctes),
 ];
 
 pub(super) fn dbconfig(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
@@ -83,24 +77,24 @@ pub(super) fn dbconfig(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
 
 fn show_option(
     context: &Context,
-    (name, code): (&str, i32),
+    (name, switch): (&str, Option<Switch>),
     value: Option<&Word>,
 ) -> Result<(), Failed> {
     let database = context.database()?;
-    if code == ffi::SQLITE_DBCONFIG_FP_DIGITS {
+    let Some(switch) = switch else {
         let digits = database.float_digits(value.map(small_integer));
         return context.print(format!("{name:>19} {digits}"));
-    }
+    };
     let value = value.map(|word| context.boolean(word));
-    if code == ffi::SQLITE_DBCONFIG_DEFENSIVE && value == Some(false) {
+    if switch == Switch::Defensive && value == Some(false) {
         let subject = Subject::Action("turn off defensive mode");
         context.guard().permit(Effects::WEAKENS_GUARDS, subject)?;
     }
-    if code == ffi::SQLITE_DBCONFIG_ENABLE_ATTACH_WRITE && value == Some(true) {
+    if switch == Switch::AttachWrite && value == Some(true) {
         let subject = Subject::Action("turn on attach_write");
         context.guard().permit(Effects::WRITES_DATABASE, subject)?;
     }
-    let state = if database.switch(code, value) {
+    let state = if database.switch(switch, value) {
         "on"
     } else {
         "off"
@@ -110,28 +104,28 @@ fn show_option(
 
 pub(super) fn limit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let database = context.database()?;
-    let show = |(name, code)| {
-        context.print_unredirected(format!("{name:>20} {}", database.limit(code, None)))
+    let show = |(name, limit)| {
+        context.print_unredirected(format!("{name:>20} {}", database.limit(limit, None)))
     };
     match call.arguments() {
         [] => LIMITS.into_iter().try_for_each(show)?,
         [name] => show(find_limit(name)?)?,
         [name, value] => {
-            let (code, value) = (find_limit(name)?.1, small_integer(value));
-            if value > database.limit(code, None) {
+            let (limit, value) = (find_limit(name)?.1, small_integer(value));
+            if value > database.limit(limit, None) {
                 let subject = Subject::Action("raise a limit");
                 context.guard().permit(Effects::WEAKENS_GUARDS, subject)?;
             }
-            database.limit(code, Some(value));
-            let value = database.limit(code, None);
-            context.shell.inspection.limits.insert(code, value);
+            database.limit(limit, Some(value));
+            let value = database.limit(limit, None);
+            context.shell.inspection.limits.insert(limit, value);
         }
         _ => return Err(Failed::usage("Usage: .limit NAME ?NEW-VALUE?")),
     }
     Ok(Flow::Continue)
 }
 
-fn find_limit(word: &Word) -> Result<(&'static str, i32), Failed> {
+fn find_limit(word: &Word) -> Result<(&'static str, Limit), Failed> {
     let typed = word.text().to_ascii_lowercase();
     let abbreviated = LIMITS
         .into_iter()

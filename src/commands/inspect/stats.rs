@@ -3,12 +3,12 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use rusqlite::ffi;
-
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::context::inspection::Stats;
-use crate::engine::inspect::{Gauge, process_gauge};
+use crate::engine::inspect::{
+    ConnectionStatus, Gauge, ProcessStatus, StatementStatus, process_gauge,
+};
 use crate::engine::{Database, Statement};
 use crate::error::Failed;
 
@@ -37,7 +37,7 @@ pub(crate) fn print_stats(
     match (context.shell.inspection.stats, statement) {
         (Stats::StepsOnly, None) => return Ok(()),
         (Stats::StepsOnly, Some(statement)) => {
-            let steps = statement.counter(ffi::SQLITE_STMTSTATUS_VM_STEP);
+            let steps = statement.counter(StatementStatus::VmStep);
             return context.print(format!("VM-steps: {steps}"));
         }
         (Stats::WithColumns, Some(statement)) => report.columns(statement),
@@ -87,99 +87,84 @@ impl Report {
     }
 
     fn process(&mut self) {
-        let memory = process_gauge(ffi::SQLITE_STATUS_MEMORY_USED);
+        let memory = process_gauge(ProcessStatus::MemoryUsed);
         self.line("Memory Used", with_most(memory, " bytes"));
-        let blocks = process_gauge(ffi::SQLITE_STATUS_MALLOC_COUNT);
+        let blocks = process_gauge(ProcessStatus::MallocCount);
         self.line("Number of Outstanding Allocations", with_most(blocks, ""));
-        let slots = process_gauge(ffi::SQLITE_STATUS_PAGECACHE_USED);
+        let slots = process_gauge(ProcessStatus::PagecacheUsed);
         if slots.most > 0 {
             self.line("Number of Pcache Pages Used", with_most(slots, " pages"));
         }
-        let overflow = process_gauge(ffi::SQLITE_STATUS_PAGECACHE_OVERFLOW);
+        let overflow = process_gauge(ProcessStatus::PagecacheOverflow);
         self.line(
             "Number of Pcache Overflow Bytes",
             with_most(overflow, " bytes"),
         );
         self.bytes(
             "Largest Allocation",
-            process_gauge(ffi::SQLITE_STATUS_MALLOC_SIZE).most,
+            process_gauge(ProcessStatus::MallocSize).most,
         );
-        let largest_page = process_gauge(ffi::SQLITE_STATUS_PAGECACHE_SIZE).most;
+        let largest_page = process_gauge(ProcessStatus::PagecacheSize).most;
         self.bytes("Largest Pcache Allocation", largest_page);
     }
 
     fn connection(&mut self, database: &Database) {
         let gauge = |which| database.gauge(which, false);
-        let slots = gauge(ffi::SQLITE_DBSTATUS_LOOKASIDE_USED);
+        let slots = gauge(ConnectionStatus::LookasideUsed);
         self.line("Lookaside Slots Used", with_most(slots, ""));
         for (label, which) in [
             (
                 "Successful lookaside attempts",
-                ffi::SQLITE_DBSTATUS_LOOKASIDE_HIT,
+                ConnectionStatus::LookasideHit,
             ),
             (
                 "Lookaside failures due to size",
-                ffi::SQLITE_DBSTATUS_LOOKASIDE_MISS_SIZE,
+                ConnectionStatus::LookasideMissSize,
             ),
             (
                 "Lookaside failures due to OOM",
-                ffi::SQLITE_DBSTATUS_LOOKASIDE_MISS_FULL,
+                ConnectionStatus::LookasideMissFull,
             ),
         ] {
             self.line(label, gauge(which).most);
         }
-        self.bytes(
-            "Pager Heap Usage",
-            gauge(ffi::SQLITE_DBSTATUS_CACHE_USED).now,
-        );
+        self.bytes("Pager Heap Usage", gauge(ConnectionStatus::CacheUsed).now);
         // This is counted from the pages written, so it is read before they are reset.
-        let spilled = gauge(ffi::SQLITE_DBSTATUS_TEMPBUF_SPILL).now;
+        let spilled = gauge(ConnectionStatus::TempbufSpill).now;
         for (label, which) in [
-            ("Page cache hits", ffi::SQLITE_DBSTATUS_CACHE_HIT),
-            ("Page cache misses", ffi::SQLITE_DBSTATUS_CACHE_MISS),
-            ("Page cache writes", ffi::SQLITE_DBSTATUS_CACHE_WRITE),
-            ("Page cache spills", ffi::SQLITE_DBSTATUS_CACHE_SPILL),
+            ("Page cache hits", ConnectionStatus::CacheHit),
+            ("Page cache misses", ConnectionStatus::CacheMiss),
+            ("Page cache writes", ConnectionStatus::CacheWrite),
+            ("Page cache spills", ConnectionStatus::CacheSpill),
         ] {
             self.line(label, database.gauge(which, true).now);
         }
-        database.gauge(ffi::SQLITE_DBSTATUS_TEMPBUF_SPILL, true);
+        database.gauge(ConnectionStatus::TempbufSpill, true);
         self.line("Temporary data spilled to disk", spilled);
-        self.bytes(
-            "Schema Heap Usage",
-            gauge(ffi::SQLITE_DBSTATUS_SCHEMA_USED).now,
-        );
-        let statements = gauge(ffi::SQLITE_DBSTATUS_STMT_USED).now;
+        self.bytes("Schema Heap Usage", gauge(ConnectionStatus::SchemaUsed).now);
+        let statements = gauge(ConnectionStatus::StmtUsed).now;
         self.bytes("Statement Heap/Lookaside Usage", statements);
     }
 
     fn statement(&mut self, statement: &Statement<'_>) {
         let count = |which| statement.counter(which);
-        self.line(
-            "Fullscan Steps",
-            count(ffi::SQLITE_STMTSTATUS_FULLSCAN_STEP),
-        );
-        self.line("Sort Operations", count(ffi::SQLITE_STMTSTATUS_SORT));
-        self.line("Autoindex Inserts", count(ffi::SQLITE_STMTSTATUS_AUTOINDEX));
-        let bypassed = i64::from(count(ffi::SQLITE_STMTSTATUS_FILTER_HIT));
-        let filtered = bypassed + i64::from(count(ffi::SQLITE_STMTSTATUS_FILTER_MISS));
+        self.line("Fullscan Steps", count(StatementStatus::FullscanStep));
+        self.line("Sort Operations", count(StatementStatus::Sort));
+        self.line("Autoindex Inserts", count(StatementStatus::Autoindex));
+        let bypassed = i64::from(count(StatementStatus::FilterHit));
+        let filtered = bypassed + i64::from(count(StatementStatus::FilterMiss));
         if filtered > 0 {
             self.line(
                 "Bloom filter bypass taken",
                 format!("{bypassed}/{filtered}"),
             );
         }
-        self.line(
-            "Virtual Machine Steps",
-            count(ffi::SQLITE_STMTSTATUS_VM_STEP),
-        );
-        self.line(
-            "Reprepare operations",
-            count(ffi::SQLITE_STMTSTATUS_REPREPARE),
-        );
-        self.line("Number of times run", count(ffi::SQLITE_STMTSTATUS_RUN));
+        self.line("Virtual Machine Steps", count(StatementStatus::VmStep));
+        self.line("Reprepare operations", count(StatementStatus::Reprepare));
+        self.line("Number of times run", count(StatementStatus::Run));
         self.line(
             "Memory used by prepared stmt",
-            count(ffi::SQLITE_STMTSTATUS_MEMUSED),
+            count(StatementStatus::Memused),
         );
     }
 

@@ -2,24 +2,15 @@
 
 use std::io::Write;
 
-use rusqlite::ffi;
-
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
 use crate::context::inspection::Outlet;
-use crate::engine::inspect::{Event, Tracer};
+use crate::engine::inspect::{Event, TraceEvents, Tracer};
 use crate::engine::{Action, Authorizer};
 use crate::error::Failed;
 use crate::files;
 use crate::guard::{Effects, Subject};
 use crate::render::c_string;
-
-/// The authorizer's action codes, from 0 on.
-const ACTIONS: &str = "COPY CREATE_INDEX CREATE_TABLE CREATE_TEMP_INDEX CREATE_TEMP_TABLE \
-    CREATE_TEMP_TRIGGER CREATE_TEMP_VIEW CREATE_TRIGGER CREATE_VIEW DELETE DROP_INDEX DROP_TABLE \
-    DROP_TEMP_INDEX DROP_TEMP_TABLE DROP_TEMP_TRIGGER DROP_TEMP_VIEW DROP_TRIGGER DROP_VIEW INSERT \
-    PRAGMA READ SELECT TRANSACTION UPDATE ATTACH DETACH ALTER_TABLE REINDEX ANALYZE CREATE_VTABLE \
-    DROP_VTABLE FUNCTION SAVEPOINT RECURSIVE";
 
 fn open_outlet(context: &Context, name: &Word) -> Result<Option<Outlet>, Failed> {
     let guard = context.guard();
@@ -36,17 +27,17 @@ fn open_outlet(context: &Context, name: &Word) -> Result<Option<Outlet>, Failed>
 }
 
 pub(super) fn trace(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    let mut events = 0;
+    let mut events = TraceEvents::empty();
     let mut earlier = Ok(());
     context.database()?;
     while let Some(word) = call.next_word() {
         match word.option() {
             Some("expanded") => context.shell.inspection.trace_expands = true,
             Some("plain") => context.shell.inspection.trace_expands = false,
-            Some("close") => events |= ffi::SQLITE_TRACE_CLOSE,
-            Some("profile") => events |= ffi::SQLITE_TRACE_PROFILE,
-            Some("row") => events |= ffi::SQLITE_TRACE_ROW,
-            Some("stmt") => events |= ffi::SQLITE_TRACE_STMT,
+            Some("close") => events |= TraceEvents::CLOSE,
+            Some("profile") => events |= TraceEvents::PROFILE,
+            Some("row") => events |= TraceEvents::ROW,
+            Some("stmt") => events |= TraceEvents::STMT,
             Some(_) => {
                 return Err(Failed::usage(format!(
                     "Unknown option \"{word}\" on \".trace\""
@@ -63,8 +54,8 @@ pub(super) fn trace(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
     context
         .database()?
         .trace(inspection.trace.clone().map(|outlet| Tracer {
-            events: if events == 0 {
-                ffi::SQLITE_TRACE_STMT
+            events: if events.is_empty() {
+                TraceEvents::STMT
             } else {
                 events
             },
@@ -97,10 +88,7 @@ pub(super) fn auth(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
 }
 
 fn describe(action: &Action<'_>) -> Vec<u8> {
-    let name = ACTIONS
-        .split(' ')
-        .nth(action.code as usize)
-        .unwrap_or("UNKNOWN");
+    let name = action.kind.name();
     let mut line = format!("authorizer: {name}").into_bytes();
     for detail in action.details {
         line.push(b' ');

@@ -1,6 +1,6 @@
 //! Reads a b-tree in key order, letting go of the database's lock every so many rows.
 
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, ResultCode, Statement, Value};
 use crate::error::{Failed, FailureKind};
 use crate::render::sql_literal;
 use crate::sql::{quote_name, sql};
@@ -142,7 +142,7 @@ impl Pauses {
     fn note(&mut self, key: Vec<u8>) -> Result<(), Failed> {
         if key == self.landmark {
             let failed = Failed::new(FailureKind::Corrupt, "keys are out of order");
-            return Err(failed.with_engine_code(Some(rusqlite::ffi::SQLITE_CORRUPT)));
+            return Err(failed.with_engine_code(Some(ResultCode::Corrupt as i32)));
         }
         self.count += 1;
         if self.count.is_power_of_two() {

@@ -1,8 +1,8 @@
 //! Describes a table and its indexes as b-trees that SQL can read one by one.
 
 use super::scan::{KeyPart, Tree};
-use crate::engine::Database;
 use crate::engine::inspect::{IndexShape, KeySource, Storage, TableShape};
+use crate::engine::{Database, Limit};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{Token, quote_name, sql, tokens};
 
@@ -50,7 +50,7 @@ impl TableTrees {
             .columns
             .iter()
             .filter(|it| it.storage != Storage::Computed);
-        let most_columns = database.limit(rusqlite::ffi::SQLITE_LIMIT_COLUMN, None) as usize;
+        let most_columns = database.limit(Limit::Column, None) as usize;
         let stored = stored
             .rev()
             .take(most_columns.saturating_sub(table.key.len()));

@@ -6,14 +6,12 @@
 mod line;
 mod run;
 
-use memchr::memchr_iter;
-use rusqlite::ffi;
-
 use crate::context::{Context, Input, Script, Timer};
-use crate::engine::Database;
+use crate::engine::{Database, Limit};
 use crate::error::Failed;
 use crate::render::{AutoPlan, Mode};
 use line::Head;
+use memchr::memchr_iter;
 
 /// A shorter run is not worth compiling for.
 const SHORTEST_RUN: usize = 4;
@@ -92,10 +90,10 @@ fn is_watched(context: &Context, database: &Database) -> bool {
 /// Whether `.limit` could refuse the text of a line that would pass as bound values.
 fn has_tight_limits(database: &Database) -> bool {
     let needs = [
-        (ffi::SQLITE_LIMIT_LENGTH, 1 << 20),
-        (ffi::SQLITE_LIMIT_SQL_LENGTH, 1 << 19),
-        (ffi::SQLITE_LIMIT_EXPR_DEPTH, 10),
-        (ffi::SQLITE_LIMIT_FUNCTION_ARG, 3),
+        (Limit::Length, 1 << 20),
+        (Limit::SqlLength, 1 << 19),
+        (Limit::ExprDepth, 10),
+        (Limit::FunctionArg, 3),
     ];
     needs
         .into_iter()

@@ -2,14 +2,12 @@
 
 use std::io::Write;
 
-use rusqlite::ffi;
-
 use super::Target;
 use crate::dump::{
     Kind, Losses, Object, SETTINGS, Table, current_row, despite_damage, listed, salvage,
     schema_entry, spelled,
 };
-use crate::engine::{Database, Value};
+use crate::engine::{Database, Switch, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{first_keyword_is, sql};
 
@@ -52,11 +50,9 @@ struct Cloning<'a> {
 
 impl Cloning<'_> {
     fn run(&mut self, objects: &[Object]) -> Result<(), Failed> {
-        self.copy
-            .switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(false));
-        self.copy
-            .switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, Some(true));
-        self.copy.switch(ffi::SQLITE_DBCONFIG_DQS_DDL, Some(true));
+        self.copy.switch(Switch::Defensive, Some(false));
+        self.copy.switch(Switch::WritableSchema, Some(true));
+        self.copy.switch(Switch::DqsDdl, Some(true));
         self.copy
             .execute("PRAGMA ignore_check_constraints=ON; BEGIN")?;
         for setting in SETTINGS.map(|name| format!("PRAGMA main.{name}")) {

@@ -4,7 +4,7 @@ use rusqlite::ffi;
 
 use crate::engine::backup::Snapshot;
 use crate::engine::vfs::EngineFile;
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement, Switch, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, sql};
 
@@ -122,8 +122,8 @@ impl Image for Unpaged<'_> {
 impl Database {
     /// Runs `work` with the engine overlooking a damaged schema and a file that was cut short.
     pub fn overlooking_damage<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.with_switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
-            self.with_switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true, || {
+        self.with_switch(Switch::Defensive, false, || {
+            self.with_switch(Switch::WritableSchema, true, || {
                 let outcome = work();
                 // Forgets what did load of the schema, so that later statements see the damage.
                 let _ = self.execute("PRAGMA writable_schema=RESET");

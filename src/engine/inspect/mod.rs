@@ -23,9 +23,11 @@ pub(crate) use process::{ProcessSetting, use_vfs};
 pub(crate) use session::{Session, SetKind};
 pub(crate) use shape::{IndexColumn, IndexShape, KeySource, Storage, TableKind, TableShape};
 pub(crate) use sketch::Sketch;
-pub(crate) use status::{Gauge, PlanStep, process_gauge};
+pub(crate) use status::{
+    ConnectionStatus, Gauge, PlanStep, ProcessStatus, StatementStatus, process_gauge,
+};
 pub(crate) use testing::{TestControl, install_fault_hook, run_bit_vector_test};
-pub(crate) use trace::{Event, Tracer};
+pub(crate) use trace::{Event, TraceEvents, Tracer};
 
 use super::{bytes_at, c_string};
 

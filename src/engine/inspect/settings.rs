@@ -6,15 +6,15 @@ use std::ptr;
 use rusqlite::ffi;
 
 use super::{c_string, taken};
-use crate::engine::Database;
+use crate::engine::{Database, Limit};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject};
 
 impl Database {
-    /// Reads an `SQLITE_LIMIT_`, and then sets it if `value` is given.
-    pub fn limit(&self, limit: c_int, value: Option<c_int>) -> c_int {
+    /// Reads a limit, and then sets it if `value` is given.
+    pub fn limit(&self, limit: Limit, value: Option<c_int>) -> c_int {
         // SAFETY: the connection is open, and the engine checks both numbers.
-        unsafe { ffi::sqlite3_limit(self.handle(), limit, value.unwrap_or(-1)) }
+        unsafe { ffi::sqlite3_limit(self.handle(), limit as c_int, value.unwrap_or(-1)) }
     }
 
     /// The digits kept when a real number becomes text, after setting them to `digits` if that

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use rusqlite::ffi;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Null;
 
 use super::c_string;
-use crate::engine::{Database, Statement};
+use crate::engine::{Database, Statement, Switch};
 use crate::error::Failed;
 use crate::guard::Guard;
 
@@ -20,9 +19,9 @@ pub(crate) struct Sketch(Database);
 impl Sketch {
     pub fn new(guard: &Arc<Guard>) -> Result<Self, Failed> {
         let database = Database::scratch(guard)?;
-        database.switch(ffi::SQLITE_DBCONFIG_DEFENSIVE, Some(false));
-        database.switch(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, Some(true));
-        database.switch(ffi::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(true));
+        database.switch(Switch::Defensive, Some(false));
+        database.switch(Switch::WritableSchema, Some(true));
+        database.switch(Switch::TrustedSchema, Some(true));
         Ok(Self(database))
     }
 

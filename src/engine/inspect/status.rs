@@ -15,11 +15,56 @@ pub(crate) struct Gauge {
     pub most: i64,
 }
 
-/// Reads an `SQLITE_STATUS_`.
-pub(crate) fn process_gauge(which: c_int) -> Gauge {
+/// A gauge of the whole process.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub(crate) enum ProcessStatus {
+    MemoryUsed = ffi::SQLITE_STATUS_MEMORY_USED,
+    MallocCount = ffi::SQLITE_STATUS_MALLOC_COUNT,
+    MallocSize = ffi::SQLITE_STATUS_MALLOC_SIZE,
+    PagecacheUsed = ffi::SQLITE_STATUS_PAGECACHE_USED,
+    PagecacheOverflow = ffi::SQLITE_STATUS_PAGECACHE_OVERFLOW,
+    PagecacheSize = ffi::SQLITE_STATUS_PAGECACHE_SIZE,
+}
+
+/// A gauge of one connection.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub(crate) enum ConnectionStatus {
+    LookasideUsed = ffi::SQLITE_DBSTATUS_LOOKASIDE_USED,
+    LookasideHit = ffi::SQLITE_DBSTATUS_LOOKASIDE_HIT,
+    LookasideMissSize = ffi::SQLITE_DBSTATUS_LOOKASIDE_MISS_SIZE,
+    LookasideMissFull = ffi::SQLITE_DBSTATUS_LOOKASIDE_MISS_FULL,
+    CacheUsed = ffi::SQLITE_DBSTATUS_CACHE_USED,
+    CacheHit = ffi::SQLITE_DBSTATUS_CACHE_HIT,
+    CacheMiss = ffi::SQLITE_DBSTATUS_CACHE_MISS,
+    CacheWrite = ffi::SQLITE_DBSTATUS_CACHE_WRITE,
+    CacheSpill = ffi::SQLITE_DBSTATUS_CACHE_SPILL,
+    TempbufSpill = ffi::SQLITE_DBSTATUS_TEMPBUF_SPILL,
+    SchemaUsed = ffi::SQLITE_DBSTATUS_SCHEMA_USED,
+    StmtUsed = ffi::SQLITE_DBSTATUS_STMT_USED,
+    DeferredFks = ffi::SQLITE_DBSTATUS_DEFERRED_FKS,
+}
+
+/// A counter of one statement.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub(crate) enum StatementStatus {
+    FullscanStep = ffi::SQLITE_STMTSTATUS_FULLSCAN_STEP,
+    Sort = ffi::SQLITE_STMTSTATUS_SORT,
+    Autoindex = ffi::SQLITE_STMTSTATUS_AUTOINDEX,
+    FilterHit = ffi::SQLITE_STMTSTATUS_FILTER_HIT,
+    FilterMiss = ffi::SQLITE_STMTSTATUS_FILTER_MISS,
+    VmStep = ffi::SQLITE_STMTSTATUS_VM_STEP,
+    Reprepare = ffi::SQLITE_STMTSTATUS_REPREPARE,
+    Run = ffi::SQLITE_STMTSTATUS_RUN,
+    Memused = ffi::SQLITE_STMTSTATUS_MEMUSED,
+}
+
+pub(crate) fn process_gauge(which: ProcessStatus) -> Gauge {
     let mut gauge = Gauge::default();
     // SAFETY: the engine checks `which`, and writes two numbers.
-    unsafe { ffi::sqlite3_status64(which, &raw mut gauge.now, &raw mut gauge.most, 0) };
+    unsafe { ffi::sqlite3_status64(which as c_int, &raw mut gauge.now, &raw mut gauge.most, 0) };
     gauge
 }
 
@@ -36,25 +81,19 @@ pub(crate) struct PlanStep {
 }
 
 impl Database {
-    /// Reads an `SQLITE_DBSTATUS_`.
-    pub fn gauge(&self, which: c_int, reset: bool) -> Gauge {
+    pub fn gauge(&self, which: ConnectionStatus, reset: bool) -> Gauge {
         let mut gauge = Gauge::default();
         let (now, most) = (&raw mut gauge.now, &raw mut gauge.most);
         // SAFETY: the connection is open; the engine checks `which`, and writes two numbers.
-        unsafe { ffi::sqlite3_db_status64(self.handle(), which, now, most, reset.into()) };
+        unsafe { ffi::sqlite3_db_status64(self.handle(), which as c_int, now, most, reset.into()) };
         gauge
     }
 }
 
 impl<'db> Statement<'db> {
-    /// Reads an `SQLITE_STMTSTATUS_`. 0 for any other number.
-    pub fn counter(&self, which: c_int) -> c_int {
-        let counters = ffi::SQLITE_STMTSTATUS_FULLSCAN_STEP..=ffi::SQLITE_STMTSTATUS_FILTER_HIT;
-        if !counters.contains(&which) && which != ffi::SQLITE_STMTSTATUS_MEMUSED {
-            return 0;
-        }
+    pub fn counter(&self, which: StatementStatus) -> c_int {
         // SAFETY: the statement is alive, and has this counter.
-        unsafe { ffi::sqlite3_stmt_status(self.raw(), which, 0) }
+        unsafe { ffi::sqlite3_stmt_status(self.raw(), which as c_int, 0) }
     }
 
     /// A column of the current row in the engine's own words, up to any NUL. NULL is empty.

@@ -18,9 +18,18 @@ pub(crate) enum Event<'a> {
     Closed,
 }
 
+bitflags::bitflags! {
+    #[derive(Clone, Copy)]
+    pub(crate) struct TraceEvents: c_uint {
+        const STMT = ffi::SQLITE_TRACE_STMT;
+        const PROFILE = ffi::SQLITE_TRACE_PROFILE;
+        const ROW = ffi::SQLITE_TRACE_ROW;
+        const CLOSE = ffi::SQLITE_TRACE_CLOSE;
+    }
+}
+
 pub(crate) struct Tracer {
-    /// A sum of `SQLITE_TRACE_` flags.
-    pub events: c_uint,
+    pub events: TraceEvents,
     /// Show the values of parameters.
     pub expanded: bool,
     /// It must not use the connection.
@@ -28,9 +37,11 @@ pub(crate) struct Tracer {
 }
 
 impl Database {
+    /// rusqlite's `trace_v2` would replace bytes that are not UTF-8, and a trace is meant to be
+    /// run again.
     pub fn trace(&self, tracer: Option<Tracer>) {
         let tracer = tracer.map(Box::new);
-        let events = tracer.as_ref().map_or(0, |tracer| tracer.events);
+        let events = tracer.as_ref().map_or(0, |tracer| tracer.events.bits());
         self.set_traced(tracer.is_some());
         let _earlier = self.attachments.tracer.replace(tracer);
         let tracer = self.attachments.tracer.borrow();

@@ -3,13 +3,11 @@
 //! When it fails, the engine's count of changes tells how many rows stayed. The others are tried
 //! again one by one, so that each meets its table's own rules and gets its own error.
 
-use rusqlite::ffi;
-
 use super::key::{Key, Keys};
 use super::program::Program;
 use super::storage::Storage;
 use super::{Insert, Rows};
-use crate::engine::{Database, Statement};
+use crate::engine::{Database, Limit, Statement};
 use crate::error::Failed;
 
 /// Every batch divides it.
@@ -77,7 +75,7 @@ impl<'db> Batch<'db> {
     /// Whether none of `rows` can pass the length limit, which would stop a batch without a count
     /// of what stayed.
     pub fn can_take(&self, rows: &Rows) -> bool {
-        let limit = self.database.limit(ffi::SQLITE_LIMIT_LENGTH, None) as usize;
+        let limit = self.database.limit(Limit::Length, None) as usize;
         limit >= LEAST_LENGTH_LIMIT && rows.bytes.len() + 32 * self.width < limit / 4
     }
 

@@ -178,7 +178,7 @@ impl<'db> Inserter<'db> {
             batch.forget_highest_key();
             return self.insert_one(rows, range.start);
         }
-        let before = database.connection().total_changes();
+        let before = database.total_changes();
         let (ran, written) = database.counting_written_rows(|| batch.run(rows, range.start));
         match ran {
             Ok(true) => return Ok(batch.rows),
@@ -189,7 +189,7 @@ impl<'db> Inserter<'db> {
             }
             Ok(false) | Err(_) => self.resting = batch.rows,
         }
-        Ok((database.connection().total_changes() - before) as usize)
+        Ok((database.total_changes() - before) as usize)
     }
 }
 

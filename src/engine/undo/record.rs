@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use rusqlite::ffi;
-
 use super::changeset::{Change, Operation, each_change};
 use super::table::{Rowids, Table, digest};
 use super::{MOST_BYTES, refusal};
-use crate::engine::{Action, Database, Statement, Value};
+use crate::engine::{Action, ActionKind, Database, Statement, Value};
 use crate::error::Failed;
 use crate::guard::Size;
 use crate::os::lock;
@@ -89,9 +87,9 @@ fn targets(database: &Database, sql: &[u8]) -> Result<Targets, Failed> {
     let noted = Arc::clone(&found);
     let note = move |action: &Action| {
         if let (
-            ffi::SQLITE_INSERT | ffi::SQLITE_UPDATE | ffi::SQLITE_DELETE,
+            ActionKind::Insert | ActionKind::Update | ActionKind::Delete,
             [Some(table), _, Some(schema), _],
-        ) = (action.code, action.details)
+        ) = (action.kind, action.details)
         {
             lock(&noted)
                 .entry(schema.to_vec())

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use rusqlite::ffi;
-
 use super::changeset::{Change, Operation};
 use super::record::{CurrentRows, Part, Recorded, whole};
 use super::refusal;
 use super::table::{Table, definition, digest};
-use crate::engine::{Database, Statement, Value};
+use crate::engine::inspect::ConnectionStatus;
+use crate::engine::{Database, Statement, Switch, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, quote_text, sql};
 
@@ -32,10 +31,10 @@ impl Recorded {
                 "the open transaction has foreign keys still to satisfy",
             ));
         }
-        let checks_keys = database.switch(ffi::SQLITE_DBCONFIG_ENABLE_FKEY, None);
+        let checks_keys = database.switch(Switch::ForeignKeys, None);
         // What triggers and cascades did is in the record, so they must not act again.
-        database.with_switch(ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER, false, || {
-            database.with_switch(ffi::SQLITE_DBCONFIG_ENABLE_FKEY, false, || {
+        database.with_switch(Switch::Triggers, false, || {
+            database.with_switch(Switch::ForeignKeys, false, || {
                 database.all_or_nothing(|| {
                     self.parts
                         .iter()
@@ -49,7 +48,7 @@ impl Recorded {
 impl Database {
     /// Whether a commit would fail now for a deferred foreign key.
     pub fn has_deferred_violations(&self) -> bool {
-        self.gauge(ffi::SQLITE_DBSTATUS_DEFERRED_FKS, false).now != 0
+        self.gauge(ConnectionStatus::DeferredFks, false).now != 0
     }
 }
 
@@ -304,11 +303,10 @@ impl Writer<'_> {
                 new.insert(statement)
             }
         };
-        let connection = self.database.connection();
-        let before = connection.total_changes();
+        let before = self.database.total_changes();
         statement.bind_all(values)?;
         statement.run()?;
-        match connection.total_changes() - before {
+        match self.database.total_changes() - before {
             1 => Ok(()),
             0 => Err(changed_since(table)),
             _ => Err(refusal(sql!(

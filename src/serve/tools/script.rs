@@ -123,8 +123,7 @@ impl Tried {
             }
             self.returned = Some(returned);
         }
-        let connection = database.connection();
-        let (direct, noticed) = (connection.changes(), tally.take()?);
+        let (direct, noticed) = (database.changes(), tally.take()?);
         let effects = &mut self.effects;
         effects.statements += 1;
         effects.changes += if matches!(verb, Verb::Insert | Verb::UpdateOrDelete) {
@@ -138,8 +137,8 @@ impl Tried {
         } else {
             noticed
         };
-        if verb == Verb::Insert && connection.last_insert_rowid() != 0 {
-            let rowid = Value::Integer(connection.last_insert_rowid());
+        if verb == Verb::Insert && database.last_insert_rowid() != 0 {
+            let rowid = Value::Integer(database.last_insert_rowid());
             effects.last_insert_rowid = Some(to_json(rowid, ctx.client().typing));
         }
         Ok(())

@@ -56,7 +56,7 @@ impl Operation for Status {
         let (space, settings) = (ctx.space(), ctx.settings());
         Ok(State {
             version: env!("CARGO_PKG_VERSION"),
-            sqlite_version: rusqlite::version(),
+            sqlite_version: crate::engine::version(),
             tenant: space.caller.tenant.clone(),
             user: space.caller.user.clone(),
             writable: space.rights == Rights::Write,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Dialect, Event, Input, PlainOptions, import_plain};
-use crate::engine::Database;
 use crate::engine::load::Target;
+use crate::engine::{Database, Switch};
 use crate::guard::Guard;
 
 const SCHEMAS: [&str; 26] = [
@@ -73,9 +73,7 @@ fn field(random: &mut fastrand::Rng, odd_one_in: u32) -> String {
 fn outcome(schema: &str, text: &str, is_row_by_row: bool) -> Vec<String> {
     let database = Database::scratch(&Arc::new(Guard::default())).unwrap();
     database
-        .with_switch(rusqlite::ffi::SQLITE_DBCONFIG_DEFENSIVE, false, || {
-            database.execute(schema)
-        })
+        .with_switch(Switch::Defensive, false, || database.execute(schema))
         .unwrap();
     database.set_traced(is_row_by_row);
     let options = PlainOptions {
