@@ -4,6 +4,7 @@ mod export;
 mod import;
 mod import_arguments;
 mod summarize;
+mod summary;
 
 use std::path::Path;
 

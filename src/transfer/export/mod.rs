@@ -4,7 +4,6 @@ mod losses;
 mod outlet;
 mod parquet;
 mod selection;
-mod summary;
 mod text;
 mod workbook;
 
@@ -13,7 +12,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use selection::Selection;
-pub(crate) use summary::{Summary, TYPE_NAMES, summarize};
 
 use crate::engine::RowSink;
 use crate::error::{Failed, FailureKind};

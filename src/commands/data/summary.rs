@@ -1,10 +1,10 @@
 //! What the values in each column are like. The engine sorts them, so memory stays bounded.
 
-use super::Selection;
 use crate::engine::{Column, Database, Open, Statement, Value};
 use crate::error::Failed;
 use crate::render::sql_literal;
 use crate::sql::{quote_name, sql};
+use crate::transfer::export::Selection;
 
 /// The order of [`Summary::type_counts`].
 pub(crate) const TYPE_NAMES: [&str; 4] = ["integer", "real", "text", "blob"];
