@@ -65,3 +65,42 @@ fn wrong_arguments_are_named() {
         .run(&[":memory:", ".summarize create table t(a)"])
         .fails_with("only reads");
 }
+
+#[test]
+fn the_mean_is_that_of_avg() {
+    for (values, mean) in [
+        ("(-1e20), (1), (2), (1e20)", "0.75"),
+        ("(1700000000001), (1700000000002)", "1700000000001.5"),
+        ("(-9007199254740992), (9007199254740993)", "0.5"),
+        ("(9e999), (-9e999)", "NULL"),
+    ] {
+        let table = format!("create table t(x); insert into t values {values}");
+        for command in [".summarize t", ".summarize select x from t"] {
+            let shown = Folder::new().run(&[":memory:", &table, command]).ok();
+            assert!(shown.contains(&format!("mean       {mean}\n")), "{shown}");
+        }
+    }
+}
+
+#[test]
+fn a_share_is_never_rounded_to_none_or_all() {
+    let query =
+        ".summarize select nullif(value, 1), nullif(1, value > 1) from generate_series(1, 5000)";
+    let shown = Folder::new().run(&[":memory:", query]).ok();
+    assert!(
+        shown.contains(" 1 (<0.1%)") && shown.contains(" 4999 (>99.9%)"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_column_whose_collation_is_missing_is_compared_by_its_bytes() {
+    let folder = Folder::new();
+    let make = "create table t(a collate rtrim, b collate nocase); create index i on t(a);
+        insert into t values ('x', 'x'), ('X', 'X'), (3, 3);\n.dbconfig defensive off
+        pragma writable_schema=on; update sqlite_schema set sql = replace(sql, 'rtrim', 'theirs');";
+    folder.script(&["a.db"], make).ok();
+    let shown = folder.run(&["a.db", ".summarize t"]).ok();
+    let distinct: Vec<_> = shown.lines().filter(|it| it.contains("distinct")).collect();
+    assert_eq!(distinct, ["  distinct   3", "  distinct   2"]);
+}

@@ -66,7 +66,7 @@ fn describe(column: &Column, summary: &Summary) -> Vec<String> {
     };
     add("min", whole_line(&summary.least));
     add("max", whole_line(&summary.most));
-    add("mean", summary.mean().into_iter().map(rounded).collect());
+    add("mean", whole_line(&summary.mean));
     let common = summary
         .commonest
         .iter()
@@ -102,16 +102,14 @@ fn labelled(label: &str, items: &[String]) -> Vec<String> {
 }
 
 fn with_share(count: u64, total: u64) -> String {
-    if count == 0 {
-        "0".to_owned()
-    } else {
-        format!("{count} ({:.1}%)", 100.0 * count as f64 / total as f64)
+    let percent = 100.0 * count as f64 / total as f64;
+    match count {
+        0 => "0".to_owned(),
+        // Rounding must not turn some into none, or most into all.
+        _ if percent < 0.05 => format!("{count} (<0.1%)"),
+        _ if percent >= 99.95 && count < total => format!("{count} (>99.9%)"),
+        _ => format!("{count} ({percent:.1}%)"),
     }
-}
-
-/// To ten digits, which hides the error of summing.
-fn rounded(mean: f64) -> String {
-    format!("{:?}", format!("{mean:.9e}").parse().unwrap_or(mean))
 }
 
 /// `text` on one line of at most `width` cells.

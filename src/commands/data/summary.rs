@@ -1,4 +1,4 @@
-//! What the values in each column are like. The engine sorts them, so memory stays bounded.
+//! The statistics of each column. SQLite sorts the values, so memory stays bounded.
 
 use crate::engine::{Column, Database, Open, Statement, Value};
 use crate::error::Failed;
@@ -7,33 +7,28 @@ use crate::sql::{quote_name, sql};
 use crate::transfer::export::Selection;
 
 /// The order of [`Summary::type_counts`].
-pub(crate) const TYPE_NAMES: [&str; 4] = ["integer", "real", "text", "blob"];
+pub(super) const TYPE_NAMES: [&str; 4] = ["integer", "real", "text", "blob"];
 const COMMONEST: usize = 5;
 /// More of a value than this would not fit on a line.
 const SHOWN_BYTES: usize = 400;
 
 /// Values are SQL literals, cut short if they are long.
 #[derive(Default)]
-pub(crate) struct Summary {
-    pub(crate) type_counts: [u64; 4],
-    pub(crate) nulls: u64,
-    pub(crate) distinct: u64,
-    pub(crate) least: Option<Vec<u8>>,
-    pub(crate) most: Option<Vec<u8>>,
+pub(super) struct Summary {
+    pub type_counts: [u64; 4],
+    pub nulls: u64,
+    pub distinct: u64,
+    pub least: Option<Vec<u8>>,
+    pub most: Option<Vec<u8>>,
     /// Those that repeat, most frequent first.
-    pub(crate) commonest: Vec<(Vec<u8>, u64)>,
-    sum: f64,
+    pub commonest: Vec<(Vec<u8>, u64)>,
+    /// Of the numbers, as `avg()` gives it.
+    pub mean: Option<Vec<u8>>,
 }
 
 impl Summary {
-    pub(crate) fn rows(&self) -> u64 {
+    pub fn rows(&self) -> u64 {
         self.nulls + self.type_counts.iter().sum::<u64>()
-    }
-
-    /// Of the numbers, if there are any.
-    pub(crate) fn mean(&self) -> Option<f64> {
-        let count = self.type_counts[0] + self.type_counts[1];
-        (count > 0).then(|| self.sum / count as f64)
     }
 
     /// Takes the next value in order, which occurs `count` times, `reals` of them as a real.
@@ -52,12 +47,6 @@ impl Summary {
             Value::Integer(_) | Value::Real(_) => {
                 *integer_count += count - reals;
                 *real_count += reals;
-                let number = if let Value::Real(real) = value {
-                    real
-                } else {
-                    value.integer().unwrap_or(0) as f64
-                };
-                self.sum += number * count as f64;
                 value
             }
         };
@@ -74,7 +63,7 @@ impl Summary {
     }
 }
 
-pub(crate) fn summarize(
+pub(super) fn summarize(
     database: &Database,
     selection: &Selection,
 ) -> Result<Vec<(Column, Summary)>, Failed> {
@@ -84,36 +73,24 @@ pub(crate) fn summarize(
         Selection::Table(table) => {
             // While this statement is under way, every column is read from one snapshot.
             statement.step()?;
-            summarize_table(
-                database,
-                &table.sql_name(),
-                columns
-                    .iter()
-                    .map(|column| quote_name(&column.name))
-                    .collect(),
-            )
+            let names: Vec<_> = columns.iter().map(|it| quote_name(&it.name)).collect();
+            summarize_table(database, &table.sql_name(), &names)?
         }
         // A query may be slow, or give other rows each time, so it runs once.
         Selection::Query(_) => {
-            let names: Vec<String> = (0..columns.len())
-                .map(|index| format!("c{index}"))
-                .collect();
-            let copy = copy_rows(&mut statement, &names)?;
-            summarize_table(
-                &copy,
-                b"copy",
-                names.into_iter().map(String::into_bytes).collect(),
-            )
+            let name = |index| format!("c{index}").into_bytes();
+            let names: Vec<_> = (0..columns.len()).map(name).collect();
+            summarize_table(&copy_rows(&mut statement, &names)?, b"copy", &names)?
         }
-    }?;
+    };
     Ok(columns.into_iter().zip(summaries).collect())
 }
 
 /// A private temporary database with the statement's rows in the table `copy`.
-fn copy_rows(statement: &mut Statement<'_>, names: &[String]) -> Result<Database, Failed> {
+fn copy_rows(statement: &mut Statement<'_>, names: &[Vec<u8>]) -> Result<Database, Failed> {
     let guard = statement.database().guard();
     let copy = Database::open_aside(guard, Open::default())?;
-    copy.execute(format!("BEGIN; CREATE TABLE copy({})", names.join(",")))?;
+    copy.execute(sql!("BEGIN; CREATE TABLE copy(", names.join(&b','), ")"))?;
     let mut insert = copy.prepare(format!(
         "INSERT INTO copy VALUES({})",
         vec!["?"; names.len()].join(",")
@@ -131,27 +108,41 @@ fn copy_rows(statement: &mut Statement<'_>, names: &[String]) -> Result<Database
 fn summarize_table(
     database: &Database,
     table: &[u8],
-    columns: Vec<Vec<u8>>,
+    columns: &[Vec<u8>],
 ) -> Result<Vec<Summary>, Failed> {
-    let summarize_column = |(done, column): (usize, &Vec<u8>)| {
-        database
-            .guard()
-            .report_progress(done as u64, columns.len() as u64);
-        let groups = sql!(
-            "SELECT ",
-            column,
-            ", count(*), sum(typeof(",
-            column,
-            ") = 'real') FROM ",
-            table,
-            " GROUP BY 1 ORDER BY 1"
-        );
-        let (mut groups, mut summary) = (database.prepare(groups)?, Summary::default());
-        while groups.step()? {
-            let count = |index| groups.value(index).integer().unwrap_or(0) as u64;
-            summary.add(groups.try_value(0)?, count(1), count(2));
-        }
-        Ok(summary)
+    let (guard, total) = (database.guard(), columns.len() as u64);
+    let summaries = (0..).zip(columns).map(|(done, column)| {
+        guard.report_progress(done, total);
+        summarize_column(database, table, column)
+    });
+    summaries.collect()
+}
+
+fn summarize_column(database: &Database, table: &[u8], column: &[u8]) -> Result<Summary, Failed> {
+    let counts = sql!("count(*), sum(typeof(", column, ") = 'real') FROM ", table);
+    let groups = |collation: &str| {
+        let values = sql!("SELECT ", column, collation, ", ");
+        database.prepare(sql!(values, counts, " GROUP BY 1 ORDER BY 1"))
     };
-    columns.iter().enumerate().map(summarize_column).collect()
+    // The column's collation may be one that only its application has.
+    let mut groups = groups("").or_else(|_| groups(" COLLATE BINARY"))?;
+    let mut summary = Summary::default();
+    while groups.step()? {
+        let count = |index| groups.value(index).integer().unwrap_or(0) as u64;
+        summary.add(groups.try_value(0)?, count(1), count(2));
+    }
+    if matches!(summary.type_counts, [0, 0, ..]) {
+        return Ok(summary);
+    }
+    // A plain sum of doubles would lose small values among large ones.
+    let numbers = sql!(
+        " FILTER (WHERE typeof(",
+        column,
+        ") IN ('integer', 'real'))"
+    );
+    let mean = sql!("SELECT avg(", column, ")", numbers, " FROM ", table);
+    let mut mean = database.prepare(mean)?;
+    mean.step()?;
+    sql_literal(summary.mean.insert(Vec::new()), mean.value(0));
+    Ok(summary)
 }
