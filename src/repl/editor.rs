@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use rustyline::config::Configurer;
 use rustyline::error::ReadlineError;
-use rustyline::history::FileHistory;
+use rustyline::history::MemHistory;
 use rustyline::{
     Behavior, Cmd, ColorMode, CompletionType, ConditionalEventHandler, Config, EditMode, Event,
     EventContext, EventHandler, ExternalPrinter, KeyCode, KeyEvent, Modifiers, RepeatCount,
@@ -32,7 +32,7 @@ pub(super) enum Ask {
 }
 
 pub(super) struct Editor {
-    inner: rustyline::Editor<Helper, FileHistory>,
+    inner: rustyline::Editor<Helper, MemHistory>,
     /// While one exists, rustyline waits for signals as well as keys, so SIGTERM wakes it.
     _printer: Option<Box<dyn ExternalPrinter>>,
 }
@@ -72,7 +72,7 @@ impl Editor {
         })
     }
 
-    pub fn history(&mut self) -> &mut FileHistory {
+    pub fn history(&mut self) -> &mut MemHistory {
         self.inner.history_mut()
     }
 

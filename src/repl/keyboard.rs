@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::Ordering;
 
-use rustyline::history::FileHistory;
+use rustyline::history::MemHistory;
 
 use super::editor::{Ask, Editor};
 use super::highlight::highlighted;
-use super::history::{self, HistoryFile};
+use super::history::HistoryFile;
 use super::prompt::{self, Prompt};
 use crate::complete::unfinished;
 use crate::context::terminal::Request;
@@ -28,11 +28,11 @@ pub(super) enum Reply {
 enum Device {
     Editing(Box<Editor>),
     /// A dumb terminal or a pipe. Its lines are bytes, as a script's are.
-    Plain(Box<Script>, FileHistory),
+    Plain(Box<Script>, MemHistory),
 }
 
 impl Device {
-    fn history(&mut self) -> &mut FileHistory {
+    fn history(&mut self) -> &mut MemHistory {
         match self {
             Self::Editing(editor) => editor.history(),
             Self::Plain(_, history) => history,
@@ -43,7 +43,7 @@ impl Device {
 pub(super) struct Keyboard {
     device: Device,
     is_person: bool,
-    history_file: Option<HistoryFile>,
+    history_file: HistoryFile,
     /// Lines that were entered together and have not been handed over yet.
     unread: VecDeque<String>,
     /// The lines of the command being read, for the history.
@@ -67,9 +67,9 @@ impl Keyboard {
         } else {
             let reader = Reader::standard_input(context.guard())?;
             let script = Script::new(context.guard(), reader, origin.clone());
-            Device::Plain(Box::new(script), FileHistory::new())
+            Device::Plain(Box::new(script), MemHistory::new())
         };
-        let history_file = is_person.then(|| HistoryFile::load(device.history(), context));
+        let history_file = HistoryFile::load(device.history(), is_person, context);
         Ok(Self {
             history_file,
             device,
@@ -87,7 +87,7 @@ impl Keyboard {
     pub fn remember(&mut self, context: &Context) -> Option<String> {
         let entry = std::mem::take(&mut self.current);
         let entry = Some(entry.trim_end()).filter(|entry| !entry.is_empty())?;
-        history::add(self.device.history(), entry);
+        self.history_file.add(self.device.history(), entry);
         // A paste is saved once, at its end.
         if self.unread.is_empty() {
             self.save_history(context);
@@ -96,9 +96,7 @@ impl Keyboard {
     }
 
     pub fn save_history(&mut self, context: &Context) {
-        if let Some(file) = &mut self.history_file {
-            file.save(self.device.history(), context);
-        }
+        self.history_file.save(context);
     }
 
     pub fn read_line(

@@ -40,6 +40,18 @@ fn the_history_is_private_and_shared_by_two_shells() {
 }
 
 #[test]
+fn a_history_that_sqlite3_wrote_is_used_and_keeps_its_format() {
+    let setup = Setup::new().variable("SQLITE_HISTORY", "typed");
+    let theirs = b"select 'caf\xe9';\nselect length('\\n') * 21;\n";
+    fs::write(setup.path("typed"), theirs).unwrap();
+    let mut terminal = setup.start(&["-list"]);
+    terminal.run("select '\\';");
+    assert_eq!(terminal.run("\x12length"), "42");
+    let file = fs::read(setup.path("typed")).unwrap();
+    assert!(file.starts_with(&[&theirs[..], b"select '\\';\n"].concat()));
+}
+
+#[test]
 fn the_history_is_searched_and_suggested() {
     let mut terminal = Setup::new().start(&["-list"]);
     terminal.run("select 111 * 7;");
