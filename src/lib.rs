@@ -48,6 +48,7 @@ mod repl;
 mod serve;
 mod sql;
 mod transfer;
+mod undo;
 
 pub use context::{Context, OpenMode, Rows, Shell, Value};
 pub use engine::{Recovery, StrayLog};

@@ -20,6 +20,7 @@ const LAYERS: &[&str] = &[
     "dump",
     "archive",
     "diff",
+    "undo",
     "context",
     "commands",
     "dispatch",

@@ -21,7 +21,7 @@ use crate::sql::{quote_name, sql};
 pub(crate) struct Database {
     // Dropped in this order: a recorder points into the engine, which points into the three
     // fields after it until it has closed.
-    pub(super) recorder: super::undo::Recorder,
+    pub(super) recorder: super::recorder::Recorder,
     connection: Connection,
     pub(super) attachments: super::inspect::Attachments,
     pub(super) hooks: Box<Hooks>,

@@ -12,11 +12,11 @@ use crate::commands::{Command, Work, called_by, split_words};
 use crate::complete::{did_you_mean, meant_command};
 use crate::context::{Context, Step};
 use crate::engine::Database;
-use crate::engine::undo::Recording;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 use crate::os::terminal::is_dumb;
 use crate::render::fit::counted;
+use crate::undo::Recording;
 
 #[derive(Default)]
 pub(super) struct Watcher {

@@ -8,10 +8,11 @@ use super::relations::{qualified, written};
 use crate::commands::{Call, Flow, misuse};
 use crate::context::Context;
 use crate::engine::Value;
-use crate::engine::undo::{Change, Entry, Operation, Recorded};
+use crate::engine::changeset::{Change, Operation};
 use crate::error::Failed;
 use crate::render::fit::{Ink, counted, encoded, grouped, one_line, screen_size, shortened};
 use crate::render::sql_literal;
+use crate::undo::{Entry, Recorded};
 
 const SAMPLE_ROWS: usize = 3;
 const WIDEST_VALUE: usize = 30;

@@ -81,6 +81,11 @@ pub(crate) struct PlanStep {
 }
 
 impl Database {
+    /// Whether a commit would fail now for a deferred foreign key.
+    pub fn has_deferred_violations(&self) -> bool {
+        self.gauge(ConnectionStatus::DeferredFks, false).now != 0
+    }
+
     pub fn gauge(&self, which: ConnectionStatus, reset: bool) -> Gauge {
         let mut gauge = Gauge::default();
         let (now, most) = (&raw mut gauge.now, &raw mut gauge.most);

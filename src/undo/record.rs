@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use super::changeset::{Change, Operation, each_change};
 use super::table::{Rowids, Table, digest};
 use super::{MOST_BYTES, refusal};
+use crate::engine::changeset::{Change, Operation, each_change};
 use crate::engine::{Action, ActionKind, Database, Statement, Value};
 use crate::error::Failed;
 use crate::guard::Size;

@@ -5,9 +5,8 @@ use std::ptr;
 
 use rusqlite::ffi;
 
-use super::refusal;
 use crate::engine::{Value, bytes_at};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Operation {
@@ -94,7 +93,7 @@ impl Cursor {
     }
 }
 
-pub(super) fn each_change(
+pub(crate) fn each_change(
     changeset: &[u8],
     mut visit: impl FnMut(&Change) -> Result<(), Failed>,
 ) -> Result<(), Failed> {
@@ -117,7 +116,10 @@ fn check(code: c_int) -> Result<(), Failed> {
         ffi::SQLITE_OK => Ok(()),
         _ => {
             let cause = ffi::code_to_str(code);
-            Err(refusal(format!("its record cannot be read ({cause})")))
+            Err(Failed::new(
+                FailureKind::Runtime,
+                format!("its record cannot be read ({cause})"),
+            ))
         }
     }
 }

@@ -3,19 +3,15 @@
 //! The engine records and encodes the changes. They are applied here, since its own
 //! `sqlite3changeset_apply` reaches only `main` and passes silently over a table that has changed.
 
-mod changeset;
 mod journal;
 mod record;
-mod recorder;
 mod revert;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use changeset::{Change, Operation};
 pub(crate) use journal::{Entry, Journal};
 pub(crate) use record::{Recorded, Recording};
-pub(super) use recorder::Recorder;
 
 use crate::error::{Failed, FailureKind};
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::changeset::{Change, Operation};
 use super::refusal;
+use crate::engine::changeset::{Change, Operation};
 use crate::engine::inspect::TableKind;
 use crate::engine::{Database, Statement, Value};
 use crate::error::Failed;

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::changeset::{Change, Operation};
 use super::record::{CurrentRows, Part, Recorded, whole};
 use super::refusal;
 use super::table::{Table, definition, digest};
-use crate::engine::inspect::ConnectionStatus;
+use crate::engine::changeset::{Change, Operation};
 use crate::engine::{Database, Statement, Switch, Value};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, quote_text, sql};
@@ -42,13 +41,6 @@ impl Recorded {
                 })
             })
         })
-    }
-}
-
-impl Database {
-    /// Whether a commit would fail now for a deferred foreign key.
-    pub fn has_deferred_violations(&self) -> bool {
-        self.gauge(ConnectionStatus::DeferredFks, false).now != 0
     }
 }
 

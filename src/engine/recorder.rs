@@ -9,7 +9,7 @@ use crate::error::Failed;
 
 /// Lives in the `Database`, and is dropped before the connection closes.
 #[derive(Default)]
-pub(in crate::engine) struct Recorder(RefCell<Vec<Bounded>>);
+pub(super) struct Recorder(RefCell<Vec<Bounded>>);
 
 // SAFETY: the sessions belong to the owning `Database`, and move between threads together with it.
 unsafe impl Send for Recorder {}
@@ -44,7 +44,7 @@ impl Bounded {
 
 impl Database {
     /// Starts recording every table of `schema`, those without a primary key too.
-    pub(super) fn start_session(&self, schema: &[u8], most_bytes: usize) -> Result<(), Failed> {
+    pub fn start_session(&self, schema: &[u8], most_bytes: usize) -> Result<(), Failed> {
         // SAFETY: both are kept in the recorder, or by `end_sessions` while it borrows `self`.
         let create = || unsafe { Session::create(self, schema) };
         let (session, mut watcher) = (Rc::new(create()?), create()?);
@@ -67,15 +67,12 @@ impl Database {
 
     /// Ends the sessions, and gives their changesets in the order in which they were started.
     /// One that passed its bound fails with `too_big`.
-    pub(super) fn end_sessions(
-        &self,
-        too_big: Failed,
-    ) -> impl Iterator<Item = Result<Vec<u8>, Failed>> {
+    pub fn end_sessions(&self, too_big: Failed) -> impl Iterator<Item = Result<Vec<u8>, Failed>> {
         let sessions = self.recorder.0.take().into_iter();
         sessions.map(move |bounded| bounded.changeset(self, &too_big))
     }
 
-    pub(super) fn discard_sessions(&self) {
+    pub fn discard_sessions(&self) {
         self.recorder.0.take();
     }
 }
