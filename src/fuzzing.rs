@@ -7,9 +7,10 @@ use crate::commands::split_words;
 use crate::dump::hexdb::HexReader;
 use crate::dump::recover::{RecoverOptions, recover};
 use crate::engine::limit_memory;
+use crate::formats::Dialect;
+use crate::formats::csv::parser::split_delimited;
 use crate::guard::{Guard, StatementLimits};
 use crate::sql::{Pending, Splitter, write_quoted};
-use crate::transfer::import::{Dialect, split_delimited};
 
 /// Runs a reader under budgets, so that a huge size which the input merely claims is refused.
 fn within_budgets<T>(read: impl FnOnce(&Arc<Guard>) -> T) {

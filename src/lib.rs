@@ -38,16 +38,19 @@ mod engine;
 mod error;
 mod extensions;
 mod files;
+mod formats;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod guard;
+mod load;
 mod os;
 mod render;
 mod repl;
+mod rows;
 #[cfg(feature = "serve")]
 mod serve;
 mod sql;
-mod transfer;
+mod text;
 mod undo;
 
 pub use context::{Context, OpenMode, Rows, Shell, Value};

@@ -10,13 +10,16 @@ use common::Folder;
 const LAYERS: &[&str] = &[
     "error",
     "os",
+    "text",
     "sql",
     "guard",
     "files",
+    "rows",
     "engine",
     "extensions",
     "render",
-    "transfer",
+    "formats",
+    "load",
     "dump",
     "archive",
     "diff",
@@ -83,6 +86,15 @@ fn each_layer_imports_only_from_those_before_it() {
             let later = imports(&code).find(|name| LAYERS[index + 1..].contains(name));
             assert_eq!(later, None, "{}", file.display());
         }
+    }
+}
+
+#[test]
+fn no_source_is_more_than_two_folders_below_src() {
+    let src = project().join("src");
+    for file in sources_in(&src) {
+        let folders = file.strip_prefix(&src).unwrap().components().count() - 1;
+        assert!(folders <= 2, "{}", file.display());
     }
 }
 

@@ -3,12 +3,13 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use crate::engine::{Statement, Value};
+use crate::engine::Statement;
 use crate::error::{Failed, FailureKind};
 use crate::files::Place;
 use crate::files::tree::{self, Attributes, Kind, Mode, NewFile};
 use crate::guard::{Effects, Guard, Reservation, Root};
 use crate::os::{bytes_of, path_of};
+use crate::rows::Value;
 use crate::sql::sql;
 
 /// How many of the members that were left out are named.

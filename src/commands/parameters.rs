@@ -2,9 +2,10 @@
 
 use super::{Call, Command, Flow, Word};
 use crate::context::Context;
-use crate::engine::{Database, Statement, Switch, Value};
+use crate::engine::{Database, Statement, Switch};
 use crate::error::Failed;
 use crate::guard::Effects;
+use crate::rows::Value;
 use crate::sql::{quote_text, sql};
 
 pub(super) const COMMANDS: &[Command] = &[Command {

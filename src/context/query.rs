@@ -1,9 +1,11 @@
 //! Running one statement for typed rows.
 
 use super::Context;
-use crate::engine::{self, Column, Pace, RowSink, Statement};
+use crate::engine::{Pace, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
+use crate::rows;
+use crate::rows::{Column, RowSink};
 
 /// One SQL value.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,25 +26,25 @@ pub enum Value {
 }
 
 impl Value {
-    pub(crate) fn borrowed(&self) -> engine::Value<'_> {
+    pub(crate) fn borrowed(&self) -> rows::Value<'_> {
         match self {
-            Self::Null => engine::Value::Null,
-            Self::Integer(number) => engine::Value::Integer(*number),
-            Self::Real(number) => engine::Value::Real(*number),
-            Self::Text(text) => engine::Value::text(text),
-            Self::RawText(text) => engine::Value::Text(text),
-            Self::Blob(blob) => engine::Value::Blob(blob),
+            Self::Null => rows::Value::Null,
+            Self::Integer(number) => rows::Value::Integer(*number),
+            Self::Real(number) => rows::Value::Real(*number),
+            Self::Text(text) => rows::Value::text(text),
+            Self::RawText(text) => rows::Value::Text(text),
+            Self::Blob(blob) => rows::Value::Blob(blob),
         }
     }
 
-    pub(crate) fn owned(value: engine::Value<'_>) -> Self {
+    pub(crate) fn owned(value: rows::Value<'_>) -> Self {
         match value {
-            engine::Value::Null => Self::Null,
-            engine::Value::Integer(number) => Self::Integer(number),
-            engine::Value::Real(number) => Self::Real(number),
-            engine::Value::Text(text) => String::from_utf8(text.to_vec())
+            rows::Value::Null => Self::Null,
+            rows::Value::Integer(number) => Self::Integer(number),
+            rows::Value::Real(number) => Self::Real(number),
+            rows::Value::Text(text) => String::from_utf8(text.to_vec())
                 .map_or_else(|error| Self::RawText(error.into_bytes()), Self::Text),
-            engine::Value::Blob(blob) => Self::Blob(blob.to_vec()),
+            rows::Value::Blob(blob) => Self::Blob(blob.to_vec()),
         }
     }
 }
@@ -142,8 +144,8 @@ impl RowSink for Collector<'_> {
         Ok(())
     }
 
-    fn row(&mut self, row: &[engine::Value<'_>]) -> Result<(), Failed> {
-        let size = |value: &engine::Value<'_>| value.bytes().len().max(size_of::<i64>());
+    fn row(&mut self, row: &[rows::Value<'_>]) -> Result<(), Failed> {
+        let size = |value: &rows::Value<'_>| value.bytes().len().max(size_of::<i64>());
         self.0.count_output(row.iter().map(size).sum())?;
         self.1
             .rows

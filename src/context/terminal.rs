@@ -1,8 +1,9 @@
 //! What only a person at a terminal has.
 
 use super::{Context, Output};
-use crate::render::fit::{Canvas, FitTable, LastResult, Look, Palette, screen_size};
+use crate::render::fit::{Canvas, FitTable, LastResult, Look, screen_size};
 use crate::render::{Mode, ScreenWidth, Spec};
+use crate::text::Palette;
 use crate::undo::Journal;
 
 /// The rows of a result that a screen shows until `.maxrows` says otherwise.

@@ -10,11 +10,12 @@ pub(crate) use patch::patch;
 pub(crate) use report::report;
 
 use crate::dump::{Kind, Object, SETTINGS, Table, listed};
+use crate::engine::Database;
 use crate::engine::backup::Snapshot;
 use crate::engine::inspect::TableKind;
-use crate::engine::{Database, Value};
 use crate::error::Failed;
 use crate::render::sql_literal;
+use crate::rows::Value;
 use crate::sql::{TokenKind, tokens, unquote};
 
 /// The main schema of one of the two databases, as it stood when the comparison began.

@@ -1,8 +1,9 @@
 //! Pairs the rows of two tables by their key. Memory does not grow with the tables.
 
 use crate::dump::{KeyColumn, Rowid, Table, current_row, listed};
-use crate::engine::{Database, Value};
+use crate::engine::Database;
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::sql::sql;
 
 /// What makes a row of one table the same row in the other.

@@ -16,10 +16,11 @@ pub(crate) use salvage::{despite_damage, is_malformed, salvage};
 pub(crate) use script::{DEFENSIVE_WARNING, definition, for_a_shell, schema_entry};
 pub(crate) use table::{KeyColumn, Rowid, Table, current_row, listed, spelled};
 
-use crate::engine::{Column, Database, RowSink, Value};
+use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::render::Format;
+use crate::rows::{Column, RowSink, Value};
 use crate::sql::{quote_text, sql};
 
 /// Pragmas of the header that belong to the application. A dump leaves them out.

@@ -3,8 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::table::{Rowid, Table, current_row, listed};
-use crate::engine::{Database, ResultCode, Statement, Value};
+use crate::engine::{Database, ResultCode, Statement};
 use crate::error::{Failed, FailureKind};
+use crate::rows::Value;
 use crate::sql::sql;
 
 /// How often a stretch of rowids that shows no sign of life is halved in search of some.

@@ -2,8 +2,9 @@
 
 use crate::engine::extend::quote_name_if_needed;
 use crate::engine::inspect::{IndexColumn, TableShape};
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 /// A name, in quotes only if it needs them.

@@ -5,8 +5,9 @@ use std::ptr;
 
 use rusqlite::ffi;
 
-use crate::engine::{Value, bytes_at};
+use crate::engine::bytes_at;
 use crate::error::{Failed, FailureKind};
+use crate::rows::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Operation {

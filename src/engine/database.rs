@@ -12,10 +12,11 @@ use rusqlite::{Connection, ffi};
 use super::hooks::{Hooks, ProgressObserver};
 use super::recovery::Findings;
 use super::vfs::Shim;
-use super::{Authorizer, Statement, Switch, Value, bytes_at, c_string};
+use super::{Authorizer, Statement, Switch, bytes_at, c_string};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Guard, Interrupter};
 use crate::os::path_of;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 pub(crate) struct Database {

@@ -205,7 +205,7 @@ fn idle() {
 
 impl Database {
     /// Runs `work`, and counts the rows that it writes to tables with a rowid, kept or not.
-    pub(super) fn counting_written_rows<T>(&self, work: impl FnOnce() -> T) -> (T, usize) {
+    pub(crate) fn counting_written_rows<T>(&self, work: impl FnOnce() -> T) -> (T, usize) {
         extern "C" fn count(_: *mut c_void, _: c_int, _: *const c_char, _: *const c_char, _: i64) {
             WRITTEN_ROWS.set(WRITTEN_ROWS.get() + 1);
         }

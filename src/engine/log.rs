@@ -19,7 +19,7 @@ pub(crate) fn observe_log(observer: Option<LogObserver>) {
     *lock(&OBSERVER) = observer;
 }
 
-pub(super) fn is_observed() -> bool {
+pub(crate) fn is_observed() -> bool {
     lock(&OBSERVER).is_some()
 }
 

@@ -4,8 +4,9 @@ use std::ffi::{c_int, c_uint};
 
 use rusqlite::ffi;
 
-use super::{Statement, Value};
+use super::Statement;
 use crate::error::Failed;
+use crate::rows::Value;
 
 /// `litesh_value` of `engine.h`.
 #[repr(C)]

@@ -6,8 +6,9 @@ use std::ptr::NonNull;
 use rusqlite::ffi;
 
 use super::row::RawValue;
-use super::{Column, Database, Value, bytes_at};
+use super::{Database, bytes_at};
 use crate::error::Failed;
+use crate::rows::{Column, Value};
 use crate::sql::{first_keyword_is, first_statement};
 
 /// Statements that the guards follow while they run.

@@ -1,48 +1,18 @@
 //! Drives a statement's rows into a sink. A long result's sink moves to a second thread.
 
+use super::Statement;
 use super::hooks::while_idle;
 use super::row::CopiedRows;
-use super::{Statement, Value};
 use crate::error::{Failed, FailureKind};
 use crate::os::conveyor::{Conveyor, Filler, Job};
 use crate::os::{coarse_millis, has_spare_core};
+use crate::rows::{RowSink, Value};
 
 /// Rows that a sink takes on the statement's own thread before a second one is worth starting.
 const ROWS_BEFORE_THREAD: u64 = 2000;
 const BATCH_BYTES: usize = 96 << 10;
 /// The longest that a row waits in a buffer while the statement is slow.
 const FLUSH_MILLIS: u64 = 30;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Column {
-    pub name: Vec<u8>,
-    pub declared_type: Option<Vec<u8>>,
-}
-
-/// Receives one result. Every output mode, export and server is one.
-pub(crate) trait RowSink: Send {
-    /// Called once, also when no row follows.
-    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed>;
-
-    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed>;
-
-    /// Whether it only counts the rows, and so may be given each without its values.
-    fn ignores_values(&self) -> bool {
-        false
-    }
-
-    /// The statement is slow: pass on whatever can be shown already.
-    fn flush(&mut self) -> Result<(), Failed> {
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<(), Failed>;
-
-    /// Called in place of `finish` when the result ends in `cause`, which may be the sink's own.
-    fn abandon(&mut self, _cause: &Failed) -> Result<(), Failed> {
-        self.finish()
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pace {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder, ZlibDecoder, ZlibEncoder};
 
-use crate::engine::Value;
 use crate::engine::extend::{Invocation, Outcome, Reply};
 use crate::error::Failed;
 use crate::guard::Guard;
+use crate::rows::Value;
 
 /// No deflate stream grows by more than this factor.
 const GREATEST_RATIO: u64 = 1032;

@@ -4,17 +4,12 @@ use base64::Engine;
 use base64::alphabet;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::engine::Value;
 use crate::engine::extend::{Invocation, Outcome, Reply, fault};
+use crate::rows::Value;
 use crate::sql::is_space;
 
 const BASE64_LINE_BYTES: usize = 54;
 const BASE85_LINE_BYTES: usize = 64;
-
-/// A byte as two lower-case hexadecimal digits.
-pub(crate) fn hex_pair(byte: u8) -> [u8; 2] {
-    [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)])
-}
 
 pub(super) fn base64<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     match call.arg(0).value() {

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use super::compression::read_value;
 use super::unless_stopped;
-use crate::engine::Value;
 use crate::engine::extend::{Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
 use crate::files::tree::{self, Attributes, Kind, Mode, NewFile};
 use crate::files::{self, Place, Reader};
 use crate::guard::{Guard, resolve};
 use crate::os::{bytes_of, os_text, path_of};
+use crate::rows::Value;
 use crate::sql::sql;
 
 /// `None` for a file that cannot be opened, where sqlite3 answers NULL.

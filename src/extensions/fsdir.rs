@@ -3,13 +3,13 @@
 use std::ffi::{CStr, OsString};
 
 use super::fileio::contents_of;
-use crate::engine::Value;
 use crate::engine::extend::{
     Argument, Comparison, Host, Outcome, Plan, Reply, Rows, Table, Trust, fault,
 };
 use crate::error::Failed;
 use crate::files::tree::{self, Kind, Status};
 use crate::os::{bytes_of, path_of};
+use crate::rows::Value;
 use crate::sql::sql;
 
 const NAME: usize = 0;

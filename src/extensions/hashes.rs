@@ -6,12 +6,12 @@ use sha1::Sha1;
 use sha3::digest::DynDigest;
 use sha3::{Sha3_224, Sha3_256, Sha3_384, Sha3_512};
 
-use super::hex_pair;
-use crate::engine::Value;
 use crate::engine::extend::{Aggregate, Argument, Invocation, Outcome, Query, Reply, fault};
 use crate::error::Failed;
 use crate::guard::Guard;
+use crate::rows::Value;
 use crate::sql::{first_keyword_is, sql};
+use crate::text::hex_pair;
 
 const HASH_PIECE: usize = 256 << 10;
 

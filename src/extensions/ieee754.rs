@@ -1,7 +1,7 @@
 //! Doubles taken apart and put together: the `ieee754` family, `dtostr` and `strtod`.
 
-use crate::engine::Value;
 use crate::engine::extend::{Argument, Invocation, Outcome, Reply, parse_c_double};
+use crate::rows::Value;
 
 const FRACTION_BITS: u32 = 52;
 const HIDDEN_BIT: i64 = 1 << FRACTION_BITS;

@@ -20,7 +20,6 @@ mod zipfile;
 use std::io::Write;
 
 pub(crate) use catalog::effects_of;
-pub(crate) use encodings::hex_pair;
 pub(crate) use indent::indent_schema;
 pub(crate) use opening::{ZIP_TABLE, open, shows_zip};
 #[cfg(fuzzing)]

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::register;
 use crate::engine::extend::{Container, append_vfs};
-use crate::engine::{Access, Database, Open, Value, file_of};
+use crate::engine::{Access, Database, Open, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, resolve};
 use crate::os::bytes_of;
+use crate::rows::Value;
 use crate::sql::{quote_text, sql};
 
 /// The table through which an opened zip file shows.

@@ -2,11 +2,11 @@
 
 use std::ffi::CStr;
 
-use crate::engine::Value;
 use crate::engine::extend::{
     Argument, Comparison, Host, Outcome, Plan, Reply, Rows, Table, Trust, fault,
 };
 use crate::error::Failed;
+use crate::rows::Value;
 
 const DEFAULT_STOP: i64 = u32::MAX as i64;
 const ROWID: i32 = -1;

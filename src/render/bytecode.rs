@@ -2,11 +2,11 @@
 
 use super::Reader;
 use super::encode::{integer_text, printable};
-use super::measure::display_width;
 use super::printer::Printer;
-use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Reservation;
+use crate::rows::{Column, RowSink, Value};
+use crate::text::width::display_width;
 
 const WIDTHS: [usize; 8] = [4, 13, 4, 4, 4, 13, 2, 13];
 const OPCODE: usize = 1;

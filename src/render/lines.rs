@@ -1,11 +1,11 @@
 //! The `line` mode: one `name: value` to a line.
 
 use super::WIDEST;
-use super::measure::{Piece, ink_width, limit_title, pieces, tab_width};
 use super::printer::Printer;
 use super::settings::Settings;
-use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
+use crate::rows::{Column, RowSink, Value};
+use crate::text::width::{Piece, ink_width, limit_title, pieces, tab_width};
 
 pub(super) struct Lines<'a> {
     settings: Settings<'a>,

@@ -6,7 +6,6 @@ mod encode;
 pub(crate) mod fit;
 mod format;
 mod lines;
-mod measure;
 mod mode;
 mod plan;
 mod printer;
@@ -14,25 +13,23 @@ mod records;
 mod settings;
 mod spec;
 mod table;
-mod wrap;
 
 use std::io::Write;
 use std::sync::Arc;
 
 pub(crate) use encode::{
-    Reader, c_string, hex, html_text, integer_text, printable, real_text, sql_literal, sql_name,
+    Reader, c_string, html_text, integer_text, printable, real_text, sql_literal, sql_name,
 };
 pub(crate) use format::Format;
-pub(crate) use measure::display_width;
 pub(crate) use mode::Mode;
 pub(crate) use spec::{
     Align, AutoPlan, BlobQuote, Escape, Limits, Quote, ScreenWidth, Spec, WIDEST,
 };
 
 use crate::engine::text::USUAL_DIGITS;
-use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
 use crate::guard::Guard;
+use crate::rows::{Column, RowSink, Value};
 use mode::{Frame, Style};
 use printer::Printer;
 use records::{Notation, Records};

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::Reader;
 use super::encode::printable;
 use super::printer::Printer;
-use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
+use crate::rows::{Column, RowSink, Value};
 
 /// Steps deeper than this are left out, as in sqlite3.
 const DEEPEST: usize = 32;

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::Reader;
-use crate::engine::{Column, Value};
 use crate::error::Failed;
 use crate::guard::{Guard, Reservation};
+use crate::rows::{Column, Value};
 
 const PIECE: usize = 64 << 10;
 /// The most bytes that one byte of a value can become: `\u00ff`.

@@ -4,8 +4,8 @@ use super::encode::{Encoder, sql_name};
 use super::printer::Printer;
 use super::settings::Settings;
 use super::{Quote, Spec};
-use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
+use crate::rows::{Column, RowSink, Value};
 
 const TABLE_START: &[u8] = b"</PRE>\n<TABLE border='1' cellspacing='0' cellpadding='2'>\n";
 const TABLE_END: &[u8] = b"</TABLE>\n<PRE>";

@@ -4,9 +4,9 @@ use super::encode::{Encoder, Reader};
 use super::fit::screen_size;
 use super::mode::Style;
 use super::records::Notation;
-use super::wrap::Wrapping;
 use super::{BlobQuote, Quote, ScreenWidth, Spec};
 use crate::engine::text::{JsonbReader, USUAL_DIGITS};
+use crate::text::wrap::Wrapping;
 
 /// The least that a limit leaves of a value.
 const LEAST_WIDTH: usize = 4;

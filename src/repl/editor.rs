@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::context::terminal::Keys;
 use crate::error::{Failed, FailureKind};
 use crate::os::{self, terminal};
-use crate::render::fit::Palette;
+use crate::text::Palette;
 
 /// How long after Esc a key still counts as part of one sequence, with vi keys.
 const ESCAPE_MILLIS: u16 = 50;

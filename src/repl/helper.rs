@@ -16,8 +16,9 @@ use super::keyboard::command_for;
 use crate::complete::{PartKind, complete, parts, unfinished};
 use crate::engine::Database;
 use crate::guard::Guard;
-use crate::render::fit::{Ink, Palette, one_line, shortened};
+use crate::render::fit::one_line;
 use crate::sql::Pending;
+use crate::text::{Palette, Style, shortened};
 
 /// Colour means drawing the whole input again at each key. So a long input goes without it, and
 /// so does a shorter one while its keys come faster than fingers type.
@@ -154,7 +155,7 @@ impl Highlighter for Helper {
     }
 
     fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
-        Palette::Colour.paint(Ink::Faint, hint).into()
+        Palette::Colour.paint(Style::Faint, hint).into()
     }
 
     fn highlight_char(&self, line: &str, _: usize, kind: CmdKind) -> bool {

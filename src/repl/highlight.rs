@@ -3,8 +3,8 @@
 use crate::commands;
 use crate::complete::{PartKind, parts};
 use crate::engine::extend::is_keyword;
-use crate::render::fit::{Ink, Palette};
 use crate::sql::{Token, TokenKind, tokens};
+use crate::text::{Palette, Style};
 
 /// `input` in colour. The bracket at or just before `cursor` is marked, and so is its partner.
 pub(super) fn highlighted(input: &str, cursor: Option<usize>) -> String {
@@ -12,7 +12,7 @@ pub(super) fn highlighted(input: &str, cursor: Option<usize>) -> String {
         let text = &input[part.range.clone()];
         match part.kind {
             PartKind::Command => command(text),
-            PartKind::Remark => paint(Ink::Faint, text),
+            PartKind::Remark => paint(Style::Faint, text),
             PartKind::Sql(_) => sql(
                 text,
                 cursor.and_then(|cursor| cursor.checked_sub(part.range.start)),
@@ -22,7 +22,7 @@ pub(super) fn highlighted(input: &str, cursor: Option<usize>) -> String {
     painted.collect::<Vec<_>>().join("\n")
 }
 
-fn paint(ink: Ink, text: &str) -> String {
+fn paint(ink: Style, text: &str) -> String {
     Palette::Colour.paint(ink, text)
 }
 
@@ -31,8 +31,10 @@ fn command(line: &str) -> String {
         .split(' ')
         .enumerate()
         .map(|(index, word)| match word.strip_prefix('.') {
-            Some(name) if index == 0 && commands::find(name).is_some() => paint(Ink::Keyword, word),
-            _ if word.starts_with('-') => paint(Ink::Name, word),
+            Some(name) if index == 0 && commands::find(name).is_some() => {
+                paint(Style::Keyword, word)
+            }
+            _ if word.starts_with('-') => paint(Style::Name, word),
             _ => word.to_owned(),
         });
     words.collect::<Vec<_>>().join(" ")
@@ -43,13 +45,13 @@ fn sql(text: &str, cursor: Option<usize>) -> String {
     let pair = cursor.and_then(|cursor| bracket_pair(&tokens, cursor));
     let painted = tokens.iter().map(|token| {
         let ink = match token.kind {
-            _ if pair.is_some_and(|pair| pair.contains(&token.start)) => Ink::Matched,
-            TokenKind::Word if is_keyword(token.text) => Ink::Keyword,
-            TokenKind::Comment => Ink::Faint,
-            TokenKind::String | TokenKind::Blob => Ink::Text,
-            TokenKind::Number => Ink::Number,
-            TokenKind::QuotedName | TokenKind::Parameter => Ink::Name,
-            TokenKind::Word | TokenKind::Space | TokenKind::Symbol => Ink::Plain,
+            _ if pair.is_some_and(|pair| pair.contains(&token.start)) => Style::Matched,
+            TokenKind::Word if is_keyword(token.text) => Style::Keyword,
+            TokenKind::Comment => Style::Faint,
+            TokenKind::String | TokenKind::Blob => Style::Text,
+            TokenKind::Number => Style::Number,
+            TokenKind::QuotedName | TokenKind::Parameter => Style::Name,
+            TokenKind::Word | TokenKind::Space | TokenKind::Symbol => Style::Plain,
         };
         paint(ink, &String::from_utf8_lossy(token.text))
     });
@@ -77,11 +79,11 @@ mod tests {
     #[test]
     fn each_kind_of_token_has_its_colour() {
         let expected = [
-            paint(Ink::Keyword, ".print") + " it's\n",
-            paint(Ink::Keyword, "select") + " é, ",
-            paint(Ink::Text, "'from'") + "+",
-            paint(Ink::Number, "1.5") + " ",
-            paint(Ink::Faint, "-- why"),
+            paint(Style::Keyword, ".print") + " it's\n",
+            paint(Style::Keyword, "select") + " é, ",
+            paint(Style::Text, "'from'") + "+",
+            paint(Style::Number, "1.5") + " ",
+            paint(Style::Faint, "-- why"),
         ];
         assert_eq!(
             highlighted(".print it's\nselect é, 'from'+1.5 -- why", None),

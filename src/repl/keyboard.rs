@@ -16,8 +16,8 @@ use crate::context::{Context, Line, Origin, Script};
 use crate::error::{Failed, FailureKind};
 use crate::files::Reader;
 use crate::os::{self, terminal};
-use crate::render::fit::Palette;
 use crate::sql::Pending;
+use crate::text::Palette;
 
 pub(super) enum Reply {
     Text(String),

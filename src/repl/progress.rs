@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use crate::commands::{Command, Work};
 use crate::guard::Guard;
 use crate::os::terminal::{StatusLine, has_child};
-use crate::render::fit::{Ink, Palette, duration, screen_size, shortened};
+use crate::render::fit::screen_size;
+use crate::text::{Palette, Style, duration, shortened};
 
 const DELAY: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
@@ -38,7 +39,7 @@ impl Progress {
                 let progress = guard.progress().filter(|_| work != Work::RunsScript);
                 let text = describe(name, started.elapsed(), progress);
                 let text = shortened(&text, screen_size().0.saturating_sub(1));
-                status.show(&Palette::for_stream(true).paint(Ink::Faint, &text));
+                status.show(&Palette::for_stream(true).paint(Style::Faint, &text));
             }
         };
         Progress(

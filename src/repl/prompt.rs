@@ -3,8 +3,9 @@
 use crate::context::{Context, Origin};
 
 use crate::error::Failed;
-use crate::render::fit::{Ink, Palette, one_line, shortened};
+use crate::render::fit::one_line;
 use crate::sql::Pending;
+use crate::text::{Palette, Style, shortened};
 
 const WIDEST_NAME: usize = 24;
 
@@ -56,9 +57,9 @@ pub(super) fn main(context: &Context) -> Prompt {
     }
     let name = database_name(context);
     let (mark, ink) = if context.shell.in_transaction() {
-        ("*", Ink::Warning)
+        ("*", Style::Warning)
     } else {
-        ("", Ink::Strong)
+        ("", Style::Strong)
     };
     let label = name + mark;
     Prompt {

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use crate::context::Context;
 use crate::os::terminal::is_dumb;
-use crate::render::fit::{
-    Ink, Palette, counted, duration, grouped, one_line, screen_size, shortened,
-};
+use crate::render::fit::{one_line, screen_size};
 use crate::sql::tokens;
+use crate::text::{Palette, Style, counted, duration, grouped, shortened};
 
 const WIDEST_STATEMENT: usize = 60;
 
@@ -52,7 +51,7 @@ pub(super) fn suggest(context: &Context, meant: Option<String>) {
 
 pub(super) fn report(context: &Context, what: &str, elapsed: Duration) {
     let line = format!("{what} ({})", duration(elapsed));
-    let line = Palette::for_stream(io::stderr().is_terminal()).paint(Ink::Faint, &line) + "\n";
+    let line = Palette::for_stream(io::stderr().is_terminal()).paint(Style::Faint, &line) + "\n";
     // Rows come first, and a failure to deliver them is kept for the input loop to report.
     let _ = context.out().flush();
     let _ = io::stderr().write_all(line.as_bytes());

@@ -15,7 +15,7 @@ use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 use crate::os::terminal::is_dumb;
-use crate::render::fit::counted;
+use crate::text::counted;
 use crate::undo::Recording;
 
 #[derive(Default)]

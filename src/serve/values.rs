@@ -9,7 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use crate::engine::Value;
+use crate::rows::Value;
 
 /// Beyond this a reader that keeps numbers as doubles would round an integer.
 pub(super) const LARGEST_EXACT: u64 = (1 << 53) - 1;

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 use super::table::{Rowids, Table, digest};
 use super::{MOST_BYTES, refusal};
 use crate::engine::changeset::{Change, Operation, each_change};
-use crate::engine::{Action, ActionKind, Database, Statement, Value};
+use crate::engine::{Action, ActionKind, Database, Statement};
 use crate::error::Failed;
 use crate::guard::Size;
 use crate::os::lock;
+use crate::rows::Value;
 use crate::sql::sql;
 
 /// What a write did in one schema.

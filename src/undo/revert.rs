@@ -7,8 +7,9 @@ use super::record::{CurrentRows, Part, Recorded, whole};
 use super::refusal;
 use super::table::{Table, definition, digest};
 use crate::engine::changeset::{Change, Operation};
-use crate::engine::{Database, Statement, Switch, Value};
+use crate::engine::{Database, Statement, Switch};
 use crate::error::{Failed, FailureKind};
+use crate::rows::Value;
 use crate::sql::{quote_name, quote_text, sql};
 
 /// Holds a table's rows while they trade unique values.

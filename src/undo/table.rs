@@ -6,8 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::refusal;
 use crate::engine::changeset::{Change, Operation};
 use crate::engine::inspect::TableKind;
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 /// A changeset has no rowids for a table with another key, so they are noted before the write,

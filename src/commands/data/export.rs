@@ -1,13 +1,14 @@
 //! `.export`
 
+use super::selection::Selection;
 use super::selection_text;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::engine::RowSink;
 use crate::error::Failed;
 use crate::files::Replacement;
-use crate::render::fit::counted;
-use crate::transfer::export::{FileKind, Selection, export};
+use crate::formats::{FileKind, export};
+use crate::rows::RowSink;
+use crate::text::counted;
 
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let mut chosen = None;

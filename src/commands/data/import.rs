@@ -3,17 +3,16 @@
 use super::import_arguments::{Arguments, Notation, require_ascii};
 use crate::commands::{Call, Flow, Word, misuse};
 use crate::context::{Context, Origin};
-use crate::engine::Value;
-use crate::engine::load::Target;
+use crate::engine::Target;
 use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
+use crate::formats::{Dialect, Input, table_name_for};
+use crate::load::{Event, Imported, PlainOptions, import_auto, import_plain};
 use crate::os::same_file;
-use crate::render::fit::counted;
 use crate::render::{self, Mode, Quote, Spec, c_string};
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
-use crate::transfer::import::{
-    Dialect, Event, Imported, Input, PlainOptions, import_auto, import_plain, table_name_for,
-};
+use crate::text::counted;
 
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let mut arguments = Arguments::parse(call)?;

@@ -2,9 +2,7 @@
 
 use crate::commands::{Call, Word, misuse};
 use crate::error::Failed;
-use crate::transfer::import::{
-    AutoOptions, Choice, ColumnType, Dates, DecimalMark, FileFormat, Quoting,
-};
+use crate::formats::{AutoOptions, Choice, ColumnType, Dates, DecimalMark, FileFormat, Quoting};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Notation {

@@ -3,6 +3,7 @@
 mod export;
 mod import;
 mod import_arguments;
+mod selection;
 mod summarize;
 mod summary;
 
@@ -10,10 +11,10 @@ use std::path::Path;
 
 use super::{Call, Command, Work};
 use crate::context::Context;
-use crate::engine::load::Target;
+use crate::engine::Target;
 use crate::error::Failed;
+use crate::formats::{AutoOptions, Input};
 use crate::guard::{Effects, Guard};
-use crate::transfer::import::{self as transfer, AutoOptions, Input};
 
 pub(super) const COMMANDS: &[Command] = &[
     Command {
@@ -103,7 +104,7 @@ fn selection_text<'a>(call: &Call<'a>, words: std::ops::Range<usize>) -> &'a [u8
 pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
     // Safe mode allows the file on the command line, as it does a database.
     let _named_by_the_user = guard.grant(Effects::READS_FILES);
-    transfer::is_data_file(guard, path)
+    crate::formats::is_data_file(guard, path)
 }
 
 /// Loads that file into the temporary database that `context` has in its place.
@@ -116,9 +117,9 @@ pub(crate) fn load_data_file(context: &mut Context, path: &Path) -> Result<(), F
     let schema = guard.is_readonly().then(|| b"temp".to_vec());
     let target = Target {
         schema,
-        table: transfer::table_name_for(path).into(),
+        table: crate::formats::table_name_for(path).into(),
     };
-    let imported = transfer::import_auto(
+    let imported = crate::load::import_auto(
         context.database()?,
         input,
         &target,

@@ -1,14 +1,14 @@
 //! `.summarize`
 
+use super::selection::Selection;
 use super::selection_text;
 use super::summary::{Summary, TYPE_NAMES, summarize};
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::engine::Column;
 use crate::error::Failed;
-use crate::render::fit::counted;
-use crate::render::{display_width, printable};
-use crate::transfer::export::Selection;
+use crate::render::printable;
+use crate::rows::Column;
+use crate::text::{counted, display_width};
 
 const LINE_WIDTH: usize = 79;
 const LABEL_WIDTH: usize = 13;

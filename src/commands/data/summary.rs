@@ -1,10 +1,11 @@
 //! The statistics of each column. SQLite sorts the values, so memory stays bounded.
 
-use crate::engine::{Column, Database, Open, Statement, Value};
+use super::selection::Selection;
+use crate::engine::{Database, Open, Statement};
 use crate::error::Failed;
 use crate::render::sql_literal;
+use crate::rows::{Column, Value};
 use crate::sql::{quote_name, sql};
-use crate::transfer::export::Selection;
 
 /// The order of [`Summary::type_counts`].
 pub(super) const TYPE_NAMES: [&str; 4] = ["integer", "real", "text", "blob"];

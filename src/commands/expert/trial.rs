@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::candidates::{Candidate, keys};
 use crate::engine::inspect::{IndexShape, KeySource, Probe, Sketch, TableShape};
-use crate::engine::{Database, Switch, Value};
+use crate::engine::{Database, Switch};
 use crate::error::{Failed, unless_stopped};
 use crate::extensions;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql, tokens};
 
 struct Entry {

@@ -3,8 +3,9 @@
 use super::unknown_option;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::engine::{Database, Value};
+use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
+use crate::rows::Value;
 use crate::sql::{quote_name, quote_text, sql};
 
 /// The hash covers each query's text, so these are sqlite3's to the byte.

@@ -2,9 +2,10 @@
 
 use crate::commands::{Call, Flow};
 use crate::context::Context;
+use crate::engine::Database;
 use crate::engine::inspect::{KeySource, TestControl};
-use crate::engine::{Database, Value};
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 const READ_ONLY: i32 = 2;

@@ -6,9 +6,10 @@ use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::context::inspection::ScanStats;
 use crate::engine::inspect::PlanStep;
-use crate::engine::{Statement, Switch, Value};
+use crate::engine::{Statement, Switch};
 use crate::error::Failed;
-use crate::render::display_width;
+use crate::rows::Value;
+use crate::text::display_width;
 
 pub(super) fn scanstats(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let [word] = call.arguments() else {

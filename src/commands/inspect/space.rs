@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use super::schema_argument;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::engine::{Database, Value};
+use crate::engine::Database;
 use crate::error::Failed;
-use crate::render::display_width;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
+use crate::text::display_width;
 
 /// What one b-tree takes.
 struct Usage {

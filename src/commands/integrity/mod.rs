@@ -10,8 +10,9 @@ use self::trees::TableTrees;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::dump::is_malformed;
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::sql::sql;
 
 struct Object {

@@ -1,8 +1,9 @@
 //! Reads a b-tree in key order, letting go of the database's lock every so many rows.
 
-use crate::engine::{Database, ResultCode, Statement, Value};
+use crate::engine::{Database, ResultCode, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::render::sql_literal;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 /// One part of a b-tree's key.

@@ -4,7 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Frame;
 use super::scale::{Span, label};
-use crate::render::fit::{Ink, padded};
+use crate::text::{Style, padded};
 
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 const MOST_BINS: f64 = 20.0;
@@ -48,9 +48,9 @@ pub(super) fn draw(bars: &[Bar], frame: Frame) -> String {
             padded(&bar.label, label_width),
             frame
                 .palette
-                .paint(Ink::Warning, &format!("{left:>left_room$}")),
-            frame.palette.paint(Ink::Faint, "│"),
-            frame.palette.paint(Ink::Number, &right),
+                .paint(Style::Warning, &format!("{left:>left_room$}")),
+            frame.palette.paint(Style::Faint, "│"),
+            frame.palette.paint(Style::Number, &right),
         );
     }
     chart
@@ -118,7 +118,7 @@ fn round_up(step: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::fit::Palette;
+    use crate::text::Palette;
 
     #[test]
     fn bars_are_in_proportion_on_both_sides_of_zero() {

@@ -4,15 +4,15 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Frame;
 use super::scale::{Span, label};
-use crate::render::fit::{Ink, shortened};
+use crate::text::{Style, shortened};
 
 /// One for each series that a chart can hold.
-pub(super) const INKS: [Ink; 5] = [
-    Ink::Number,
-    Ink::Warning,
-    Ink::Name,
-    Ink::Text,
-    Ink::Keyword,
+pub(super) const INKS: [Style; 5] = [
+    Style::Number,
+    Style::Warning,
+    Style::Name,
+    Style::Text,
+    Style::Keyword,
 ];
 /// The bit of each dot in a Braille character, by row and column.
 const DOTS: [[u8; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
@@ -31,7 +31,7 @@ pub(super) struct Chart {
 }
 
 struct Dots {
-    cells: Vec<Vec<(u8, Ink)>>,
+    cells: Vec<Vec<(u8, Style)>>,
 }
 
 impl Dots {
@@ -42,7 +42,7 @@ impl Dots {
         (vertical, rows): (Span, usize),
     ) -> Self {
         let mut dots = Dots {
-            cells: vec![vec![(0, Ink::Plain); columns]; rows],
+            cells: vec![vec![(0, Style::Plain); columns]; rows],
         };
         for (series, ink) in chart.series.iter().zip(INKS) {
             let mut previous = None;
@@ -63,7 +63,7 @@ impl Dots {
         dots
     }
 
-    fn join(&mut self, from: (usize, usize), to: (usize, usize), ink: Ink) {
+    fn join(&mut self, from: (usize, usize), to: (usize, usize), ink: Style) {
         let steps = from.0.abs_diff(to.0).max(from.1.abs_diff(to.1)).max(1);
         for step in 0..=steps {
             let between =
@@ -99,13 +99,13 @@ pub(super) fn draw(chart: &Chart, frame: Frame) -> String {
         let (tick, axis) = tick(row).map_or((String::new(), "│"), |tick| (tick, "┤"));
         text += &format!(
             "{tick:>margin$} {}{}\n",
-            frame.palette.paint(Ink::Faint, axis),
+            frame.palette.paint(Style::Faint, axis),
             braille(cells, frame)
         );
     }
     let axis = frame
         .palette
-        .paint(Ink::Faint, &format!("└{}", "─".repeat(columns)));
+        .paint(Style::Faint, &format!("└{}", "─".repeat(columns)));
     let (left, right) = chart
         .ends
         .clone()
@@ -122,12 +122,12 @@ pub(super) fn draw(chart: &Chart, frame: Frame) -> String {
     )
 }
 
-fn braille(cells: &[(u8, Ink)], frame: Frame) -> String {
+fn braille(cells: &[(u8, Style)], frame: Frame) -> String {
     let end = cells
         .iter()
         .rposition(|cell| cell.0 != 0)
         .map_or(0, |last| last + 1);
-    let character = |&(bits, _): &(u8, Ink)| {
+    let character = |&(bits, _): &(u8, Style)| {
         char::from_u32(0x2800 + u32::from(bits))
             .filter(|_| bits != 0)
             .unwrap_or(' ')
@@ -152,7 +152,7 @@ fn legend(chart: &Chart, frame: Frame) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::fit::Palette;
+    use crate::text::Palette;
 
     #[test]
     fn a_line_rises_from_corner_to_corner() {

@@ -8,10 +8,12 @@ use std::io::Write;
 
 use crate::commands::{Call, Flow, misuse, parameters};
 use crate::context::Context;
-use crate::engine::{Statement, Value};
+use crate::engine::Statement;
 use crate::error::Failed;
-use crate::render::fit::{Canvas, Palette, counted, grouped, one_line, screen_size, shortened};
+use crate::render::fit::{Canvas, one_line, screen_size};
+use crate::rows::Value;
 use crate::sql::{tokens, unquote};
+use crate::text::{Palette, counted, grouped, shortened};
 use bars::Bar;
 use line::{Chart, Series};
 

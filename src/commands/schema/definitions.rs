@@ -3,9 +3,10 @@
 use super::{NOT_INTERNAL, print_rows};
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::engine::{Database, Value};
+use crate::engine::Database;
 use crate::error::Failed;
 use crate::render::{BlobQuote, Limits, Mode, Spec};
+use crate::rows::Value;
 use crate::sql::{quote_name, quote_text, sql};
 
 const SCHEMA_TABLE_COLUMNS: &str =

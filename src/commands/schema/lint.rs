@@ -2,9 +2,10 @@
 
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
-use crate::engine::{Database, Value};
+use crate::engine::Database;
 use crate::error::Failed;
 use crate::guard::Reservation;
+use crate::rows::Value;
 use crate::sql::{quote_text, sql};
 
 const KEY_COLUMNS: &str = "

@@ -7,10 +7,12 @@ use unicode_width::UnicodeWidthStr;
 use super::relations::{ForeignKey, Relation, qualified, written};
 use crate::commands::{Call, Flow};
 use crate::context::Context;
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement};
 use crate::error::{Failed, FailureKind};
-use crate::render::fit::{Ink, Palette, counted, one_line};
+use crate::render::fit::one_line;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql, tokens, unquote};
+use crate::text::{Palette, Style, counted};
 
 /// Lines of aligned fields under a title.
 struct Section {
@@ -107,7 +109,7 @@ fn title(database: &Database, table: &Relation, palette: Palette) -> Result<Stri
         quote_name(&table.name)
     );
     let rows = counted(database.integer(count)?.unwrap_or(0) as u64, "row");
-    let name = palette.paint(Ink::Strong, &qualified(&table.schema, &table.name));
+    let name = palette.paint(Style::Strong, &qualified(&table.schema, &table.name));
     Ok(format!("{name}: {kind}{}, {rows}\n", options.concat()))
 }
 
@@ -218,7 +220,7 @@ impl Section {
         let widths: Vec<_> = (0..self.lines[0].len())
             .map(|at| width(at).min(WIDEST_PADDING))
             .collect();
-        let mut text = palette.paint(Ink::Faint, self.title) + "\n";
+        let mut text = palette.paint(Style::Faint, self.title) + "\n";
         for fields in &self.lines {
             let padded = |(field, width): (&String, &usize)| {
                 format!(

@@ -10,7 +10,8 @@ use crate::error::{Failed, FailureKind};
 use crate::files;
 use crate::guard::{Effects, Subject};
 use crate::os::terminal::is_dumb;
-use crate::render::fit::{Canvas, Look, Palette};
+use crate::render::fit::{Canvas, Look};
+use crate::text::Palette;
 
 const USUAL_PAGER: &str = "if command -v less >/dev/null; then less; else more; fi";
 /// Long lines scroll sideways, and a result that fits the screen is simply printed.

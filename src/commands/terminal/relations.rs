@@ -1,9 +1,10 @@
 //! Finding a table by name, and the foreign keys that tie it to others.
 
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
 use crate::render::fit::{encoded, one_line};
 use crate::render::sql_name;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 pub(crate) struct Relation {

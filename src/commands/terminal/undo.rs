@@ -7,11 +7,12 @@ use super::confirm;
 use super::relations::{qualified, written};
 use crate::commands::{Call, Flow, misuse};
 use crate::context::Context;
-use crate::engine::Value;
 use crate::engine::changeset::{Change, Operation};
 use crate::error::Failed;
-use crate::render::fit::{Ink, counted, encoded, grouped, one_line, screen_size, shortened};
+use crate::render::fit::{encoded, one_line, screen_size};
 use crate::render::sql_literal;
+use crate::rows::Value;
+use crate::text::{Style, counted, grouped, shortened};
 use crate::undo::{Entry, Recorded};
 
 const SAMPLE_ROWS: usize = 3;
@@ -79,7 +80,7 @@ fn is_confirmed(context: &mut Context, call: &mut Call<'_>) -> Result<bool, Fail
     let statement = context
         .look()
         .palette
-        .paint(Ink::Strong, &last_entry(context)?.statement);
+        .paint(Style::Strong, &last_entry(context)?.statement);
     let mut console = context.out().console().verbatim();
     write!(console, "Undoing {statement}\n{changes}")?;
     console.flush()?;

@@ -3,14 +3,13 @@
 //! Compiling is most of the cost of a one-row `INSERT`. So a run of lines that differ only in
 //! their literals is compiled once, and the literals are bound.
 
-mod line;
 mod run;
 
 use crate::context::{Context, Input, Script, Timer};
 use crate::engine::{Database, Limit};
 use crate::error::Failed;
+use crate::load::insert_line::Head;
 use crate::render::{AutoPlan, Mode};
-use line::Head;
 use memchr::memchr_iter;
 
 /// A shorter run is not worth compiling for.

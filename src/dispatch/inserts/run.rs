@@ -8,12 +8,13 @@ use std::time::Duration;
 use memchr::memchr;
 
 use super::SHORTEST_RUN;
-use super::line::{EngineReal, Head, push_values};
 use crate::context::{Input, Output, Script};
-use crate::engine::load::{Deliver, Inserter, Refusal, Rows, relay};
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
 use crate::guard::Guard;
+use crate::load::bulk::{Inserter, Refusal};
+use crate::load::insert_line::{EngineReal, Head, push_values};
+use crate::rows::{Deliver, RowBuffer, Value, relay};
 
 /// Parsed before it is known whether the run compiles.
 const FIRST_ROWS: usize = 128;
@@ -59,7 +60,7 @@ pub(super) fn insert(
 
 fn run(
     parser: &mut Parser<'_>,
-    first: &Rows,
+    first: &RowBuffer,
     inserter: Inserter<'_>,
     output: &Output,
     unrun: &mut Unrun,
@@ -78,7 +79,7 @@ fn run(
         let is_long = writer.rows_seen >= ROWS_BEFORE_THREAD
             && parser.script.unread().len() >= BYTES_WORTH_A_THREAD;
         if is_long {
-            let consume = |rows: &Rows| {
+            let consume = |rows: &RowBuffer| {
                 writer.write(rows);
                 Ok(())
             };
@@ -98,7 +99,7 @@ struct Unrun {
 }
 
 impl Unrun {
-    fn keep(&mut self, rows: &Rows, from: usize) {
+    fn keep(&mut self, rows: &RowBuffer, from: usize) {
         for row in &rows.rows[from..] {
             let line = row.source.start as usize..row.source.end as usize;
             self.text.extend_from_slice(&rows.bytes[line]);
@@ -118,7 +119,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn write(&mut self, rows: &Rows) {
+    fn write(&mut self, rows: &RowBuffer) {
         if self.failure.is_some() {
             return self.unrun.keep(rows, 0);
         }
@@ -153,8 +154,8 @@ impl Parser<'_> {
         !self.has_ended
     }
 
-    fn parse(&mut self, most: usize) -> Rows {
-        let mut rows = Rows::default();
+    fn parse(&mut self, most: usize) -> RowBuffer {
+        let mut rows = RowBuffer::default();
         with_engine_real(self.guard, |engine_real| {
             self.fill(&mut rows, most, engine_real);
         });
@@ -163,7 +164,7 @@ impl Parser<'_> {
 
     /// Delivers rows until the run ends, a row fails, or the input pauses.
     fn stream(&mut self, deliver: &mut Deliver, has_failed: &AtomicBool) -> Result<(), Failed> {
-        let mut rows = Rows::default();
+        let mut rows = RowBuffer::default();
         with_engine_real(self.guard, |engine_real| {
             loop {
                 self.fill(&mut rows, usize::MAX, engine_real);
@@ -183,7 +184,7 @@ impl Parser<'_> {
     }
 
     /// Moves the lines that have arrived into `rows`, until that is full or has `most`.
-    fn fill(&mut self, rows: &mut Rows, most: usize, engine_real: &mut EngineReal<'_>) {
+    fn fill(&mut self, rows: &mut RowBuffer, most: usize, engine_real: &mut EngineReal<'_>) {
         while rows.rows.len() < most
             && !rows.is_full()
             && let Some(end) = memchr(b'\n', self.script.unread())
@@ -200,7 +201,7 @@ impl Parser<'_> {
     fn take_line(
         &mut self,
         length: usize,
-        rows: &mut Rows,
+        rows: &mut RowBuffer,
         engine_real: &mut EngineReal<'_>,
     ) -> Option<()> {
         let line = &self.script.unread()[..length];

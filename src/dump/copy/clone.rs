@@ -7,8 +7,9 @@ use crate::dump::{
     Kind, Losses, Object, SETTINGS, Table, current_row, despite_damage, listed, salvage,
     schema_entry, spelled,
 };
-use crate::engine::{Database, Switch, Value};
+use crate::engine::{Database, Switch};
 use crate::error::{Failed, FailureKind};
+use crate::rows::Value;
 use crate::sql::{first_keyword_is, sql};
 
 const ROWS_PER_SPIN: u64 = 10_000;

@@ -5,8 +5,8 @@ use std::io::Write;
 use super::BYTES_PER_LINE;
 use crate::engine::inspect::Image;
 use crate::error::Failed;
-use crate::extensions::hex_pair;
 use crate::guard::Guard;
+use crate::text::hex_pair;
 
 /// Writes `image`, whose pages are `page_size` bytes long, under the file name `name`.
 pub(crate) fn write_hex(

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::engine::Value;
+use crate::rows::Value;
 
 /// The most columns that a table can have in any build of SQLite.
 const MOST_FIELDS: usize = 32_767;

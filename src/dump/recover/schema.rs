@@ -3,10 +3,10 @@
 use super::page::{Cell, Family};
 use super::reader::{Node, Reader, Walk};
 use super::record::{Encoding, fields};
-use crate::engine::Value;
 use crate::engine::inspect::{Sketch, Storage, TableShape};
 use crate::error::Failed;
 use crate::guard::Reservation;
+use crate::rows::Value;
 use crate::sql::{Token, quote_name, sql, tokens, unquote};
 
 const SCHEMA_FIELDS: usize = 5;

@@ -6,11 +6,11 @@ use super::layout::{Header, Layout};
 use super::record::Encoding;
 use super::schema::{Kind, Object};
 use crate::dump::{for_a_shell, spelled};
-use crate::engine::Value;
 use crate::engine::inspect::{Storage, TableShape};
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::render::sql_literal;
+use crate::rows::Value;
 use crate::sql::{quote_text, sql};
 
 /// Where a row was found, for the lost-and-found table.

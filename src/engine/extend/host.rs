@@ -9,9 +9,10 @@ use std::sync::Arc;
 use rusqlite::ffi;
 
 use super::fault;
-use crate::engine::{Database, Value, bytes_at, c_string};
+use crate::engine::{Database, bytes_at, c_string};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, Reservation};
+use crate::rows::Value;
 
 /// The engine's bound on a text or a blob.
 const LONGEST_VALUE: usize = 1_000_000_000;

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 
 use rusqlite::ffi;
 
-use crate::engine::Value;
 use crate::error::Failed;
+use crate::rows::Value;
 
 /// A value that the engine passed in, with the engine's own conversions.
 ///
@@ -65,7 +65,7 @@ impl<'a> Argument<'a> {
     /// `false` if the engine has no memory to expand or convert it, so that `bytes` is empty.
     pub fn is_readable(&self) -> bool {
         // SAFETY: the value is live, and this is the conversion that `bytes` makes.
-        unsafe { crate::engine::Value::from_raw(self.0) }.is_some()
+        unsafe { crate::rows::Value::from_raw(self.0) }.is_some()
     }
 
     /// A blob's bytes, or the whole text of anything else. NULL has none.

@@ -4,8 +4,9 @@ use rusqlite::ffi;
 
 use crate::engine::backup::Snapshot;
 use crate::engine::vfs::EngineFile;
-use crate::engine::{Database, Statement, Switch, Value};
+use crate::engine::{Database, Statement, Switch};
 use crate::error::{Failed, FailureKind};
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 /// The bytes of a database file.

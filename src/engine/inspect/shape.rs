@@ -2,8 +2,9 @@
 //!
 //! It is read with `PRAGMA` statements, since a user's table can take the name of a `pragma_` one.
 
-use crate::engine::{Database, Statement, Value};
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 const MAIN: &[u8] = b"main";

@@ -4,10 +4,10 @@ mod number;
 
 use std::cmp::Ordering;
 
-use crate::engine::Value;
 use crate::engine::extend::{Aggregate, Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
 use crate::guard::Reservation;
+use crate::rows::Value;
 use number::Decimal;
 
 const LARGEST_POWER: u32 = 20_000;

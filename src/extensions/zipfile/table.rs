@@ -11,7 +11,6 @@ use super::edit::{Edit, Slots};
 use super::entry::Draft;
 use super::reader::{Member, Source, members};
 use super::{method_of, mode_of, time_of};
-use crate::engine::Value;
 use crate::engine::extend::{
     Argument, Change, Conflict, Host, Outcome, Plan, Reply, Rows, Table, Transaction, Trust, fault,
 };
@@ -19,6 +18,7 @@ use crate::error::Failed;
 use crate::files;
 use crate::guard::Reservation;
 use crate::os::path_of;
+use crate::rows::Value;
 use crate::sql::{sql, unquote};
 
 const NAME: usize = 0;

@@ -10,18 +10,19 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memmem};
 
+pub(crate) use crate::text::hex;
 pub(super) use controls::control_picture;
 pub(crate) use controls::printable;
 pub(crate) use digits::integer_text;
 pub(super) use holds::Holds;
 use real::real_literal;
 pub(crate) use real::real_text;
-pub(crate) use text::{c_string, hex, html_text, sql_name};
+pub(crate) use text::{c_string, html_text, sql_name};
 
-use super::measure::prefix_within;
 use super::{BlobQuote, Escape, Quote};
-use crate::engine::Value;
 use crate::engine::text::{JsonbReader, USUAL_DIGITS, engine_real};
+use crate::rows::Value;
+use crate::text::width::prefix_within;
 
 /// Appends a value as SQL that gives back exactly that value.
 #[inline]

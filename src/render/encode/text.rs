@@ -4,12 +4,8 @@ use std::borrow::Cow;
 
 use super::Holds;
 use crate::engine::extend::quote_name_if_needed;
-use crate::extensions::hex_pair;
 use crate::sql::{is_space, write_escaped, write_quoted};
-
-pub(crate) fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
-    out.extend(bytes.iter().flat_map(|&byte| hex_pair(byte)));
-}
+use crate::text::{hex, hex_pair};
 
 /// `\u00XX`
 pub(super) fn unicode_escape(out: &mut Vec<u8>, byte: u8) {

@@ -1,9 +1,8 @@
 //! What a blob is, in a few words.
 
 use super::encoded;
-use super::wording::size;
 use crate::files::DATABASE_HEADER;
-use crate::render::hex;
+use crate::text::{hex, size};
 
 /// Blobs up to the size of a UUID are more use as digits than as a description.
 const LONGEST_IN_HEX: usize = 16;

@@ -3,11 +3,11 @@
 use comfy_table::CellAlignment;
 use unicode_width::UnicodeWidthStr;
 
-use super::ink::Ink;
 use super::packed::Stored;
 use super::{Look, blob, encoded, json};
-use crate::engine::Value;
 use crate::render::{printable, real_text};
+use crate::rows::Value;
+use crate::text::Style;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
@@ -33,11 +33,11 @@ impl Class {
         matches!(self, Class::Integer | Class::Real)
     }
 
-    pub(super) fn ink(self) -> Ink {
+    pub(super) fn ink(self) -> Style {
         match self {
-            Class::Null => Ink::Faint,
-            Class::Blob => Ink::Name,
-            _ => Ink::Plain,
+            Class::Null => Style::Faint,
+            Class::Blob => Style::Name,
+            _ => Style::Plain,
         }
     }
 

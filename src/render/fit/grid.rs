@@ -5,7 +5,8 @@ use comfy_table::{
     TableStyle, Width,
 };
 
-use super::ink::{Ink, Palette};
+use crate::text::Palette;
+use crate::text::Style;
 
 /// A horizontal line of the table.
 #[derive(Clone, Copy)]
@@ -60,12 +61,12 @@ impl Grid {
     }
 }
 
-pub(super) fn cell(text: String, ink: Ink, alignment: CellAlignment) -> Cell {
+pub(super) fn cell(text: String, ink: Style, alignment: CellAlignment) -> Cell {
     let cell = Cell::new_owned(text).set_alignment(alignment);
     match ink {
-        Ink::Faint => cell.add_attribute(Attribute::Dim),
-        Ink::Strong => cell.add_attribute(Attribute::Bold),
-        Ink::Name => cell.fg(Color::DarkMagenta),
+        Style::Faint => cell.add_attribute(Attribute::Dim),
+        Style::Strong => cell.add_attribute(Attribute::Bold),
+        Style::Name => cell.fg(Color::DarkMagenta),
         _ => cell,
     }
 }

@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use super::packed::pack;
 use super::painter::{Painter, Total};
-use super::wording::{counted, grouped, size};
 use super::{Batch, Heading, Look};
-use crate::engine::Value;
 use crate::error::{Failed, FailureKind};
 use crate::files;
 use crate::guard::Guard;
 use crate::os::lock;
+use crate::rows::Value;
+use crate::text::{counted, grouped, size};
 
 /// Rows stay in memory up to this size, and then move to a private file.
 const IN_MEMORY: usize = 1 << 20;

@@ -3,22 +3,18 @@
 mod blob;
 mod cell;
 mod grid;
-mod ink;
 mod json;
 mod kept;
 mod layout;
-mod lines;
 mod packed;
 mod painter;
 mod table;
-mod wording;
 
 pub(crate) use cell::one_line;
-pub(crate) use ink::{Ink, Palette};
 pub(crate) use kept::LastResult;
-pub(crate) use lines::{padded, shortened};
 pub(crate) use table::FitTable;
-pub(crate) use wording::{counted, duration, grouped};
+
+use crate::text::Palette;
 
 /// What a table is drawn on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

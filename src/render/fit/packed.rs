@@ -1,6 +1,6 @@
 //! Rows as flat bytes, to hold in memory or spill to a file.
 
-use crate::engine::Value;
+use crate::rows::Value;
 
 const NULL: u8 = 0;
 const INTEGER: u8 = 1;

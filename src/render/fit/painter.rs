@@ -5,12 +5,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::cell::{Breaks, Class, Shown};
 use super::grid::{Grid, Rule, cell};
-use super::ink::Ink;
 use super::layout::{self, Demand, Slot};
-use super::lines::{shortened, wrap};
 use super::packed::unpack;
-use super::wording::{counted, grouped};
 use super::{Canvas, Heading, Look};
+use crate::text::shorten::{shortened, wrap};
+use crate::text::{Style, counted, grouped};
 
 /// The lines that the rows of a result share on a screen. Fewer rows get taller cells.
 const SCREEN_LINES: usize = 40;
@@ -146,7 +145,7 @@ impl Painter {
                 let alignment = slot
                     .column
                     .map_or(CellAlignment::Left, |at| self.columns[at].alignment());
-                cell("⋮".into(), Ink::Faint, alignment)
+                cell("⋮".into(), Style::Faint, alignment)
             });
             self.grid(slots).rows([marks.collect()], out);
         }
@@ -197,14 +196,14 @@ impl Painter {
                 let column = &self.columns[at];
                 let name = cell(
                     shortened(&column.heading.name, names),
-                    Ink::Strong,
+                    Style::Strong,
                     CellAlignment::Left,
                 );
                 lines.push(vec![
                     name,
                     cell(
                         shortened(&column.type_name(), types),
-                        Ink::Faint,
+                        Style::Faint,
                         CellAlignment::Left,
                     ),
                     value,
@@ -242,7 +241,7 @@ impl Painter {
         }
         let is_worth_counting = total_rows == 0 || total_rows >= ROWS_WORTH_COUNTING;
         if is_partial || total.is_unfinished || is_worth_counting {
-            *out += &self.look.palette.paint(Ink::Faint, &footer);
+            *out += &self.look.palette.paint(Style::Faint, &footer);
             out.push('\n');
         }
     }
@@ -263,7 +262,7 @@ impl Painter {
                         ink,
                         column.alignment(),
                     ),
-                    None => cell(gap.into(), Ink::Faint, CellAlignment::Left),
+                    None => cell(gap.into(), Style::Faint, CellAlignment::Left),
                 });
             cells.collect()
         };
@@ -273,7 +272,11 @@ impl Painter {
             return;
         }
         grid.rows(
-            [line(|column| column.heading.name.clone(), Ink::Strong, "…")],
+            [line(
+                |column| column.heading.name.clone(),
+                Style::Strong,
+                "…",
+            )],
             out,
         );
         if self
@@ -281,7 +284,7 @@ impl Painter {
             .iter()
             .any(|column| !column.type_name().is_empty())
         {
-            grid.rows([line(Measure::type_name, Ink::Faint, "")], out);
+            grid.rows([line(Measure::type_name, Style::Faint, "")], out);
         }
         if self.expected_rows > 0 {
             grid.rule(Rule::Middle, out);
@@ -297,7 +300,7 @@ impl Painter {
                         self.value_cell(shown, slot.width, self.columns[at].alignment())
                     }
                     Some((_, shown)) => self.value_cell(shown, slot.width, shown.class.alignment()),
-                    None => cell("…".into(), Ink::Faint, CellAlignment::Left),
+                    None => cell("…".into(), Style::Faint, CellAlignment::Left),
                 },
             );
         cells.collect()

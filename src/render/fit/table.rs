@@ -7,10 +7,11 @@ use std::sync::Arc;
 use super::kept::{Kept, LastResult};
 use super::packed::pack;
 use super::painter::Painter;
-use super::{BATCH_ROWS, Batch, Canvas, Heading, Look, Palette, one_line};
-use crate::engine::{Column, RowSink, Value};
+use super::{BATCH_ROWS, Batch, Canvas, Heading, Look, one_line};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
+use crate::rows::{Column, RowSink, Value};
+use crate::text::Palette;
 
 /// A screen shows less than this of any row, so no more of it is held.
 const ROW_BYTES: usize = 256 << 10;

@@ -4,7 +4,7 @@ use crate::error::Failed;
 use crate::guard::Reservation;
 use crate::render::Align;
 use crate::render::encode::Holds;
-use crate::render::measure::{Extent, extent};
+use crate::text::width::{Extent, extent};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cell<'a> {

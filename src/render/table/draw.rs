@@ -4,10 +4,10 @@ use super::cells::Cell;
 use super::layout::{Layout, Track};
 use crate::error::Failed;
 use crate::render::encode::control_picture;
-use crate::render::measure::{Piece, pieces, tab_width};
 use crate::render::printer::Printer;
-use crate::render::wrap::{Line, Wrapping};
 use crate::render::{Align, Frame};
+use crate::text::width::{Piece, pieces, tab_width};
+use crate::text::wrap::{Line, Wrapping};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rule {

@@ -10,12 +10,12 @@ use draw::{Pen, Rule};
 use layout::Layout;
 use shelf::Shelf;
 
-use super::measure::{display_width, extent, limit_title};
 use super::printer::Printer;
 use super::settings::Settings;
 use super::{Align, Frame, Mode};
-use crate::engine::{Column, RowSink, Value};
 use crate::error::Failed;
+use crate::rows::{Column, RowSink, Value};
+use crate::text::width::{display_width, extent, limit_title};
 
 /// What drawing takes for each cell of a table's width: a few rules, of three bytes to a stroke.
 const BYTES_FOR_EACH_CELL: usize = 16;

@@ -11,7 +11,8 @@ use serde_json::{from_slice, to_string};
 
 use super::Promise;
 use super::tasks::{Tasks, View, now, run};
-use crate::engine::{Statement, Value};
+use crate::engine::Statement;
+use crate::rows::Value;
 
 const DEFAULT_PAGE: u32 = 50;
 /// Picks one task, given its owner, its id and the time before which it has expired.

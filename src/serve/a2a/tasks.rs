@@ -10,10 +10,11 @@ use a2a_protocol_types::{A2aError, A2aResult, Message, Part, TaskState, TaskStat
 use anyhow::{Context as _, bail, ensure};
 use tokio::sync::Mutex;
 
-use crate::engine::{Database, Open, Value};
+use crate::engine::{Database, Open};
 use crate::error::Failed;
 use crate::guard::with_suffix;
 use crate::os::bytes_of;
+use crate::rows::Value;
 use crate::serve::pool::LOCK_WAIT_MILLIS;
 
 /// "LtsT", which tells this file from any other database.

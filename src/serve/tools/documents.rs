@@ -12,15 +12,16 @@ use super::Operation;
 use super::params::Params;
 use super::schema::definitions;
 use super::statements::one_that_reads;
-use crate::engine::{RowSink, Statement, Value};
+use crate::engine::Statement;
 use crate::error::Failed;
+use crate::formats::{ExportFormat, FileKind, export};
 use crate::guard::Size;
+use crate::rows::{RowSink, Value};
 use crate::serve::call::Reply;
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
 use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::values::measure;
-use crate::transfer::export::{ExportFormat, FileKind, export};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(in crate::serve) struct Document {

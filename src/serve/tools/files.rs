@@ -13,18 +13,17 @@ use super::Operation;
 use super::import_options::ImportOptions;
 use super::params::Params;
 use super::statements::one_that_reads;
-use crate::engine::Database;
-use crate::engine::load::Target;
+use crate::engine::{Database, Target};
 use crate::files::Replacement;
+use crate::formats::{AutoOptions, FileKind, Input, export, table_name_for};
 use crate::guard::Effects;
+use crate::load::import_auto;
 use crate::serve::ctx::{BEGIN_WRITE, Ctx};
 use crate::serve::pool::Purpose;
 use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::space::{DATA_EXTENSIONS, has_extension};
 use crate::serve::values::shorten;
 use crate::sql::{quote_name, sql};
-use crate::transfer::export::{FileKind, export};
-use crate::transfer::import::{AutoOptions, Input, import_auto, table_name_for};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

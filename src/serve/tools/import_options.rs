@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::formats::{AutoOptions, Choice};
 use crate::serve::problem::Problem;
-use crate::transfer::import::{AutoOptions, Choice};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::engine::{Statement, Value};
+use crate::engine::Statement;
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::serve::content::{Content, Media, media_type};
 use crate::serve::ctx::Ctx;
 use crate::serve::values::{reply_cost, to_json};

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
-use crate::engine::{Database, Value};
+use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
+use crate::rows::Value;
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
 use crate::serve::problem::Stop;

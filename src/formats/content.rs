@@ -1,0 +1,181 @@
+//! An input as a file that can be read many times: unpacked, if it was compressed.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::sync::{Arc, Mutex};
+
+use super::input::{Input, Signature};
+use crate::error::{Failed, FailureKind};
+use crate::files;
+use crate::files::no_room;
+use crate::guard::{Guard, Size};
+use crate::os::lock;
+
+pub(crate) const BLOCK_BYTES: usize = 128 << 10;
+
+pub(crate) struct Content {
+    pub(crate) guard: Arc<Guard>,
+    pub(crate) name: String,
+    pub(crate) first_line: u64,
+    pub(crate) size: u64,
+    file: Mutex<File>,
+}
+
+impl Content {
+    pub(crate) fn unpack(guard: &Arc<Guard>, mut input: Input) -> Result<Content, Failed> {
+        let file = match input.regular_file.take() {
+            Some(file) => file,
+            None => spool(guard, &input.name.clone(), &mut input)?,
+        };
+        let size = file.metadata()?.len();
+        let content = Content {
+            guard: Arc::clone(guard),
+            name: input.name,
+            first_line: input.first_line,
+            size,
+            file: Mutex::new(file),
+        };
+        let packed = BufReader::with_capacity(BLOCK_BYTES, content.reader(0));
+        let decoder: Box<dyn Read> = match Signature::of(&content.head(8)?) {
+            Some(Signature::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Some(Signature::Zstd) => Box::new(zstd::Decoder::with_buffer(packed)?),
+            _ => return Ok(content),
+        };
+        let file = spool(
+            guard,
+            &content.name,
+            &mut Expansion {
+                content: &content,
+                decoder,
+                total: &mut 0,
+            },
+        )?;
+        content.replaced_by(file)
+    }
+
+    pub(crate) fn replaced_by(self, file: File) -> Result<Content, Failed> {
+        Ok(Content {
+            size: file.metadata()?.len(),
+            file: Mutex::new(file),
+            ..self
+        })
+    }
+
+    pub(crate) fn reader(&self, at: u64) -> ContentReader<'_> {
+        ContentReader { content: self, at }
+    }
+
+    /// A handle for a library that reads the file by itself, while nothing else does.
+    pub(crate) fn handle(&self) -> io::Result<File> {
+        lock(&self.file).try_clone()
+    }
+
+    pub(crate) fn head(&self, most: u64) -> Result<Vec<u8>, Failed> {
+        self.bytes_at(0, most)
+    }
+
+    pub(crate) fn bytes_at(&self, at: u64, most: u64) -> Result<Vec<u8>, Failed> {
+        let mut bytes = Vec::new();
+        self.reader(at).take(most).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Refuses data that has grown to `unpacked` bytes, if that is more than real data would.
+    pub(crate) fn check_expansion(&self, unpacked: u64) -> Result<(), Failed> {
+        const ALWAYS_FINE: u64 = 256 << 20;
+        const MOST_TIMES: u64 = 500;
+        let budgets = [
+            (self.guard.database_budget(), "database"),
+            (self.guard.memory_budget(), "memory"),
+        ];
+        let is_extreme = unpacked / MOST_TIMES > self.size;
+        let reason = match budgets {
+            [(Some(most), name), _] if unpacked / 4 > most => {
+                format!("far more than the {name} budget of {}", Size(most))
+            }
+            [_, (Some(most), name)] if is_extreme && unpacked > most / 8 => {
+                format!(
+                    "over {MOST_TIMES} times its size, which is too much for the {name} budget of {}",
+                    Size(most)
+                )
+            }
+            _ if is_extreme && unpacked > ALWAYS_FINE => {
+                format!(
+                    "over {} and {MOST_TIMES} times its size; if that is meant, unpack it first",
+                    Size(ALWAYS_FINE)
+                )
+            }
+            _ => return Ok(()),
+        };
+        let message = format!(
+            "{}: refused as a decompression bomb: it unpacks to {reason}",
+            self.name
+        );
+        Err(Failed::new(FailureKind::Budget, message))
+    }
+}
+
+fn spool(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<File, Failed> {
+    let mut file = files::temporary(guard)?;
+    let mut block = vec![0; BLOCK_BYTES];
+    loop {
+        guard.check()?;
+        match from
+            .read(&mut block)
+            .map_err(|error| Failed::io(format!("cannot read \"{name}\""), error))?
+        {
+            0 => return Ok(file),
+            count => file.write_all(&block[..count]).map_err(no_room)?,
+        }
+    }
+}
+
+/// Unpacked data, which is refused once `total` shows it to be a bomb.
+pub(crate) struct Expansion<'a, R> {
+    pub(crate) content: &'a Content,
+    pub(crate) decoder: R,
+    pub(crate) total: &'a mut u64,
+}
+
+impl<R: Read> Read for Expansion<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.content.guard.check()?;
+        let count = self.decoder.read(buffer)?;
+        *self.total += count as u64;
+        self.content.check_expansion(*self.total)?;
+        Ok(count)
+    }
+}
+
+/// Reads from a position of its own, so that two threads may read at once.
+pub(crate) struct ContentReader<'a> {
+    content: &'a Content,
+    at: u64,
+}
+
+impl Read for ContentReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Content {
+            guard, size, file, ..
+        } = self.content;
+        guard.check()?;
+        let mut file = lock(file);
+        file.seek(SeekFrom::Start(self.at))?;
+        let count = (&*file).take(size.saturating_sub(self.at)).read(buffer)?;
+        self.at += count as u64;
+        guard.report_progress(self.at, *size);
+        Ok(count)
+    }
+}
+
+impl Seek for ContentReader<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let at = match to {
+            SeekFrom::Start(at) => Some(at),
+            SeekFrom::End(step) => self.content.size.checked_add_signed(step),
+            SeekFrom::Current(step) => self.at.checked_add_signed(step),
+        };
+        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at)
+    }
+}

@@ -1,0 +1,238 @@
+//! CSV, TSV and their kin.
+
+use std::ascii::escape_default;
+
+use super::dialect::{Dialect, Manner};
+use super::parser::{Flaw, Reader};
+use super::separator;
+use crate::error::Failed;
+use crate::formats::content::Content;
+use crate::formats::input::{max_row_bytes, read_failure};
+use crate::formats::notes::Notes;
+use crate::formats::options::{AutoOptions, FileFormat, Quoting};
+use crate::formats::reader::{
+    Feed, MAX_COLUMNS, Position, Source, Stop, text_start, too_many_columns,
+};
+use crate::rows::{Cell, RowBuffer, Value};
+
+const SAMPLE_BYTES: u64 = 128 << 10;
+
+pub(crate) struct Text<'a> {
+    content: &'a Content,
+    start: Position,
+    dialect: Dialect,
+}
+
+impl<'a> Text<'a> {
+    pub(crate) fn open(
+        content: &'a Content,
+        format: FileFormat,
+        options: &AutoOptions,
+        notes: &mut Notes,
+    ) -> Result<Self, Failed> {
+        let mut start = text_start(content, options)?;
+        let mut sample = content.bytes_at(start.offset, SAMPLE_BYTES)?;
+        let declared = declared_separator(&sample).map(|(separator, length)| {
+            sample.drain(..length);
+            start = Position {
+                offset: start.offset + length as u64,
+                line: start.line + 1,
+            };
+            separator
+        });
+        let dialect = Dialect {
+            column: if format == FileFormat::Tsv {
+                b'\t'
+            } else {
+                b','
+            },
+            row: options
+                .row_separator
+                .unwrap_or_else(|| separator::line_end_of(&sample)),
+            quote: match options.quoting {
+                Quoting::Guess => Some(b'"'),
+                Quoting::With(quote) => Some(quote),
+                Quoting::Off => None,
+            },
+            escape: options.escape,
+            quoted_escape: options.quoted_escape,
+            manner: Manner::Lenient,
+        };
+        let mut text = Text {
+            content,
+            start,
+            dialect,
+        };
+        let given = options
+            .column_separator
+            .or(declared)
+            .or((options.format == Some(FileFormat::Tsv)).then_some(b'\t'));
+        text.dialect.column = given.unwrap_or_else(|| guess_separator(&sample, dialect, notes));
+        if options.quoting == Quoting::Guess {
+            text.guess_quoting(&sample, notes)?;
+        }
+        Ok(text)
+    }
+
+    fn guess_quoting(&mut self, sample: &[u8], notes: &mut Notes) -> Result<(), Failed> {
+        if is_single_quoted(sample, self.dialect.column) {
+            self.dialect.quote = Some(b'\'');
+            notes.say("single quotes were read as quoting (--quote none keeps them)");
+        } else if self.dialect.column == b'\t'
+            && let Some(line) = self.first_stray_quote()?
+        {
+            self.dialect.quote = None;
+            notes.at(line, "a quote here does not enclose a field, so all quotes were kept as text (--quote '\"' reads them as quoting)");
+        }
+        Ok(())
+    }
+
+    /// Many programs write TSV without quoting, so a field may merely begin with a quote.
+    fn first_stray_quote(&self) -> Result<Option<u64>, Failed> {
+        let mut blocks = (0..self.content.size).step_by(SAMPLE_BYTES as usize);
+        let mut has_quote = false;
+        while !has_quote && let Some(at) = blocks.next() {
+            has_quote = memchr::memchr(b'"', &self.content.bytes_at(at, SAMPLE_BYTES)?).is_some();
+        }
+        let mut stray = None;
+        if has_quote {
+            (self as &dyn Source).scan(|rows| {
+                let flawed = rows.remarks.first().map(|remark| remark.row);
+                let swallowing = rows
+                    .rows
+                    .iter()
+                    .position(|row| swallows_a_row(rows, rows.cells_of(row)));
+                stray = flawed
+                    .into_iter()
+                    .chain(swallowing)
+                    .min()
+                    .map(|index| rows.rows[index].line);
+                stray.map_or(Ok(()), |_| Err(Stop::Enough))
+            })?;
+        }
+        Ok(stray)
+    }
+}
+
+/// Whether a quoted field holds a line end and just the tabs that would make whole rows of it.
+fn swallows_a_row(rows: &RowBuffer, cells: &[Cell]) -> bool {
+    cells.iter().any(|&cell| {
+        let Value::Text(text) = rows.value(cell) else {
+            return false;
+        };
+        let count = |byte| memchr::memchr_iter(byte, text).count();
+        let lines = count(b'\n');
+        lines > 0 && cells.len() > 1 && count(b'\t') == lines * (cells.len() - 1)
+    })
+}
+
+/// Whether the first line has every field in single quotes.
+fn is_single_quoted(sample: &[u8], separator: u8) -> bool {
+    let line = sample
+        .split(|byte| b"\r\n".contains(byte))
+        .next()
+        .unwrap_or_default();
+    let is_quoted = |field: &[u8]| matches!(field.trim_ascii(), [b'\'', .., b'\'']);
+    line.split(|&byte| byte == separator).all(is_quoted)
+}
+
+/// The separator that a first line such as `sep=;` names, and that line's length.
+fn declared_separator(sample: &[u8]) -> Option<(u8, usize)> {
+    let quotes = usize::from(sample.starts_with(b"\""));
+    let (word, rest) = sample[quotes..].split_at_checked(4)?;
+    let (&separator, rest) = rest
+        .split_first()
+        .filter(|_| word.eq_ignore_ascii_case(b"sep="))?;
+    let padding = rest
+        .iter()
+        .take_while(|&&byte| [separator, b'"', b' '].contains(&byte))
+        .count();
+    let line_end = match rest[padding..] {
+        [b'\r', b'\n', ..] => 2,
+        [b'\r' | b'\n', ..] => 1,
+        _ => return None,
+    };
+    Some((separator, quotes + 5 + padding + line_end))
+}
+
+fn guess_separator(sample: &[u8], dialect: Dialect, notes: &mut Notes) -> u8 {
+    if separator::is_column_of_numbers(sample) && !sample.iter().any(|byte| b";\t|".contains(byte))
+    {
+        return b'\t';
+    }
+    let Some(choice) = separator::choose(sample, dialect) else {
+        if has_even_words(sample) {
+            notes.say("no separator was found, so each line is one value (--colsep names one)");
+        }
+        return dialect.column;
+    };
+    let shown = escape_default(choice.separator);
+    if let Some(rival) = choice.rival {
+        notes.say(format_args!(
+            "split at \"{shown}\", though \"{}\" would fit too (--colsep chooses)",
+            escape_default(rival)
+        ));
+    } else if choice.separator != dialect.column {
+        notes.say(format_args!(
+            "split at \"{shown}\" (--colsep chooses another separator)"
+        ));
+    }
+    choice.separator
+}
+
+/// Whether spaces or some unusual mark would split the first lines into equally many fields.
+fn has_even_words(sample: &[u8]) -> bool {
+    b" :~^".iter().any(|mark| {
+        let words = |line: &[u8]| {
+            line.split(|byte| byte == mark)
+                .filter(|word| !word.is_empty())
+                .count()
+        };
+        let mut counts = sample
+            .trim_ascii()
+            .split(|&byte| byte == b'\n')
+            .take(10)
+            .map(words);
+        counts
+            .next()
+            .is_some_and(|first| first > 1 && counts.all(|count| count >= first))
+    })
+}
+
+impl Source for Text<'_> {
+    fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
+        let Content { guard, name, .. } = self.content;
+        let base = self.start.offset;
+        let mut reader = Reader::new(
+            self.content.reader(base),
+            self.dialect,
+            self.start.line,
+            max_row_bytes(guard),
+        );
+        while let Some(shape) = reader
+            .read_row(&mut feed.rows, MAX_COLUMNS)
+            .map_err(|error| read_failure(guard, name, error))?
+        {
+            if shape.fields > MAX_COLUMNS {
+                return Err(too_many_columns(self.content, shape.line).into());
+            }
+            if let Some(flaw) = reader.flaws.drain(..).next_back() {
+                let cause = match flaw {
+                    Flaw::UnterminatedQuote { .. } => {
+                        "a quote is never closed (--quote none reads quotes as text)"
+                    }
+                    Flaw::UnescapedQuote { .. } => {
+                        "a quote inside a quoted field is not doubled (see --qesc and --quote none)"
+                    }
+                };
+                feed.rows.remark(cause.to_owned());
+            }
+            feed.end_row(shape.line, base + shape.start..base + reader.offset())?;
+        }
+        Ok(())
+    }
+
+    fn separator(&self) -> Option<u8> {
+        Some(self.dialect.column)
+    }
+}

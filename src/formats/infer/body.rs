@@ -1,0 +1,153 @@
+//! Judges the first rows of a sample by its later ones, which are surely data.
+
+use super::labels::is_comment;
+use super::sample::{Line, Look};
+
+/// What the later rows have in common.
+pub(crate) struct Body<'a> {
+    lines: &'a [Line],
+    /// The columns that mostly hold numbers or dates.
+    pub(crate) typed: Vec<(usize, Look)>,
+    filled: usize,
+    pub(crate) fields: usize,
+}
+
+impl<'a> Body<'a> {
+    pub(crate) fn of(sample: &'a [Line]) -> Self {
+        let lines = &sample[(sample.len() / 2).min(60)..];
+        let middle = |measure: fn(&Line) -> usize| {
+            let mut values: Vec<usize> = lines.iter().map(measure).collect();
+            values.sort_unstable();
+            values[values.len() / 2]
+        };
+        let filled = middle(|line| line.filled);
+        let typed = (0..lines.iter().map(|line| line.looks.len()).max().unwrap_or(0)).filter_map(
+            |column| {
+                let count = |look| {
+                    lines
+                        .iter()
+                        .filter(|line| line.filled * 2 > filled && line.look(column) == look)
+                        .count()
+                };
+                let (numbers, dates, texts) =
+                    (count(Look::Number), count(Look::Date), count(Look::Text));
+                let (most, look) = if dates > numbers {
+                    (dates, Look::Date)
+                } else {
+                    (numbers, Look::Number)
+                };
+                (most > 0 && most >= texts).then_some((column, look))
+            },
+        );
+        Body {
+            lines,
+            typed: typed.collect(),
+            filled,
+            fields: middle(|line| line.texts.len()),
+        }
+    }
+
+    /// How many of the typed columns hold their type in `line`, and how many something else.
+    pub(crate) fn agreement(&self, line: &Line) -> (usize, usize) {
+        let looks = self
+            .typed
+            .iter()
+            .map(|&(column, look)| (line.look(column), look));
+        let present = looks.filter(|(found, _)| !matches!(found, Look::Empty | Look::Missing));
+        present.fold((0, 0), |(same, other), (found, look)| {
+            if found == look {
+                (same + 1, other)
+            } else {
+                (same, other + 1)
+            }
+        })
+    }
+
+    pub(crate) fn is_data(&self, line: &Line) -> bool {
+        let (same, other) = self.agreement(line);
+        same > 0 && other == 0 && !self.is_row_of_years(line)
+    }
+
+    /// As in `country,2022,2023`, over numbers that are not years.
+    pub(crate) fn is_row_of_years(&self, line: &Line) -> bool {
+        let is_year = |line: &Line, column: usize| {
+            line.texts
+                .get(column)
+                .is_some_and(|text| matches!(text.parse(), Ok(1800..=2100)))
+        };
+        self.typed.iter().all(|&(column, _)| {
+            is_year(line, column) && !self.lines.iter().all(|line| is_year(line, column))
+        })
+    }
+
+    pub(crate) fn is_comment(&self, line: &Line) -> bool {
+        is_comment(line.texts[0].as_bytes())
+            && (line.filled == 1 || line.texts.len() != self.fields)
+    }
+
+    /// Whether `line` has too many cells to be a title. An index column often has no name.
+    fn is_wide(&self, line: &Line) -> bool {
+        let lacks_only_first = line.look(0) == Look::Empty
+            && line.filled + 1 == self.filled
+            && self.lines[0].look(0) != Look::Empty;
+        line.filled * 2 > self.filled || lacks_only_first
+    }
+
+    /// The first row of the table, header or not.
+    pub(crate) fn first_row(&self, sample: &[Line]) -> usize {
+        let is_candidate = |line: &Line| !self.is_comment(line) && self.is_wide(line);
+        let mut best = sample.iter().position(is_candidate).unwrap_or(0);
+        let (mut widest, mut has_seen_data) = (sample[best].filled, self.is_data(&sample[best]));
+        for (index, line) in sample
+            .iter()
+            .enumerate()
+            .skip(best + 1)
+            .take(60)
+            .filter(|(_, line)| is_candidate(line))
+        {
+            let (same, other) = self.agreement(line);
+            let names_typed_columns =
+                other > 0 && (same == 0 || other > same && line.follows_blank);
+            let is_wider = line.filled > widest && line.filled >= self.filled;
+            let is_better_header = match (names_typed_columns, line.follows_blank) {
+                (true, true) => is_wider || (line.filled == widest && !has_seen_data),
+                (true, false) => is_wider,
+                (false, follows_blank) => {
+                    let is_under_title = self.fields == 1 && index == 1;
+                    (is_wider || is_under_title) && follows_blank && same == 0
+                }
+            };
+            if (is_better_header || is_wider && self.is_row_of_years(line) && same > 0)
+                && index + 1 < sample.len()
+            {
+                best = index;
+            }
+            widest = widest.max(line.filled);
+            has_seen_data |= self.is_data(line);
+        }
+        best
+    }
+
+    /// Whether `line`, just below the header, says how its columns are measured, or merely rules it off.
+    pub(crate) fn is_units_row(&self, line: &Line) -> bool {
+        let is_rule =
+            |text: &String| text.len() != 1 && text.bytes().all(|byte| b"-=:+".contains(&byte));
+        let is_typed = |column: usize| self.typed.iter().any(|&(typed, _)| typed == column);
+        let is_unit =
+            |(column, text): (usize, &String)| match (line.looks[column], is_typed(column)) {
+                (Look::Empty, _) => true,
+                (Look::Missing, _) => text == "-",
+                (Look::Text, true) => {
+                    text.chars().count() <= 16
+                        && !text.contains(|c: char| c.is_ascii_digit() && c != '2' && c != '3')
+                }
+                (Look::Text, false) => {
+                    text.starts_with(['(', '['])
+                        || ["unit", "units"].contains(&text.to_lowercase().as_str())
+                }
+                _ => false,
+            };
+        line.texts.iter().all(is_rule)
+            || (!self.typed.is_empty() && line.texts.iter().enumerate().all(is_unit))
+    }
+}

@@ -1,0 +1,187 @@
+//! Chooses each column's rule from its profile, and says what that changes or leaves open.
+
+use std::fmt::Display;
+
+use super::Job;
+use super::date::DayOrder;
+use super::number::DecimalMark;
+use super::profile::{Example, Profile};
+use super::rule::{Basis, Kind, Rule};
+use crate::engine::Affinity;
+use crate::error::Failed;
+use crate::formats::notes::{Excerpt, Notes};
+use crate::formats::options::{ColumnType, FileFormat};
+use crate::text::counted;
+
+/// The conventions that the file's unambiguous columns follow, where they agree.
+#[derive(Clone, Copy)]
+pub(crate) struct Conventions {
+    pub(super) mark: Option<DecimalMark>,
+    pub(super) order: Option<DayOrder>,
+}
+
+impl Conventions {
+    pub(crate) fn of(profiles: &[Profile]) -> Conventions {
+        fn unanimous<T: PartialEq>(mut votes: impl Iterator<Item = T>) -> Option<T> {
+            votes
+                .next()
+                .filter(|first| votes.all(|vote| vote == *first))
+        }
+        let marks = profiles.iter().filter_map(|column| {
+            column
+                .evident_mark()
+                .filter(|&mark| column.as_numbers(mark).count == column.values)
+        });
+        let orders = profiles.iter().filter_map(|column| {
+            column
+                .evident_order()
+                .filter(|&order| column.as_dates(order).count == column.values)
+        });
+        Conventions {
+            mark: unanimous(marks),
+            order: unanimous(orders),
+        }
+    }
+}
+
+pub(crate) struct Chooser<'a> {
+    pub(crate) job: &'a Job<'a>,
+    pub(crate) conventions: Conventions,
+    pub(crate) notes: &'a mut Notes,
+    pub(crate) name: &'a str,
+    pub(crate) profile: &'a Profile,
+    /// More rows could change the choice, without any of them breaking the rule.
+    pub(crate) is_unsettled: bool,
+}
+
+impl Chooser<'_> {
+    pub(crate) fn choose(
+        &mut self,
+        given: Option<ColumnType>,
+        affinity: Option<Affinity>,
+    ) -> Result<Rule, Failed> {
+        let profile = self.profile;
+        let is_mostly_numbers = profile
+            .numbers
+            .iter()
+            .any(|numbers| numbers.count * 2 > profile.values);
+        let is_truths = profile.values > 0 && profile.truths == profile.values;
+        let text = Rule::new(Kind::Text, Basis::Demanded);
+        let rule = match (given, affinity) {
+            (Some(ColumnType::Text), _) => text,
+            (Some(ColumnType::Integer), _) => self.demanded_number(Kind::Integer)?,
+            (Some(ColumnType::Real), _) => self.demanded_number(Kind::Real)?,
+            (Some(ColumnType::Date), _) => self.demanded_date()?,
+            (None, _) if self.job.options.all_text => text,
+            (None, Some(Affinity::Text)) => {
+                self.warn_of_serial_dates();
+                self.guessed_date().unwrap_or(text)
+            }
+            (None, Some(Affinity::Integer)) if !is_truths => self.demanded_number(Kind::Integer)?,
+            (None, Some(Affinity::Real)) => self.demanded_number(Kind::Real)?,
+            (None, Some(Affinity::Numeric)) if is_mostly_numbers => {
+                self.demanded_number(Kind::Integer)?
+            }
+            (None, _) if self.job.format.is_grid() => self.guess_from_spelling(),
+            (None, _) => self.guess_from_types(),
+        };
+        Ok(self.with_markers(rule))
+    }
+
+    pub(super) fn say(&mut self, example: &Example, text: impl Display) {
+        self.notes.at(
+            example.line,
+            format_args!("column {}: {text}", Excerpt(self.name)),
+        );
+    }
+
+    /// `text` follows the column's name directly.
+    pub(super) fn say_of_column(&mut self, text: &str) {
+        let name = Excerpt(self.name);
+        self.notes.say(format_args!("column {name}{text}"));
+    }
+
+    fn with_markers(&mut self, mut rule: Rule) -> Rule {
+        if let Some(marker) = &self.profile.missing
+            && matches!(
+                rule.kind,
+                Kind::Integer | Kind::Real | Kind::Boolean | Kind::Date
+            )
+        {
+            rule.takes_markers = true;
+            let cells = counted(self.profile.missing_count, "cell");
+            self.say(
+                marker,
+                format_args!(
+                    "{cells} like {} became NULL (--null TEXT says what does)",
+                    Excerpt(&marker.text)
+                ),
+            );
+        }
+        rule
+    }
+
+    fn guess_from_spelling(&mut self) -> Rule {
+        let profile = self.profile;
+        if profile.values == 0 {
+            self.is_unsettled |= profile.missing.is_some();
+            return Rule::new(
+                if profile.missing.is_some() {
+                    Kind::Text
+                } else {
+                    Kind::Empty
+                },
+                Basis::Spelling,
+            );
+        }
+        if profile.truths == profile.values {
+            self.say_of_column(": true and false became 1 and 0 (--type COLUMN=text keeps them)");
+            return Rule::new(Kind::Boolean, Basis::Spelling);
+        }
+        self.guessed_number()
+            .or_else(|| self.guessed_date())
+            .unwrap_or(Rule::new(Kind::Text, Basis::Spelling))
+    }
+
+    fn guess_from_types(&mut self) -> Rule {
+        let profile = self.profile;
+        let numbers = profile.as_numbers(DecimalMark::Point);
+        let kind = match (profile.stored_numbers, profile.blobs) {
+            _ if profile.values == 0 => Kind::Empty,
+            (0, 0) if self.job.format == FileFormat::Parquet => Kind::Text,
+            (0, 0)
+                if numbers.count == profile.values
+                    && numbers.lossy.is_none()
+                    && numbers.unit.is_empty() =>
+            {
+                self.say_of_column(
+" stays text: its numbers are in quotes (--type COLUMN=integer or real converts them)",
+);
+                Kind::Text
+            }
+            (0, 0) => {
+                return self
+                    .guessed_date()
+                    .unwrap_or(Rule::new(Kind::Text, Basis::Stored));
+            }
+            (_, blobs) if blobs == profile.values => Kind::Blob,
+            (stored, _) if stored < profile.values => {
+                self.say_of_column(
+                    " holds both numbers and text, each kept as it is (--type chooses one)",
+                );
+                Kind::Mixed
+            }
+            _ if !numbers.has_reals => Kind::Integer,
+            _ if numbers.wide.is_none() => Kind::Real,
+            _ => Kind::Mixed,
+        };
+        Rule::new(kind, Basis::Stored)
+    }
+
+    pub(super) fn refusal(&self, example: &Example, cause: String) -> Failed {
+        self.notes.refusal_at(
+            example.line,
+            format_args!("column {}: {cause}", Excerpt(self.name)),
+        )
+    }
+}

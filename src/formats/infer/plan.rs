@@ -1,0 +1,192 @@
+//! Which field goes to which column, and by what rule.
+
+use super::Job;
+use super::choose::{Chooser, Conventions};
+use super::matching::{
+    Pair, check_given_types, given_type, match_by_name, match_by_position, named_fields,
+};
+use super::profile::Profile;
+use super::rule::{Basis, Kind, Rule};
+use super::survey::{Extent, Survey};
+use crate::engine::{Target, TargetColumn};
+use crate::error::Failed;
+use crate::formats::notes::Notes;
+use crate::rows::Column;
+use crate::sql::{quote_name, sql};
+
+pub(crate) struct PlannedColumn {
+    pub(crate) field: usize,
+    pub(crate) name: Vec<u8>,
+    pub(crate) rule: Rule,
+}
+
+impl PlannedColumn {
+    pub(crate) fn column(&self) -> Column {
+        Column {
+            name: self.name.clone(),
+            declared_type: Some(self.rule.kind.sql_type().into()),
+        }
+    }
+}
+
+pub(crate) struct Plan {
+    pub(crate) columns: Vec<PlannedColumn>,
+    /// The fields that had neither name nor value; so had any from `field_count` on.
+    pub(crate) vacant_fields: Vec<usize>,
+    pub(crate) field_count: usize,
+    pub(crate) omitted_lines: Vec<u64>,
+    /// It rests on every row, so a row that does not fit it is a bad one.
+    pub(crate) is_final: bool,
+    pub(crate) notes: Notes,
+}
+
+impl Plan {
+    /// Plans from the first rows if those leave nothing open, and otherwise from all.
+    pub(crate) fn make(
+        job: &Job,
+        extent: Extent,
+        existing: Option<&[TargetColumn]>,
+    ) -> Result<Plan, Failed> {
+        let mut notes = job.notes.clone();
+        let mut survey = Survey::take(job, extent, &mut notes)?;
+        let planned = Plan::from_survey(job, &mut survey, existing, notes);
+        match planned {
+            _ if survey.is_complete => planned.map(|(plan, _)| plan),
+            Ok((plan, true)) => Ok(plan),
+            _ => Plan::make(job, Extent::Whole, existing),
+        }
+    }
+
+    /// The plan, and whether it is settled.
+    fn from_survey(
+        job: &Job,
+        survey: &mut Survey,
+        existing: Option<&[TargetColumn]>,
+        mut notes: Notes,
+    ) -> Result<(Plan, bool), Failed> {
+        let names = job.names();
+        let field_count = names.len().max(survey.profiles.len());
+        survey.profiles.resize_with(field_count, Profile::default);
+        let is_vacant = |&index: &usize| {
+            let (profile, is_unnamed) = (
+                &survey.profiles[index],
+                names.get(index).is_none_or(String::is_empty),
+            );
+            let is_positional =
+                names.is_empty() && existing.is_some_and(|columns| index < columns.len());
+            is_unnamed && !is_positional && profile.values + profile.missing_count == 0
+        };
+        let (vacant_fields, used): (Vec<usize>, Vec<usize>) = (0..field_count).partition(is_vacant);
+        let fields = named_fields(&used, &names, &mut notes);
+        let pairs = match existing {
+            _ if fields.is_empty()
+                && let Some((line, fault)) = &survey.first_fault =>
+            {
+                return Err(notes.refusal_at(*line, fault));
+            }
+            Some(columns) if fields.is_empty() && survey.rows == 0 => {
+                return Ok((Plan::for_no_rows(columns, notes), true));
+            }
+            Some(columns) if names.is_empty() && job.format.is_grid() => {
+                match_by_position(&fields, columns, &notes)?
+            }
+            Some(columns) => match_by_name(job, &fields, columns, &mut notes)?,
+            None if fields.is_empty() => {
+                return Err(notes.refusal("it holds no columns to make a table of"));
+            }
+            None => fields.iter().map(|field| (field, None)).collect(),
+        };
+        check_given_types(job, &pairs)?;
+        // A table that has these names confirms that they are a header.
+        if let (None, Some(line)) = (existing, job.layout.doubtful_header) {
+            let note = "this row was taken as the header, though it is like the others (--no-header loads it)";
+            notes.at(line, note);
+        }
+        let (columns, is_settled) = choose_rules(job, &survey.profiles, pairs, &mut notes)?;
+        let omitted_lines = std::mem::take(&mut survey.omitted);
+        Ok((
+            Plan {
+                columns,
+                vacant_fields,
+                field_count,
+                omitted_lines,
+                is_final: survey.is_complete,
+                notes,
+            },
+            is_settled,
+        ))
+    }
+
+    fn for_no_rows(columns: &[TargetColumn], notes: Notes) -> Plan {
+        let planned = |(field, column): (usize, &TargetColumn)| PlannedColumn {
+            field,
+            name: column.name.clone(),
+            rule: Rule::new(Kind::Empty, Basis::Stored),
+        };
+        Plan {
+            columns: columns.iter().enumerate().map(planned).collect(),
+            vacant_fields: Vec::new(),
+            field_count: 0,
+            omitted_lines: Vec::new(),
+            is_final: true,
+            notes,
+        }
+    }
+
+    pub(crate) fn create_statement(&self, target: &Target) -> Vec<u8> {
+        let definition = |column: &PlannedColumn| {
+            sql!(
+                "  ",
+                quote_name(&column.name),
+                " ",
+                column.rule.kind.sql_type()
+            )
+            .trim_ascii_end()
+            .to_vec()
+        };
+        let definitions: Vec<Vec<u8>> = self.columns.iter().map(definition).collect();
+        sql!(
+            "CREATE TABLE ",
+            target.sql_name(),
+            " (\n",
+            definitions.join(&b",\n"[..]),
+            "\n)"
+        )
+    }
+}
+
+/// The columns, and whether more rows could not change the choices.
+fn choose_rules(
+    job: &Job,
+    profiles: &[Profile],
+    pairs: Vec<Pair>,
+    notes: &mut Notes,
+) -> Result<(Vec<PlannedColumn>, bool), Failed> {
+    let (conventions, mut is_settled) = (Conventions::of(profiles), true);
+    let mut columns = Vec::new();
+    for (field, column) in pairs {
+        let profile = &profiles[field.index];
+        let mut chooser = Chooser {
+            job,
+            conventions,
+            notes,
+            name: &field.name,
+            profile,
+            is_unsettled: false,
+        };
+        let rule = chooser.choose(
+            given_type(job, field, column),
+            column.map(|column| column.affinity),
+        )?;
+        is_settled &= !chooser.is_unsettled;
+        let name = column
+            .map_or(field.name.as_bytes(), |column| &column.name)
+            .to_vec();
+        columns.push(PlannedColumn {
+            field: field.index,
+            name,
+            rule,
+        });
+    }
+    Ok((columns, is_settled))
+}

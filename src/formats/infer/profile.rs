@@ -1,0 +1,277 @@
+//! What the values of one column could be.
+
+use super::date::DayOrder;
+use super::number::{DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
+use super::{date, number};
+use crate::formats::xlsx::reader::UNCALCULATED;
+use crate::rows::{Cell, Value};
+
+pub(crate) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
+pub(crate) const ORDERS: [DayOrder; 2] = [DayOrder::DayFirst, DayOrder::MonthFirst];
+
+/// After this many values, a column in which few are numbers or dates is known to be text.
+const VALUES_TO_KNOW_TEXT: u64 = 200;
+
+/// What people and programs write where they have no value.
+pub(crate) fn is_missing_marker(text: &str) -> bool {
+    const MARKERS: [&str; 20] = [
+        "na",
+        "n/a",
+        "n.a.",
+        "null",
+        "nan",
+        "nat",
+        "none",
+        "-",
+        "--",
+        "\u{2013}",
+        "\u{2014}",
+        "\\n",
+        "#n/a",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#name?",
+        "#num!",
+        "#null!",
+        UNCALCULATED,
+    ];
+    MARKERS
+        .iter()
+        .any(|marker| marker.eq_ignore_ascii_case(text))
+}
+
+pub(crate) fn truth_of(text: &[u8]) -> Option<bool> {
+    [true, false]
+        .into_iter()
+        .find(|&truth| text.eq_ignore_ascii_case(if truth { b"true" } else { b"false" }))
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Example {
+    pub(crate) line: u64,
+    pub(crate) text: String,
+}
+
+/// Keeps the first example that it is shown.
+fn keep(slot: &mut Option<Example>, line: u64, text: &str) {
+    slot.get_or_insert_with(|| Example {
+        line,
+        text: text.chars().take(60).collect(),
+    });
+}
+
+/// The column as numbers with one decimal mark.
+#[derive(Debug, Default)]
+pub(crate) struct Numbers {
+    pub(crate) count: u64,
+    pub(crate) misfit: Option<Example>,
+    pub(crate) respelled: Option<Example>,
+    pub(crate) lossy: Option<(Example, Loss)>,
+    pub(crate) lossy_count: u64,
+    /// An integer that a REAL could not hold.
+    pub(crate) wide: Option<Example>,
+    pub(crate) has_reals: bool,
+    pub(crate) unit: String,
+    pub(crate) has_measure_unit: bool,
+    pub(crate) sum: f64,
+    pub(crate) range: Option<(f64, f64)>,
+}
+
+impl Numbers {
+    fn add(&mut self, cell: Cell, line: u64) {
+        self.count += 1;
+        let value = match cell {
+            Cell::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
+                self.wide.get_or_insert_with(|| Example {
+                    line,
+                    text: integer.to_string(),
+                });
+                integer as f64
+            }
+            Cell::Integer(integer) => integer as f64,
+            Cell::Real(real) => {
+                self.has_reals = true;
+                real
+            }
+            _ => return,
+        };
+        self.sum += value;
+        self.range = Some(self.range.map_or((value, value), |(least, most)| {
+            (least.min(value), most.max(value))
+        }));
+    }
+
+    fn add_parsed(&mut self, number: Option<&Number>, text: &str, line: u64) {
+        let has_same_unit = |number: &&Number| {
+            number.unit.is_empty() || self.unit.is_empty() || number.unit == self.unit
+        };
+        let Some(number) = number.filter(has_same_unit) else {
+            return keep(&mut self.misfit, line, text);
+        };
+        self.add(number.cell, line);
+        if number.is_respelled {
+            keep(&mut self.respelled, line, text);
+        }
+        if let Some(loss) = number.loss {
+            self.lossy_count += 1;
+            self.lossy.get_or_insert_with(|| {
+                (
+                    Example {
+                        line,
+                        text: text.to_owned(),
+                    },
+                    loss,
+                )
+            });
+        }
+        if !number.unit.is_empty() {
+            self.unit.clone_from(&number.unit);
+            self.has_measure_unit = number.has_measure_unit();
+        }
+    }
+}
+
+/// The column as dates in one order.
+#[derive(Debug, Default)]
+pub(crate) struct DateReading {
+    pub(crate) count: u64,
+    pub(crate) misfit: Option<Example>,
+    pub(crate) respelled: Option<Example>,
+    pub(crate) short_year: Option<Example>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Profile {
+    /// Cells that are neither empty nor marked as missing.
+    pub(crate) values: u64,
+    /// Of those, the ones that the file itself says are numbers, or blobs.
+    pub(crate) stored_numbers: u64,
+    pub(crate) blobs: u64,
+    pub(crate) truths: u64,
+    pub(crate) missing: Option<Example>,
+    pub(crate) missing_count: u64,
+    /// By [`MARKS`], with a value that the two read differently.
+    pub(crate) numbers: [Numbers; 2],
+    pub(crate) number_conflict: Option<Example>,
+    /// By [`ORDERS`], likewise.
+    pub(crate) dates: [DateReading; 2],
+    pub(crate) date_conflict: Option<Example>,
+}
+
+impl Profile {
+    pub(crate) fn observe(&mut self, value: Value<'_>, line: u64, knows_markers: bool) {
+        let cell = match value {
+            Value::Null => return,
+            Value::Text(text) => return self.observe_text(text, line, knows_markers),
+            Value::Blob(_) => {
+                self.values += 1;
+                return self.blobs += 1;
+            }
+            Value::Integer(integer) => Cell::Integer(integer),
+            Value::Real(real) => Cell::Real(real),
+        };
+        self.values += 1;
+        self.stored_numbers += 1;
+        self.numbers
+            .iter_mut()
+            .for_each(|numbers| numbers.add(cell, line));
+    }
+
+    fn observe_text(&mut self, bytes: &[u8], line: u64, knows_markers: bool) {
+        if let Some(cell @ Cell::Integer(_)) = number::plain(bytes) {
+            self.values += 1;
+            return self
+                .numbers
+                .iter_mut()
+                .for_each(|numbers| numbers.add(cell, line));
+        }
+        if self.is_plainly_text() {
+            return self.values += 1;
+        }
+        let text = String::from_utf8_lossy(bytes);
+        if knows_markers && is_missing_marker(&text) {
+            self.missing_count += 1;
+            return keep(&mut self.missing, line, &text);
+        }
+        self.values += 1;
+        self.truths += u64::from(truth_of(bytes).is_some());
+        self.observe_number(&text, line);
+        self.observe_date(&text, line);
+    }
+
+    fn is_plainly_text(&self) -> bool {
+        let counts = self
+            .numbers
+            .iter()
+            .map(|numbers| numbers.count)
+            .chain(self.dates.iter().map(|dates| dates.count));
+        self.values >= VALUES_TO_KNOW_TEXT
+            && counts
+                .chain([self.truths])
+                .all(|count| count * 4 < self.values)
+    }
+
+    fn observe_number(&mut self, text: &str, line: u64) {
+        // Once the comma is ruled out, a plain decimal needs no second reading.
+        if let Some(cell) =
+            number::plain(text.as_bytes()).filter(|_| self.numbers[1].misfit.is_some())
+        {
+            return self.numbers[0].add(cell, line);
+        }
+        let readings = if date::is_iso(text.as_bytes()) {
+            [None, None]
+        } else {
+            MARKS.map(|mark| number::parse(text, mark))
+        };
+        if matches!(&readings, [Some(point), Some(comma)] if point.cell != comma.cell) {
+            keep(&mut self.number_conflict, line, text);
+        }
+        self.numbers
+            .iter_mut()
+            .zip(&readings)
+            .for_each(|(numbers, number)| numbers.add_parsed(number.as_ref(), text, line));
+    }
+
+    fn observe_date(&mut self, text: &str, line: u64) {
+        if date::is_iso(text.as_bytes()) {
+            return self.dates.iter_mut().for_each(|dates| dates.count += 1);
+        }
+        let readings = ORDERS.map(|order| date::parse(text, order));
+        if matches!(&readings, [Some(first), Some(second)] if first != second) {
+            keep(&mut self.date_conflict, line, text);
+        }
+        for (dates, reading) in self.dates.iter_mut().zip(readings) {
+            let Some(date) = reading else {
+                keep(&mut dates.misfit, line, text);
+                continue;
+            };
+            dates.count += 1;
+            keep(&mut dates.respelled, line, text);
+            if date.has_short_year {
+                keep(&mut dates.short_year, line, text);
+            }
+        }
+    }
+
+    pub(crate) fn as_numbers(&self, mark: DecimalMark) -> &Numbers {
+        &self.numbers[usize::from(mark == MARKS[1])]
+    }
+
+    pub(crate) fn as_dates(&self, order: DayOrder) -> &DateReading {
+        &self.dates[usize::from(order == ORDERS[1])]
+    }
+
+    /// The mark that reads more of the values than the other.
+    pub(crate) fn evident_mark(&self) -> Option<DecimalMark> {
+        likelier(MARKS, self.numbers.each_ref().map(|numbers| numbers.count))
+    }
+
+    pub(crate) fn evident_order(&self) -> Option<DayOrder> {
+        likelier(ORDERS, self.dates.each_ref().map(|dates| dates.count))
+    }
+}
+
+fn likelier<T: Copy>(choices: [T; 2], counts: [u64; 2]) -> Option<T> {
+    (counts[0] != counts[1]).then(|| choices[usize::from(counts[1] > counts[0])])
+}

@@ -1,0 +1,151 @@
+//! How the cells of one column become values.
+
+use super::cells::cell_text;
+use super::date::DayOrder;
+use super::number::{DecimalMark, Loss, MAX_EXACT_INTEGER};
+use super::profile::{is_missing_marker, truth_of};
+use super::{date, number};
+use crate::rows::{Cell, RowBuffer};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// No value has been seen.
+    Empty,
+    Integer,
+    Real,
+    Boolean,
+    Date,
+    Text,
+    Blob,
+    /// Values of several types, each kept as it is.
+    Mixed,
+}
+
+impl Kind {
+    pub(crate) fn sql_type(self) -> &'static str {
+        match self {
+            Kind::Integer | Kind::Boolean => "INTEGER",
+            Kind::Real => "REAL",
+            Kind::Empty | Kind::Date | Kind::Text => "TEXT",
+            Kind::Blob => "BLOB",
+            Kind::Mixed => "",
+        }
+    }
+}
+
+/// Where the kind comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Basis {
+    /// How the values are spelled.
+    Spelling,
+    /// The types that the file gives them.
+    Stored,
+    /// The user, or the table.
+    Demanded,
+}
+
+/// A rule takes only the kinds of spelling that were seen when it was made, and so were reported.
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
+    pub(crate) kind: Kind,
+    pub(crate) basis: Basis,
+    pub(crate) mark: DecimalMark,
+    pub(crate) order: DayOrder,
+    pub(crate) unit: String,
+    pub(crate) takes_respelled: bool,
+    pub(crate) takes_short_years: bool,
+    pub(crate) takes_markers: bool,
+    pub(crate) takes_lossy: bool,
+}
+
+impl Rule {
+    pub(crate) fn new(kind: Kind, basis: Basis) -> Rule {
+        Rule {
+            kind,
+            basis,
+            mark: DecimalMark::Point,
+            order: DayOrder::DayFirst,
+            unit: String::new(),
+            takes_respelled: false,
+            takes_short_years: false,
+            takes_markers: false,
+            takes_lossy: false,
+        }
+    }
+
+    /// The value of `cell`, or `None` if it does not fit the rule.
+    #[inline]
+    pub(crate) fn apply(&self, cell: Cell, rows: &mut RowBuffer) -> Option<Cell> {
+        match (self.kind, cell) {
+            (_, Cell::Null)
+            | (Kind::Mixed, _)
+            | (Kind::Text, Cell::Text(_))
+            | (Kind::Blob, Cell::Blob(_)) => Some(cell),
+            (Kind::Text, _) => (self.basis != Basis::Stored).then_some(cell),
+            (Kind::Integer | Kind::Real, Cell::Integer(_) | Cell::Real(_)) => self.fit_number(cell),
+            (Kind::Integer | Kind::Real, Cell::Text(span)) if self.basis != Basis::Stored => {
+                match number::plain(&rows.bytes[span.range()]) {
+                    Some(number)
+                        if self.mark == DecimalMark::Point
+                            || matches!(number, Cell::Integer(_)) =>
+                    {
+                        self.fit_number(number)
+                    }
+                    _ => self.apply_slowly(cell, rows),
+                }
+            }
+            (Kind::Date, Cell::Text(span)) if date::is_iso(&rows.bytes[span.range()]) => {
+                (self.basis != Basis::Demanded || date::is_in_calendar(&rows.bytes[span.range()]))
+                    .then_some(cell)
+            }
+            (Kind::Date | Kind::Boolean, _) => self.apply_slowly(cell, rows),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn fit_number(&self, number: Cell) -> Option<Cell> {
+        match (self.kind, number) {
+            _ if self.basis == Basis::Demanded => Some(number),
+            (Kind::Integer, Cell::Real(_)) => None,
+            (Kind::Real, Cell::Integer(integer)) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
+                None
+            }
+            _ => Some(number),
+        }
+    }
+
+    fn apply_slowly(&self, cell: Cell, rows: &mut RowBuffer) -> Option<Cell> {
+        let text = cell_text(rows, cell);
+        if is_missing_marker(&text) {
+            return self.takes_markers.then_some(Cell::Null);
+        }
+        match self.kind {
+            Kind::Boolean => truth_of(text.as_bytes()).map(|truth| Cell::Integer(truth.into())),
+            Kind::Date => self.read_date(&text).map(|iso| rows.text(&iso)),
+            _ => self.read_number(&text),
+        }
+    }
+
+    fn read_number(&self, text: &str) -> Option<Cell> {
+        let number = number::parse(text, self.mark)?;
+        let keeps_enough = match number.loss {
+            None => true,
+            Some(Loss::Prefix) => self.takes_lossy,
+            Some(Loss::Digits) => self.takes_lossy && self.kind == Kind::Real,
+        };
+        let has_known_spelling = (self.takes_respelled || !number.is_respelled)
+            && (number.unit.is_empty() || number.unit == self.unit);
+        self.fit_number(number.cell)
+            .filter(|_| keeps_enough && has_known_spelling)
+    }
+
+    fn read_date(&self, text: &str) -> Option<String> {
+        let date = date::parse(text, self.order).filter(|date| {
+            self.takes_respelled && (self.takes_short_years || !date.has_short_year)
+        });
+        let serial =
+            || date::from_serial(text.parse().ok()?).filter(|_| self.basis == Basis::Demanded);
+        date.map(|date| date.iso).or_else(serial)
+    }
+}

@@ -1,0 +1,104 @@
+//! The first rows of a grid, and what each of their cells looks like.
+
+use super::cells::{Tidier, cell_text};
+use super::profile::{MARKS, ORDERS, is_missing_marker};
+use super::{date, number};
+use crate::error::Failed;
+use crate::formats::notes::Excerpt;
+use crate::formats::options::AutoOptions;
+use crate::formats::reader::{Source, Stop};
+use crate::rows::{Cell, Row, RowBuffer};
+
+const SAMPLE_ROWS: usize = 300;
+const SAMPLE_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Look {
+    Empty,
+    Missing,
+    Number,
+    Date,
+    Text,
+}
+
+impl Look {
+    fn of(text: &str) -> Look {
+        let is_number =
+            |mark| number::parse(text, mark).is_some_and(|number| !number.has_measure_unit());
+        let is_date = |order| date::parse(text, order).is_some();
+        match text {
+            "" => Look::Empty,
+            _ if is_missing_marker(text) => Look::Missing,
+            _ if MARKS.into_iter().any(is_number) => Look::Number,
+            _ if ORDERS.into_iter().any(is_date) => Look::Date,
+            _ => Look::Text,
+        }
+    }
+}
+
+/// A row of the sample that is not blank.
+pub(crate) struct Line {
+    pub(crate) number: u64,
+    pub(crate) source: std::ops::Range<u64>,
+    pub(crate) texts: Vec<String>,
+    pub(crate) looks: Vec<Look>,
+    pub(crate) filled: usize,
+    pub(crate) follows_blank: bool,
+}
+
+impl Line {
+    fn of(rows: &RowBuffer, row: &Row, follows_blank: bool) -> Line {
+        let cells = rows.cells_of(row);
+        let text = |&cell| cell_text(rows, cell).into_owned();
+        let texts: Vec<String> = cells.iter().map(text).collect();
+        Line {
+            number: row.line,
+            source: row.source.clone(),
+            looks: texts.iter().map(|text| Look::of(text.trim())).collect(),
+            texts,
+            filled: cells.iter().filter(|&&cell| cell != Cell::Null).count(),
+            follows_blank,
+        }
+    }
+
+    pub(crate) fn text(&self, column: usize) -> &str {
+        self.texts.get(column).map_or("", String::as_str)
+    }
+
+    pub(crate) fn look(&self, column: usize) -> Look {
+        self.looks.get(column).copied().unwrap_or(Look::Empty)
+    }
+
+    pub(crate) fn excerpt(&self) -> String {
+        let texts: Vec<&str> = self
+            .texts
+            .iter()
+            .map(String::as_str)
+            .filter(|text| !text.is_empty())
+            .collect();
+        Excerpt(&texts.join(", ")).to_string()
+    }
+}
+
+pub(crate) fn sample(source: &dyn Source, options: &AutoOptions) -> Result<Vec<Line>, Failed> {
+    let (mut lines, mut bytes, mut follows_blank) = (Vec::new(), 0, false);
+    let mut tidier = Tidier::new(options, true);
+    source.scan(|rows: &mut RowBuffer| {
+        tidier.tidy(rows);
+        bytes += rows.bytes.len() + size_of_val(&rows.cells[..]);
+        for row in rows.rows.iter().take(100 * SAMPLE_ROWS) {
+            let line = Line::of(rows, row, follows_blank);
+            follows_blank = line.filled == 0;
+            lines.extend((!follows_blank).then_some(line));
+            if lines.len() == SAMPLE_ROWS {
+                return Err(Stop::Enough);
+            }
+        }
+        if bytes > SAMPLE_BYTES && lines.len() > 2 {
+            Err(Stop::Enough)
+        } else {
+            Ok(())
+        }
+    })?;
+    Ok(lines)
+}

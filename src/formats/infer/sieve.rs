@@ -1,0 +1,255 @@
+//! Tells a table's rows from what lies among them: blanks, comments, totals, notes and broken rows.
+
+use super::cells::Tidier;
+use super::labels::{is_comment, is_prose, is_total_label, opens_a_note};
+use super::layout::Layout;
+use crate::files::BYTE_ORDER_MARK;
+use crate::formats::notes::Notes;
+use crate::formats::options::{AutoOptions, FileFormat};
+use crate::rows::{Cell, Row, RowBuffer};
+use crate::text::counted;
+
+/// Why a row may not be data. It matters only at the foot of the table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Doubt {
+    /// It has a label such as "Total" in this column.
+    Total {
+        label: usize,
+    },
+    /// It lacks its first cell, as a row of sums may.
+    Unlabelled,
+    Note,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub(crate) doubt: Option<Doubt>,
+    /// Why it cannot be loaded.
+    pub(crate) fault: Option<String>,
+}
+
+/// Rows of one kind, for a note.
+#[derive(Default)]
+struct Sighting {
+    first_line: u64,
+    count: u64,
+}
+
+impl Sighting {
+    fn add(&mut self, line: u64) {
+        self.first_line = if self.count == 0 {
+            line
+        } else {
+            self.first_line
+        };
+        self.count += 1;
+    }
+}
+
+pub(crate) struct Sieve<'a> {
+    tidier: Tidier<'a>,
+    layout: &'a Layout,
+    format: FileFormat,
+    /// Where the table starts, past any empty columns, and where its named columns end.
+    first_column: usize,
+    least_fields: usize,
+    follows_gap: bool,
+    pending_blanks: Sighting,
+    blanks: Sighting,
+    comments: Sighting,
+    repeated_headers: Sighting,
+}
+
+impl<'a> Sieve<'a> {
+    pub(crate) fn new(layout: &'a Layout, format: FileFormat, options: &'a AutoOptions) -> Self {
+        let is_named = |name: &String| !name.is_empty();
+        Sieve {
+            tidier: Tidier::new(options, format.is_grid()),
+            layout,
+            format,
+            first_column: layout.names.iter().position(is_named).unwrap_or(0),
+            least_fields: layout
+                .names
+                .iter()
+                .rposition(is_named)
+                .map_or(layout.width, |last| last + 1),
+            follows_gap: false,
+            pending_blanks: Sighting::default(),
+            blanks: Sighting::default(),
+            comments: Sighting::default(),
+            repeated_headers: Sighting::default(),
+        }
+    }
+
+    pub(crate) fn tidy(&mut self, rows: &mut RowBuffer) {
+        self.tidier.tidy(rows);
+    }
+
+    /// `None` for a row to pass over. `remark` is the reader's own complaint about it.
+    #[inline]
+    pub(crate) fn judge(
+        &mut self,
+        rows: &RowBuffer,
+        row: &Row,
+        cells: &[Cell],
+        remark: Option<&str>,
+    ) -> Option<Verdict> {
+        if !self.format.is_grid()
+            || (remark.is_some()
+                && row.source.end > self.layout.header_source.start
+                && self.is_unsafe_to_skip(rows, row, cells))
+        {
+            return Some(Verdict {
+                doubt: None,
+                fault: remark.map(str::to_owned),
+            });
+        }
+        if row.line < self.layout.first_data_line {
+            return None;
+        }
+        let keeps_rows = self.tidier.options.keep_rows;
+        let Some(label) = cells.iter().position(|&cell| cell != Cell::Null) else {
+            return self.judge_blank(row.line, cells);
+        };
+        let text = rows.value(cells[label]).bytes();
+        if !keeps_rows && self.is_interruption(rows, row, cells, text) {
+            return None;
+        }
+        let doubt = if keeps_rows {
+            None
+        } else {
+            self.doubt(cells, label, text)
+        };
+        self.follows_gap &= doubt.is_some();
+        if self.pending_blanks.count > 0 && doubt.is_none() {
+            let pending = std::mem::take(&mut self.pending_blanks);
+            self.blanks.add(pending.first_line);
+            self.blanks.count += pending.count - 1;
+        }
+        Some(Verdict {
+            doubt,
+            fault: self.shape_fault(cells),
+        })
+    }
+
+    fn judge_blank(&mut self, line: u64, cells: &[Cell]) -> Option<Verdict> {
+        let may_be_nulls = cells.len() >= self.least_fields;
+        if may_be_nulls && self.tidier.options.keep_rows
+            || self.tidier.lines_with_nulls.binary_search(&line).is_ok()
+        {
+            return Some(Verdict {
+                doubt: None,
+                fault: self.shape_fault(cells),
+            });
+        }
+        self.follows_gap = true;
+        // Empty lines at the end of a file are not worth a note.
+        let blanks = if may_be_nulls {
+            &mut self.blanks
+        } else {
+            &mut self.pending_blanks
+        };
+        blanks.add(line);
+        None
+    }
+
+    /// Faulty quoting may have swallowed rows, unless it stays within one line of comment.
+    fn is_unsafe_to_skip(&self, rows: &RowBuffer, row: &Row, cells: &[Cell]) -> bool {
+        let has_line_end = |&cell: &Cell| rows.value(cell).bytes().contains(&b'\n');
+        row.line + 1 >= self.layout.first_data_line || cells.iter().any(has_line_end)
+    }
+
+    /// A comment, or the header again where two files were joined.
+    #[inline]
+    fn is_interruption(
+        &mut self,
+        rows: &RowBuffer,
+        row: &Row,
+        cells: &[Cell],
+        text: &[u8],
+    ) -> bool {
+        let names = &self.layout.names;
+        if is_comment(text)
+            && (cells.len() != self.layout.width
+                || cells.len() > 1 && is_empty(&cells[1..])
+                || text[0] == b'`')
+        {
+            self.comments.add(row.line);
+            return true;
+        }
+        let is_name = |text: &[u8], name: &String| {
+            text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text) == name.as_bytes()
+        };
+        let is_header = names.len() > 1
+            && is_name(text, &names[self.first_column])
+            && cells.len() == names.len()
+            && cells
+                .iter()
+                .zip(names)
+                .all(|(&cell, name)| is_name(rows.value(cell).bytes(), name));
+        if is_header {
+            self.repeated_headers.add(row.line);
+        }
+        is_header
+    }
+
+    #[inline]
+    fn doubt(&self, cells: &[Cell], label: usize, text: &[u8]) -> Option<Doubt> {
+        if self.least_fields < self.first_column + 2 {
+            return None;
+        }
+        let is_alone = || is_empty(&cells[label + 1..]);
+        let is_short = self.format.is_delimited() && cells.len() < self.least_fields;
+        if is_total_label(text) && !is_alone() {
+            Some(Doubt::Total { label })
+        } else if (self.follows_gap && (is_short || is_alone()) && is_prose(text))
+            || (opens_a_note(text) && is_alone())
+        {
+            Some(Doubt::Note)
+        } else {
+            (label > self.first_column).then_some(Doubt::Unlabelled)
+        }
+    }
+
+    #[inline]
+    fn shape_fault(&self, cells: &[Cell]) -> Option<String> {
+        let width = self.layout.width;
+        let fits =
+            cells.len() >= self.least_fields && is_empty(cells.get(width..).unwrap_or_default());
+        (!fits && self.format.is_delimited()).then(|| {
+            format!(
+                "expected {} but found {}",
+                counted(width as u64, "field"),
+                cells.len()
+            )
+        })
+    }
+
+    pub(crate) fn report(&self, notes: &mut Notes) {
+        if let Some(line) = self.tidier.first_trimmed_line {
+            notes.at(
+                line,
+                "took off the spaces around names and values, first here (--no-trim keeps them)",
+            );
+        }
+        for (sighting, kind) in [
+            (&self.blanks, "blank row"),
+            (&self.comments, "comment line"),
+            (&self.repeated_headers, "repeated header"),
+        ] {
+            if sighting.count > 0 {
+                notes.at(
+                    sighting.first_line,
+                    format_args!(
+                        "left out {} (--keep-rows loads such rows)",
+                        counted(sighting.count, kind)
+                    ),
+                );
+            }
+        }
+    }
+}
+
+fn is_empty(cells: &[Cell]) -> bool {
+    cells.iter().all(|&cell| cell == Cell::Null)
+}

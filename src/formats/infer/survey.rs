@@ -1,0 +1,187 @@
+//! Reads a file without loading it, to learn its columns and what stands at its foot.
+
+use super::cells::{cell_text, row_excerpt};
+use super::profile::{MARKS, Profile};
+use super::sieve::{Doubt, Sieve, Verdict};
+use super::{Job, number};
+use crate::error::Failed;
+use crate::formats::notes::Notes;
+use crate::formats::reader::Stop;
+use crate::rows::{Cell, Row, RowBuffer, Value};
+
+/// A glance takes in this many rows or bunches of rows, whichever comes first.
+const GLANCE_ROWS: u64 = 1500;
+const GLANCE_BUNCHES: usize = 8;
+/// No table has more rows of totals and notes below it.
+const MOST_FOOT_ROWS: usize = 30;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    Glance,
+    Whole,
+}
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub(crate) profiles: Vec<Profile>,
+    /// Every row was seen.
+    pub(crate) is_complete: bool,
+    /// The lines at the foot that are not data.
+    pub(crate) omitted: Vec<u64>,
+    pub(crate) rows: u64,
+    pub(crate) first_fault: Option<(u64, String)>,
+    knows_markers: bool,
+}
+
+/// A doubtful row, kept until it is clear whether data follows it.
+struct Held {
+    rows: RowBuffer,
+    line: u64,
+    verdict: Verdict,
+}
+
+impl Held {
+    fn new(from: &RowBuffer, row: &Row, verdict: Verdict) -> Held {
+        let mut rows = RowBuffer::default();
+        rows.copy_cells(from, row);
+        Held {
+            rows,
+            line: row.line,
+            verdict,
+        }
+    }
+}
+
+impl Survey {
+    pub(crate) fn take(job: &Job, extent: Extent, notes: &mut Notes) -> Result<Survey, Failed> {
+        let knows_markers = job.format.is_grid() && job.options.nulls.is_empty();
+        let mut survey = Survey {
+            knows_markers,
+            ..Survey::default()
+        };
+        let mut sieve = Sieve::new(&job.layout, job.format, job.options);
+        let (mut held, mut bunches) = (Vec::<Held>::new(), 0);
+        let is_complete = job.source.scan(|rows| {
+            if extent == Extent::Glance && (survey.rows >= GLANCE_ROWS || bunches >= GLANCE_BUNCHES)
+            {
+                return Err(Stop::Enough);
+            }
+            bunches += 1;
+            sieve.tidy(rows);
+            for (row, remark) in rows.with_remarks() {
+                let Some(verdict) = sieve.judge(rows, row, rows.cells_of(row), remark) else {
+                    continue;
+                };
+                let still_in_doubt = if verdict.doubt.is_some() {
+                    MOST_FOOT_ROWS
+                } else {
+                    0
+                };
+                held.drain(..held.len().saturating_sub(still_in_doubt))
+                    .for_each(|row| survey.admit(&row));
+                match verdict {
+                    Verdict { doubt: Some(_), .. } => held.push(Held::new(rows, row, verdict)),
+                    Verdict { fault: None, .. } => {
+                        survey.observe(rows, rows.cells_of(row), row.line)
+                    }
+                    Verdict {
+                        fault: Some(fault), ..
+                    } => {
+                        survey.first_fault.get_or_insert((row.line, fault));
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        survey.is_complete = is_complete;
+        for row in &held {
+            match survey.foot_kind(row).filter(|_| is_complete) {
+                Some(kind) => {
+                    let text = row_excerpt(&row.rows, &row.rows.cells);
+                    notes.at(
+                        row.line,
+                        format_args!(
+                            "left out what looks like {kind}, {text} (--keep-rows loads it)"
+                        ),
+                    );
+                    survey.omitted.push(row.line);
+                }
+                None => survey.admit(row),
+            }
+        }
+        Ok(survey)
+    }
+
+    fn observe(&mut self, rows: &RowBuffer, cells: &[Cell], line: u64) {
+        self.rows += 1;
+        if self.profiles.len() < cells.len() {
+            self.profiles.resize_with(cells.len(), Profile::default);
+        }
+        for (profile, &cell) in self.profiles.iter_mut().zip(cells) {
+            profile.observe(rows.value(cell), line, self.knows_markers);
+        }
+    }
+
+    fn admit(&mut self, row: &Held) {
+        if row.verdict.fault.is_none() {
+            self.observe(&row.rows, &row.rows.cells, row.line);
+        }
+    }
+
+    /// What a doubtful row with no data after it is, if it is not data.
+    fn foot_kind(&self, row: &Held) -> Option<&'static str> {
+        let is_total = match row.verdict.doubt? {
+            Doubt::Note => return Some("a note below the table"),
+            Doubt::Unlabelled => {
+                self.rows > 2
+                    && self
+                        .sums_agree(row)
+                        .is_some_and(|(agreeing, all)| agreeing == all)
+            }
+            Doubt::Total { label } => {
+                let is_typed = |profile: &Profile| {
+                    profile.values > 0
+                        && profile.numbers[0].count.max(profile.dates[0].count) == profile.values
+                };
+                !self.omitted.is_empty()
+                    || self.profiles.get(label).is_some_and(is_typed)
+                    || self.sums_agree(row).is_some()
+            }
+        };
+        is_total.then_some("a totals row")
+    }
+
+    /// How many of the row's cells are the sum of their column, if any is, and how many are filled.
+    fn sums_agree(&self, row: &Held) -> Option<(usize, usize)> {
+        let is_sum = |(profile, &cell): (&Profile, &Cell)| {
+            MARKS.iter().any(|&mark| {
+                let numbers = profile.as_numbers(mark);
+                let total = match number::parse(&cell_text(&row.rows, cell), mark)
+                    .map(|number| row.rows.value(number.cell))
+                {
+                    Some(Value::Integer(total)) => total as f64,
+                    Some(Value::Real(total)) => total,
+                    _ => return false,
+                };
+                let rounding = if numbers.has_reals { 0.011 } else { 0.0 };
+                total != 0.0 && (total - numbers.sum).abs() <= rounding + total.abs() * 1e-9
+            })
+        };
+        let agreeing = self
+            .profiles
+            .iter()
+            .zip(&row.rows.cells)
+            .filter(|&pair| is_sum(pair))
+            .count();
+        (agreeing > 0).then(|| {
+            (
+                agreeing,
+                row.rows
+                    .cells
+                    .iter()
+                    .filter(|&&cell| cell != Cell::Null)
+                    .count(),
+            )
+        })
+    }
+}

@@ -1,0 +1,212 @@
+//! Gives a format the values that it can hold, and keeps count of what that changes.
+
+use std::collections::BTreeMap;
+
+use super::{ExportFormat, distinct_names};
+use crate::error::Failed;
+use crate::guard::Guard;
+use crate::render::real_text;
+use crate::rows::{Column, RowSink, Value};
+use crate::text::{counted, hex};
+
+/// A spreadsheet shows, and when it saves keeps, 15 digits.
+const LARGEST_SHEET_INTEGER: u64 = 999_999_999_999_999;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Loss {
+    Blob,
+    InvalidText,
+    Nul,
+    Control,
+    LongInteger,
+    Infinity,
+    EmptyText,
+}
+
+impl Loss {
+    fn of(value: Value<'_>, format: ExportFormat) -> Option<Loss> {
+        use ExportFormat::{Csv, Html, Markdown, Parquet, Tsv, Workbook};
+        match (value, format) {
+            (_, Parquet) | (Value::Text(_), Csv | Tsv) => None,
+            (Value::Blob(_), _) => Some(Loss::Blob),
+            (Value::Text([]), Workbook | Markdown | Html) => Some(Loss::EmptyText),
+            (Value::Text(text), _) if !text.is_ascii() && str::from_utf8(text).is_err() => {
+                Some(Loss::InvalidText)
+            }
+            (Value::Text(text), Markdown | Html) if text.contains(&0) => Some(Loss::Nul),
+            (Value::Text(text), Workbook)
+                if text
+                    .iter()
+                    .any(|byte| *byte < b' ' && !b"\t\n".contains(byte)) =>
+            {
+                Some(Loss::Control)
+            }
+            (Value::Integer(integer), Workbook)
+                if integer.unsigned_abs() > LARGEST_SHEET_INTEGER =>
+            {
+                Some(Loss::LongInteger)
+            }
+            (Value::Real(real), Workbook) if real.is_infinite() => Some(Loss::Infinity),
+            _ => None,
+        }
+    }
+
+    /// The text that is written in place of `value`.
+    fn stand_in(value: Value<'_>) -> Vec<u8> {
+        let mut text = Vec::new();
+        match value {
+            Value::Null => {}
+            Value::Blob(blob) => hex(&mut text, blob),
+            Value::Integer(integer) => text.extend(integer.to_string().bytes()),
+            Value::Real(real) => real_text(&mut text, real),
+            Value::Text(_) => text.extend(value.lossy().bytes()),
+        }
+        text
+    }
+
+    fn describe(self, count: u64) -> String {
+        let (noun, fate) = match self {
+            Loss::Blob => ("blob", "written as hexadecimal text"),
+            Loss::InvalidText => ("text", "with bytes that are not UTF-8, written as U+FFFD"),
+            Loss::Nul => ("text", "with a NUL, written as U+FFFD"),
+            Loss::Control => (
+                "text",
+                "with control characters, written as _xHHHH_, which not every reader undoes",
+            ),
+            Loss::LongInteger => (
+                "integer",
+                "of over 15 digits written as text, which a spreadsheet would round",
+            ),
+            Loss::Infinity => ("infinite number", "written as text"),
+            Loss::EmptyText => ("empty text", "written as empty cells, as NULL is"),
+        };
+        format!("{} {fate}", counted(count, noun))
+    }
+}
+
+pub(crate) struct Losses {
+    format: ExportFormat,
+    names: Vec<String>,
+    renamings: Vec<String>,
+    counts: BTreeMap<(usize, Loss), u64>,
+    pub(crate) rows: u64,
+    /// The size of the values that wait to be written.
+    held_bytes: usize,
+}
+
+impl Losses {
+    pub(crate) fn new(format: ExportFormat) -> Self {
+        Losses {
+            format,
+            names: Vec::new(),
+            renamings: Vec::new(),
+            counts: BTreeMap::new(),
+            rows: 0,
+            held_bytes: 0,
+        }
+    }
+
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let note = |(&(column, loss), &count): (&(usize, Loss), &u64)| {
+            format!(
+                "column \"{}\": {}",
+                self.names[column],
+                loss.describe(count)
+            )
+        };
+        self.renamings
+            .iter()
+            .cloned()
+            .chain(self.counts.iter().map(note))
+            .collect()
+    }
+}
+
+pub(crate) struct Watch<'a> {
+    pub(crate) sink: &'a mut dyn RowSink,
+    pub(crate) losses: &'a mut Losses,
+    pub(crate) guard: &'a Guard,
+}
+
+impl Watch<'_> {
+    /// These formats write nothing before the last row, but endless rows must not escape the output budget.
+    fn bound_held_rows(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
+        const BEST_COMPRESSION: u64 = 32;
+        self.losses.held_bytes += row
+            .iter()
+            .map(|value| 8 + value.bytes().len())
+            .sum::<usize>();
+        match self.guard.limits().bytes {
+            Some(most) if self.losses.held_bytes as u64 / BEST_COMPRESSION > most => {
+                self.guard.count_output(self.losses.held_bytes)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl RowSink for Watch<'_> {
+    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
+        let mut columns = columns.to_vec();
+        // Readers of these formats keep only one of two columns with the same name.
+        if matches!(
+            self.losses.format,
+            ExportFormat::Json | ExportFormat::JsonLines | ExportFormat::Parquet
+        ) {
+            let names: Vec<Vec<u8>> = columns.iter().map(|column| column.name.clone()).collect();
+            for (column, name) in columns
+                .iter_mut()
+                .zip(distinct_names(&names))
+                .filter(|(column, name)| column.name != *name)
+            {
+                let (old, new) = (
+                    String::from_utf8_lossy(&column.name),
+                    String::from_utf8_lossy(&name),
+                );
+                self.losses.renamings.push(format!(
+                    "column \"{old}\" shares its name, and was written as \"{new}\""
+                ));
+                column.name = name;
+            }
+        }
+        self.losses.names = columns
+            .iter()
+            .map(|column| String::from_utf8_lossy(&column.name).into_owned())
+            .collect();
+        self.sink.begin(&columns)
+    }
+
+    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
+        self.losses.rows += 1;
+        if matches!(
+            self.losses.format,
+            ExportFormat::Workbook | ExportFormat::Parquet
+        ) {
+            self.bound_held_rows(row)?;
+        }
+        let mut stand_ins = Vec::new();
+        for (column, &value) in row.iter().enumerate() {
+            if let Some(loss) = Loss::of(value, self.losses.format) {
+                *self.losses.counts.entry((column, loss)).or_default() += 1;
+                stand_ins.push((column, Loss::stand_in(value)));
+            }
+        }
+        if stand_ins.is_empty() {
+            return self.sink.row(row);
+        }
+        let mut row = row.to_vec();
+        stand_ins
+            .iter()
+            .for_each(|(column, text)| row[*column] = Value::Text(text));
+        self.sink.row(&row)
+    }
+
+    fn finish(&mut self) -> Result<(), Failed> {
+        self.sink.finish()
+    }
+
+    /// The file is thrown away, so there is nothing to complete.
+    fn abandon(&mut self, _: &Failed) -> Result<(), Failed> {
+        Ok(())
+    }
+}

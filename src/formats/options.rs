@@ -1,0 +1,151 @@
+//! The options of an automatic import. Each overrides one guess.
+
+use super::infer::date::DayOrder;
+use super::infer::number::DecimalMark;
+
+/// An option's value that is given as a word.
+pub(crate) trait Choice: Sized {
+    fn named(word: &str) -> Option<Self>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FileFormat {
+    /// CSV and its kin, with any separator.
+    Csv,
+    Tsv,
+    Json,
+    JsonLines,
+    Workbook,
+    Parquet,
+}
+
+impl FileFormat {
+    /// The format that a file extension or an option's value names.
+    pub(crate) fn named(name: &str) -> Option<FileFormat> {
+        Some(match name.to_ascii_lowercase().as_str() {
+            "csv" => FileFormat::Csv,
+            "tsv" | "tab" => FileFormat::Tsv,
+            "json" => FileFormat::Json,
+            "jsonl" | "ndjson" => FileFormat::JsonLines,
+            "xlsx" | "xlsm" => FileFormat::Workbook,
+            "parquet" | "pq" => FileFormat::Parquet,
+            _ => return None,
+        })
+    }
+
+    /// Whether it is a grid of cells that people type into, and not records that a program wrote.
+    pub(crate) fn is_grid(self) -> bool {
+        self.is_delimited() || self == FileFormat::Workbook
+    }
+
+    pub(crate) fn is_delimited(self) -> bool {
+        matches!(self, FileFormat::Csv | FileFormat::Tsv)
+    }
+}
+
+/// A type that the user gives a column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ColumnType {
+    Integer,
+    Real,
+    Text,
+    Date,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Dates {
+    #[default]
+    Guess,
+    Ordered(DayOrder),
+    Keep,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Quoting {
+    #[default]
+    Guess,
+    With(u8),
+    Off,
+}
+
+impl Choice for FileFormat {
+    fn named(word: &str) -> Option<Self> {
+        FileFormat::named(word)
+    }
+}
+
+impl Choice for ColumnType {
+    fn named(word: &str) -> Option<Self> {
+        match &*word.to_ascii_lowercase() {
+            "integer" | "int" => Some(ColumnType::Integer),
+            "real" => Some(ColumnType::Real),
+            "text" => Some(ColumnType::Text),
+            "date" => Some(ColumnType::Date),
+            _ => None,
+        }
+    }
+}
+
+impl Choice for Dates {
+    fn named(word: &str) -> Option<Self> {
+        match &*word.to_ascii_lowercase() {
+            "dmy" => Some(Dates::Ordered(DayOrder::DayFirst)),
+            "mdy" => Some(Dates::Ordered(DayOrder::MonthFirst)),
+            "keep" => Some(Dates::Keep),
+            _ => None,
+        }
+    }
+}
+
+impl Choice for DecimalMark {
+    fn named(word: &str) -> Option<Self> {
+        match &*word.to_ascii_lowercase() {
+            "point" | "dot" | "." => Some(DecimalMark::Point),
+            "comma" | "," => Some(DecimalMark::Comma),
+            _ => None,
+        }
+    }
+}
+
+impl Choice for Quoting {
+    fn named(word: &str) -> Option<Self> {
+        match word.as_bytes() {
+            b"none" | b"" => Some(Quoting::Off),
+            &[quote] => Some(Quoting::With(quote)),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct AutoOptions {
+    pub(crate) format: Option<FileFormat>,
+    /// A label such as `windows-1251`.
+    pub(crate) encoding: Option<String>,
+    pub(crate) column_separator: Option<u8>,
+    pub(crate) row_separator: Option<u8>,
+    pub(crate) quoting: Quoting,
+    pub(crate) escape: Option<u8>,
+    pub(crate) quoted_escape: Option<u8>,
+    /// A sheet's name, or its number from 1.
+    pub(crate) sheet: Option<String>,
+    /// Lines to pass over. The table is then taken to start right after them.
+    pub(crate) skip: Option<u64>,
+    /// The skipped lines include the header, in a format that has one.
+    pub(crate) skips_header: bool,
+    pub(crate) has_header: Option<bool>,
+    /// Keeps rows of units, totals, notes and blanks as data.
+    pub(crate) keep_rows: bool,
+    pub(crate) keep_spaces: bool,
+    pub(crate) decimal_mark: Option<DecimalMark>,
+    pub(crate) dates: Dates,
+    /// The texts that mean NULL, in place of the usual ones.
+    pub(crate) nulls: Vec<String>,
+    pub(crate) types: Vec<(String, ColumnType)>,
+    /// Makes text of every column that `types` does not name.
+    pub(crate) all_text: bool,
+    pub(crate) flatten: bool,
+    /// Leaves out the columns that an existing table lacks.
+    pub(crate) ignore_extra: bool,
+    pub(crate) dry_run: bool,
+}

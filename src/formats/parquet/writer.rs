@@ -1,0 +1,289 @@
+//! Parquet files. A column has one type, which is known only after the last row, so the rows wait
+//! in a temporary file.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::sync::Arc;
+
+use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
+use parquet::schema::types::Type;
+
+use crate::engine::Affinity;
+use crate::error::{Failed, FailureKind};
+use crate::files;
+use crate::files::no_room;
+use crate::formats::infer::number::MAX_EXACT_INTEGER;
+use crate::formats::outlet::Outlet;
+use crate::guard::Guard;
+use crate::render::{integer_text, real_text};
+use crate::rows::{Column, RowSink, Value};
+
+/// A row group is closed once its values take about this much memory.
+const GROUP_BYTES: usize = 16 << 20;
+
+bitflags::bitflags! {
+    /// The kinds of value in a column. In the temporary file each value starts with its own.
+    #[derive(Clone, Copy, PartialEq)]
+    struct Kinds: u8 {
+        const INTEGER = 1;
+        const REAL = 1 << 1;
+        const TEXT = 1 << 2;
+        const BYTES = 1 << 3;
+        const WIDE_INTEGER = 1 << 4;
+        const NUMBERS = Self::INTEGER.bits() | Self::REAL.bits() | Self::WIDE_INTEGER.bits();
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Storage {
+    Integer,
+    Double,
+    Text,
+    Binary,
+}
+
+impl Storage {
+    /// The type that holds all of a column's values, and a note if that changes some.
+    fn of(kinds: Kinds, column: &Column) -> (Storage, Option<&'static str>) {
+        let has = |wanted| kinds.intersects(wanted);
+        match Affinity::of(column.declared_type.as_deref().unwrap_or(b"text")) {
+            Affinity::Integer if kinds.is_empty() => (Storage::Integer, None),
+            Affinity::Real if kinds.is_empty() => (Storage::Double, None),
+            _ if kinds == Kinds::BYTES => (Storage::Binary, None),
+            _ if has(Kinds::BYTES) => (
+                Storage::Binary,
+                Some("holds blobs or text that is not UTF-8, so all of it was written as bytes"),
+            ),
+            _ if !has(Kinds::NUMBERS) => (Storage::Text, None),
+            _ if has(Kinds::TEXT) => (
+                Storage::Text,
+                Some("holds both numbers and text, and was written as text"),
+            ),
+            _ if !has(Kinds::REAL) => (Storage::Integer, None),
+            _ if has(Kinds::WIDE_INTEGER) => (
+                Storage::Text,
+                Some("holds reals and integers too long for a double, and was written as text"),
+            ),
+            _ => (
+                Storage::Double,
+                has(Kinds::INTEGER)
+                    .then_some("holds both integers and reals, and was written as doubles"),
+            ),
+        }
+    }
+
+    fn field(self, name: &str) -> Result<Arc<Type>, ParquetError> {
+        let (physical, logical) = match self {
+            Storage::Integer => (Physical::INT64, None),
+            Storage::Double => (Physical::DOUBLE, None),
+            Storage::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+            Storage::Binary => (Physical::BYTE_ARRAY, None),
+        };
+        let builder =
+            Type::primitive_type_builder(name, physical).with_repetition(Repetition::OPTIONAL);
+        builder.with_logical_type(logical).build().map(Arc::new)
+    }
+}
+
+pub(crate) fn write(
+    guard: &Arc<Guard>,
+    out: &mut Outlet,
+    notes: &mut Vec<String>,
+    produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
+) -> Result<(), Failed> {
+    let file = BufWriter::with_capacity(64 << 10, files::temporary(guard)?);
+    let mut spool = Spool {
+        guard,
+        file,
+        columns: Vec::new(),
+        rows: 0,
+        bytes: 0,
+    };
+    produce(&mut spool)?;
+    let (mut chunks, mut fields) = (Vec::new(), Vec::new());
+    for (column, kinds) in &spool.columns {
+        let (storage, note) = Storage::of(*kinds, column);
+        let name = String::from_utf8_lossy(&column.name);
+        notes.extend(note.map(|note| format!("column \"{name}\" {note}")));
+        fields.push(storage.field(&name).map_err(refused)?);
+        chunks.push(Chunk {
+            storage,
+            levels: Vec::new(),
+            integers: Vec::new(),
+            doubles: Vec::new(),
+            strings: Vec::new(),
+        });
+    }
+    let _memory = guard.reserve(spool.bytes.saturating_mul(4).min(2 * GROUP_BYTES))?;
+    write_groups(&spool, fields, &mut chunks, out).map_err(|failed| out.cause_of(failed))
+}
+
+fn refused(error: ParquetError) -> Failed {
+    Failed::new(FailureKind::Io, format!("cannot write Parquet: {error}"))
+}
+
+fn write_groups(
+    spool: &Spool,
+    fields: Vec<Arc<Type>>,
+    chunks: &mut [Chunk],
+    out: &mut Outlet,
+) -> Result<(), Failed> {
+    let schema = Type::group_type_builder("schema")
+        .with_fields(fields)
+        .build()
+        .map_err(refused)?;
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .build();
+    let mut writer =
+        SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties)).map_err(refused)?;
+    let mut reader = BufReader::with_capacity(64 << 10, spool.file.get_ref());
+    reader.rewind()?;
+    let mut held = 0;
+    for done in 1..=spool.rows {
+        spool.guard.check()?;
+        for chunk in chunks.iter_mut() {
+            held += chunk.read_value(&mut reader)?;
+        }
+        if held >= GROUP_BYTES || done == spool.rows {
+            spool.guard.report_progress(done, spool.rows);
+            let mut group = writer.next_row_group().map_err(refused)?;
+            for chunk in chunks.iter_mut() {
+                group
+                    .next_column()
+                    .and_then(|column| column.map_or(Ok(()), |column| chunk.write(column)))
+                    .map_err(refused)?;
+            }
+            group.close().map_err(refused)?;
+            held = 0;
+        }
+    }
+    writer.close().map(drop).map_err(refused)
+}
+
+/// One column of a row group.
+struct Chunk {
+    storage: Storage,
+    /// 0 for NULL, 1 for a value.
+    levels: Vec<i16>,
+    integers: Vec<i64>,
+    doubles: Vec<f64>,
+    strings: Vec<ByteArray>,
+}
+
+impl Chunk {
+    /// Returns about how much memory the value takes.
+    fn read_value(&mut self, reader: &mut impl Read) -> io::Result<usize> {
+        let (mut kind, mut word) = ([0], [0; 8]);
+        reader.read_exact(&mut kind)?;
+        reader.read_exact(&mut word)?;
+        let kind = Kinds::from_bits_retain(kind[0]);
+        let (integer, real) = (i64::from_le_bytes(word), f64::from_le_bytes(word));
+        self.levels.push((!kind.is_empty()).into());
+        match self.storage {
+            _ if kind.is_empty() => {}
+            Storage::Integer => self.integers.push(integer),
+            Storage::Double => self.doubles.push(if kind == Kinds::REAL {
+                real
+            } else {
+                integer as f64
+            }),
+            Storage::Text | Storage::Binary => {
+                let mut bytes = Vec::new();
+                if kind == Kinds::REAL {
+                    real_text(&mut bytes, real);
+                } else if kind.intersects(Kinds::NUMBERS) {
+                    integer_text(&mut bytes, integer);
+                } else {
+                    bytes = vec![0; integer as usize];
+                    reader.read_exact(&mut bytes)?;
+                }
+                let size = bytes.len() + 2 * size_of::<ByteArray>();
+                self.strings.push(bytes.into());
+                return Ok(size);
+            }
+        }
+        Ok(size_of::<i16>() + size_of::<i64>())
+    }
+
+    fn write(&mut self, mut column: SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
+        let levels = Some(&self.levels[..]);
+        match self.storage {
+            Storage::Integer => {
+                column
+                    .typed::<Int64Type>()
+                    .write_batch(&self.integers, levels, None)?
+            }
+            Storage::Double => {
+                column
+                    .typed::<DoubleType>()
+                    .write_batch(&self.doubles, levels, None)?
+            }
+            Storage::Text | Storage::Binary => {
+                column
+                    .typed::<ByteArrayType>()
+                    .write_batch(&self.strings, levels, None)?
+            }
+        };
+        self.levels.clear();
+        self.integers.clear();
+        self.doubles.clear();
+        self.strings.clear();
+        column.close()
+    }
+}
+
+/// Each value is its kind, eight bytes of number or length, and any bytes.
+struct Spool<'a> {
+    guard: &'a Guard,
+    file: BufWriter<File>,
+    columns: Vec<(Column, Kinds)>,
+    rows: u64,
+    bytes: usize,
+}
+
+impl RowSink for Spool<'_> {
+    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
+        self.columns = columns
+            .iter()
+            .map(|column| (column.clone(), Kinds::empty()))
+            .collect();
+        Ok(())
+    }
+
+    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
+        self.rows += 1;
+        for (&value, (_, kinds)) in row.iter().zip(&mut self.columns) {
+            let bytes = value.bytes();
+            let (kind, word) = match value {
+                Value::Null => (Kinds::empty(), [0; 8]),
+                Value::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
+                    (Kinds::WIDE_INTEGER, integer.to_le_bytes())
+                }
+                Value::Integer(integer) => (Kinds::INTEGER, integer.to_le_bytes()),
+                Value::Real(real) => (Kinds::REAL, real.to_le_bytes()),
+                Value::Text(text) if str::from_utf8(text).is_ok() => {
+                    (Kinds::TEXT, (text.len() as u64).to_le_bytes())
+                }
+                Value::Text(_) | Value::Blob(_) => {
+                    (Kinds::BYTES, (bytes.len() as u64).to_le_bytes())
+                }
+            };
+            *kinds |= kind;
+            self.bytes += 9 + bytes.len();
+            [&[kind.bits()][..], &word, bytes]
+                .iter()
+                .try_for_each(|part| self.file.write_all(part))
+                .map_err(no_room)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Failed> {
+        self.file.flush().map_err(no_room)
+    }
+}

@@ -1,0 +1,75 @@
+//! A workbook's values as cells.
+
+use calamine::{DataRef, ExcelDateTime, Style};
+use chrono::NaiveDate;
+
+use crate::formats::infer::date::moment_text;
+use crate::formats::infer::number::MAX_EXACT_INTEGER;
+use crate::rows::{Cell, RowBuffer};
+
+/// The digits that a format such as `00000` or `000-00-0000` fills a number up to, or else 0.
+pub(crate) fn padded_width(style: &Style) -> usize {
+    let code = (style.number_format.as_ref()).map_or("", |format| &format.format_code);
+    let is_padding = code.chars().all(|c| "0-\\\" ".contains(c));
+    match code.matches('0').count() {
+        zeros @ 2..=30 if is_padding => zeros,
+        _ => 0,
+    }
+}
+
+/// A whole number with the zeros that are shown before it, if it has any.
+pub(crate) fn padded(cell: Cell, width: usize) -> Option<String> {
+    let Cell::Integer(number @ 0..) = cell else {
+        return None;
+    };
+    let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
+    (digits < width).then(|| format!("{number:0width$}"))
+}
+
+pub(crate) fn cell_of(value: &DataRef, rows: &mut RowBuffer) -> Cell {
+    match value {
+        DataRef::Empty => Cell::Null,
+        DataRef::Int(number) => Cell::Integer(*number),
+        DataRef::Float(number)
+            if number.fract() == 0.0 && number.abs() <= MAX_EXACT_INTEGER as f64 =>
+        {
+            Cell::Integer(*number as i64)
+        }
+        DataRef::Float(number) => Cell::Real(*number),
+        DataRef::SharedString(text) => rows.text(text),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            rows.text(text)
+        }
+        DataRef::Bool(truth) => rows.text(if *truth { "true" } else { "false" }),
+        DataRef::Error(error) => rows.text(&error.to_string()),
+        DataRef::DateTime(moment) => {
+            time_text(moment).map_or(Cell::Real(moment.as_f64()), |text| rows.text(&text))
+        }
+    }
+}
+
+fn time_text(moment: &ExcelDateTime) -> Option<String> {
+    let days = Some(moment.as_f64()).filter(|days| (0.0..2_958_466.0).contains(days))?;
+    if moment.is_duration() || days < 1.0 {
+        let millis = (days * 86_400_000.0).round() as u64;
+        let clock = format!(
+            "{:02}:{:02}:{:02}",
+            millis / 3_600_000,
+            millis / 60_000 % 60,
+            millis / 1000 % 60
+        );
+        return Some(if millis.is_multiple_of(1000) {
+            clock
+        } else {
+            format!("{clock}.{:03}", millis % 1000)
+        });
+    }
+    let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
+    let date = NaiveDate::from_ymd_opt(year.into(), month.into(), day.into())?;
+    Some(moment_text(date.and_hms_milli_opt(
+        hour.into(),
+        minute.into(),
+        second.into(),
+        milli.into(),
+    )?))
+}

@@ -1,0 +1,141 @@
+//! `.import --auto`: works out how a file was saved, and loads all of it or nothing.
+//!
+//! The first rows give a plan, and loading starts at once. A later row that the plan did not foresee
+//! rolls the load back; the whole file is then surveyed, and loaded by a plan that fits every row.
+
+use std::io::{self, Write};
+
+use super::bulk::Inserter;
+use super::rejects::Rejects;
+use crate::engine::{Database, Target, Transaction};
+use crate::error::{Failed, FailureKind};
+use crate::files::Replacement;
+use crate::formats::content::Content;
+use crate::formats::identify::identify;
+use crate::formats::infer::plan::{Plan, PlannedColumn};
+use crate::formats::infer::survey::Extent;
+use crate::formats::infer::{Job, convert};
+use crate::formats::notes::Notes;
+use crate::formats::{AutoOptions, Input};
+use crate::rows::{Column, RowBuffer, relay};
+
+/// How many rows a dry run shows.
+const PREVIEW_ROWS: usize = 10;
+
+/// What an import did, or in a dry run would do.
+#[derive(Debug, Default)]
+pub(crate) struct Imported {
+    pub(crate) rows: u64,
+    /// The statement that makes the table, unless it was there already.
+    pub(crate) create_statement: Option<Vec<u8>>,
+    pub(crate) columns: Vec<Column>,
+    /// The first rows, in a dry run.
+    pub(crate) preview: RowBuffer,
+    /// One line for each guess that changed the data, each ambiguity and each rejected row.
+    pub(crate) notes: Vec<String>,
+}
+
+/// Bad rows go to `rejects`; without it, the first one fails the import.
+pub(crate) fn import_auto(
+    database: &Database,
+    input: Input,
+    target: &Target,
+    options: &AutoOptions,
+    rejects: Option<Replacement>,
+) -> Result<Imported, Failed> {
+    let mut notes = Notes::about(&input.name);
+    let content = Content::unpack(database.guard(), input)?;
+    let (content, format) = identify(content, options, &mut notes)?;
+    let job = Job::open(&content, format, options, notes)?;
+    let existing = target
+        .exists(database)
+        .then(|| target.columns(database))
+        .transpose()?;
+    // Rows that were set aside, or shown, cannot be taken back for a second attempt.
+    let first_extent = if rejects.is_some() || options.dry_run {
+        Extent::Whole
+    } else {
+        Extent::Glance
+    };
+    let mut file = rejects.as_ref().map(Replacement::file);
+    for extent in [first_extent, Extent::Whole] {
+        let plan = Plan::make(&job, extent, existing.as_deref())?;
+        let mut imported = Imported {
+            create_statement: existing.is_none().then(|| plan.create_statement(target)),
+            columns: plan.columns.iter().map(PlannedColumn::column).collect(),
+            ..Imported::default()
+        };
+        if options.dry_run {
+            pass(
+                &job,
+                &plan,
+                None,
+                file.is_some().then_some(&mut io::sink()),
+                &mut imported,
+            )?;
+            return Ok(imported);
+        }
+        let transaction = Transaction::begin(database)?;
+        if let Some(create) = &imported.create_statement {
+            database.execute(create)?;
+        }
+        let names: Vec<_> = plan.columns.iter().map(|one| one.name.clone()).collect();
+        let inserter = Inserter::new(database, target, names.len(), Some(&names))?;
+        let file = file.as_mut().map(|file| file as &mut dyn Write);
+        if pass(&job, &plan, Some((database, inserter)), file, &mut imported)? {
+            rejects.map_or(Ok(()), Replacement::commit)?;
+            transaction.commit()?;
+            return Ok(imported);
+        }
+    }
+    Err(job.notes.refusal("it changed while it was read"))
+}
+
+/// Converts every row, and inserts or previews it. Returns whether the plan held.
+fn pass(
+    job: &Job,
+    plan: &Plan,
+    mut into: Option<(&Database, Inserter)>,
+    rejects: Option<&mut dyn Write>,
+    imported: &mut Imported,
+) -> Result<bool, Failed> {
+    let mut rejects = Rejects::new(job, rejects.map(|file| file as &mut dyn Write));
+    let mut offered = 0;
+    let take = |rows: &RowBuffer| {
+        offered += rows.rows.len() as u64;
+        let mut start = 0;
+        for remark in rows.remarks.iter().map(Some).chain([None]) {
+            let good = start..remark.map_or(rows.rows.len(), |remark| remark.row);
+            start = good.end + 1;
+            match &mut into {
+                Some((database, inserter)) => {
+                    inserter.insert(rows, good, &mut |index, failed| {
+                        rejects.add_refused(database, rows, &rows.rows[index], failed)
+                    })?
+                }
+                None => preview(rows, good, &mut imported.preview),
+            }
+            if let Some(remark) = remark {
+                let cause = Failed::new(FailureKind::Input, &*remark.text);
+                rejects.add(rows, &rows.rows[remark.row], cause)?;
+            }
+        }
+        Ok(())
+    };
+    let Some(notes) = relay(|deliver| convert::convert(job, plan, deliver), take)? else {
+        return Ok(false);
+    };
+    imported.rows = offered - rejects.count;
+    imported.notes = [notes.lines, rejects.finish()?].concat();
+    Ok(true)
+}
+
+fn preview(rows: &RowBuffer, range: std::ops::Range<usize>, shown: &mut RowBuffer) {
+    for row in rows.rows[range]
+        .iter()
+        .take(PREVIEW_ROWS - shown.rows.len())
+    {
+        shown.copy_cells(rows, row);
+        shown.end_row(row.line, 0..0);
+    }
+}

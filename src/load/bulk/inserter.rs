@@ -1,0 +1,213 @@
+//! Binds rows to INSERT statements, many to one statement where that changes nothing.
+
+use std::ops::Range;
+
+use rusqlite::ffi;
+
+use super::Insert;
+use super::batch::{Batch, FAILING};
+use super::program::Program;
+use super::storage::Storage;
+use crate::engine::{Database, Statement, Target, log};
+use crate::error::{Failed, FailureKind};
+use crate::os::Writeback;
+use crate::rows::RowBuffer;
+
+/// Setting up batches takes about as long as they save on this many rows.
+const ROWS_WORTH_BATCHES: usize = 400;
+
+/// The row, by its index, at which inserting stopped. Those before it are in.
+pub(crate) struct Refusal {
+    pub(crate) row: usize,
+    pub(crate) cause: Failed,
+}
+
+pub(crate) struct Inserter<'db> {
+    insert: Insert,
+    single: Statement<'db>,
+    /// The rows that have gone in; `None` once it is decided whether there are batches.
+    trial_rows: Option<usize>,
+    batch: Option<Batch<'db>>,
+    /// Rows to insert one by one, after a batch that did not work.
+    resting: usize,
+    writeback: Option<Writeback>,
+}
+
+impl<'db> Inserter<'db> {
+    /// Fills the first `width` columns, or the `named` ones.
+    pub(crate) fn new(
+        database: &'db Database,
+        target: &Target,
+        width: usize,
+        named: Option<&[Vec<u8>]>,
+    ) -> Result<Self, Failed> {
+        let table = target.sql_name();
+        let insert = match named {
+            Some(names) => Insert::into_columns(table, names),
+            None => Insert {
+                table,
+                columns: None,
+                width,
+            },
+        };
+        Self::of(database, insert)
+    }
+
+    pub(crate) fn of(database: &'db Database, insert: Insert) -> Result<Self, Failed> {
+        Ok(Self {
+            single: database.prepare(insert.sql("INSERT", 1))?,
+            insert,
+            trial_rows: Some(0),
+            batch: None,
+            resting: 0,
+            writeback: None,
+        })
+    }
+
+    /// The statement that inserts one row.
+    pub(crate) fn statement(&self) -> &Statement<'db> {
+        &self.single
+    }
+
+    /// Whether it is known that nothing sees a value before its column's affinity is applied.
+    /// This reads the database, after which a transaction would not wait for a writer.
+    pub(crate) fn is_private(&self) -> bool {
+        self.program().is_some_and(|program| program.is_private())
+    }
+
+    fn program(&self) -> Option<Program> {
+        // The log names a statement that fails.
+        let is_unseen = |database: &&Database| !database.is_observed() && !log::is_observed();
+        let database = Some(self.single.database()).filter(is_unseen)?;
+        Program::of(database, &self.insert.sql(FAILING, 2)).ok()
+    }
+
+    /// Called only after a row has gone in, so that the write lock keeps the schema as it is.
+    fn expect_many(&mut self) {
+        let database = self.single.database();
+        if let Some(program) = self.program()
+            && let Some(storage) = Storage::of(database, &program)
+        {
+            self.batch = Batch::new(database, &self.insert, &program, &storage);
+            self.writeback = storage.synced_file.map(Writeback::of);
+        }
+    }
+
+    /// Inserts `rows.rows[range]`, which have one cell for each column. `refused` hears of each row
+    /// that the table does not take, by index. A failure that is no row's fault ends it all.
+    pub(crate) fn insert(
+        &mut self,
+        rows: &RowBuffer,
+        mut range: Range<usize>,
+        refused: &mut dyn FnMut(usize, Failed) -> Result<(), Failed>,
+    ) -> Result<(), Failed> {
+        let database = self.single.database();
+        database.guard().count_rows(range.len() as u64)?;
+        loop {
+            let had_transaction = database.in_transaction();
+            let Err(Refusal { row, cause }) = self.insert_until_refused(rows, range.clone()) else {
+                return Ok(());
+            };
+            // Unless the table asks for that, the rows so far must not go missing unreported.
+            let is_rolled_back = had_transaction && !database.in_transaction();
+            if is_rolled_back && cause.kind() != FailureKind::Constraint {
+                let line = rows.rows[row].line;
+                return Err(ends_in_rollback(database, line, cause));
+            }
+            if ends_the_load(database, &cause) {
+                return Err(cause);
+            }
+            refused(row, cause)?;
+            range.start = row + 1;
+        }
+    }
+
+    /// Outside a command, each statement has the budgets to itself.
+    pub(crate) fn insert_until_refused(
+        &mut self,
+        rows: &RowBuffer,
+        mut range: Range<usize>,
+    ) -> Result<(), Refusal> {
+        let guard = self.single.database().guard();
+        if let Some(batch) = &mut self.batch {
+            batch.forget_highest_key();
+        }
+        while !range.is_empty() {
+            let _scope = guard.begin_command();
+            let row = range.start;
+            guard.check().map_err(|cause| Refusal { row, cause })?;
+            range.start += self.insert_some(rows, &range)?;
+            if let Some(count) = &mut self.trial_rows {
+                *count += 1;
+                if *count + range.len() >= ROWS_WORTH_BATCHES {
+                    self.trial_rows = None;
+                    self.expect_many();
+                }
+            }
+        }
+        if let Some(writeback) = self
+            .writeback
+            .as_mut()
+            .filter(|_| range.end == rows.rows.len())
+        {
+            writeback.start();
+        }
+        Ok(())
+    }
+
+    fn insert_one(&mut self, rows: &RowBuffer, row: usize) -> Result<usize, Refusal> {
+        let cells = rows.cells_of(&rows.rows[row]);
+        let values = cells.iter().map(|&cell| rows.value(cell));
+        let ran = self.single.run_with(values);
+        ran.map(|()| 1).map_err(|cause| Refusal { row, cause })
+    }
+
+    /// Returns how many rows from the start of `range` went in, which may be none.
+    fn insert_some(&mut self, rows: &RowBuffer, range: &Range<usize>) -> Result<usize, Refusal> {
+        let database = self.single.database();
+        let Some(batch) = &mut self.batch else {
+            return self.insert_one(rows, range.start);
+        };
+        // The last row goes alone, so that `changes()` is 1 afterwards. Outside a transaction each
+        // row is a commit of its own.
+        if self.resting > 0
+            || range.len() <= batch.rows
+            || !database.in_transaction()
+            || !batch.can_take(rows)
+        {
+            self.resting = self.resting.saturating_sub(1);
+            batch.forget_highest_key();
+            return self.insert_one(rows, range.start);
+        }
+        let before = database.total_changes();
+        let (ran, written) = database.counting_written_rows(|| batch.run(rows, range.start));
+        match ran {
+            Ok(true) => return Ok(batch.rows),
+            // The transaction is lost, so the earlier rows fare as they would have one by one.
+            Err(cause) if cause.kind() == FailureKind::Corrupt || !database.in_transaction() => {
+                let row = range.start + written.min(batch.rows - 1);
+                return Err(Refusal { row, cause });
+            }
+            Ok(false) | Err(_) => self.resting = batch.rows,
+        }
+        Ok((database.total_changes() - before) as usize)
+    }
+}
+
+fn ends_the_load(database: &Database, failed: &Failed) -> bool {
+    let code = failed.primary_code();
+    match failed.kind() {
+        FailureKind::Io | FailureKind::Corrupt => true,
+        // Otherwise each row would wait out the timeout again.
+        FailureKind::Busy => database.busy_timeout() > 0,
+        _ => failed.is_stop() || matches!(code, Some(ffi::SQLITE_NOMEM | ffi::SQLITE_INTERRUPT)),
+    }
+}
+
+fn ends_in_rollback(database: &Database, line: u64, cause: Failed) -> Failed {
+    if ends_the_load(database, &cause) {
+        return cause;
+    }
+    let message = format!("{cause} on line {line}, so the transaction was rolled back");
+    cause.reworded(message)
+}

@@ -1,0 +1,11 @@
+//! Inserts many rows into one table, with the same result as one INSERT for each.
+
+mod batch;
+mod insert;
+mod inserter;
+mod key;
+mod program;
+mod storage;
+
+pub(crate) use insert::Insert;
+pub(crate) use inserter::{Inserter, Refusal};

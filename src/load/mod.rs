@@ -1,0 +1,13 @@
+//! Loads rows into tables: `.import`, with and without `--auto`, and consecutive INSERT lines.
+
+mod auto;
+pub(crate) mod bulk;
+pub(crate) mod insert_line;
+mod plain;
+mod plain_reader;
+mod rejects;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use auto::{Imported, import_auto};
+pub(crate) use plain::{Event, PlainOptions, import_plain};

@@ -1,0 +1,181 @@
+//! `.import` as sqlite3 has it: every field is text, and a faulty row is reported and passed.
+
+use super::bulk::Inserter;
+use super::plain_reader::Parser;
+use crate::engine::{Database, Target, Transaction};
+use crate::error::Failed;
+use crate::formats::csv::dialect::Dialect;
+use crate::formats::input::Input;
+use crate::formats::names;
+use crate::rows::{RowBuffer, relay};
+use crate::sql::{quote_name, sql};
+
+#[derive(Clone, Copy)]
+pub(crate) struct PlainOptions {
+    pub(crate) dialect: Dialect,
+    pub(crate) skip_rows: u64,
+    pub(crate) skip_empty_rows: bool,
+    /// The first row that the table refuses ends the import, and those before it are kept.
+    pub(crate) stops_at_refusal: bool,
+}
+
+/// What happens on the way, for the caller to print.
+pub(crate) enum Event<'a> {
+    Warning(&'a [u8]),
+    Creating(&'a [u8]),
+    Inserting(&'a [u8]),
+}
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub(crate) added: u64,
+    pub(crate) refused: u64,
+    pub(crate) lines: u64,
+    /// A quote swallowed the rest of the input.
+    pub(crate) has_open_quote: bool,
+}
+
+pub(super) type Listener<'a> = dyn FnMut(Event<'_>) -> Result<(), Failed> + 'a;
+
+pub(crate) fn import_plain(
+    database: &Database,
+    input: Input,
+    target: &Target,
+    options: PlainOptions,
+    tell: &mut Listener,
+) -> Result<Tally, Failed> {
+    let name = input.name.clone();
+    let mut parser = Parser::new(database.guard(), input, options);
+    parser.skip(tell)?;
+    let mut transaction = None;
+    if !target.exists(database) {
+        let create = create_statement(target, &parser.header(tell)?, &name, tell)?;
+        tell(Event::Creating(&create))?;
+        transaction = Some(Transaction::begin(database)?);
+        database
+            .execute(&create)
+            .map_err(|failed| match failed.is_stop() {
+                true => failed,
+                false => Failed::new(
+                    failed.kind(),
+                    sql!(shortened(&create), " failed:\n", failed.message_bytes()),
+                )
+                .bare(),
+            })?;
+    }
+    let width = target.width(database)?;
+    let inserter = Inserter::new(database, target, width, None)?;
+    tell(Event::Inserting(inserter.statement().sql()))?;
+    let mut numeric = Vec::new();
+    if inserter.is_private() {
+        // This only saves time, and a `.limit` may refuse it.
+        let columns = target.columns(database).unwrap_or_default();
+        numeric.extend((0..columns.len()).filter(|&at| columns[at].affinity.is_numeric()));
+    }
+    let transaction = transaction.map_or_else(|| Transaction::begin(database), Ok)?;
+    let mut writer = Writer {
+        inserter,
+        name: &name,
+        first_line: parser.first_line,
+        stops_at_refusal: options.stops_at_refusal,
+        tally: Tally::default(),
+        has_stopped: false,
+    };
+    let relayed = relay(
+        |deliver| parser.deliver_rows(width, &numeric, deliver),
+        |rows| writer.write(rows, tell),
+    );
+    if !writer.has_stopped {
+        relayed?;
+        writer.tally.has_open_quote = parser.has_open_quote;
+    }
+    transaction.commit()?;
+    Ok(writer.tally)
+}
+
+/// Leaves room in a message for the cause that follows the statement.
+fn shortened(statement: &[u8]) -> Vec<u8> {
+    const MOST_BYTES: usize = 1500;
+    match statement.len() > MOST_BYTES {
+        true => sql!(*String::from_utf8_lossy(&statement[..MOST_BYTES]), "...\n"),
+        false => statement.to_vec(),
+    }
+}
+
+struct Writer<'a> {
+    inserter: Inserter<'a>,
+    name: &'a str,
+    first_line: u64,
+    stops_at_refusal: bool,
+    tally: Tally,
+    /// The failure of `write` was the refusal that it stopped at.
+    has_stopped: bool,
+}
+
+impl Writer<'_> {
+    /// Inserts the rows, with each warning in its place among the refusals.
+    fn write(&mut self, rows: &RowBuffer, tell: &mut Listener) -> Result<(), Failed> {
+        let (refused_before, tally) = (self.tally.refused, &mut self.tally);
+        let mut start = 0;
+        for remark in rows.remarks.iter().map(Some).chain([None]) {
+            let end = remark.map_or(rows.rows.len(), |remark| remark.row);
+            self.inserter
+                .insert(rows, start..end, &mut |index, failed| {
+                    tally.refused += 1;
+                    let place = format!("{}:{}: INSERT failed: ", self.name, rows.rows[index].line);
+                    tell(Event::Warning(&sql!(place, failed.message_bytes())))?;
+                    if !self.stops_at_refusal {
+                        return Ok(());
+                    }
+                    let next = rows.rows.get(index + 1);
+                    tally.lines = next.map_or(rows.next_line, |row| row.line) - self.first_line;
+                    tally.added += index as u64;
+                    self.has_stopped = true;
+                    Err(failed)
+                })?;
+            remark.map_or(Ok(()), |remark| {
+                tell(Event::Warning(remark.text.as_bytes()))
+            })?;
+            start = end;
+        }
+        tally.added += rows.rows.len() as u64 - (tally.refused - refused_before);
+        tally.lines = rows.next_line - self.first_line;
+        Ok(())
+    }
+}
+
+fn create_statement(
+    target: &Target,
+    header: &[Vec<u8>],
+    name: &str,
+    tell: &mut Listener,
+) -> Result<Vec<u8>, Failed> {
+    let names = names::distinct_names(header);
+    let changed = header.iter().zip(&names).filter(|(old, new)| old != new);
+    let renamings: Vec<Vec<u8>> = changed
+        .map(|(old, new)| sql!(quote_name(old), " to ", quote_name(new)))
+        .collect();
+    if !renamings.is_empty() {
+        let heading = format!("Columns renamed during .import {name} due to duplicates:\n");
+        tell(Event::Warning(&sql!(heading, renamings.join(&b",\n"[..]))))?;
+    }
+    let line = |names: &[Vec<u8>]| {
+        names
+            .iter()
+            .map(quote_name)
+            .collect::<Vec<_>>()
+            .join(&b", "[..])
+    };
+    let columns = names
+        .chunks(4)
+        .map(line)
+        .collect::<Vec<_>>()
+        .join(&b",\n "[..]);
+    Ok(sql!(
+        "CREATE TABLE ",
+        target.qualified_name(),
+        "(\n",
+        columns,
+        ")\n"
+    ))
+}

@@ -1,0 +1,231 @@
+//! Turns the input into rows of the table's width, with a remark on each flaw.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::plain::{Event, Listener, PlainOptions};
+use crate::error::{Failed, FailureKind};
+use crate::formats::csv::dialect::Manner;
+use crate::formats::csv::parser::{Flaw, MAX_FIELDS, Reader, Shape};
+use crate::formats::input::{Input, max_row_bytes, read_failure};
+use crate::guard::Guard;
+use crate::rows::{Cell, Deliver, Remark, RowBuffer, leading_numeral};
+
+/// The number that a numeric column would make of `text`, unless that is for the engine to say.
+#[inline(always)]
+fn number_of(text: &[u8]) -> Option<Cell> {
+    let numeral = leading_numeral(text).filter(|numeral| numeral.length == text.len())?;
+    // A whole REAL and its text do not always become the same integer.
+    let is_whole = |cell: &Cell| matches!(*cell, Cell::Real(real) if real as i64 as f64 == real);
+    numeral.value.filter(|cell| !is_whole(cell))
+}
+
+pub(super) struct Parser {
+    guard: Arc<Guard>,
+    reader: Reader<Input>,
+    options: PlainOptions,
+    name: String,
+    pub first_line: u64,
+    size: u64,
+    pub has_open_quote: bool,
+    has_invalid_text: bool,
+}
+
+impl Parser {
+    pub fn new(guard: &Arc<Guard>, input: Input, options: PlainOptions) -> Parser {
+        let (name, first_line, size) = (
+            input.name.clone(),
+            input.first_line,
+            input.size.unwrap_or(0),
+        );
+        let reader = Reader::new(input, options.dialect, first_line, max_row_bytes(guard));
+        Parser {
+            guard: Arc::clone(guard),
+            reader,
+            options,
+            name,
+            first_line,
+            size,
+            has_open_quote: false,
+            has_invalid_text: false,
+        }
+    }
+
+    #[inline]
+    fn read_row(&mut self, rows: &mut RowBuffer, keep: usize) -> Result<Option<Shape>, Failed> {
+        let shape = self
+            .reader
+            .read_row(rows, keep)
+            .map_err(|error| read_failure(&self.guard, &self.name, error))?;
+        if !self.reader.flaws.is_empty() {
+            self.remark_on_flaws(rows);
+        }
+        Ok(shape)
+    }
+
+    fn remark_on_flaws(&mut self, rows: &mut RowBuffer) {
+        /// More warnings than this about one row would help nobody.
+        const MOST_WARNINGS: usize = 10_000;
+        let warnings = self.reader.flaws.iter().flat_map(|flaw| match *flaw {
+            Flaw::UnescapedQuote { line, times } => {
+                std::iter::repeat_n((line, "unescaped \" character"), times as usize)
+            }
+            Flaw::UnterminatedQuote { .. } => std::iter::repeat_n((0, ""), 0),
+        });
+        warnings
+            .take(MOST_WARNINGS)
+            .for_each(|(line, text)| rows.remark(format!("{}:{line}: {text}", self.name)));
+        if let Some(Flaw::UnterminatedQuote { line }) = self.reader.flaws.drain(..).next_back() {
+            rows.remark(format!(
+                "{}:{line}: unterminated \"-quoted field",
+                self.name
+            ));
+            self.has_open_quote = true;
+        }
+    }
+
+    pub fn skip(&mut self, tell: &mut Listener) -> Result<(), Failed> {
+        let mut rows = RowBuffer::default();
+        for _ in 0..self.options.skip_rows {
+            if self.read_row(&mut rows, 0)?.is_none() {
+                break;
+            }
+            rows.remarks
+                .drain(..)
+                .try_for_each(|remark| tell(Event::Warning(remark.text.as_bytes())))?;
+        }
+        Ok(())
+    }
+
+    pub fn header(&mut self, tell: &mut Listener) -> Result<Vec<Vec<u8>>, Failed> {
+        let mut rows = RowBuffer::default();
+        let Some(shape) = self.read_row(&mut rows, MAX_FIELDS)? else {
+            return Err(
+                Failed::new(FailureKind::Input, format!("{}: empty file", self.name)).bare(),
+            );
+        };
+        if shape.fields > MAX_FIELDS {
+            let message = format!(
+                "{}:{}: too many columns: {} fields in the header",
+                self.name, shape.line, shape.fields
+            );
+            return Err(Failed::new(FailureKind::Input, message));
+        }
+        rows.cells
+            .truncate(shape.fields - usize::from(shape.is_cut_off));
+        rows.end_row(shape.line, 0..0);
+        self.check_encoding(&mut rows);
+        rows.remarks
+            .iter()
+            .try_for_each(|remark| tell(Event::Warning(remark.text.as_bytes())))?;
+        // A name cannot hold a NUL.
+        let name = |&cell: &Cell| match rows.value(cell).bytes().split(|&byte| byte == 0).next() {
+            Some([]) | None => b"?".to_vec(),
+            Some(name) => name.to_vec(),
+        };
+        Ok(rows.cells.iter().map(name).collect())
+    }
+
+    pub fn deliver_rows(
+        &mut self,
+        width: usize,
+        numeric: &[usize],
+        deliver: &mut Deliver,
+    ) -> Result<(), Failed> {
+        let mut rows = RowBuffer::default();
+        let may_pause = self.reader.input().may_pause();
+        loop {
+            while may_pause && self.reader.awaits_row() {
+                self.await_input(&mut rows, deliver)?;
+            }
+            let Some(shape) = self.read_row(&mut rows, width)? else {
+                return self.hand_over(&mut rows, deliver);
+            };
+            self.complete_row(&mut rows, &shape, width, numeric);
+            if rows.is_full() {
+                self.hand_over(&mut rows, deliver)?;
+            }
+        }
+    }
+
+    /// While a pipe is idle, the rows so far go in, and a failure among them ends the wait.
+    fn await_input(&mut self, rows: &mut RowBuffer, deliver: &mut Deliver) -> Result<(), Failed> {
+        const PATIENCE: Duration = Duration::from_millis(10);
+        while !self.reader.input().is_ready(PATIENCE) {
+            self.guard.check()?;
+            self.hand_over(rows, deliver)?;
+        }
+        let read = self.reader.top_up();
+        read.map_err(|error| read_failure(&self.guard, &self.name, error))
+    }
+
+    fn hand_over(&mut self, rows: &mut RowBuffer, deliver: &mut Deliver) -> Result<(), Failed> {
+        self.check_encoding(rows);
+        self.guard.report_progress(self.reader.offset(), self.size);
+        rows.next_line = self.reader.line();
+        deliver(rows)
+    }
+
+    #[inline]
+    fn complete_row(&self, rows: &mut RowBuffer, shape: &Shape, width: usize, numeric: &[usize]) {
+        let start = rows.open_row_start();
+        let is_padding = shape.fields == 1
+            && match rows.value(rows.cells[start]).bytes() {
+                b"" => self.options.skip_empty_rows,
+                // A line end by itself, where rows are separated by something else.
+                b"\n" | b"\r\n" => width > 1,
+                _ => false,
+            };
+        if is_padding {
+            return rows.cells.truncate(start);
+        }
+        // Only CSV's last column is known to be empty, and not missing, when the input ends before it.
+        let is_last_empty = shape.fields == width && self.options.dialect.manner == Manner::Csv;
+        if shape.is_cut_off && shape.fields <= width && !is_last_empty {
+            rows.cells[start + shape.fields - 1] = Cell::Null;
+        }
+        if shape.fields != width {
+            let outcome = if shape.fields < width {
+                "filling the rest with NULL"
+            } else {
+                "extras ignored"
+            };
+            let (name, line, found) = (&self.name, shape.line, shape.fields);
+            rows.remark(format!(
+                "{name}:{line}: expected {width} columns but found {found} - {outcome}"
+            ));
+            rows.cells.resize(start + width, Cell::Null);
+        }
+        // The engine would convert these anyway, on the thread that has no time to spare.
+        for cell in numeric.iter().map(|column| start + column) {
+            if let Some(number) = number_of(rows.value(rows.cells[cell]).bytes()) {
+                rows.cells[cell] = number;
+            }
+        }
+        rows.end_row(shape.line, 0..0);
+    }
+
+    /// Warns of the first row that is not UTF-8.
+    fn check_encoding(&mut self, rows: &mut RowBuffer) {
+        if self.has_invalid_text
+            || encoding_rs::Encoding::utf8_valid_up_to(&rows.bytes) == rows.bytes.len()
+        {
+            return;
+        }
+        let is_invalid = |&cell: &Cell| str::from_utf8(rows.value(cell).bytes()).is_err();
+        let Some(row) = rows
+            .rows
+            .iter()
+            .position(|row| rows.cells_of(row).iter().any(is_invalid))
+        else {
+            return;
+        };
+        let text = format!(
+            "{}:{}: the text is not UTF-8 and was stored as it is; .import --auto converts it",
+            self.name, rows.rows[row].line
+        );
+        let at = rows.remarks.partition_point(|remark| remark.row <= row);
+        rows.remarks.insert(at, Remark { row, text });
+        self.has_invalid_text = true;
+    }
+}

@@ -1,0 +1,140 @@
+//! What becomes of bad rows: they stop the import, or are kept in a file.
+
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+
+use crate::engine::Database;
+use crate::error::{Failed, FailureKind};
+use crate::formats::infer::Job;
+use crate::formats::infer::cells::{cell_text, hex_text};
+use crate::formats::notes::Notes;
+use crate::formats::options::FileFormat;
+use crate::rows::{Row, RowBuffer, Value};
+use crate::sql::write_quoted;
+use crate::text::counted;
+
+/// Beyond this many, bad rows are only counted.
+const MOST_NAMED: u64 = 20;
+
+pub(super) struct Rejects<'a> {
+    job: &'a Job<'a>,
+    file: Option<BufWriter<&'a mut dyn Write>>,
+    notes: Notes,
+    pub(super) count: u64,
+}
+
+impl<'a> Rejects<'a> {
+    pub(super) fn new(job: &'a Job<'a>, file: Option<&'a mut dyn Write>) -> Self {
+        Rejects {
+            job,
+            file: file.map(BufWriter::new),
+            notes: Notes::about(&job.content.name),
+            count: 0,
+        }
+    }
+
+    pub(super) fn add(&mut self, rows: &RowBuffer, row: &Row, cause: Failed) -> Result<(), Failed> {
+        if self.file.is_none() {
+            let message = format!(
+                "{}:{}: {cause}; nothing was imported (--rejects FILE sets bad rows aside)",
+                self.job.content.name, row.line
+            );
+            return Err(cause.reworded(message));
+        }
+        if self.count == 0 {
+            self.write_header()?;
+        }
+        self.count += 1;
+        if self.count <= MOST_NAMED {
+            self.notes.at(row.line, format_args!("rejected: {cause}"));
+        }
+        if !row.source.is_empty() {
+            return self.copy(&row.source);
+        }
+        let text = |&cell| match rows.value(cell) {
+            Value::Blob(blob) => hex_text(blob).into(),
+            _ => cell_text(rows, cell),
+        };
+        let mut texts: Vec<_> = rows.cells_of(row).iter().map(text).collect();
+        // A sheet leaves out the empty cells at a row's end, which CSV must have.
+        texts.resize(texts.len().max(self.job.layout.width), "".into());
+        self.write(as_csv(&texts))
+    }
+
+    /// A row that the engine would not take, unless that was no fault of the row's.
+    pub(super) fn add_refused(
+        &mut self,
+        database: &Database,
+        rows: &RowBuffer,
+        row: &Row,
+        cause: Failed,
+    ) -> Result<(), Failed> {
+        if matches!(cause.kind(), FailureKind::Busy | FailureKind::ReadOnly) {
+            return Err(cause);
+        }
+        if !database.in_transaction() {
+            let text = format!("{cause}; the transaction was rolled back");
+            return Err(self.notes.refusal_at(row.line, text));
+        }
+        self.add(rows, row, cause)
+    }
+
+    fn write_header(&mut self) -> Result<(), Failed> {
+        let (job, names) = (self.job, self.job.names());
+        match job.format {
+            _ if names.is_empty() => Ok(()),
+            FileFormat::Csv | FileFormat::Tsv => self.copy(&job.layout.header_source),
+            FileFormat::Workbook | FileFormat::Parquet => self.write(as_csv(&names)),
+            FileFormat::Json | FileFormat::JsonLines => Ok(()),
+        }
+    }
+
+    fn copy(&mut self, source: &Range<u64>) -> Result<(), Failed> {
+        let length = source.end - source.start;
+        self.write(self.job.content.bytes_at(source.start, length)?)
+    }
+
+    fn write(&mut self, mut line: Vec<u8>) -> Result<(), Failed> {
+        if !matches!(line.last(), Some(b'\n' | b'\r')) {
+            line.push(b'\n');
+        }
+        self.job.content.guard.count_output(line.len())?;
+        self.file
+            .as_mut()
+            .map_or(Ok(()), |file| file.write_all(&line))
+            .map_err(unwritten)
+    }
+
+    /// Returns the lines that name the bad rows.
+    pub(super) fn finish(mut self) -> Result<Vec<String>, Failed> {
+        self.file
+            .as_mut()
+            .map_or(Ok(()), Write::flush)
+            .map_err(unwritten)?;
+        if self.count > 0 {
+            self.notes.say(format_args!(
+                "{} rejected and set aside",
+                counted(self.count, "row")
+            ));
+        }
+        Ok(self.notes.lines)
+    }
+}
+
+fn unwritten(error: std::io::Error) -> Failed {
+    Failed::io("cannot write the rejected rows", error)
+}
+
+/// A row of a format that has no text of its own.
+fn as_csv(texts: &[impl AsRef<str>]) -> Vec<u8> {
+    let mut line = Vec::new();
+    for (index, text) in texts.iter().map(AsRef::as_ref).enumerate() {
+        line.extend((index > 0).then_some(b','));
+        if text.contains([',', '"', '\r', '\n']) {
+            write_quoted(&mut line, text.as_bytes(), b'"');
+        } else {
+            line.extend_from_slice(text.as_bytes());
+        }
+    }
+    line
+}

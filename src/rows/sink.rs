@@ -1,0 +1,35 @@
+//! What receives the rows of a result.
+
+use super::Value;
+use crate::error::Failed;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Column {
+    pub name: Vec<u8>,
+    pub declared_type: Option<Vec<u8>>,
+}
+
+/// Receives one result. Every output mode, export and server is one.
+pub(crate) trait RowSink: Send {
+    /// Called once, also when no row follows.
+    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed>;
+
+    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed>;
+
+    /// Whether it only counts the rows, and so may be given each without its values.
+    fn ignores_values(&self) -> bool {
+        false
+    }
+
+    /// The statement is slow: pass on whatever can be shown already.
+    fn flush(&mut self) -> Result<(), Failed> {
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Failed>;
+
+    /// Called in place of `finish` when the result ends in `cause`, which may be the sink's own.
+    fn abandon(&mut self, _cause: &Failed) -> Result<(), Failed> {
+        self.finish()
+    }
+}

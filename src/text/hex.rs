@@ -1,0 +1,10 @@
+//! Hexadecimal digits.
+
+/// A byte as two lower-case hexadecimal digits.
+pub(crate) fn hex_pair(byte: u8) -> [u8; 2] {
+    [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)])
+}
+
+pub(crate) fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend(bytes.iter().flat_map(|&byte| hex_pair(byte)));
+}
