@@ -29,11 +29,9 @@ pub(crate) use script::open_script;
 pub(crate) use words::{Word, parse_integer, room_for_words, split_words};
 
 use crate::context::{Context, Script};
+pub(crate) use crate::context::{ROLLED_BACK, Work};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
-
-/// Said whenever a transaction ends in a way that the user did not ask for.
-pub(crate) const ROLLED_BACK: &str = "The open transaction was rolled back.";
 
 pub(crate) struct Command {
     /// Without the dot.
@@ -53,21 +51,6 @@ pub(crate) struct Command {
 }
 
 type Run = fn(&mut Context, &mut Call<'_>) -> Result<Flow, Failed>;
-
-/// What a terminal must know of a command, for `.undo`, progress and the history.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Work {
-    /// It leaves the user's tables alone.
-    Ordinary,
-    /// It may write rows, perhaps from a program's output, and keeps none if it is stopped.
-    WritesRows,
-    /// It replaces the pages, all or none, which no counter of the engine shows.
-    WritesPages,
-    /// It runs other commands, which may commit before one fails.
-    RunsScript,
-    /// Its line stays out of the history.
-    TakesSecret,
-}
 
 /// What the input loop does after a command.
 pub(crate) enum Flow {

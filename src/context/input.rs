@@ -1,6 +1,6 @@
 //! Where commands come from.
 
-use super::{Context, Script};
+use super::{Author, Context, Report, Script};
 use crate::error::Failed;
 use crate::sql::Pending;
 
@@ -25,6 +25,13 @@ pub(crate) enum Origin {
 impl Origin {
     pub fn is_interactive(&self) -> bool {
         matches!(self, Self::Terminal | Self::PromptedPipe)
+    }
+
+    pub fn author(&self) -> Author {
+        match self {
+            Self::Terminal => Author::Person,
+            _ => Author::Script,
+        }
     }
 
     /// The name in messages of the form `name:line:`.
@@ -78,5 +85,5 @@ pub(crate) trait Input {
 
     /// Called once the step is over and its failure, if any, has been printed. A `.read` is over
     /// when its file is.
-    fn after(&mut self, _context: &mut Context, _step: Step<'_>, _failure: Option<&Failed>) {}
+    fn after(&mut self, _context: &mut Context, _step: Step<'_>, _report: &Report) {}
 }

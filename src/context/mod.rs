@@ -1,10 +1,14 @@
 //! The database that commands run against, the limits set on it, and the state of the shell.
 
+mod bulk;
 mod connections;
+mod counters;
+mod execute;
 mod input;
 pub(crate) mod inspection;
 mod output;
 mod query;
+mod recording;
 mod script;
 mod shell;
 pub(crate) mod terminal;
@@ -16,6 +20,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use connections::{CONNECTIONS, Source, SourceKind};
+pub(crate) use execute::{Author, ROLLED_BACK, Report, Work};
 pub(crate) use input::{Input, Line, Origin, Step};
 pub(crate) use output::{Output, Sink};
 

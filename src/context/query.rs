@@ -1,7 +1,9 @@
 //! Running one statement for typed rows.
 
-use super::Context;
-use crate::engine::{Pace, Statement};
+use std::ffi::CString;
+
+use super::{Author, Context};
+use crate::engine::{self, Pace, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::rows;
@@ -89,48 +91,41 @@ impl Context {
             Some(asked) => Some(self.cap_rows(asked)?).filter(|&most| most != 0),
             None => self.default_rows(),
         };
-        let _scope = self.guard().begin_command();
-        let mut statement = self.prepare_only(sql)?;
-        let (wanted, given) = (statement.parameter_count(), parameters.len());
-        if wanted != given {
-            let message = format!("the statement has {wanted} parameters, but {given} were given");
-            return Err(Failed::new(FailureKind::Usage, message));
-        }
-        statement.bind_all(&parameters.iter().map(Value::borrowed).collect::<Vec<_>>())?;
-        collect_rows(&mut statement, most_rows)
+        let mut collector = Collector(self.guard(), Rows::default());
+        let run = |statement: &mut Statement<'_>| {
+            let (wanted, given) = (statement.parameter_count(), parameters.len());
+            if wanted != given {
+                let message =
+                    format!("the statement has {wanted} parameters, but {given} were given");
+                return Err(Failed::new(FailureKind::Usage, message));
+            }
+            statement.bind_all(&parameters.iter().map(Value::borrowed).collect::<Vec<_>>())?;
+            let pace = Pace {
+                most_rows: most_rows.map(|most| most as u64),
+                row_by_row: true,
+            };
+            collector.1.truncated = statement.stream_at(pace, &mut collector)?.cut_short;
+            Ok(())
+        };
+        let report = self.execute(&self.single_statement(sql)?, Author::Program, run);
+        collector.1.changes = report.into_result()?.changes;
+        Ok(collector.1)
     }
 
-    /// Compiles `sql`, which must be exactly one statement.
-    pub(crate) fn prepare_only(&self, sql: &str) -> Result<Statement<'_>, Failed> {
-        self.guard().check()?;
+    /// `sql` as the executor takes it, if it is one statement. A second is refused before the
+    /// first is compiled, since some pragmas act as they are compiled.
+    pub(crate) fn single_statement(&self, sql: &str) -> Result<CString, Failed> {
         self.guard().check_sql_length(sql.len())?;
-        // Some pragmas act as they are compiled, so a second statement is refused first.
-        if let Some(second) = crate::sql::statement_ranges(sql.as_bytes()).nth(1) {
+        let mut statements = crate::sql::statement_ranges(sql.as_bytes());
+        if statements.next().is_none() {
+            return Err(Failed::new(FailureKind::Sql, "no SQL statement given"));
+        }
+        if let Some(second) = statements.next() {
             let failed = Failed::new(FailureKind::Usage, "only one statement may be given");
             return Err(failed.with_offset(Some(second.start)));
         }
-        self.database()?.prepare(sql)
+        engine::sql_text(sql.as_bytes())
     }
-}
-
-/// Runs `statement` under the budgets, keeping at most `most_rows`.
-pub(crate) fn collect_rows(
-    statement: &mut Statement<'_>,
-    most_rows: Option<usize>,
-) -> Result<Rows, Failed> {
-    let database = statement.database();
-    let before = database.total_changes();
-    let mut collector = Collector(database.guard(), Rows::default());
-    let pace = Pace {
-        most_rows: most_rows.map(|most| most as u64),
-        row_by_row: true,
-    };
-    collector.1.truncated = statement.stream_at(pace, &mut collector)?.cut_short;
-    // The engine's count is that of the last write, however long ago.
-    if database.total_changes() != before {
-        collector.1.changes = database.changes();
-    }
-    Ok(collector.1)
 }
 
 struct Collector<'a>(&'a Guard, Rows);

@@ -1,5 +1,6 @@
 //! The state that commands drive. It knows no commands.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +10,14 @@ use super::output::Output;
 use super::terminal::Terminal;
 use crate::guard::Guard;
 use crate::render::Format;
+use crate::undo::Journal;
 
 /// The state that commands drive: the database, the format, the output and the switches.
 pub struct Shell {
     pub(crate) guard: Arc<Guard>,
     pub(crate) terminal: Terminal,
+    /// The writes that `.undo` can take back.
+    pub(crate) journal: RefCell<Journal>,
     pub(crate) inspection: Inspection,
     pub(crate) connections: Connections,
     pub(crate) format: Format,
@@ -101,6 +105,7 @@ impl Shell {
             output: Output::new(&guard),
             guard,
             terminal: Terminal::default(),
+            journal: RefCell::default(),
             inspection: Inspection::default(),
             connections: Connections::default(),
             format: Format::default(),

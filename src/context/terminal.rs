@@ -4,7 +4,6 @@ use super::{Context, Output};
 use crate::render::fit::{Canvas, FitTable, LastResult, Look, screen_size};
 use crate::render::{Mode, ScreenWidth, Spec};
 use crate::text::Palette;
-use crate::undo::Journal;
 
 /// The rows of a result that a screen shows until `.maxrows` says otherwise.
 const SCREEN_ROWS: usize = 40;
@@ -18,7 +17,6 @@ pub(crate) struct Terminal {
     pub last_result: LastResult,
     pub last_statement: String,
     pub request: Option<Request>,
-    pub journal: Journal,
 }
 
 /// What `.prompt` has set.

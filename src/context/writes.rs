@@ -3,7 +3,7 @@
 use super::Context;
 use crate::engine::{Action, ActionKind, Database};
 use crate::error::{Failed, FailureKind};
-use crate::sql::statement_ranges;
+use crate::sql::{Verb, statement_ranges};
 
 /// Pragmas whose argument says what to look at, and sets nothing.
 const ASKING_PRAGMAS: [&str; 10] = [
@@ -78,7 +78,7 @@ fn refuse_statement(database: &Database, sql: &[u8]) -> Result<(), Failed> {
     let statement = database.prepare(sql)?;
     // Reading the journal mode compiles to the same program as setting it, and setting any
     // pragma has been refused already.
-    if statement.is_readonly() || crate::sql::first_keyword_is(sql, "pragma") {
+    if statement.is_readonly() || Verb::of(sql) == Verb::Pragma {
         return Ok(());
     }
     Err(refusal("the statement writes"))

@@ -1,8 +1,8 @@
 //! Running one dot command, through the gate.
 
-use super::{DEEPEST_NESTING, Run, Stop};
+use super::{DEEPEST_NESTING, Outcome, Run, Stop};
 use crate::commands::{self, Call, Flow, Word, room_for_words, split_words};
-use crate::context::{Script, Step};
+use crate::context::{Context, Input, Step, Work};
 use crate::error::Failed;
 use crate::guard::{Effects, Subject};
 
@@ -11,64 +11,76 @@ impl Run<'_> {
         self.input.before(self.context, Step::DotCommand(typed));
         let room = self.context.guard().reserve(room_for_words(typed));
         let words = split_words(if room.is_ok() { typed } else { b"" });
-        let was_in_transaction = self.context.shell.in_transaction();
-        let mut failure = None;
-        match room.and_then(|_room| self.call(typed, &words)) {
-            Ok(Flow::Continue) => {}
-            Ok(Flow::Complain(complaint)) => self.complain(&complaint, typed, &words),
-            Ok(Flow::Read(script)) => failure = self.read(*script),
-            Ok(Flow::Quit) => self.outcome.stop = Some(Stop::Quit),
-            Ok(Flow::Exit(status)) => self.outcome.stop = Some(Stop::Exit(status)),
-            Err(failed) => {
-                let failed = self.telling_of_rollback(failed, was_in_transaction);
-                self.fail_in_command(failed.clone(), typed, &words);
-                failure = Some(failed);
-            }
+        let command = words.first().and_then(|name| commands::find(name.text()));
+        let work = command.map_or(Work::Ordinary, |command| command.work);
+        let (author, outermost, depth) = (self.input.origin().author(), self.outermost, self.depth);
+        let (mut flow, mut nested) = (Flow::Continue, None);
+        let report = self
+            .context
+            .execute_command(typed, work, author, |context| {
+                let _room = room?;
+                match call(context, self.input, typed, &words)? {
+                    Flow::Read(_) if depth >= DEEPEST_NESTING => return Err(too_deep(self.input)),
+                    Flow::Read(mut script) => {
+                        let run = Run::new(context, &mut *script, outermost, depth + 1);
+                        let outcome = nested.insert(run.all_lines());
+                        return outcome.failure.clone().map_or(Ok(()), Err);
+                    }
+                    other => flow = other,
+                }
+                Ok(())
+            });
+        match (nested, &report.failure, flow) {
+            (Some(outcome), ..) => self.take_in(outcome),
+            (_, Some(failed), _) => self.fail_in_command(failed.clone(), typed, &words),
+            (.., Flow::Complain(complaint)) => self.complain(&complaint, typed, &words),
+            (.., Flow::Quit) => self.outcome.stop = Some(Stop::Quit),
+            (.., Flow::Exit(status)) => self.outcome.stop = Some(Stop::Exit(status)),
+            (.., Flow::Continue | Flow::Read(_)) => {}
         }
-        self.deliver(failure.is_some());
+        self.deliver(report.failure.is_some());
         self.count_against_once();
         self.input
-            .after(self.context, Step::DotCommand(typed), failure.as_ref());
+            .after(self.context, Step::DotCommand(typed), &report);
     }
 
-    fn call(&mut self, typed: &[u8], words: &[Word]) -> Result<Flow, Failed> {
-        let guard = self.context.guard().clone();
-        let _scope = guard.begin_command();
-        let _grant = self.take_nonce().map(|_| guard.grant(Effects::all()));
-        guard.check()?;
-        self.echo(typed)?;
-        // Only SQL that comes straight after `.expert` is for it.
-        self.context.shell.inspection.expert = None;
-        let Some(name) = words.first() else {
-            return Ok(Flow::Continue);
-        };
-        let command = commands::find(name.text()).ok_or_else(|| commands::unknown(name.bytes()))?;
-        guard.permit(command.effects, Subject::Command(command.name))?;
-        (command.run)(
-            self.context,
-            &mut Call::new(command, typed, words, self.input),
-        )
-    }
-
-    /// Runs a nested script, and returns its first failure.
-    fn read(&mut self, mut script: Script) -> Option<Failed> {
-        if self.depth >= DEEPEST_NESTING {
-            let (name, line) = (self.input.origin().name(), self.input.line_number());
-            let failed = Failed::usage(format!(
-                "{name}: Input nesting limit ({DEEPEST_NESTING}) reached at line {line}. Check recursion."
-            ));
-            self.fail(failed.clone());
-            return Some(failed);
+    /// Takes in how a nested script ended. It has printed its own failures.
+    fn take_in(&mut self, nested: Outcome) {
+        if let Some(failed) = nested.failure {
+            self.note(failed);
         }
-        let inner = Run::new(self.context, &mut script, self.outermost, self.depth + 1).all_lines();
-        if let Some(failed) = &inner.failure {
-            self.note(failed.clone());
-        }
-        match inner.stop {
+        match nested.stop {
             Some(Stop::Abort) if self.input.origin().is_interactive() => {}
-            Some(Stop::Abort | Stop::Exit(_)) => self.outcome.stop = inner.stop,
+            Some(Stop::Abort | Stop::Exit(_)) => self.outcome.stop = nested.stop,
             _ => {}
         }
-        inner.failure
     }
+}
+
+fn call(
+    context: &mut Context,
+    input: &mut dyn Input,
+    typed: &[u8],
+    words: &[Word],
+) -> Result<Flow, Failed> {
+    let guard = context.guard().clone();
+    let _scope = guard.begin_command();
+    let _grant = super::take_nonce(context).map(|_| guard.grant(Effects::all()));
+    guard.check()?;
+    super::echo(context, input.origin(), typed)?;
+    // Only SQL that comes straight after `.expert` is for it.
+    context.shell.inspection.expert = None;
+    let Some(name) = words.first() else {
+        return Ok(Flow::Continue);
+    };
+    let command = commands::find(name.text()).ok_or_else(|| commands::unknown(name.bytes()))?;
+    guard.permit(command.effects, Subject::Command(command.name))?;
+    (command.run)(context, &mut Call::new(command, typed, words, input))
+}
+
+fn too_deep(input: &dyn Input) -> Failed {
+    let (name, line) = (input.origin().name(), input.line_number());
+    Failed::usage(format!(
+        "{name}: Input nesting limit ({DEEPEST_NESTING}) reached at line {line}. Check recursion."
+    ))
 }

@@ -77,6 +77,24 @@ fn has_no_statement(text: &[u8]) -> bool {
     tokens(text).all(|token| token.is_blank() || token.is(";"))
 }
 
+/// Prints `text` if `.echo` is on.
+fn echo(context: &Context, origin: &Origin, text: &[u8]) -> Result<(), Failed> {
+    match context.shell.switches.echo && !is_option(origin) {
+        true => context.print(text),
+        false => Ok(()),
+    }
+}
+
+/// As in sqlite3, a `-cmd` is not echoed, and its SQL does not use up a `.once`.
+fn is_option(origin: &Origin) -> bool {
+    matches!(origin, Origin::OptionValue(_))
+}
+
+/// The guard whose safe mode is lifted for the next command, if `.nonce` came just before.
+fn take_nonce(context: &mut Context) -> Option<Arc<Guard>> {
+    std::mem::take(&mut context.shell.nonce.accepted).then(|| context.guard().clone())
+}
+
 struct Run<'a> {
     context: &'a mut Context,
     input: &'a mut dyn Input,
@@ -132,11 +150,9 @@ impl<'a> Run<'a> {
     }
 
     fn run_plain_inserts(&mut self) {
-        let was_in_transaction = self.context.shell.in_transaction();
         if let Some(script) = self.input.as_script()
             && let Err((line, failed)) = self.restorer.run_plain_inserts(self.context, script)
         {
-            let failed = self.telling_of_rollback(failed, was_in_transaction);
             self.fail_in_sql(failed, sql::Stage::Running, line);
         }
     }
@@ -185,27 +201,11 @@ impl<'a> Run<'a> {
 
     fn comment(&mut self, text: &[u8]) {
         if self.context.shell.switches.echo
-            && let Err(failed) = self.echo(text).and_then(|()| self.context.out().settle())
+            && let Err(failed) = echo(self.context, self.input.origin(), text)
+                .and_then(|()| self.context.out().settle())
         {
             self.fail(failed);
         }
-    }
-
-    fn echo(&self, text: &[u8]) -> Result<(), Failed> {
-        match self.context.shell.switches.echo && !self.is_option() {
-            true => self.context.print(text),
-            false => Ok(()),
-        }
-    }
-
-    /// As in sqlite3, a `-cmd` is not echoed, and its SQL does not use up a `.once`.
-    fn is_option(&self) -> bool {
-        matches!(self.input.origin(), Origin::OptionValue(_))
-    }
-
-    /// The guard whose safe mode is lifted for the next command, if `.nonce` came just before.
-    fn take_nonce(&mut self) -> Option<Arc<Guard>> {
-        std::mem::take(&mut self.context.shell.nonce.accepted).then(|| self.context.guard().clone())
     }
 
     /// Sees all output delivered, so that another program can wait for it.

@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::sql::Stage;
-use crate::commands::{ROLLED_BACK, Word};
+use crate::commands::Word;
 use crate::context::{Context, Origin};
 use crate::error::{Failed, FailureKind, Wording};
 use crate::sql::{is_space, sql as joined};
@@ -51,16 +51,6 @@ impl Run<'_> {
         }
         print(self.context, &failed, text);
         self.note(failed);
-    }
-
-    /// Adds a line to a failure that cost the user a transaction which they had open.
-    pub(super) fn telling_of_rollback(&self, failed: Failed, was_in_transaction: bool) -> Failed {
-        // `ON CONFLICT ROLLBACK` did as it was told.
-        let is_unasked = failed.kind() != FailureKind::Constraint;
-        if was_in_transaction && is_unasked && !self.context.shell.in_transaction() {
-            return failed.with_hint(ROLLED_BACK);
-        }
-        failed
     }
 
     fn command_place(&self) -> String {

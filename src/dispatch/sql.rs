@@ -3,9 +3,9 @@
 use std::ffi::CStr;
 use std::time::Instant;
 
-use super::{Run, defences, plans, statistics};
+use super::{Run, defences, echo, is_option, plans, statistics, take_nonce};
 use crate::commands::{inspect, parameters};
-use crate::context::{Context, Step, Timer};
+use crate::context::{Context, Report, Step, Timer};
 use crate::engine::{Database, Pace, Statement, Transaction};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
@@ -22,7 +22,7 @@ pub(super) enum Stage<'a> {
 
 impl Run<'_> {
     pub(super) fn sql_input(&mut self, text: &mut Vec<u8>, first_line: u64) {
-        let lifted = self.take_nonce();
+        let lifted = take_nonce(self.context);
         let _grant = lifted.as_ref().map(|guard| guard.grant(Effects::all()));
         let indent = match first_line {
             0 => 0,
@@ -33,7 +33,7 @@ impl Run<'_> {
         let switches = &self.context.shell.switches;
         let timer = (switches.timer != Timer::Off).then(|| (Instant::now(), Usage::now()));
 
-        let mut succeeded = match self.echo(&sql[..sql.len() - 1]) {
+        let mut succeeded = match echo(self.context, self.input.origin(), &sql[..sql.len() - 1]) {
             Ok(()) => self.statements(sql, first_line),
             Err(failed) => {
                 self.fail(failed);
@@ -51,7 +51,7 @@ impl Run<'_> {
             succeeded = false;
         }
         self.deliver(!succeeded);
-        if !self.is_option() {
+        if !is_option(self.input.origin()) {
             self.context.shell.format.end_once(&mut self.context.null);
             self.count_against_once();
         }
@@ -79,40 +79,39 @@ impl Run<'_> {
             }
         }
         defences::lower_for_dump(&mut self.context.shell, text);
-        let mut position = 0;
-        let mut succeeded = true;
-        while !first_statement(&text[position..]).is_empty() {
-            let start = position;
-            let failure = self.statement(sql, &mut position, first_line);
-            succeeded &= failure.is_none();
+        let (mut rest, mut succeeded) = (sql, true);
+        while !first_statement(rest.to_bytes()).is_empty() {
+            let report = self.statement(rest, first_line);
+            succeeded &= report.failure.is_none();
             // As in sqlite3, the rest of the line still runs after a statement that compiled
             // and then failed, even under `.bail`.
-            if failure.is_some_and(|failed| position == start || ends_the_line(&failed)) {
+            if report.failure.as_ref().is_some_and(ends_the_line) {
                 break;
             }
-            position += indent_of(&text[position..]);
+            rest = &rest[report.span.end..];
+            rest = &rest[indent_of(rest.to_bytes())..];
         }
         defences::raise_after_dump(&mut self.context.shell);
         succeeded
     }
 
-    /// Moves `position` past the statement if it compiles.
-    fn statement(&mut self, sql: &CStr, position: &mut usize, first_line: u64) -> Option<Failed> {
-        let (text, start) = (sql.to_bytes(), *position);
+    /// Runs the first statement of `sql`.
+    fn statement(&mut self, sql: &CStr, first_line: u64) -> Report {
         self.input
-            .before(self.context, Step::Statement(&text[start..]));
-        let was_in_transaction = self.context.shell.in_transaction();
-        let failure = compile_and_run(self.context, sql, position)
-            .err()
-            .map(|(failed, stage)| {
-                let failed = self.telling_of_rollback(failed, was_in_transaction);
-                self.fail_in_sql(failed.clone(), stage, first_line);
-                failed
-            });
-        let end = Some(*position).filter(|&end| end > start);
-        let step = Step::Statement(&text[start..end.unwrap_or(text.len())]);
-        self.input.after(self.context, step, failure.as_ref());
-        failure
+            .before(self.context, Step::Statement(sql.to_bytes()));
+        let (context, author) = (&*self.context, self.input.origin().author());
+        let report = context.execute(sql, author, |statement| print_result(context, statement));
+        let text = &sql.to_bytes()[report.span.clone()];
+        if let Some(failed) = &report.failure {
+            let stage = match report.failed_to_compile {
+                true => Stage::Compiling(text),
+                false => Stage::Running,
+            };
+            self.fail_in_sql(failed.clone(), stage, first_line);
+        }
+        self.input
+            .after(self.context, Step::Statement(text), &report);
+        report
     }
 }
 
@@ -136,40 +135,21 @@ fn is_taken_over(context: &mut Context, text: &[u8]) -> Result<bool, Failed> {
     }
 }
 
-fn compile_and_run<'a>(
-    context: &Context,
-    sql: &'a CStr,
-    position: &mut usize,
-) -> Result<(), (Failed, Stage<'a>)> {
-    let running = |failed| (failed, Stage::Running);
-    let _scope = context.guard().begin_command();
-    context.guard().check().map_err(running)?;
-    let mut statements = context
-        .database()
-        .map_err(running)?
-        .statements(sql)
-        .from(*position);
-    let compiled = statements.next().transpose();
-    let rest = &sql.to_bytes()[statements.position()..];
-    let statement = compiled.map_err(|failed| (failed, Stage::Compiling(rest)))?;
-    *position = statements.position();
-    statement.map_or(Ok(()), |statement| run(context, statement).map_err(running))
-}
-
-fn run(context: &Context, mut statement: Statement<'_>) -> Result<(), Failed> {
-    parameters::bind(context, &mut statement)?;
+/// Binds the parameters that `.parameter` has set, runs the statement and prints its rows.
+fn print_result(context: &Context, statement: &mut Statement<'_>) -> Result<(), Failed> {
+    parameters::bind(context, statement)?;
     let pace = Pace {
         most_rows: context.default_rows().map(|most| most as u64),
         row_by_row: statement.database().is_observed()
             || context.shell.inspection.logs_among_rows(),
     };
-    let shown = match may_overspend_after_writing(&statement) {
+    let shown = match may_overspend_after_writing(statement) {
         true => undone_if_stopped(statement.database(), || {
-            plans::show(context, &mut statement, pace)
+            plans::show(context, statement, pace)
         }),
-        false => plans::show(context, &mut statement, pace),
+        false => plans::show(context, statement, pace),
     };
-    let reported = statistics::after(context, &statement);
+    let reported = statistics::after(context, statement);
     match shown.and_then(|streamed| reported.map(|()| streamed)) {
         Ok(streamed) if streamed.cut_short => {
             let rows = streamed.rows;

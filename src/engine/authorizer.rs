@@ -1,6 +1,7 @@
 //! The connection's one authorizer: the policy's hold on SQL. `.auth` and others observe it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::ffi::{c_char, c_int, c_void};
 use std::path::PathBuf;
 
@@ -8,7 +9,7 @@ use rusqlite::ffi;
 
 use super::hooks::Hooks;
 use super::open::{Access, Open, confined_file_of};
-use super::{ActionKind, bytes_at, recovery};
+use super::{ActionKind, TableUse, bytes_at, recovery};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject, resolve};
 
@@ -43,11 +44,13 @@ const PROCESS_PRAGMAS: [(&str, Effects); 6] = [
 type FunctionEffects = fn(&[u8]) -> Effects;
 
 #[derive(Default)]
-pub(super) struct Screen {
+pub(super) struct AuthorizerState {
     /// The connection runs the user's SQL, and not only ours.
     pub guarded: Cell<bool>,
     pub function_effects: Cell<Option<FunctionEffects>>,
     pub observer: RefCell<Option<Authorizer>>,
+    /// Collects for `Database::noting_tables`.
+    pub tables: RefCell<Option<BTreeSet<TableUse>>>,
     /// A `VACUUM` is running, which attaches its target by itself.
     pub vacuuming: Cell<bool>,
     /// A database or its page size may have changed since its size was last bounded.
@@ -72,16 +75,21 @@ impl Hooks {
     }
 
     fn decide(&self, action: &Action<'_>) -> Result<(), Failed> {
-        if self.screen.housekeeping.get() {
+        if self.authorizer.housekeeping.get() {
             return Ok(());
         }
         match (action.kind, action.details) {
-            (ActionKind::Attach, [name, ..]) if self.screen.guarded.get() => self.attach(name)?,
+            (ActionKind::Attach, [name, ..]) if self.authorizer.guarded.get() => {
+                self.attach(name)?
+            }
             (ActionKind::Function, [_, Some(name), ..]) => self.function(name)?,
             (ActionKind::Pragma, [Some(name), value, ..]) => self.pragma(name, value)?,
             _ => {}
         }
-        match self.screen.observer.try_borrow_mut().as_deref_mut() {
+        if let Some(tables) = &mut *self.authorizer.tables.borrow_mut() {
+            tables.extend(TableUse::of(action));
+        }
+        match self.authorizer.observer.try_borrow_mut().as_deref_mut() {
             Ok(Some(observer)) => observer(action),
             _ => Ok(()),
         }
@@ -90,8 +98,8 @@ impl Hooks {
     /// A computed name arrives as `None`, and is left to the check made when the file is opened.
     fn attach(&self, name: Option<&[u8]>) -> Result<(), Failed> {
         let guard = &self.guard;
-        self.screen.sizes_unbounded.set(true);
-        let vacuuming = self.screen.vacuuming.get();
+        self.authorizer.sizes_unbounded.set(true);
+        let vacuuming = self.authorizer.vacuuming.get();
         if vacuuming && name == Some(b"") {
             return Ok(());
         }
@@ -115,7 +123,7 @@ impl Hooks {
         if !self.guard.is_safe() && self.guard.root().is_none() {
             return Ok(());
         }
-        let added = self.screen.function_effects.get();
+        let added = self.authorizer.function_effects.get();
         let added = added.map_or(Effects::NONE, |effects_of| effects_of(name));
         let effects = added | effects_in(&ENGINE_FUNCTIONS, name);
         let name = String::from_utf8_lossy(name);
@@ -128,7 +136,7 @@ impl Hooks {
             self.lend_busy_handler(value.map(leading_integer));
         }
         let Some(value) = value else { return Ok(()) };
-        self.screen.sizes_unbounded.set(true);
+        self.authorizer.sizes_unbounded.set(true);
         let effects = effects_in(&PROCESS_PRAGMAS, name);
         let action = format!("set PRAGMA {}", String::from_utf8_lossy(name));
         self.guard.permit(effects, Subject::Action(&action))?;
@@ -146,7 +154,7 @@ impl Hooks {
     pub fn protect(&self, files: impl Iterator<Item = PathBuf>) {
         let files: Vec<_> = files.map(|file| resolve(&file).unwrap_or(file)).collect();
         files.iter().for_each(|file| self.guard.protect(file));
-        for file in self.screen.protected.replace(files) {
+        for file in self.authorizer.protected.replace(files) {
             self.guard.unprotect(&file);
         }
     }
@@ -178,8 +186,9 @@ extern "C" fn authorize(
         ActionKind::Attach | ActionKind::Function | ActionKind::Pragma
     );
     if !screened
+        && hooks.authorizer.tables.borrow().is_none()
         && hooks
-            .screen
+            .authorizer
             .observer
             .try_borrow()
             .is_ok_and(|observer| observer.is_none())

@@ -37,9 +37,9 @@ impl Database {
         self.bound_sizes()?;
         // The copy brings its own page size.
         self.hooks
-            .screen
+            .authorizer
             .sizes_unbounded
-            .set(self.hooks.screen.guarded.get());
+            .set(self.hooks.authorizer.guarded.get());
         let mut backup = Backup::start(self, schema, source, source_schema)?;
         let (mut snapshot, mut copied) = (None, 0);
         while backup.step()? {

@@ -52,8 +52,8 @@ impl Database {
     }
 
     pub(super) fn take_guarded_role(&mut self) {
-        self.hooks.screen.guarded.set(true);
-        self.hooks.screen.sizes_unbounded.set(true);
+        self.hooks.authorizer.guarded.set(true);
+        self.hooks.authorizer.sizes_unbounded.set(true);
         self.protect_files();
     }
 
@@ -229,12 +229,12 @@ impl Database {
 
     /// Tells the authorizer the effects of the functions that we add.
     pub fn screen_functions(&self, effects_of: fn(&[u8]) -> Effects) {
-        self.hooks.screen.function_effects.set(Some(effects_of));
+        self.hooks.authorizer.function_effects.set(Some(effects_of));
     }
 
     /// Sets the authorizer's observer, and returns the one before.
     pub fn observe_actions(&self, observer: Option<Authorizer>) -> Option<Authorizer> {
-        self.hooks.screen.observer.replace(observer)
+        self.hooks.authorizer.observer.replace(observer)
     }
 
     pub fn observe_progress(&self, observer: Option<ProgressObserver>) {
@@ -259,12 +259,12 @@ impl Database {
     pub fn is_observed(&self) -> bool {
         self.traced.get()
             || self.hooks.has_progress_observer()
-            || self.hooks.screen.observer.borrow().is_some()
+            || self.hooks.authorizer.observer.borrow().is_some()
     }
 
     /// Holds every schema to the database size budget.
     pub(super) fn bound_sizes(&self) -> Result<(), Failed> {
-        let screen = &self.hooks.screen;
+        let screen = &self.hooks.authorizer;
         let Some(most) = self.guard().database_budget() else {
             return Ok(());
         };
@@ -287,7 +287,7 @@ impl Database {
 
 impl Drop for Database {
     fn drop(&mut self) {
-        self.hooks.screen.sizes_unbounded.set(false);
+        self.hooks.authorizer.sizes_unbounded.set(false);
         // Compiling clears a pending interrupt, which would stop the last checkpoint.
         let _ = self.statements(c";").compile();
         self.attachments.before_close();
@@ -296,7 +296,7 @@ impl Drop for Database {
 }
 
 /// The engine would silently stop at a NUL.
-fn sql_text(sql: &[u8]) -> Result<std::ffi::CString, Failed> {
+pub(crate) fn sql_text(sql: &[u8]) -> Result<std::ffi::CString, Failed> {
     std::ffi::CString::new(sql).map_err(|error| {
         Failed::new(FailureKind::Sql, "the SQL holds a NUL byte")
             .with_offset(Some(error.nul_position()))
@@ -312,12 +312,6 @@ pub(crate) struct Statements<'db, 'sql> {
 }
 
 impl<'db, 'sql> Statements<'db, 'sql> {
-    /// Starts at `position`, or at the end if that is past it.
-    pub fn from(mut self, position: usize) -> Self {
-        self.position = position.min(self.text.len() - 1);
-        self
-    }
-
     /// Where the text that is not yet compiled starts. After a failure, the failed statement.
     pub fn position(&self) -> usize {
         self.position

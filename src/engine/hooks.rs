@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rusqlite::ffi;
 
 use super::Database;
-use super::authorizer::Screen;
+use super::authorizer::AuthorizerState;
 use crate::error::Failed;
 use crate::guard::Guard;
 
@@ -26,7 +26,7 @@ pub(crate) struct ProgressObserver {
 pub(super) struct Hooks {
     pub guard: Arc<Guard>,
     pub handle: *mut ffi::sqlite3,
-    pub screen: Screen,
+    pub authorizer: AuthorizerState,
     progress: RefCell<Option<ProgressObserver>>,
     /// Instructions since the observer was last called.
     unobserved: Cell<c_int>,
@@ -45,7 +45,7 @@ impl Hooks {
         let hooks = Box::new(Self {
             guard: Arc::clone(guard),
             handle,
-            screen: Screen::default(),
+            authorizer: AuthorizerState::default(),
             progress: RefCell::default(),
             unobserved: Cell::default(),
             busy_millis: Cell::default(),

@@ -33,10 +33,10 @@ impl Database {
                 versions.fill(1);
             }
             // The engine attaches the image, which is not the user's ATTACH.
-            self.hooks.screen.housekeeping.set(true);
+            self.hooks.authorizer.housekeeping.set(true);
             let code =
                 ffi::sqlite3_deserialize(handle, main, image, size as i64, size as i64, flags);
-            self.hooks.screen.housekeeping.set(false);
+            self.hooks.authorizer.housekeeping.set(false);
             self.check(code)?;
         }
         if let Some(most) = most {

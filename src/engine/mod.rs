@@ -21,6 +21,7 @@ mod row;
 mod stack;
 mod statement;
 mod stream;
+mod table_use;
 #[cfg(feature = "serve")]
 pub(crate) mod tally;
 mod target;
@@ -36,7 +37,7 @@ use rusqlite::ffi;
 
 pub(crate) use authorizer::{Action, Authorizer};
 pub(crate) use codes::{ActionKind, Limit, ResultCode, Switch};
-pub(crate) use database::Database;
+pub(crate) use database::{Database, sql_text};
 pub(crate) use hooks::{ProgressObserver, sleep};
 pub(crate) use log::{LogObserver, observe_log};
 pub(crate) use open::{Access, Open, file_of};
@@ -45,6 +46,7 @@ pub use recovery::{Recovery, StrayLog};
 pub(crate) use stack::{STACK_BYTES, bound_stack, watch_stacks};
 pub(crate) use statement::Statement;
 pub(crate) use stream::{Pace, Streamed};
+pub(crate) use table_use::TableUse;
 pub(crate) use target::{Affinity, Target, TargetColumn};
 pub(crate) use transaction::Transaction;
 

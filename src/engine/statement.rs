@@ -9,19 +9,12 @@ use super::row::RawValue;
 use super::{Database, bytes_at};
 use crate::error::Failed;
 use crate::rows::{Column, Value};
-use crate::sql::{first_keyword_is, first_statement};
-
-/// Statements that the guards follow while they run.
-#[derive(Clone, Copy, PartialEq)]
-enum Special {
-    Vacuum,
-    ChangesSchemas,
-}
+use crate::sql::Verb;
 
 pub(crate) struct Statement<'db> {
     database: &'db Database,
     raw: NonNull<ffi::sqlite3_stmt>,
-    special: Option<Special>,
+    verb: Verb,
     /// Kept from row to row for its allocation.
     pub(super) raw_values: Vec<RawValue>,
 }
@@ -31,19 +24,10 @@ impl<'db> Statement<'db> {
         let mut statement = Self {
             database,
             raw,
-            special: None,
+            verb: Verb::Other,
             raw_values: Vec::new(),
         };
-        let is = |keyword| first_keyword_is(statement.sql(), keyword);
-        // Most statements are told from these three by their first letter.
-        statement.special = match first_statement(statement.sql())
-            .first()
-            .map(u8::to_ascii_lowercase)
-        {
-            Some(b'v') if is("vacuum") => Some(Special::Vacuum),
-            Some(b'a' | b'd') if is("attach") || is("detach") => Some(Special::ChangesSchemas),
-            _ => None,
-        };
+        statement.verb = Verb::of(statement.sql());
         statement
     }
 
@@ -54,6 +38,12 @@ impl<'db> Statement<'db> {
 
     pub fn database(&self) -> &'db Database {
         self.database
+    }
+
+    /// Whether it opens or closes a database, which the guards must follow while it runs.
+    #[inline]
+    pub fn opens_files(&self) -> bool {
+        matches!(self.verb, Verb::Attach | Verb::Detach | Verb::Vacuum)
     }
 
     /// The text that it was compiled from.
@@ -119,7 +109,7 @@ impl<'db> Statement<'db> {
     /// Moves to the next row; `false` at the end. After the end or a failure it is reset.
     #[inline(always)]
     pub fn step(&mut self) -> Result<bool, Failed> {
-        if self.special.is_some() || self.database.guard().root().is_some() {
+        if self.opens_files() || self.database.guard().root().is_some() {
             return self.step_under_watch();
         }
         self.advance()
@@ -129,10 +119,10 @@ impl<'db> Statement<'db> {
     fn step_under_watch(&mut self) -> Result<bool, Failed> {
         let _confined = super::vfs::enter(self.database.guard());
         let _screened = self
-            .special
-            .map(|_| super::vfs::screen_opens(self.database.guard()));
-        if self.special == Some(Special::Vacuum) {
-            self.database.hooks.screen.vacuuming.set(true);
+            .opens_files()
+            .then(|| super::vfs::screen_opens(self.database.guard()));
+        if self.verb == Verb::Vacuum {
+            self.database.hooks.authorizer.vacuuming.set(true);
         }
         self.advance()
     }
@@ -152,10 +142,10 @@ impl<'db> Statement<'db> {
         let failure = (code != ffi::SQLITE_DONE).then(|| database.last_failure());
         self.reset();
         database.hooks.reclaim_busy_handler();
-        match self.special {
-            Some(Special::Vacuum) => database.hooks.screen.vacuuming.set(false),
-            Some(Special::ChangesSchemas) if database.hooks.screen.guarded.get() => {
-                database.hooks.screen.sizes_unbounded.set(true);
+        match self.verb {
+            Verb::Vacuum => database.hooks.authorizer.vacuuming.set(false),
+            Verb::Attach | Verb::Detach if database.hooks.authorizer.guarded.get() => {
+                database.hooks.authorizer.sizes_unbounded.set(true);
                 database.protect_files();
             }
             _ => {}

@@ -10,7 +10,7 @@ use crate::engine::extend::{Aggregate, Argument, Invocation, Outcome, Query, Rep
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::rows::Value;
-use crate::sql::{first_keyword_is, sql};
+use crate::sql::{Verb, sql};
 use crate::text::hex_pair;
 
 const HASH_PIECE: usize = 256 << 10;
@@ -64,9 +64,7 @@ impl Hasher {
 
     fn query(&mut self, guard: &Guard, mut query: Query) -> Result<(), Failed> {
         // The engine calls these two read-only, but the guards must see them run.
-        let changes_schemas = ["attach", "detach"]
-            .iter()
-            .any(|word| first_keyword_is(query.sql(), word));
+        let changes_schemas = matches!(Verb::of(query.sql()), Verb::Attach | Verb::Detach);
         if !query.is_readonly() || changes_schemas {
             return Err(fault(sql!("non-query: [", query.sql(), "]")));
         }

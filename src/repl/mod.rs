@@ -5,25 +5,23 @@ mod helper;
 mod highlight;
 mod history;
 mod keyboard;
-mod marks;
 mod progress;
 mod prompt;
 mod remarks;
-mod verb;
-mod watcher;
 
 use std::io::{self, IsTerminal};
 use std::sync::atomic::Ordering;
 
 pub(crate) use history::prepare as prepare_history;
 
-use crate::context::{Context, Input, Line, Origin, Step};
+use crate::commands::called_by;
+use crate::context::{Author, Context, Input, Line, Origin, Report, Step};
 use crate::dispatch::{self, Outcome, Stop};
 use crate::error::{Failed, FailureKind};
 use crate::os;
 use crate::sql::Pending;
 use keyboard::{Keyboard, Reply};
-use watcher::Watcher;
+use progress::Progress;
 
 /// Reads commands from the user until they leave. The cancel flag is ours to clear.
 pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
@@ -34,11 +32,11 @@ pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
     };
     prompt::greet(context, &origin)?;
     let keyboard = Keyboard::new(context, &origin)?;
-    let watcher = (origin == Origin::Terminal).then(Watcher::default);
     let mut repl = Repl {
         origin,
         keyboard,
-        watcher,
+        progress: None,
+        was_obeyed: false,
         line_number: 0,
     };
     let mut failure = None;
@@ -46,7 +44,7 @@ pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
         let outcome = dispatch::run(context, &mut repl);
         let was_chosen = match outcome.stop {
             None | Some(Stop::Quit) => true,
-            Some(Stop::Exit(_)) => repl.watcher.as_ref().is_some_and(Watcher::was_obeyed),
+            Some(Stop::Exit(_)) => repl.was_obeyed,
             Some(Stop::Bail | Stop::Abort) => false,
         };
         failure = failure.or(outcome.failure);
@@ -63,15 +61,22 @@ pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
 struct Repl {
     origin: Origin,
     keyboard: Keyboard,
-    /// Only a person gets reports, suggestions and undo: a program on a pipe gets what a script would.
-    watcher: Option<Watcher>,
+    /// Shown while a statement or command runs.
+    progress: Option<Progress>,
+    /// The last step was a command that did as it was told, as `.exit` does.
+    was_obeyed: bool,
     line_number: u64,
 }
 
 impl Repl {
+    /// Only a person gets progress, reports and questions. A pipe gets what a script would.
+    fn is_person(&self) -> bool {
+        self.origin == Origin::Terminal
+    }
+
     /// Asks what is to become of each open transaction. `false` is to stay.
     fn may_leave(&mut self, context: &mut Context) -> bool {
-        if self.watcher.is_none() || os::termination().is_some() {
+        if !self.is_person() || os::termination().is_some() {
             return true;
         }
         self.keyboard.drop_unread();
@@ -105,17 +110,15 @@ impl Repl {
             }
         };
         let (statement, done) = match commits {
-            true => ("COMMIT", "Committed."),
-            false => ("ROLLBACK", "Rolled back."),
+            true => (c"COMMIT", "Committed."),
+            false => (c"ROLLBACK", "Rolled back."),
         };
-        let ended = context
-            .database()
-            .and_then(|database| database.execute(statement));
-        match &ended {
-            Ok(()) => context.warn(done),
-            Err(failed) => dispatch::report_alone(context, failed),
+        let report = context.execute(statement, Author::Person, |statement| statement.run());
+        match &report.failure {
+            None => context.warn(done),
+            Some(failed) => dispatch::report_alone(context, failed),
         }
-        ended.is_ok() || !commits
+        report.failure.is_none() || !commits
     }
 }
 
@@ -130,9 +133,8 @@ impl Input for Repl {
         if context.guard().cancel_flag().swap(false, Ordering::SeqCst) {
             self.keyboard.drop_unread();
         }
-        if let Some(watcher) = &mut self.watcher {
-            watcher.stop_progress();
-        }
+        // A command may be asking a question.
+        self.progress = None;
         let line = self.keyboard.read_line(context, pending, text);
         if os::termination().is_some() {
             return Err(Failed::new(FailureKind::Interrupted, "terminated")
@@ -157,14 +159,26 @@ impl Input for Repl {
         {
             context.shell.terminal.last_statement = entry;
         }
-        if let Some(watcher) = &mut self.watcher {
-            watcher.before(context, step);
+        if self.is_person() {
+            let command = match step {
+                Step::DotCommand(line) => called_by(line),
+                Step::Statement(_) => None,
+            };
+            self.progress = Progress::start(command, context.guard().clone());
         }
     }
 
-    fn after(&mut self, context: &mut Context, step: Step<'_>, failure: Option<&Failed>) {
-        if let Some(watcher) = &mut self.watcher {
-            watcher.after(context, step, failure);
+    fn after(&mut self, context: &mut Context, step: Step<'_>, report: &Report) {
+        self.progress = None;
+        self.was_obeyed = false;
+        match step {
+            _ if !self.is_person() => {}
+            Step::Statement(sql) => remarks::on_statement(context, sql, report),
+            Step::DotCommand(line) => {
+                let command = called_by(line);
+                self.was_obeyed = command.is_some() && report.failure.is_none();
+                remarks::on_command(context, command, line, report);
+            }
         }
     }
 }

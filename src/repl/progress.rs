@@ -1,5 +1,6 @@
 //! Shows that slow work is still going, and how far it has come.
 
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::commands::{Command, Work};
 use crate::guard::Guard;
-use crate::os::terminal::{StatusLine, has_child};
+use crate::os::terminal::{StatusLine, has_child, is_dumb};
 use crate::render::fit::screen_size;
 use crate::text::{Palette, Style, duration, shortened};
 
@@ -20,8 +21,11 @@ const BAR_CELLS: usize = 24;
 pub(super) struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Progress {
-    /// `command` is `None` for SQL.
-    pub(super) fn start(command: Option<&Command>, guard: Arc<Guard>) -> Progress {
+    /// `command` is `None` for SQL. There is no progress where it could not be erased.
+    pub(super) fn start(command: Option<&Command>, guard: Arc<Guard>) -> Option<Progress> {
+        if !io::stderr().is_terminal() || is_dumb() {
+            return None;
+        }
         let (name, work) =
             command.map_or(("", Work::Ordinary), |command| (command.name, command.work));
         let (stop, stopped) = mpsc::channel();
@@ -42,12 +46,8 @@ impl Progress {
                 status.show(&Palette::for_stream(true).paint(Style::Faint, &text));
             }
         };
-        Progress(
-            thread::Builder::new()
-                .spawn(draw)
-                .ok()
-                .map(|thread| (stop, thread)),
-        )
+        let thread = thread::Builder::new().spawn(draw).ok()?;
+        Some(Progress(Some((stop, thread))))
     }
 }
 

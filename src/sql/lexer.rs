@@ -71,17 +71,6 @@ pub(crate) fn first_statement(sql: &[u8]) -> &[u8] {
     &sql[first.map_or(sql.len(), |token| token.start)..]
 }
 
-/// Whether the first statement in `sql` starts with `keyword`.
-#[inline]
-pub(crate) fn first_keyword_is(sql: &[u8], keyword: &str) -> bool {
-    first_statement(sql)
-        .split_at_checked(keyword.len())
-        .is_some_and(|(word, rest)| {
-            word.eq_ignore_ascii_case(keyword.as_bytes())
-                && !rest.first().copied().is_some_and(is_word_byte)
-        })
-}
-
 fn first_token(sql: &[u8]) -> Option<(TokenKind, usize)> {
     let run = |from: usize, keep: fn(u8) -> bool| {
         from + sql[from..].iter().take_while(|&&byte| keep(byte)).count()

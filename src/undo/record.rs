@@ -1,15 +1,13 @@
 //! Recording one statement.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
 
 use super::table::{Rowids, Table, digest};
 use super::{MOST_BYTES, refusal};
 use crate::engine::changeset::{Change, Operation, each_change};
-use crate::engine::{Action, ActionKind, Database, Statement};
-use crate::error::Failed;
+use crate::engine::{Database, Statement, Switch, TableUse};
+use crate::error::{Failed, FailureKind};
 use crate::guard::Size;
-use crate::os::lock;
 use crate::rows::Value;
 use crate::sql::sql;
 
@@ -25,8 +23,10 @@ pub(super) struct Part {
 }
 
 /// A write that is being recorded.
-pub(crate) struct Recording {
-    parts: Vec<Part>,
+pub(crate) struct Recording<'db> {
+    database: &'db Database,
+    /// Or why the write cannot be recorded.
+    parts: Result<Vec<Part>, Failed>,
     most_bytes: usize,
 }
 
@@ -35,76 +35,91 @@ pub(crate) struct Recorded {
     pub(super) parts: Vec<Part>,
 }
 
-impl Recording {
-    /// Call before the first statement of `sql` is compiled, and `finish` once it has run.
-    pub fn start(database: &Database, sql: &[u8]) -> Result<Self, Failed> {
-        if database.is_observed() {
-            return Err(refusal(
+impl<'db> Recording<'db> {
+    /// Call it before the statement is compiled: unless a session is open by then, a `DELETE`
+    /// without `WHERE` empties its table unseen.
+    pub fn start(database: &'db Database) -> Self {
+        // Sessions draw on SQLite's heap, and must leave the statement room there.
+        let budget = database.guard().memory_budget();
+        let most_bytes = budget.map_or(MOST_BYTES, |most| MOST_BYTES.min(most as usize / 8));
+        let started = match database.is_observed() {
+            true => Err(refusal(
                 "writes are not recorded while .trace, .auth or .progress is on",
-            ));
+            )),
+            false => database.start_session(b"main", most_bytes),
+        };
+        Self {
+            database,
+            parts: started.map(|()| Vec::new()),
+            most_bytes,
         }
-        // Sessions draw on the engine's heap, and must leave the statement room there.
-        let budget = database
-            .guard()
-            .memory_budget()
-            .map_or(u64::MAX, |budget| budget / 8);
-        let most_bytes = budget.min(MOST_BYTES as u64) as usize;
-        let targets = targets(database, sql)?;
-        let parts = targets
-            .into_iter()
-            .map(|(schema, tables)| Part::before(database, schema, &tables));
-        let parts = parts.collect::<Result<Vec<_>, _>>()?;
-        for part in &parts {
-            let started = database.start_session(&part.schema, most_bytes / parts.len());
-            started.inspect_err(|_| database.discard_sessions())?;
-        }
-        Ok(Self { parts, most_bytes })
     }
 
-    /// `None` if no row is different.
-    pub fn finish(mut self, database: &Database) -> Result<Option<Recorded>, Failed> {
-        let most = Size(self.most_bytes as u64);
+    /// Call it with the tables of the compiled statement, before that runs. It fails only where
+    /// the statement would: on a lock that was waited for in vain, or a cancel.
+    pub fn expect_writes_to(&mut self, tables: &[TableUse]) -> Result<(), Failed> {
+        self.database.discard_sessions();
+        if self.parts.is_ok() {
+            self.parts = self.start_parts(tables);
+        }
+        match &self.parts {
+            Ok(_) => Ok(()),
+            Err(failed)
+                if matches!(failed.kind(), FailureKind::Busy | FailureKind::Interrupted) =>
+            {
+                Err(failed.clone())
+            }
+            Err(_) => {
+                self.database.discard_sessions();
+                Ok(())
+            }
+        }
+    }
+
+    fn start_parts(&self, tables: &[TableUse]) -> Result<Vec<Part>, Failed> {
+        let database = self.database;
+        // Declaring a virtual table, on its first use, looks like a write to the schema table.
+        let edits_schema = database.switch(Switch::WritableSchema, None);
+        let is_target = |used: &&TableUse| {
+            let is_schema = matches!(&used.table[..], b"sqlite_master" | b"sqlite_temp_master");
+            used.is_write() && (edits_schema || !is_schema)
+        };
+        let mut targets = BTreeMap::<_, BTreeSet<_>>::new();
+        for used in tables.iter().filter(is_target) {
+            let names = targets.entry(used.schema.clone()).or_default();
+            names.insert(used.table.clone());
+        }
+        let most_bytes = self.most_bytes / targets.len().max(1);
+        let start = |(schema, names): (Vec<u8>, _)| {
+            database.start_session(&schema, most_bytes)?;
+            Part::before(database, schema, &names)
+        };
+        targets.into_iter().map(start).collect()
+    }
+
+    /// Call it once the statement has run or failed. `None` if no row is different.
+    pub fn finish(mut self) -> Result<Option<Recorded>, Failed> {
+        let (database, most) = (self.database, Size(self.most_bytes as u64));
         let too_big = refusal(format!("it changed more than the {most} that is kept"));
         let changesets = database.end_sessions(too_big);
+        let mut parts = std::mem::replace(&mut self.parts, Ok(Vec::new()))?;
         // One transaction takes the file's lock once, and not for every row that is looked up.
         database.all_or_nothing(|| {
-            for (part, changeset) in self.parts.iter_mut().zip(changesets) {
+            for (part, changeset) in parts.iter_mut().zip(changesets) {
                 part.changeset = changeset?;
                 part.after(database)?;
             }
             Ok(())
         })?;
-        self.parts.retain(|part| !part.changeset.is_empty());
-        Ok((!self.parts.is_empty()).then_some(Recorded { parts: self.parts }))
+        parts.retain(|part| !part.changeset.is_empty());
+        Ok((!parts.is_empty()).then_some(Recorded { parts }))
     }
 }
 
-/// Table names by schema.
-type Targets = BTreeMap<Vec<u8>, BTreeSet<Vec<u8>>>;
-
-/// The tables that a statement may write, through triggers and foreign keys too.
-fn targets(database: &Database, sql: &[u8]) -> Result<Targets, Failed> {
-    let found = Arc::new(Mutex::new(Targets::new()));
-    let noted = Arc::clone(&found);
-    let note = move |action: &Action| {
-        if let (
-            ActionKind::Insert | ActionKind::Update | ActionKind::Delete,
-            [Some(table), _, Some(schema), _],
-        ) = (action.kind, action.details)
-        {
-            lock(&noted)
-                .entry(schema.to_vec())
-                .or_default()
-                .insert(table.to_vec());
-        }
-        Ok(())
-    };
-    // A virtual table compiles writes of its own when it is first used, even to be read.
-    database.prepare(sql)?;
-    database.observe_actions(Some(Box::new(note)));
-    let compiled = database.prepare(sql).map(drop);
-    database.observe_actions(None);
-    compiled.map(|()| std::mem::take(&mut *lock(&found)))
+impl Drop for Recording<'_> {
+    fn drop(&mut self) {
+        self.database.discard_sessions();
+    }
 }
 
 impl Part {

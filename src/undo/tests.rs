@@ -8,10 +8,12 @@ fn open(schema: &str) -> Database {
 }
 
 fn record(database: &Database, sql: &str) -> Result<Option<Recorded>, Failed> {
-    let recording = Recording::start(database, sql.as_bytes());
+    let mut recording = Recording::start(database);
+    let (statement, tables) = database.noting_tables(|| database.prepare(sql));
+    recording.expect_writes_to(&tables)?;
     // A statement that fails may still have changed rows.
-    let _ = database.execute(sql);
-    recording?.finish(database)
+    let _ = statement?.run();
+    recording.finish()
 }
 
 /// Every row of every table, in the order of a scan.

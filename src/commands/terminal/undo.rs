@@ -1,5 +1,6 @@
 //! `.undo`: the preview and the question.
 
+use std::cell::Ref;
 use std::collections::BTreeMap;
 use std::io::Write;
 
@@ -13,7 +14,7 @@ use crate::render::fit::{encoded, one_line, screen_size};
 use crate::render::sql_literal;
 use crate::rows::Value;
 use crate::text::{Style, counted, grouped, shortened};
-use crate::undo::{Entry, Recorded};
+use crate::undo::{Entry, Journal, Recorded};
 
 const SAMPLE_ROWS: usize = 3;
 const WIDEST_VALUE: usize = 30;
@@ -28,7 +29,7 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         }
     }
     let serial = context.shell.opened().map(|database| database.serial());
-    context.shell.terminal.journal.follow(serial);
+    context.shell.journal.get_mut().follow(serial);
     let statement = last_entry(context)?.statement.clone();
     if skips {
         context.warn(format!("Left as it is: {statement}"));
@@ -40,13 +41,13 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         with_record(context, |recorded| recorded.revert(context.database()?))?;
         context.warn(format!("Undone: {statement}"));
     }
-    context.shell.terminal.journal.mark_last_undone();
+    context.shell.journal.get_mut().mark_last_undone();
     Ok(Flow::Continue)
 }
 
-fn last_entry(context: &Context) -> Result<&Entry, Failed> {
-    let journal = &context.shell.terminal.journal;
-    journal.last().ok_or_else(|| match journal.has_forgotten() {
+fn last_entry(context: &Context) -> Result<Ref<'_, Entry>, Failed> {
+    let journal = context.shell.journal.borrow();
+    Ref::filter_map(journal, Journal::last).map_err(|journal| match journal.has_forgotten() {
         true => misuse("nothing more to undo: older writes were forgotten to bound memory"),
         false => misuse("nothing to undo: only writes typed at the terminal are recorded"),
     })

@@ -5,11 +5,9 @@
 
 mod run;
 
-use crate::context::{Context, Input, Script, Timer};
-use crate::engine::{Database, Limit};
+use crate::context::{Author, Context, Input, Script, Work};
 use crate::error::Failed;
 use crate::load::insert_line::Head;
-use crate::render::{AutoPlan, Mode};
 use memchr::memchr_iter;
 
 /// A shorter run is not worth compiling for.
@@ -47,12 +45,11 @@ impl Restorer {
         }
         let head = head.text.to_vec();
         let first_line = script.line_number();
-        let ran = match context.shell.opened() {
-            Some(database) if !is_watched(context, database) => {
-                run::insert(database, &context.shell.output, script, &head)
-            }
-            _ => Ok(()),
+        let load = |context: &mut Context| {
+            run::insert(context.database()?, &context.shell.output, script, &head)
         };
+        let report = (context.allows_bulk_load())
+            .then(|| context.execute_command(&head, Work::WritesRows, Author::Script, load));
         let has_paid = script.line_number() - first_line >= SHORTEST_RUN as u64;
         self.last_rest = if has_paid {
             0
@@ -60,7 +57,8 @@ impl Restorer {
             (self.last_rest * 2).clamp(1, LONGEST_REST)
         };
         self.resting = self.last_rest;
-        ran.map_err(|failed| (script.line_number(), failed))
+        let failure = report.and_then(|report| report.failure);
+        failure.map_or(Ok(()), |failed| Err((script.line_number(), failed)))
     }
 }
 
@@ -68,33 +66,4 @@ impl Restorer {
 fn starts_a_run(head: &[u8], text: &[u8]) -> bool {
     let alike = memchr_iter(b'\n', text).take_while(|&end| text[end + 1..].starts_with(head));
     alike.take(SHORTEST_RUN - 1).count() == SHORTEST_RUN - 1
-}
-
-/// Whether anything is printed, used up or bounded statement by statement.
-fn is_watched(context: &Context, database: &Database) -> bool {
-    let (shell, switches) = (&context.shell, &context.shell.switches);
-    switches.echo
-        || switches.changes
-        || switches.timer != Timer::Off
-        || shell.nonce.accepted
-        || shell.redirect.commands_left.is_some()
-        || shell.format.is_once()
-        || shell.format.spec.auto_plan != AutoPlan::Off
-        || shell.format.spec.mode == Mode::Count
-        || shell.inspection.watches_statements()
-        || database.is_observed()
-        || has_tight_limits(database)
-}
-
-/// Whether `.limit` could refuse the text of a line that would pass as bound values.
-fn has_tight_limits(database: &Database) -> bool {
-    let needs = [
-        (Limit::Length, 1 << 20),
-        (Limit::SqlLength, 1 << 19),
-        (Limit::ExprDepth, 10),
-        (Limit::FunctionArg, 3),
-    ];
-    needs
-        .into_iter()
-        .any(|(limit, least)| database.limit(limit, None) < least)
 }

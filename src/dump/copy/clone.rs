@@ -10,7 +10,7 @@ use crate::dump::{
 use crate::engine::{Database, Switch};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
-use crate::sql::{first_keyword_is, sql};
+use crate::sql::{Verb, sql};
 
 const ROWS_PER_SPIN: u64 = 10_000;
 
@@ -89,7 +89,7 @@ impl Cloning<'_> {
             &object.sql
         };
         // Only the first statement runs, and only if it creates: the schema may be hostile.
-        let created = match first_keyword_is(&object.sql, "create") {
+        let created = match matches!(Verb::of(&object.sql), Verb::Create(_)) {
             true => self
                 .copy
                 .prepare(create)

@@ -36,7 +36,7 @@ pub(super) fn one_that_reads<'db>(
     let database = context.database()?;
     let compiled = context
         .refuse_if_it_writes(sql)
-        .and_then(|()| context.prepare_only(sql));
+        .and_then(|()| database.prepare(context.single_statement(sql)?.as_bytes()));
     let mut statement = compiled.map_err(|failed| match failed.kind() {
         FailureKind::ReadOnly if failed.engine_code().is_none() => {
             Problem::from(failed).suggest("This tool only reads. To write, use `execute`.")
