@@ -1,4 +1,4 @@
-//! The one table of what the shell adds to SQL. Each entry declares what it may reach.
+//! The table of everything that the shell adds to SQL. Each entry declares its effects.
 
 use std::ffi::{CStr, c_int};
 
@@ -6,9 +6,8 @@ use super::{
     completion, compression, decimal, encodings, fileio, fsdir, hashes, ieee754, misc, regexp,
     schema, series, zipfile,
 };
-use crate::engine::extend::{
-    Aggregate, Body, Collation, Extension, Form, Module, Scalar, Table, Traits,
-};
+use crate::engine::extend::Body::{self, Scalar, Stateful};
+use crate::engine::extend::{Collation, Extension, Form, FunctionFlags, Module, VirtualTable};
 use crate::guard::Effects;
 
 const NONE: Effects = Effects::NONE;
@@ -17,60 +16,60 @@ const WRITES: Effects = Effects::WRITES_FILES;
 const FILES: Effects = Effects::FILES;
 const PROGRAMS: Effects = Effects::RUNS_PROGRAMS.union(FILES);
 
-const PLAIN: Traits = Traits::empty();
-const INNOCUOUS: Traits = Traits::INNOCUOUS;
-const PURE: Traits = Traits::DETERMINISTIC.union(INNOCUOUS);
-const DIRECT: Traits = Traits::DIRECT_ONLY;
-const PURE_DIRECT: Traits = PURE.union(DIRECT);
+const PLAIN: FunctionFlags = FunctionFlags::empty();
+const INNOCUOUS: FunctionFlags = FunctionFlags::SQLITE_INNOCUOUS;
+const PURE: FunctionFlags = FunctionFlags::SQLITE_DETERMINISTIC.union(INNOCUOUS);
+const DIRECT: FunctionFlags = FunctionFlags::SQLITE_DIRECTONLY;
+const PURE_DIRECT: FunctionFlags = PURE.union(DIRECT);
 
 const ANY: &[c_int] = &[-1];
 
 #[rustfmt::skip]
 pub(super) static EXTENSIONS: &[Extension] = &[
-    scalar(c"base64",              &[1],    PURE_DIRECT, NONE,     encodings::base64),
-    scalar(c"base85",              &[1],    PURE_DIRECT, NONE,     encodings::base85),
-    scalar(c"is_base85",           &[1],    PURE,        NONE,     encodings::is_base85),
-    scalar(c"decimal",             &[1, 2], PURE,        NONE,     decimal::plain),
-    scalar(c"decimal_add",         &[2],    PURE,        NONE,     decimal::add),
-    scalar(c"decimal_cmp",         &[2],    PURE,        NONE,     decimal::compare),
-    scalar(c"decimal_exp",         &[1, 2], PURE,        NONE,     decimal::scientific),
-    scalar(c"decimal_mul",         &[2],    PURE,        NONE,     decimal::multiply),
-    scalar(c"decimal_pow2",        &[1],    PURE,        NONE,     decimal::power_of_two),
-    scalar(c"decimal_sub",         &[2],    PURE,        NONE,     decimal::subtract),
-    scalar(c"ieee754",             &[1, 2], INNOCUOUS,   NONE,     ieee754::convert),
-    scalar(c"ieee754_exponent",    &[1],    INNOCUOUS,   NONE,     ieee754::exponent),
-    scalar(c"ieee754_from_blob",   &[1],    INNOCUOUS,   NONE,     ieee754::from_blob),
-    scalar(c"ieee754_from_int",    &[1],    INNOCUOUS,   NONE,     ieee754::from_int),
-    scalar(c"ieee754_inc",         &[2],    INNOCUOUS,   NONE,     ieee754::increment),
-    scalar(c"ieee754_mantissa",    &[1],    INNOCUOUS,   NONE,     ieee754::mantissa),
-    scalar(c"ieee754_to_blob",     &[1],    INNOCUOUS,   NONE,     ieee754::to_blob),
-    scalar(c"ieee754_to_int",      &[1],    INNOCUOUS,   NONE,     ieee754::to_int),
-    scalar(c"dtostr",              &[1, 2], PLAIN,       NONE,     ieee754::to_exact_text),
-    scalar(c"strtod",              &[1],    PLAIN,       NONE,     ieee754::from_text),
-    scalar(c"sha1",                &[1],    PURE,        NONE,     hashes::sha1),
-    scalar(c"sha1b",               &[1],    PURE,        NONE,     hashes::sha1_blob),
-    scalar(c"sha1_query",          &[1],    DIRECT,      NONE,     hashes::sha1_query),
-    scalar(c"sha3",                &[1, 2], PURE,        NONE,     hashes::sha3),
-    scalar(c"sha3_query",          &[1, 2], DIRECT,      NONE,     hashes::sha3_query),
-    scalar(c"regexp",              &[2],    PURE,        NONE,     regexp::exact),
-    scalar(c"regexpi",             &[2],    PURE,        NONE,     regexp::ignoring_case),
-    scalar(c"stmtrand",            &[0, 1], PLAIN,       NONE,     misc::statement_random),
-    scalar(c"usleep",              &[1],    PLAIN,       NONE,     misc::sleep_micros),
-    scalar(c"edit",                &[1, 2], PLAIN,       PROGRAMS, fileio::edit),
-    scalar(c"lsmode",              &[1],    PLAIN,       NONE,     fileio::list_mode),
-    scalar(c"readfile",            &[1],    DIRECT,      READS,    fileio::read),
-    scalar(c"realpath",            &[1],    PLAIN,       READS,    fileio::real_path),
-    scalar(c"writefile",           ANY,     DIRECT,      WRITES,   fileio::write),
-    scalar(c"sqlar_compress",      &[1],    INNOCUOUS,   NONE,     compression::sqlar_compress),
-    scalar(c"sqlar_uncompress",    &[2],    INNOCUOUS,   NONE,     compression::sqlar_uncompress),
-    scalar(c"shell_add_schema",    &[3],    PLAIN,       NONE,     schema::add_schema),
-    scalar(c"shell_format_schema", &[2],    PLAIN,       NONE,     schema::format_schema),
-    scalar(c"shell_module_schema", &[1],    PLAIN,       NONE,     schema::module_schema),
-    scalar(c"shell_putsnl",        &[1],    PLAIN,       NONE,     misc::print_line),
+    function(c"base64",              &[1],    PURE_DIRECT, NONE,     Scalar(encodings::base64)),
+    function(c"base85",              &[1],    PURE_DIRECT, NONE,     Scalar(encodings::base85)),
+    function(c"is_base85",           &[1],    PURE,        NONE,     Scalar(encodings::is_base85)),
+    function(c"decimal",             &[1, 2], PURE,        NONE,     Scalar(decimal::plain)),
+    function(c"decimal_add",         &[2],    PURE,        NONE,     Scalar(decimal::add)),
+    function(c"decimal_cmp",         &[2],    PURE,        NONE,     Scalar(decimal::compare)),
+    function(c"decimal_exp",         &[1, 2], PURE,        NONE,     Scalar(decimal::scientific)),
+    function(c"decimal_mul",         &[2],    PURE,        NONE,     Scalar(decimal::multiply)),
+    function(c"decimal_pow2",        &[1],    PURE,        NONE,     Scalar(decimal::power_of_two)),
+    function(c"decimal_sub",         &[2],    PURE,        NONE,     Scalar(decimal::subtract)),
+    function(c"ieee754",             &[1, 2], INNOCUOUS,   NONE,     Scalar(ieee754::convert)),
+    function(c"ieee754_exponent",    &[1],    INNOCUOUS,   NONE,     Scalar(ieee754::exponent)),
+    function(c"ieee754_from_blob",   &[1],    INNOCUOUS,   NONE,     Scalar(ieee754::from_blob)),
+    function(c"ieee754_from_int",    &[1],    INNOCUOUS,   NONE,     Scalar(ieee754::from_int)),
+    function(c"ieee754_inc",         &[2],    INNOCUOUS,   NONE,     Scalar(ieee754::increment)),
+    function(c"ieee754_mantissa",    &[1],    INNOCUOUS,   NONE,     Scalar(ieee754::mantissa)),
+    function(c"ieee754_to_blob",     &[1],    INNOCUOUS,   NONE,     Scalar(ieee754::to_blob)),
+    function(c"ieee754_to_int",      &[1],    INNOCUOUS,   NONE,     Scalar(ieee754::to_int)),
+    function(c"dtostr",              &[1, 2], PLAIN,       NONE,     Scalar(ieee754::to_exact_text)),
+    function(c"strtod",              &[1],    PLAIN,       NONE,     Scalar(ieee754::from_text)),
+    function(c"sha1",                &[1],    PURE,        NONE,     Scalar(hashes::sha1)),
+    function(c"sha1b",               &[1],    PURE,        NONE,     Scalar(hashes::sha1_blob)),
+    function(c"sha1_query",          &[1],    DIRECT,      NONE,     Scalar(hashes::sha1_query)),
+    function(c"sha3",                &[1, 2], PURE,        NONE,     Scalar(hashes::sha3)),
+    function(c"sha3_query",          &[1, 2], DIRECT,      NONE,     Scalar(hashes::sha3_query)),
+    function(c"regexp",              &[2],    PURE,        NONE,     Stateful(regexp::exact)),
+    function(c"regexpi",             &[2],    PURE,        NONE,     Stateful(regexp::ignoring_case)),
+    function(c"stmtrand",            &[0, 1], PLAIN,       NONE,     Stateful(misc::statement_random)),
+    function(c"usleep",              &[1],    PLAIN,       NONE,     Scalar(misc::sleep_micros)),
+    function(c"edit",                &[1, 2], PLAIN,       PROGRAMS, Scalar(fileio::edit)),
+    function(c"lsmode",              &[1],    PLAIN,       NONE,     Scalar(fileio::list_mode)),
+    function(c"readfile",            &[1],    DIRECT,      READS,    Scalar(fileio::read)),
+    function(c"realpath",            &[1],    PLAIN,       READS,    Scalar(fileio::real_path)),
+    function(c"writefile",           ANY,     DIRECT,      WRITES,   Scalar(fileio::write)),
+    function(c"sqlar_compress",      &[1],    INNOCUOUS,   NONE,     Scalar(compression::sqlar_compress)),
+    function(c"sqlar_uncompress",    &[2],    INNOCUOUS,   NONE,     Scalar(compression::sqlar_uncompress)),
+    function(c"shell_add_schema",    &[3],    PLAIN,       NONE,     Scalar(schema::add_schema)),
+    function(c"shell_format_schema", &[2],    PLAIN,       NONE,     Scalar(schema::format_schema)),
+    function(c"shell_module_schema", &[1],    PLAIN,       NONE,     Scalar(schema::module_schema)),
+    function(c"shell_putsnl",        &[1],    PLAIN,       NONE,     Scalar(misc::print_line)),
 
-    aggregate::<decimal::Sum>(c"decimal_sum", &[1], PURE, NONE),
-    aggregate::<hashes::Sha3Aggregate>(c"sha3_agg", &[1, 2], PURE, NONE),
-    aggregate::<zipfile::Builder>(c"zipfile", ANY, PLAIN, NONE),
+    function(c"decimal_sum",         &[1],    PURE,        NONE,     Body::aggregate::<decimal::Sum>()),
+    function(c"sha3_agg",            &[1, 2], PURE,        NONE,     Body::aggregate::<hashes::Sha3Aggregate>()),
+    function(c"zipfile",             ANY,     PLAIN,       NONE,     Body::aggregate::<zipfile::Builder>()),
 
     collation(c"uint", misc::collate_uint),
     collation(c"decimal", decimal::collate),
@@ -81,38 +80,17 @@ pub(super) static EXTENSIONS: &[Extension] = &[
     table::<zipfile::Zipfile>(c"zipfile", FILES),
 ];
 
-const fn scalar(
+const fn function(
     name: &'static CStr,
     arities: &'static [c_int],
-    traits: Traits,
+    flags: FunctionFlags,
     effects: Effects,
-    function: Scalar,
+    body: Body,
 ) -> Extension {
     Extension {
         name,
         effects,
-        form: Form::Function {
-            arities,
-            traits,
-            body: Body::scalar(function),
-        },
-    }
-}
-
-const fn aggregate<A: Aggregate>(
-    name: &'static CStr,
-    arities: &'static [c_int],
-    traits: Traits,
-    effects: Effects,
-) -> Extension {
-    Extension {
-        name,
-        effects,
-        form: Form::Function {
-            arities,
-            traits,
-            body: Body::aggregate::<A>(),
-        },
+        form: Form::Function(arities, flags, body),
     }
 }
 
@@ -124,7 +102,7 @@ const fn collation(name: &'static CStr, compare: Collation) -> Extension {
     }
 }
 
-const fn table<T: Table>(name: &'static CStr, effects: Effects) -> Extension {
+const fn table<T: VirtualTable>(name: &'static CStr, effects: Effects) -> Extension {
     Extension {
         name,
         effects,
@@ -135,8 +113,7 @@ const fn table<T: Table>(name: &'static CStr, effects: Effects) -> Extension {
 /// For the authorizer, which refuses a function before its statement starts.
 pub(crate) fn effects_of(name: &[u8]) -> Effects {
     let is_named = |entry: &&Extension| {
-        matches!(entry.form, Form::Function { .. })
-            && entry.name.to_bytes().eq_ignore_ascii_case(name)
+        matches!(entry.form, Form::Function(..)) && entry.name.to_bytes().eq_ignore_ascii_case(name)
     };
     EXTENSIONS
         .iter()
@@ -161,14 +138,14 @@ mod tests {
             format!("SELECT {name}({})", arguments.join(","))
         };
         match entry.form {
-            Form::Function { arities, .. } => arities.iter().map(call).collect(),
+            Form::Function(arities, ..) => arities.iter().map(call).collect(),
             Form::Table(_) => vec![format!("SELECT * FROM {name}('{file}') LIMIT 1")],
             Form::Collation(_) => vec![format!("SELECT 'a' < '{file}' COLLATE {name}")],
         }
     }
 
-    /// The authorizer is not told of the functions here, so only the gate stands in the way. An
-    /// entry that reached a file without declaring it would be refused by `files`, in other words.
+    /// The authorizer is not told of the functions here, so the check at each call must refuse
+    /// them. An entry with undeclared effects would be refused by `files`, with another message.
     #[test]
     fn safe_mode_refuses_exactly_the_entries_that_declare_effects() {
         let folder = tempfile::tempdir().unwrap();
@@ -199,12 +176,37 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error() {
-        static BROKEN: [Extension; 1] = [scalar(c"broken", &[0], PLAIN, NONE, |_| {
-            panic!("on purpose")
-        })];
+        const PANICS: Body = Scalar(|_| panic!("on purpose"));
+        static BROKEN: [Extension; 1] = [function(c"broken", &[0], PLAIN, NONE, PANICS)];
         let database = Database::scratch(&Arc::default()).unwrap();
         database.extend(&BROKEN, Box::new(std::io::sink())).unwrap();
         let failed = database.execute("SELECT broken()").unwrap_err();
         assert!(failed.message().starts_with("internal error"));
+    }
+
+    #[test]
+    fn bytes_that_are_not_utf8_pass_through_unchanged() {
+        let database = Database::scratch(&Arc::default()).unwrap();
+        crate::extensions::register(&database, std::io::sink()).unwrap();
+        let text = |hex| format!("CAST(x'{hex}' AS TEXT)");
+        let (fe, ff) = (text("fe"), text("ff"));
+        for truth in [
+            format!("hex(shell_format_schema({ff}, 0)) = 'FF3B'"),
+            format!("sha1({ff}) = sha1(x'ff')"),
+            format!("{fe} < {ff} COLLATE uint"),
+        ] {
+            assert_eq!(
+                database.integer(format!("SELECT {truth}")).unwrap(),
+                Some(1),
+                "{truth}"
+            );
+        }
+        let failed = database
+            .execute(format!("SELECT zipfile('a', {ff}, 0, 'b')"))
+            .unwrap_err();
+        assert_eq!(
+            failed.message_bytes(),
+            b"zipfile: parse error in mode: \xff"
+        );
     }
 }

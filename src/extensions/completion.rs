@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::CStr;
 
 use crate::engine::extend::{
-    Argument, Host, Outcome, Plan, Reply, Rows, Table, Trust, keywords, starts_like,
+    Argument, Cursor, Host, IndexPlan, Reply, Trust, VirtualTable, keywords, starts_like,
 };
 use crate::error::Failed;
 use crate::sql::{quote_name, quote_text, sql};
@@ -22,20 +22,17 @@ enum Phase {
     Column = 9,
 }
 
+#[derive(Default)]
 pub(super) struct Completion;
 
-impl Table for Completion {
+impl VirtualTable for Completion {
     const SCHEMA: &'static CStr =
         c"CREATE TABLE x(candidate TEXT,prefix TEXT HIDDEN,wholeline TEXT HIDDEN,phase INT HIDDEN)";
     const TRUST: Trust = Trust::Innocuous;
-    type Rows = Candidates;
-
-    fn connect(_: Option<&[&[u8]]>) -> Result<Self, Failed> {
-        Ok(Self)
-    }
+    type Cursor = Candidates;
 
     /// The plan's number is the sum of the columns that are given.
-    fn plan(&self, plan: &mut Plan) -> Result<(), Failed> {
+    fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed> {
         let given: Vec<_> = [PREFIX as i32, WHOLE_LINE as i32]
             .into_iter()
             .filter(|&column| plan.take_parameter(column))
@@ -108,13 +105,13 @@ pub(super) struct Candidates {
     line: Vec<u8>,
 }
 
-impl Rows for Candidates {
+impl Cursor for Candidates {
     fn advance(&mut self, _: &Host) -> Result<bool, Failed> {
         self.shown += 1;
         Ok(self.shown <= self.found.len())
     }
 
-    fn column(&mut self, _: &Host, column: usize) -> Outcome<'_> {
+    fn column(&mut self, _: &Host, column: usize) -> Result<Reply<'_>, Failed> {
         let (phase, candidate) = &self.found[self.shown - 1];
         let text = match column {
             CANDIDATE => candidate,

@@ -90,17 +90,17 @@ pub(super) fn unpack(
     Ok(plain)
 }
 
-pub(super) fn sqlar_compress<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sqlar_compress(call: &Invocation) -> Outcome {
     if let Value::Blob(plain) = call.arg(0).value() {
         let packed = pack(call.guard(), plain, Framing::Zlib)?;
         if packed.len() < plain.len() {
             return Ok(Reply::blob(packed));
         }
     }
-    Ok(Reply::Same(*call.arg(0)))
+    Ok(Reply::Argument(0))
 }
 
-pub(super) fn sqlar_uncompress<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sqlar_uncompress(call: &Invocation) -> Outcome {
     let packed = call.arg(0).bytes();
     match u64::try_from(call.arg(1).integer()) {
         Ok(size @ 1..) if size != packed.len() as u64 => {
@@ -108,6 +108,6 @@ pub(super) fn sqlar_uncompress<'a>(call: &Invocation<'a>) -> Outcome<'a> {
                 .map(Reply::blob)
                 .map_err(|failed| failed.reworded("error in uncompress()"))
         }
-        _ => Ok(Reply::Same(*call.arg(0))),
+        _ => Ok(Reply::Argument(0)),
     }
 }

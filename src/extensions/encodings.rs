@@ -11,7 +11,7 @@ use crate::sql::is_space;
 const BASE64_LINE_BYTES: usize = 54;
 const BASE85_LINE_BYTES: usize = 64;
 
-pub(super) fn base64<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn base64(call: &Invocation) -> Outcome {
     match call.arg(0).value() {
         Value::Blob(bytes) => encode_lines(call, bytes, BASE64_LINE_BYTES, |line, text| {
             STANDARD.encode_string(line, text)
@@ -21,7 +21,7 @@ pub(super) fn base64<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     }
 }
 
-pub(super) fn base85<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn base85(call: &Invocation) -> Outcome {
     match call.arg(0).value() {
         Value::Blob(bytes) => encode_lines(call, bytes, BASE85_LINE_BYTES, encode_base85),
         Value::Text(_) => Ok(Reply::blob(decode_base85(
@@ -31,7 +31,7 @@ pub(super) fn base85<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     }
 }
 
-pub(super) fn is_base85<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn is_base85(call: &Invocation) -> Outcome {
     match call.arg(0).value() {
         Value::Null => Ok(Reply::Null),
         Value::Text(_) => {
@@ -44,12 +44,12 @@ pub(super) fn is_base85<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     }
 }
 
-fn encode_lines<'a>(
-    call: &Invocation<'a>,
+fn encode_lines(
+    call: &Invocation,
     bytes: &[u8],
     line_bytes: usize,
     encode: fn(&[u8], &mut String),
-) -> Outcome<'a> {
+) -> Outcome {
     let size = bytes.len() + bytes.len() / 3 + bytes.len() / line_bytes;
     let _room = call.guard().reserve_value(size)?;
     let mut text = String::with_capacity(size + 5);

@@ -31,7 +31,7 @@ pub(super) fn contents_of(guard: &Arc<Guard>, path: &Path) -> Result<Option<Vec<
     reader.map(read).transpose()
 }
 
-pub(super) fn read<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn read(call: &Invocation) -> Outcome {
     let contents = call
         .arg(0)
         .text()
@@ -40,7 +40,7 @@ pub(super) fn read<'a>(call: &Invocation<'a>) -> Outcome<'a> {
 }
 
 /// `writefile(NAME, DATA [, MODE [, MTIME]])`. The mode chooses a file, a folder or a link.
-pub(super) fn write<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn write(call: &Invocation) -> Outcome {
     let ([name, data], details @ ([] | [_] | [_, _])) = call
         .arguments()
         .split_first_chunk()
@@ -96,7 +96,7 @@ fn miscounted() -> Failed {
     fault("wrong number of arguments to function writefile()")
 }
 
-pub(super) fn real_path<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn real_path(call: &Invocation) -> Outcome {
     let Some(name) = call.arg(0).text() else {
         return Ok(Reply::Null);
     };
@@ -105,12 +105,12 @@ pub(super) fn real_path<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     Ok(real.map_or(Reply::Null, |real| Reply::text(bytes_of(&real))))
 }
 
-pub(super) fn list_mode<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn list_mode(call: &Invocation) -> Outcome {
     Ok(Reply::text(Mode(call.arg(0).int32() as u32).listing()))
 }
 
 /// `edit(VALUE [, EDITOR])`: the value as the editor leaves it.
-pub(super) fn edit<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn edit(call: &Invocation) -> Outcome {
     let editor = match call.get(1) {
         Some(editor) => editor.text().map(<[u8]>::to_vec),
         None => std::env::var_os("VISUAL").map(|editor| editor.into_encoded_bytes()),

@@ -4,7 +4,7 @@ use std::ffi::{CStr, OsString};
 
 use super::fileio::contents_of;
 use crate::engine::extend::{
-    Argument, Comparison, Host, Outcome, Plan, Reply, Rows, Table, Trust, fault,
+    Argument, Comparison, Cursor, Host, IndexPlan, Reply, Trust, VirtualTable, fault,
 };
 use crate::error::Failed;
 use crate::files::tree::{self, Kind, Status};
@@ -26,19 +26,16 @@ const HAS_DIR: i32 = 2;
 const LEVEL_BELOW: i32 = 4;
 const LEVEL_AT_MOST: i32 = 8;
 
+#[derive(Default)]
 pub(super) struct Fsdir;
 
-impl Table for Fsdir {
+impl VirtualTable for Fsdir {
     const SCHEMA: &'static CStr =
         c"CREATE TABLE x(name,mode,mtime,data,level,path HIDDEN,dir HIDDEN)";
     const TRUST: Trust = Trust::DirectOnly;
-    type Rows = Walk;
+    type Cursor = Walk;
 
-    fn connect(_: Option<&[&[u8]]>) -> Result<Self, Failed> {
-        Ok(Self)
-    }
-
-    fn plan(&self, plan: &mut Plan) -> Result<(), Failed> {
+    fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed> {
         if !plan.take_parameter(PATH) {
             plan.set_rows(i32::MAX.into());
             return Ok(());
@@ -127,7 +124,7 @@ impl Walk {
     }
 }
 
-impl Rows for Walk {
+impl Cursor for Walk {
     fn advance(&mut self, host: &Host) -> Result<bool, Failed> {
         host.guard().check()?;
         if let Some(status) = self.status
@@ -142,7 +139,7 @@ impl Rows for Walk {
         Ok(true)
     }
 
-    fn column(&mut self, host: &Host, column: usize) -> Outcome<'_> {
+    fn column(&mut self, host: &Host, column: usize) -> Result<Reply<'_>, Failed> {
         let Some(Status { mode, modified }) = self.status else {
             return Ok(Reply::Null);
         };

@@ -15,7 +15,7 @@ use crate::text::hex_pair;
 
 const HASH_PIECE: usize = 256 << 10;
 
-struct Hasher(Box<dyn DynDigest>);
+struct Hasher(Box<dyn DynDigest + Send>);
 
 impl Hasher {
     fn sha1() -> Self {
@@ -120,31 +120,31 @@ fn in_hex(digest: Vec<u8>) -> Reply<'static> {
     Reply::text(digest.into_iter().flat_map(hex_pair).collect::<Vec<_>>())
 }
 
-pub(super) fn sha1<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sha1(call: &Invocation) -> Outcome {
     Ok(Hasher::sha1()
         .of_argument(call)?
         .map_or(Reply::Null, in_hex))
 }
 
-pub(super) fn sha1_blob<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sha1_blob(call: &Invocation) -> Outcome {
     Ok(Hasher::sha1()
         .of_argument(call)?
         .map_or(Reply::Null, Reply::blob))
 }
 
-pub(super) fn sha1_query<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sha1_query(call: &Invocation) -> Outcome {
     Ok(Hasher::sha1()
         .of_queries(call, b"S0:")?
         .map_or(Reply::Null, in_hex))
 }
 
-pub(super) fn sha3<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sha3(call: &Invocation) -> Outcome {
     Ok(Hasher::sha3(call.get(1))?
         .of_argument(call)?
         .map_or(Reply::Null, Reply::blob))
 }
 
-pub(super) fn sha3_query<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sha3_query(call: &Invocation) -> Outcome {
     Ok(Hasher::sha3(call.get(1))?
         .of_queries(call, b"")?
         .map_or(Reply::Null, Reply::blob))
@@ -165,7 +165,7 @@ impl Aggregate for Sha3Aggregate {
             .value(call.guard(), call.arg(0).value())
     }
 
-    fn value(&mut self) -> Outcome<'_> {
+    fn value(&mut self) -> Outcome {
         Ok(self
             .0
             .as_mut()

@@ -66,7 +66,7 @@ fn parts(call: &Invocation) -> (i64, i64) {
     decompose(double_in_blob(call.arg(0)).unwrap_or_else(|| call.arg(0).real()))
 }
 
-pub(super) fn convert<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn convert(call: &Invocation) -> Outcome {
     Ok(match call.get(1) {
         Some(exponent) => {
             compose(call.arg(0).integer(), exponent.integer()).map_or(Reply::Null, Reply::Real)
@@ -78,40 +78,40 @@ pub(super) fn convert<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     })
 }
 
-pub(super) fn mantissa<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn mantissa(call: &Invocation) -> Outcome {
     Ok(Reply::Integer(parts(call).0))
 }
 
-pub(super) fn exponent<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn exponent(call: &Invocation) -> Outcome {
     Ok(Reply::Integer(parts(call).1))
 }
 
-pub(super) fn from_blob<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn from_blob(call: &Invocation) -> Outcome {
     Ok(double_in_blob(call.arg(0)).map_or(Reply::Null, Reply::Real))
 }
 
-pub(super) fn to_blob<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn to_blob(call: &Invocation) -> Outcome {
     Ok(match call.arg(0).value() {
         Value::Integer(_) | Value::Real(_) => Reply::blob(call.arg(0).real().to_be_bytes()),
         _ => Reply::Null,
     })
 }
 
-pub(super) fn from_int<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn from_int(call: &Invocation) -> Outcome {
     Ok(match call.arg(0).value() {
         Value::Integer(bits) => Reply::Real(f64::from_bits(bits as u64)),
         _ => Reply::Null,
     })
 }
 
-pub(super) fn to_int<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn to_int(call: &Invocation) -> Outcome {
     Ok(match call.arg(0).value() {
         Value::Real(value) => Reply::Integer(value.to_bits() as i64),
         _ => Reply::Null,
     })
 }
 
-pub(super) fn increment<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn increment(call: &Invocation) -> Outcome {
     let bits = call.arg(0).real().to_bits();
     Ok(Reply::Real(f64::from_bits(
         bits.wrapping_add_signed(call.arg(1).integer()),
@@ -119,7 +119,7 @@ pub(super) fn increment<'a>(call: &Invocation<'a>) -> Outcome<'a> {
 }
 
 /// `dtostr(X, N)`: C's `%+.Ne`, which is exact where the engine's own formatting is not.
-pub(super) fn to_exact_text<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn to_exact_text(call: &Invocation) -> Outcome {
     let decimals = call
         .get(1)
         .map_or(DEFAULT_DECIMALS, Argument::int32)
@@ -134,7 +134,7 @@ pub(super) fn to_exact_text<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     }))
 }
 
-pub(super) fn from_text<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn from_text(call: &Invocation) -> Outcome {
     Ok(call
         .arg(0)
         .text()

@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::time::Duration;
 
-use crate::engine::extend::{Argument, Invocation, Outcome, Reply, Shared};
+use crate::engine::extend::{Argument, Invocation, Outcome, Reply, Slot, State};
 use crate::engine::sleep;
 
 /// `stmtrand([SEED])`: the same sequence in every run of a statement, and the same as sqlite3's.
-pub(super) fn statement_random<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn statement_random(call: &Invocation, state: &State) -> Outcome {
     let seed = call.get(0).map_or(0, Argument::int32) as u32;
-    let state = call.shared_in_statement(Shared::RandomState, || Cell::new((seed | 1, seed)))?;
+    let state = state.get_or_make(Slot::RandomState, || Ok(Cell::new((seed | 1, seed))))?;
     // A shift register and a linear congruential generator, side by side.
     let (register, congruence) = state.get();
     let register = register >> 1 ^ if register & 1 == 0 { 0 } else { 0xd000_0001 };
@@ -21,16 +21,16 @@ pub(super) fn statement_random<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     ))
 }
 
-pub(super) fn sleep_micros<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn sleep_micros(call: &Invocation) -> Outcome {
     let micros = call.arg(0).int32();
     sleep(call.guard(), Duration::from_micros(micros.max(0) as u64))?;
     Ok(Reply::Integer(micros.into()))
 }
 
-pub(super) fn print_line<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn print_line(call: &Invocation) -> Outcome {
     call.host()
         .print_line(call.arg(0).text().unwrap_or(b"(null)"))?;
-    Ok(Reply::Same(*call.arg(0)))
+    Ok(Reply::Argument(0))
 }
 
 /// Compares bytes, but runs of digits as numbers.

@@ -10,7 +10,7 @@ use std::str::Chars;
 
 use regex::{Regex, RegexBuilder};
 
-use crate::engine::extend::{Invocation, Outcome, Reply, Shared, fault};
+use crate::engine::extend::{Invocation, Outcome, Reply, Slot, State, fault};
 use crate::error::Failed;
 use crate::guard::Reservation;
 
@@ -20,8 +20,8 @@ const MOST_STATES: usize = 12_575;
 const COMPILED_SIZE_LIMIT: usize = 32 << 20;
 /// What a state may cost once it is compiled for UTF-8, with its share of the caches.
 const BYTES_PER_STATE: usize = 1 << 10;
-const MOST_RECALLED: usize = 1000;
-const LARGEST_RECALLED: usize = 200;
+const MAX_CACHED_PATTERNS: usize = 1000;
+const MAX_CACHED_SIZE: usize = 200;
 const TOO_BIG: &str = "REGEXP pattern too big";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,21 +43,19 @@ impl Case {
     }
 }
 
-pub(super) fn exact<'a>(call: &Invocation<'a>) -> Outcome<'a> {
-    search(call, Case::Exact)
+pub(super) fn exact(call: &Invocation, state: &State) -> Outcome {
+    search(call, state, Case::Exact)
 }
 
-pub(super) fn ignoring_case<'a>(call: &Invocation<'a>) -> Outcome<'a> {
-    search(call, Case::Folded)
+pub(super) fn ignoring_case(call: &Invocation, state: &State) -> Outcome {
+    search(call, state, Case::Folded)
 }
 
-fn search<'a>(call: &Invocation<'a>, case: Case) -> Outcome<'a> {
+fn search(call: &Invocation, state: &State, case: Case) -> Outcome {
     if call.arg(0).is_null() {
         return Ok(Reply::Null);
     }
-    let compiled = call.derived_from_argument(0, || {
-        recall_or_compile(call, call.arg(0).text().unwrap_or_default(), case)
-    })?;
+    let compiled = state.get_or_make(Slot::FirstArgument, || compile_cached(call, state, case))?;
     let matches = |subject| compiled.regex.is_match(&case.apply(subject)).into();
     Ok(call.arg(1).text().map_or(Reply::Null, matches))
 }
@@ -68,12 +66,9 @@ struct Compiled {
 }
 
 /// Patterns that come from a table recur from row to row, and compiling costs far more than matching.
-fn recall_or_compile(
-    call: &Invocation,
-    pattern: &[u8],
-    case: Case,
-) -> Result<Rc<Compiled>, Failed> {
-    let recent = call.shared_in_statement(Shared::Patterns, || RefCell::new(HashMap::new()))?;
+fn compile_cached(call: &Invocation, state: &State, case: Case) -> Result<Rc<Compiled>, Failed> {
+    let pattern = call.arg(0).text().unwrap_or_default();
+    let recent = state.get_or_make(Slot::Patterns, || Ok(RefCell::new(HashMap::new())))?;
     let mut recent = recent.borrow_mut();
     let key = (pattern.to_vec(), case);
     if let Some(compiled) = recent.get(&key) {
@@ -82,7 +77,7 @@ fn recall_or_compile(
     let (regex, states) = compile(pattern, case).map_err(fault)?;
     let _room = call.guard().reserve(states * BYTES_PER_STATE)?;
     let compiled = Rc::new(Compiled { regex, _room });
-    if recent.len() < MOST_RECALLED && pattern.len().max(states) <= LARGEST_RECALLED {
+    if recent.len() < MAX_CACHED_PATTERNS && pattern.len().max(states) <= MAX_CACHED_SIZE {
         recent.insert(key, Rc::clone(&compiled));
     }
     Ok(compiled)

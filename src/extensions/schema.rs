@@ -54,14 +54,14 @@ fn column_comment(
 }
 
 /// `shell_add_schema(SQL, SCHEMA, NAME)`: qualifies the name, and lists columns that are unsaid.
-pub(super) fn add_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn add_schema(call: &Invocation) -> Outcome {
     let [text, schema, name] = [0, 1, 2].map(|index| call.arg(index).text());
     let text = text.unwrap_or_default();
     let Some(&(opening, hides_columns)) = OPENINGS
         .iter()
         .find(|(opening, _)| text.starts_with(opening.as_bytes()))
     else {
-        return Ok(Reply::Same(*call.arg(0)));
+        return Ok(Reply::Argument(0));
     };
     let comment = name
         .filter(|_| hides_columns)
@@ -75,7 +75,7 @@ pub(super) fn add_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     )))
 }
 
-pub(super) fn module_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn module_schema(call: &Invocation) -> Outcome {
     let comment = call
         .arg(0)
         .text()
@@ -84,7 +84,7 @@ pub(super) fn module_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
 }
 
 /// `shell_format_schema(SQL, FLAGS)`: ends the statement, and indents it if the flags are odd.
-pub(super) fn format_schema<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn format_schema(call: &Invocation) -> Outcome {
     Ok(match call.arg(0).text() {
         None | Some([]) => Reply::Null,
         Some(text) if call.arg(1).integer() & 1 == 0 => Reply::text(sql!(text, ";")),

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use crate::engine::extend::{
-    Argument, Comparison, Host, Outcome, Plan, Reply, Rows, Table, Trust, fault,
+    Argument, Comparison, Cursor, Host, IndexPlan, Reply, Trust, VirtualTable, fault,
 };
 use crate::error::Failed;
 use crate::rows::Value;
@@ -48,18 +48,15 @@ const INPUTS: [Given; 10] = [
 ];
 const PARAMETERS: [Given; 3] = [Given::START, Given::STOP, Given::STEP];
 
+#[derive(Default)]
 pub(super) struct Series;
 
-impl Table for Series {
+impl VirtualTable for Series {
     const SCHEMA: &'static CStr = c"CREATE TABLE x(value,start hidden,stop hidden,step hidden)";
     const TRUST: Trust = Trust::Innocuous;
-    type Rows = Progression;
+    type Cursor = Progression;
 
-    fn connect(_: Option<&[&[u8]]>) -> Result<Self, Failed> {
-        Ok(Self)
-    }
-
-    fn plan(&self, plan: &mut Plan) -> Result<(), Failed> {
+    fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed> {
         let Choice {
             mut given,
             constraints,
@@ -76,7 +73,8 @@ impl Table for Series {
             return Ok(());
         }
         let bounded = given.contains(Given::START | Given::STOP);
-        match plan.first_ordering() {
+        let order = plan.order_by().next();
+        match order {
             Some((column, descending))
                 if column == VALUE && bounded
                     || column <= VALUE && given.contains(Given::LIMIT) =>
@@ -88,7 +86,7 @@ impl Table for Series {
                 };
                 plan.promise_order();
             }
-            // Rows can be skipped only once they are in order.
+            // Cursor can be skipped only once they are in order.
             Some(_) => given -= Given::LIMIT | Given::OFFSET,
             None => {}
         }
@@ -168,7 +166,7 @@ struct Choice {
 }
 
 impl Choice {
-    fn among(plan: &Plan) -> Self {
+    fn among(plan: &IndexPlan) -> Self {
         let mut choice = Self {
             given: Given::empty(),
             constraints: [0; INPUTS.len()],
@@ -276,7 +274,7 @@ impl Progression {
     }
 }
 
-impl Rows for Progression {
+impl Cursor for Progression {
     fn advance(&mut self, _: &Host) -> Result<bool, Failed> {
         if self.remaining == 0 {
             return Ok(false);
@@ -287,7 +285,7 @@ impl Rows for Progression {
         Ok(true)
     }
 
-    fn column(&mut self, _: &Host, column: usize) -> Outcome<'_> {
+    fn column(&mut self, _: &Host, column: usize) -> Result<Reply<'_>, Failed> {
         Ok(Reply::Integer(
             column
                 .checked_sub(1)

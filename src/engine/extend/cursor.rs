@@ -1,23 +1,23 @@
-//! The engine's callbacks for one scan of a [`Table`].
+//! The engine's callbacks for one scan of a [`VirtualTable`].
 //!
 //! The engine passes each callback the cursor that `on_open` made for the same `T`, while it and
-//! its table are live, and from one thread at a time. Every `unsafe` block rests on that.
+//! its table are live, and from one thread at a time. Every `unsafe` block relies on that.
 
 use std::ffi::{c_char, c_int};
 
 use rusqlite::ffi;
 
 use super::module::with_table;
-use super::{Argument, Rows, Table, free_box};
+use super::{Argument, Cursor, VirtualTable, free_box};
 
 #[repr(C)]
-struct Cursor<T: Table> {
+struct Scan<T: VirtualTable> {
     base: ffi::sqlite3_vtab_cursor,
     /// `None` at the end.
-    rows: Option<T::Rows>,
+    rows: Option<T::Cursor>,
 }
 
-pub(super) fn install<T: Table>(module: &mut ffi::sqlite3_module) {
+pub(super) fn install<T: VirtualTable>(module: &mut ffi::sqlite3_module) {
     module.xOpen = Some(on_open::<T>);
     module.xClose = Some(on_close::<T>);
     module.xFilter = Some(on_filter::<T>);
@@ -27,11 +27,11 @@ pub(super) fn install<T: Table>(module: &mut ffi::sqlite3_module) {
     module.xRowid = Some(on_rowid::<T>);
 }
 
-unsafe extern "C" fn on_open<T: Table>(
+unsafe extern "C" fn on_open<T: VirtualTable>(
     table: *mut ffi::sqlite3_vtab,
     cursor: *mut *mut ffi::sqlite3_vtab_cursor,
 ) -> c_int {
-    let opened = Cursor::<T> {
+    let opened = Scan::<T> {
         base: ffi::sqlite3_vtab_cursor { pVtab: table },
         rows: None,
     };
@@ -40,13 +40,13 @@ unsafe extern "C" fn on_open<T: Table>(
     ffi::SQLITE_OK
 }
 
-unsafe extern "C" fn on_close<T: Table>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
+unsafe extern "C" fn on_close<T: VirtualTable>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: see the module. This is the cursor's last use.
-    unsafe { free_box::<Cursor<T>>(cursor.cast()) };
+    unsafe { free_box::<Scan<T>>(cursor.cast()) };
     ffi::SQLITE_OK
 }
 
-unsafe extern "C" fn on_filter<T: Table>(
+unsafe extern "C" fn on_filter<T: VirtualTable>(
     cursor: *mut ffi::sqlite3_vtab_cursor,
     plan: c_int,
     _: *const c_char,
@@ -55,10 +55,10 @@ unsafe extern "C" fn on_filter<T: Table>(
 ) -> c_int {
     // SAFETY: see the module. The values live through this call.
     unsafe {
-        let Cursor { base, rows } = &mut *cursor.cast::<Cursor<T>>();
+        let Scan { base, rows } = &mut *cursor.cast::<Scan<T>>();
         *rows = None;
         with_table::<T>(base.pVtab, |table, binding| {
-            binding.admit()?;
+            binding.permit()?;
             let mut scan = table.scan(&binding.host, plan, Argument::list(count, values))?;
             *rows = scan.advance(&binding.host)?.then_some(scan);
             Ok(())
@@ -66,10 +66,10 @@ unsafe extern "C" fn on_filter<T: Table>(
     }
 }
 
-unsafe extern "C" fn on_next<T: Table>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
+unsafe extern "C" fn on_next<T: VirtualTable>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: see the module.
     unsafe {
-        let Cursor { base, rows } = &mut *cursor.cast::<Cursor<T>>();
+        let Scan { base, rows } = &mut *cursor.cast::<Scan<T>>();
         with_table::<T>(base.pVtab, |_, binding| {
             if let Some(scan) = rows
                 && !scan.advance(&binding.host)?
@@ -81,12 +81,12 @@ unsafe extern "C" fn on_next<T: Table>(cursor: *mut ffi::sqlite3_vtab_cursor) ->
     }
 }
 
-unsafe extern "C" fn on_eof<T: Table>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
+unsafe extern "C" fn on_eof<T: VirtualTable>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: see the module.
-    unsafe { (*cursor.cast::<Cursor<T>>()).rows.is_none().into() }
+    unsafe { (*cursor.cast::<Scan<T>>()).rows.is_none().into() }
 }
 
-unsafe extern "C" fn on_column<T: Table>(
+unsafe extern "C" fn on_column<T: VirtualTable>(
     cursor: *mut ffi::sqlite3_vtab_cursor,
     context: *mut ffi::sqlite3_context,
     column: c_int,
@@ -94,28 +94,28 @@ unsafe extern "C" fn on_column<T: Table>(
     let column = column as usize;
     // SAFETY: see the module. The context is that of this call.
     unsafe {
-        if T::Rows::is_optional_in_update(column) && ffi::sqlite3_vtab_nochange(context) != 0 {
+        if T::Cursor::is_optional_in_update(column) && ffi::sqlite3_vtab_nochange(context) != 0 {
             return ffi::SQLITE_OK;
         }
-        let Cursor { base, rows } = &mut *cursor.cast::<Cursor<T>>();
+        let Scan { base, rows } = &mut *cursor.cast::<Scan<T>>();
         with_table::<T>(base.pVtab, |_, binding| {
             if let Some(rows) = rows {
-                rows.column(&binding.host, column)?.deliver(context);
+                rows.column(&binding.host, column)?.deliver(context, &[]);
             }
             Ok(())
         })
     }
 }
 
-unsafe extern "C" fn on_rowid<T: Table>(
+unsafe extern "C" fn on_rowid<T: VirtualTable>(
     cursor: *mut ffi::sqlite3_vtab_cursor,
     rowid: *mut i64,
 ) -> c_int {
     // SAFETY: see the module. The engine gives a place for the number.
     unsafe {
-        let Cursor { base, rows } = &*cursor.cast::<Cursor<T>>();
+        let Scan { base, rows } = &*cursor.cast::<Scan<T>>();
         with_table::<T>(base.pVtab, |_, _| {
-            *rowid = rows.as_ref().map_or(0, Rows::rowid);
+            *rowid = rows.as_ref().map_or(0, Cursor::rowid);
             Ok(())
         })
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rusqlite::ffi;
 
-use super::fault;
+use super::{Argument, Outcome, catch_panic, fault};
 use crate::engine::{Database, bytes_at, c_string};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, Reservation};
@@ -64,7 +64,7 @@ impl Host {
         Ok(self.out.borrow_mut().write_all(&[line, b"\n"].concat())?)
     }
 
-    /// The code that carries `failed` through the engine. A stop also keeps its kind and wording.
+    /// SQLite's result code for `failed`. A guard's refusal or a cancel also keeps its own wording.
     pub(super) fn result_code(&self, failed: &Failed) -> c_int {
         if failed.is_stop() {
             self.guard.raise(failed.clone());
@@ -72,6 +72,27 @@ impl Host {
         match failed.kind() {
             FailureKind::Interrupted => ffi::SQLITE_INTERRUPT,
             _ => ffi::SQLITE_ERROR,
+        }
+    }
+
+    /// Gives SQLite the result of `work`, for a function that is called without rusqlite.
+    ///
+    /// # Safety
+    /// `context` must be that of the call in progress.
+    pub(super) unsafe fn respond(
+        &self,
+        context: *mut ffi::sqlite3_context,
+        arguments: &[Argument],
+        work: impl FnOnce() -> Outcome,
+    ) {
+        // SAFETY: the caller's promise. SQLite copies the message.
+        unsafe {
+            if let Err(failed) = catch_panic(|| work().map(|it| it.deliver(context, arguments))) {
+                let message = failed.message_bytes();
+                let length = c_int::try_from(message.len()).unwrap_or(c_int::MAX);
+                ffi::sqlite3_result_error(context, message.as_ptr().cast(), length);
+                ffi::sqlite3_result_error_code(context, self.result_code(&failed));
+            }
         }
     }
 

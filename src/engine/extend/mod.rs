@@ -1,15 +1,17 @@
-//! Safe ways to add functions, collations, virtual tables and the append VFS to the engine.
+//! Safe ways to add functions, collations, virtual tables and the append VFS to SQLite.
 //!
-//! Every call from the engine passes one gate, which asks the guard about the extension's
-//! declared effects, and no panic gets back into the engine.
+//! Each call from SQLite first asks the guard about the extension's declared effects, and no
+//! panic unwinds into SQLite.
 
 mod append;
+mod collation;
 mod container;
 mod cursor;
 mod function;
 mod host;
 mod module;
 mod plan;
+mod stateful;
 mod table;
 mod value;
 mod words;
@@ -20,13 +22,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 pub(crate) use append::append_vfs;
+pub(crate) use collation::Collation;
 pub(crate) use container::Container;
 pub(super) use container::is_whole_pages;
-pub(crate) use function::{Aggregate, Body, Collation, Invocation, Scalar, Shared, Traits};
+pub(crate) use function::{Aggregate, Body, Invocation};
 pub(crate) use host::{Host, Query};
 pub(crate) use module::Module;
-pub(crate) use plan::{Comparison, Plan};
-pub(crate) use table::{Change, Conflict, Rows, Table, Transaction, Trust};
+pub(crate) use plan::{Comparison, IndexPlan};
+pub(crate) use rusqlite::functions::FunctionFlags;
+pub(crate) use stateful::{Slot, State};
+pub(crate) use table::{Change, Conflict, Cursor, Transaction, Trust, VirtualTable};
 pub(crate) use value::{Argument, Outcome, Reply, parse_c_double};
 pub(crate) use words::{is_keyword, keywords, quote_name_if_needed, starts_like};
 
@@ -42,41 +47,35 @@ pub(crate) struct Extension {
 }
 
 pub(crate) enum Form {
-    /// `arities` lists the numbers of arguments that it takes; -1 is any.
-    Function {
-        arities: &'static [c_int],
-        traits: Traits,
-        body: Body,
-    },
+    /// The numbers of arguments that it takes (-1 is any), its flags and its code.
+    Function(&'static [c_int], FunctionFlags, Body),
     Collation(Collation),
     Table(Module),
 }
 
 /// An extension on one connection.
 #[derive(Clone)]
-struct Binding {
+pub(crate) struct Binding {
     extension: &'static Extension,
     host: Rc<Host>,
 }
 
+// SAFETY: only one connection holds the `Rc`s of a `Host`, so they change threads together.
+unsafe impl Send for Binding {}
+
 impl Binding {
-    /// The gate.
     #[inline]
-    fn admit(&self) -> Result<(), Failed> {
-        let Extension {
-            name,
-            effects,
-            form,
-        } = self.extension;
+    fn permit(&self) -> Result<(), Failed> {
+        let effects = self.extension.effects;
         if effects.is_empty() {
             return Ok(());
         }
-        let name = name.to_string_lossy();
-        let subject = match form {
+        let name = self.extension.name.to_string_lossy();
+        let subject = match self.extension.form {
             Form::Table(_) => Subject::Table(&name),
             _ => Subject::Function(&name),
         };
-        self.host.guard().permit(*effects, subject)
+        self.host.guard().permit(effects, subject)
     }
 }
 
@@ -86,7 +85,6 @@ impl Database {
         extensions: &'static [Extension],
         out: Box<dyn Write + Send>,
     ) -> Result<(), Failed> {
-        // Only the connection holds these counts, so they change threads together with it.
         let host = Rc::new(Host::of(self, out));
         for extension in extensions {
             let binding = Binding {
@@ -94,19 +92,15 @@ impl Database {
                 host: Rc::clone(&host),
             };
             match &extension.form {
-                Form::Function {
-                    arities,
-                    traits,
-                    body,
-                } => {
+                Form::Function(arities, flags, body) => {
                     for &arity in *arities {
-                        self.check(function::register(binding.clone(), arity, *traits, *body))?;
+                        body.register(self, binding.clone(), arity, *flags)?;
                     }
                 }
-                Form::Collation(collation) => {
-                    self.check(function::register_collation(&binding, collation))?
+                Form::Collation(compare) => {
+                    self.check(collation::register(self, extension.name, compare))?;
                 }
-                Form::Table(module) => self.check(module.register(binding))?,
+                Form::Table(module) => self.check(module.0(binding))?,
             }
         }
         Ok(())
@@ -119,7 +113,7 @@ pub(crate) fn fault(message: impl Into<Vec<u8>>) -> Failed {
 }
 
 #[inline]
-fn shielded<T>(work: impl FnOnce() -> Result<T, Failed>) -> Result<T, Failed> {
+fn catch_panic<T>(work: impl FnOnce() -> Result<T, Failed>) -> Result<T, Failed> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(fault("internal error in an SQL function or table")))
 }

@@ -1,30 +1,25 @@
-//! The engine's virtual-table callbacks, for any [`Table`].
+//! The engine's virtual-table callbacks, for any [`VirtualTable`].
 //!
 //! The engine passes each callback the table that `on_connect` made for the same `T`, while it is
-//! live and from one thread at a time. Every `unsafe` block rests on that.
+//! live and from one thread at a time. Every `unsafe` block relies on that.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::ptr;
 
 use rusqlite::ffi;
 
-use super::function::{OnRow, report};
 use super::{
-    Argument, Binding, Change, Conflict, Host, Plan, Table, Transaction, Trust, free_box, shielded,
+    Argument, Binding, Change, Conflict, Host, IndexPlan, Transaction, Trust, VirtualTable,
+    catch_panic, free_box,
 };
 use crate::error::Failed;
 
 /// The code behind a virtual table.
 #[derive(Clone, Copy)]
-pub(crate) struct Module(fn(Binding) -> c_int);
+pub(crate) struct Module(pub(super) fn(Binding) -> c_int);
 
 impl Module {
-    pub const fn of<T: Table>() -> Self {
+    pub const fn of<T: VirtualTable>() -> Self {
         Self(register::<T>)
-    }
-
-    pub(super) fn register(self, binding: Binding) -> c_int {
-        self.0(binding)
     }
 }
 
@@ -40,7 +35,7 @@ struct Instance<T> {
     table: T,
 }
 
-fn register<T: Table>(binding: Binding) -> c_int {
+fn register<T: VirtualTable>(binding: Binding) -> c_int {
     let (database, name) = (binding.host.handle(), binding.extension.name.as_ptr());
     let data = Box::into_raw(Box::new(Registered {
         callbacks: callbacks::<T>(),
@@ -62,7 +57,18 @@ fn register<T: Table>(binding: Binding) -> c_int {
     }
 }
 
-fn callbacks<T: Table>() -> ffi::sqlite3_module {
+/// A callback that passes a transaction's `event` on to the table.
+macro_rules! on_event {
+    ($event:expr $(, $level:ident)?) => {{
+        unsafe extern "C" fn call<T: VirtualTable>(table: *mut ffi::sqlite3_vtab $(, $level: c_int)?) -> c_int {
+            // SAFETY: see the module.
+            unsafe { transact::<T>(table, $event) }
+        }
+        Some(call::<T>)
+    }};
+}
+
+fn callbacks<T: VirtualTable>() -> ffi::sqlite3_module {
     // SAFETY: a module is a version number and optional callbacks, for which zero means none.
     let mut module: ffi::sqlite3_module = unsafe { std::mem::zeroed() };
     module.iVersion = 2;
@@ -72,16 +78,16 @@ fn callbacks<T: Table>() -> ffi::sqlite3_module {
     super::cursor::install::<T>(&mut module);
     module.xFindFunction = Some(on_find_method::<T>);
     if T::WRITABLE {
-        // The very same pointer, which is what lets the module's own name be a table too.
+        // Equal pointers make the module eponymous: its own name is a table too.
         module.xCreate = module.xConnect;
         module.xDestroy = Some(on_destroy::<T>);
         module.xUpdate = Some(on_change::<T>);
-        module.xBegin = Some(on_begin::<T>);
-        module.xSync = Some(on_sync::<T>);
-        module.xCommit = Some(on_end::<T>);
-        module.xRollback = Some(on_end::<T>);
-        module.xSavepoint = Some(on_savepoint::<T>);
-        module.xRollbackTo = Some(on_roll_back_to::<T>);
+        module.xBegin = on_event!(Transaction::Begin);
+        module.xSync = on_event!(Transaction::Sync);
+        module.xCommit = on_event!(Transaction::End);
+        module.xRollback = module.xCommit;
+        module.xSavepoint = on_event!(Transaction::Savepoint(level.max(0) as usize), level);
+        module.xRollbackTo = on_event!(Transaction::RollBackTo(level.try_into().ok()), level);
     }
     module
 }
@@ -102,7 +108,7 @@ fn fail(host: &Host, failed: &Failed, message: &mut *mut c_char) -> c_int {
 /// # Safety
 /// `table` must be a live `Instance<T>`.
 #[inline]
-pub(super) unsafe fn with_table<T: Table>(
+pub(super) unsafe fn with_table<T: VirtualTable>(
     table: *mut ffi::sqlite3_vtab,
     work: impl FnOnce(&T, &Binding) -> Result<(), Failed>,
 ) -> c_int {
@@ -110,14 +116,14 @@ pub(super) unsafe fn with_table<T: Table>(
     // SAFETY: the caller's promise. The engine's part, `base`, is borrowed apart from ours.
     unsafe {
         let binding = &(*instance).binding;
-        match shielded(|| work(&(*instance).table, binding)) {
+        match catch_panic(|| work(&(*instance).table, binding)) {
             Ok(()) => ffi::SQLITE_OK,
             Err(failed) => fail(&binding.host, &failed, &mut (*table).zErrMsg),
         }
     }
 }
 
-unsafe extern "C" fn on_connect<T: Table>(
+unsafe extern "C" fn on_connect<T: VirtualTable>(
     database: *mut ffi::sqlite3,
     data: *mut c_void,
     count: c_int,
@@ -135,11 +141,11 @@ unsafe extern "C" fn on_connect<T: Table>(
             .map(|&word| CStr::from_ptr(word).to_bytes())
             .collect();
         let created = words.len() > 3 || !words[0].eq_ignore_ascii_case(words[2]);
-        let connected = match shielded(|| T::connect(created.then(|| &words[3..]))) {
+        let connected = match catch_panic(|| T::connect(created.then(|| &words[3..]))) {
             Ok(connected) => connected,
             Err(failed) => return fail(&binding.host, &failed, &mut *message),
         };
-        let code = ffi::sqlite3_declare_vtab(database, T::SCHEMA.as_ptr());
+        let code = ffi::sqlite3_declare_vtab(database, connected.schema().as_ptr());
         if code == ffi::SQLITE_OK {
             let trust = match T::TRUST {
                 Trust::Innocuous => ffi::SQLITE_VTAB_INNOCUOUS,
@@ -157,29 +163,29 @@ unsafe extern "C" fn on_connect<T: Table>(
     }
 }
 
-unsafe extern "C" fn on_disconnect<T: Table>(table: *mut ffi::sqlite3_vtab) -> c_int {
+unsafe extern "C" fn on_disconnect<T: VirtualTable>(table: *mut ffi::sqlite3_vtab) -> c_int {
     // SAFETY: see the module. This is the table's last use.
     unsafe { free_box::<Instance<T>>(table.cast()) };
     ffi::SQLITE_OK
 }
 
-unsafe extern "C" fn on_destroy<T: Table>(table: *mut ffi::sqlite3_vtab) -> c_int {
-    // SAFETY: see the module. A dropped table hears of no commit, so it saves its changes now.
+unsafe extern "C" fn on_destroy<T: VirtualTable>(table: *mut ffi::sqlite3_vtab) -> c_int {
+    // SAFETY: see the module. A dropped table is not told of the commit, so it saves its changes now.
     unsafe {
-        match on_sync::<T>(table) {
+        match transact::<T>(table, Transaction::Sync) {
             ffi::SQLITE_OK => on_disconnect::<T>(table),
             code => code,
         }
     }
 }
 
-unsafe extern "C" fn on_plan<T: Table>(
+unsafe extern "C" fn on_plan<T: VirtualTable>(
     table: *mut ffi::sqlite3_vtab,
     info: *mut ffi::sqlite3_index_info,
 ) -> c_int {
     // SAFETY: see the module.
     unsafe {
-        let mut plan = Plan::new(info);
+        let mut plan = IndexPlan::new(info);
         match with_table::<T>(table, |table, _| table.plan(&mut plan)) {
             ffi::SQLITE_OK if plan.is_rejected() => ffi::SQLITE_CONSTRAINT,
             code => code,
@@ -187,7 +193,7 @@ unsafe extern "C" fn on_plan<T: Table>(
     }
 }
 
-unsafe extern "C" fn on_change<T: Table>(
+unsafe extern "C" fn on_change<T: VirtualTable>(
     table: *mut ffi::sqlite3_vtab,
     count: c_int,
     values: *mut *mut ffi::sqlite3_value,
@@ -197,90 +203,60 @@ unsafe extern "C" fn on_change<T: Table>(
     unsafe {
         let values = Argument::list(count, values);
         with_table::<T>(table, |table, binding| {
-            binding.admit()?;
+            binding.permit()?;
             let on_conflict = match ffi::sqlite3_vtab_on_conflict(binding.host.handle()) {
                 ffi::SQLITE_IGNORE => Conflict::Ignore,
                 ffi::SQLITE_REPLACE => Conflict::Replace,
                 _ => Conflict::Fail,
             };
             let key = values.first().copied().filter(|key| !key.is_null());
-            table.change(
-                &binding.host,
-                Change {
-                    key,
-                    columns: values.get(2..).unwrap_or_default(),
-                    on_conflict,
-                },
-            )
+            let columns = values.get(2..).unwrap_or_default();
+            let change = Change {
+                key,
+                columns,
+                on_conflict,
+            };
+            table.change(&binding.host, change)
         })
     }
 }
 
 /// # Safety
 /// `table` must be a live `Instance<T>`.
-unsafe fn transact<T: Table>(table: *mut ffi::sqlite3_vtab, event: Transaction) -> c_int {
+unsafe fn transact<T: VirtualTable>(table: *mut ffi::sqlite3_vtab, event: Transaction) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
         with_table::<T>(table, |table, binding| {
             if matches!(event, Transaction::Begin) {
-                binding.admit()?;
+                binding.permit()?;
             }
             table.transact(&binding.host, event)
         })
     }
 }
 
-unsafe extern "C" fn on_begin<T: Table>(table: *mut ffi::sqlite3_vtab) -> c_int {
-    // SAFETY: see the module.
-    unsafe { transact::<T>(table, Transaction::Begin) }
-}
+type Method = unsafe extern "C" fn(*mut ffi::sqlite3_context, c_int, *mut *mut ffi::sqlite3_value);
 
-unsafe extern "C" fn on_sync<T: Table>(table: *mut ffi::sqlite3_vtab) -> c_int {
-    // SAFETY: see the module.
-    unsafe { transact::<T>(table, Transaction::Sync) }
-}
-
-unsafe extern "C" fn on_end<T: Table>(table: *mut ffi::sqlite3_vtab) -> c_int {
-    // SAFETY: see the module.
-    unsafe { transact::<T>(table, Transaction::End) }
-}
-
-unsafe extern "C" fn on_savepoint<T: Table>(table: *mut ffi::sqlite3_vtab, level: c_int) -> c_int {
-    // SAFETY: see the module.
-    unsafe { transact::<T>(table, Transaction::Savepoint(level.max(0) as usize)) }
-}
-
-unsafe extern "C" fn on_roll_back_to<T: Table>(
-    table: *mut ffi::sqlite3_vtab,
-    level: c_int,
-) -> c_int {
-    // SAFETY: see the module.
-    unsafe { transact::<T>(table, Transaction::RollBackTo(level.try_into().ok())) }
-}
-
-unsafe extern "C" fn on_find_method<T: Table>(
+unsafe extern "C" fn on_find_method<T: VirtualTable>(
     table: *mut ffi::sqlite3_vtab,
     _: c_int,
     name: *const c_char,
-    function: *mut Option<OnRow>,
+    function: *mut Option<Method>,
     data: *mut *mut c_void,
 ) -> c_int {
     // SAFETY: the name is a string, and the engine gives places for the other two.
     unsafe {
-        let found = T::METHOD.is_some_and(|method| {
-            method
-                .to_bytes()
-                .eq_ignore_ascii_case(CStr::from_ptr(name).to_bytes())
-        });
+        let name = CStr::from_ptr(name).to_bytes();
+        let found = T::METHOD.is_some_and(|method| method.to_bytes().eq_ignore_ascii_case(name));
         if found {
-            ptr::write(function, Some(on_method::<T>));
-            ptr::write(data, table.cast());
+            function.write(Some(on_method::<T>));
+            data.write(table.cast());
         }
         found.into()
     }
 }
 
-unsafe extern "C" fn on_method<T: Table>(
+unsafe extern "C" fn on_method<T: VirtualTable>(
     context: *mut ffi::sqlite3_context,
     count: c_int,
     values: *mut *mut ffi::sqlite3_value,
@@ -288,9 +264,8 @@ unsafe extern "C" fn on_method<T: Table>(
     // SAFETY: the data is the table that `on_find_method` gave, which the statement keeps alive.
     unsafe {
         let instance = ffi::sqlite3_user_data(context).cast::<Instance<T>>();
-        match shielded(|| Ok((*instance).table.method(Argument::list(count, values)))) {
-            Ok(reply) => reply.deliver(context),
-            Err(failed) => report(context, &(*instance).binding.host, &failed),
-        }
+        let (host, table) = (&(*instance).binding.host, &(*instance).table);
+        let arguments = Argument::list(count, values);
+        host.respond(context, arguments, || Ok(table.method(arguments)));
     }
 }

@@ -1,13 +1,16 @@
-//! The planner's question to a virtual table, and the table's answer.
+//! `xBestIndex`: the constraints that the planner offers a virtual table, and the table's choice.
 
 use std::ffi::c_int;
 
 use rusqlite::ffi;
 
+use crate::engine::bytes_at;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Comparison {
     Equal,
     Is,
+    IsNull,
     Above,
     AtLeast,
     Below,
@@ -25,13 +28,13 @@ pub(crate) struct Constraint {
     pub usable: bool,
 }
 
-pub(crate) struct Plan<'a> {
+pub(crate) struct IndexPlan<'a> {
     info: &'a mut ffi::sqlite3_index_info,
     consumed: c_int,
     rejected: bool,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> IndexPlan<'a> {
     /// # Safety
     /// `info` must be what the engine passed to the `xBestIndex` in progress.
     pub(super) unsafe fn new(info: *mut ffi::sqlite3_index_info) -> Self {
@@ -55,6 +58,7 @@ impl<'a> Plan<'a> {
             let comparison = match c_int::from(constraint.op) {
                 ffi::SQLITE_INDEX_CONSTRAINT_EQ => Comparison::Equal,
                 ffi::SQLITE_INDEX_CONSTRAINT_IS => Comparison::Is,
+                ffi::SQLITE_INDEX_CONSTRAINT_ISNULL => Comparison::IsNull,
                 ffi::SQLITE_INDEX_CONSTRAINT_GT => Comparison::Above,
                 ffi::SQLITE_INDEX_CONSTRAINT_GE => Comparison::AtLeast,
                 ffi::SQLITE_INDEX_CONSTRAINT_LT => Comparison::Below,
@@ -69,6 +73,13 @@ impl<'a> Plan<'a> {
                 usable: constraint.usable != 0,
             }
         })
+    }
+
+    /// The collation that a constraint compares with.
+    pub fn collation(&mut self, constraint: usize) -> &[u8] {
+        // SAFETY: SQLite checks the index, and the name outlives this `xBestIndex`.
+        unsafe { bytes_at(ffi::sqlite3_vtab_collation(self.info, constraint as c_int)) }
+            .unwrap_or_default()
     }
 
     /// Makes a constraint's value the scan's next argument. The engine still tests each row.
@@ -113,11 +124,13 @@ impl<'a> Plan<'a> {
         self.rejected = true;
     }
 
-    /// The first column of the wanted order, and whether it descends.
-    pub fn first_ordering(&self) -> Option<(i32, bool)> {
-        // SAFETY: the array holds `nOrderBy` items.
-        let first = (self.info.nOrderBy > 0).then(|| unsafe { &*self.info.aOrderBy })?;
-        Some((first.iColumn, first.desc != 0))
+    /// Each column of the wanted order, and whether it descends.
+    pub fn order_by(&self) -> impl Iterator<Item = (i32, bool)> {
+        (0..self.info.nOrderBy as usize).map(|index| {
+            // SAFETY: the array holds `nOrderBy` items.
+            let term = unsafe { &*self.info.aOrderBy.add(index) };
+            (term.iColumn, term.desc != 0)
+        })
     }
 
     pub fn promise_order(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use super::{Argument, Host, Outcome, Plan, Reply, fault};
+use super::{Argument, Host, IndexPlan, Reply, fault};
 use crate::error::Failed;
 
 /// Where a table may be used.
@@ -15,22 +15,29 @@ pub(crate) enum Trust {
 }
 
 /// A table-valued function: its hidden columns are its parameters.
-pub(crate) trait Table: Sized + 'static {
+pub(crate) trait VirtualTable: Default + 'static {
     const SCHEMA: &'static CStr;
     const TRUST: Trust;
     /// Whether `CREATE VIRTUAL TABLE` can make one, and statements can change it.
     const WRITABLE: bool = false;
     /// An SQL function that `method` answers when its first argument is one of our columns.
     const METHOD: Option<&'static CStr> = None;
-    type Rows: Rows;
+    type Cursor: Cursor;
 
-    /// `arguments` are those of `CREATE VIRTUAL TABLE`, and absent for the function itself.
-    fn connect(arguments: Option<&[&[u8]]>) -> Result<Self, Failed>;
+    /// The arguments are those of `CREATE VIRTUAL TABLE`, and absent for the function itself.
+    fn connect(_arguments: Option<&[&[u8]]>) -> Result<Self, Failed> {
+        Ok(Self::default())
+    }
 
-    fn plan(&self, plan: &mut Plan) -> Result<(), Failed>;
+    /// The declaration of the columns, for a table where that depends on the arguments.
+    fn schema(&self) -> &CStr {
+        Self::SCHEMA
+    }
+
+    fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed>;
 
     /// Starts a scan, with the number and the arguments that `plan` chose.
-    fn scan(&self, host: &Host, plan: i32, arguments: &[Argument]) -> Result<Self::Rows, Failed>;
+    fn scan(&self, host: &Host, plan: i32, arguments: &[Argument]) -> Result<Self::Cursor, Failed>;
 
     fn change(&self, _: &Host, _: Change) -> Result<(), Failed> {
         Err(fault("this table cannot be changed"))
@@ -45,11 +52,11 @@ pub(crate) trait Table: Sized + 'static {
     }
 }
 
-pub(crate) trait Rows {
+pub(crate) trait Cursor {
     /// Moves to the next row, or at the start to the first. False at the end.
     fn advance(&mut self, host: &Host) -> Result<bool, Failed>;
 
-    fn column(&mut self, host: &Host, column: usize) -> Outcome<'_>;
+    fn column(&mut self, host: &Host, column: usize) -> Result<Reply<'_>, Failed>;
 
     fn rowid(&self) -> i64;
 

@@ -1,23 +1,29 @@
-//! Values on their way from the engine to our code, and back.
+//! The arguments and results of functions and virtual tables.
 
 use std::borrow::Cow;
 use std::ffi::{CString, c_int};
 use std::marker::PhantomData;
 
 use rusqlite::ffi;
+use rusqlite::types::{Assign, RawValue, ToSql, ValueRef};
 
 use crate::error::Failed;
 use crate::rows::Value;
 
-/// A value that the engine passed in, with the engine's own conversions.
+/// An argument, with SQLite's own conversions between types, which rusqlite does not offer.
 ///
-/// A blob is only ever asked for as a blob, and anything else as UTF-8 text. So no conversion
-/// moves the bytes that an earlier one returned.
+/// A blob is only ever read as a blob, and anything else as UTF-8 text, so no conversion moves
+/// the bytes that an earlier one returned.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(crate) struct Argument<'a>(*mut ffi::sqlite3_value, PhantomData<&'a ()>);
 
 impl<'a> Argument<'a> {
+    /// A `RawValue` is a transparent wrapper of SQLite's value.
+    pub(super) fn of(value: &'a RawValue) -> Self {
+        Self(std::ptr::from_ref(value).cast_mut().cast(), PhantomData)
+    }
+
     /// # Safety
     /// `values` must point to `count` protected values that outlive `'a`.
     pub(super) unsafe fn list(count: c_int, values: *mut *mut ffi::sqlite3_value) -> &'a [Self] {
@@ -100,10 +106,11 @@ pub(crate) enum Reply<'a> {
     Real(f64),
     Text(Cow<'a, [u8]>),
     Blob(Cow<'a, [u8]>),
-    Same(Argument<'a>),
+    /// The argument at this index, unchanged.
+    Argument(usize),
 }
 
-pub(crate) type Outcome<'a> = Result<Reply<'a>, Failed>;
+pub(crate) type Outcome = Result<Reply<'static>, Failed>;
 
 impl Reply<'_> {
     pub fn text(text: impl Into<Vec<u8>>) -> Self {
@@ -117,8 +124,12 @@ impl Reply<'_> {
     /// # Safety
     /// `context` must be that of the call in progress.
     #[inline]
-    pub(super) unsafe fn deliver(&self, context: *mut ffi::sqlite3_context) {
-        let copy = ffi::SQLITE_TRANSIENT();
+    pub(super) unsafe fn deliver(
+        &self,
+        context: *mut ffi::sqlite3_context,
+        arguments: &[Argument],
+    ) {
+        let (copy, utf8) = (ffi::SQLITE_TRANSIENT(), ffi::SQLITE_UTF8 as u8);
         // SAFETY: the caller's promise. The engine copies the bytes before it returns.
         unsafe {
             match self {
@@ -127,22 +138,27 @@ impl Reply<'_> {
                 Self::Real(real) => ffi::sqlite3_result_double(context, *real),
                 Self::Text(text) => {
                     let (start, length) = (text.as_ptr().cast(), text.len() as u64);
-                    ffi::sqlite3_result_text64(
-                        context,
-                        start,
-                        length,
-                        copy,
-                        ffi::SQLITE_UTF8 as u8,
-                    );
+                    ffi::sqlite3_result_text64(context, start, length, copy, utf8);
                 }
-                Self::Blob(bytes) => ffi::sqlite3_result_blob64(
-                    context,
-                    bytes.as_ptr().cast(),
-                    bytes.len() as u64,
-                    copy,
-                ),
-                Self::Same(argument) => ffi::sqlite3_result_value(context, argument.0),
+                Self::Blob(bytes) => {
+                    let (start, length) = (bytes.as_ptr().cast(), bytes.len() as u64);
+                    ffi::sqlite3_result_blob64(context, start, length, copy);
+                }
+                Self::Argument(index) => ffi::sqlite3_result_value(context, arguments[*index].0),
             }
+        }
+    }
+}
+
+impl ToSql for Reply<'_> {
+    fn to_sql(&self, result: Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Null => result.assign_null(),
+            Self::Integer(integer) => result.assign_int(*integer),
+            Self::Real(real) => result.assign_real(*real),
+            Self::Text(text) => ValueRef::Text(text).to_sql(result),
+            Self::Blob(bytes) => result.assign_transient_blob(bytes),
+            Self::Argument(index) => result.assign_arg(*index),
         }
     }
 }

@@ -1,15 +1,16 @@
-//! Tables without rows that note what the planner asks of them. They are how `.expert` learns
-//! which columns a query compares and sorts by.
+//! Virtual tables without rows that record what the planner asks of them. `.expert` learns from
+//! them which columns a query compares and sorts by.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::sync::{Arc, Mutex};
-use std::{mem, ptr, slice};
+use std::cell::RefCell;
+use std::ffi::{CStr, CString};
 
-use rusqlite::ffi;
-
-use super::{Sketch, Storage, TableShape, bytes_at, c_string};
+use super::{Sketch, Storage, TableShape, c_string};
+use crate::engine::extend::{
+    Argument, Comparison, Cursor, Extension, Form, Host, IndexPlan, Module, Reply, Trust,
+    VirtualTable, fault,
+};
 use crate::error::Failed;
-use crate::os::lock;
+use crate::guard::Effects;
 use crate::sql::{quote_name, sql};
 
 /// A column, as a comparison or an ordering uses it.
@@ -21,7 +22,7 @@ pub(crate) struct Term {
 }
 
 /// One way of reading a table that the planner considered.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Scan {
     /// The position of the table among those given to `Probe::add_table`.
     pub table: usize,
@@ -30,54 +31,32 @@ pub(crate) struct Scan {
     pub order: Vec<Term>,
 }
 
-struct Model {
-    declaration: CString,
-    collations: Vec<Vec<u8>>,
+// SQLite connects to tables and plans a statement on the thread that compiles it.
+thread_local! {
+    static TABLES: RefCell<Vec<ProbeTable>> = const { RefCell::new(Vec::new()) };
+    static SCANS: RefCell<Vec<Scan>> = const { RefCell::new(Vec::new()) };
 }
 
-#[derive(Default)]
-struct Notes {
-    models: Mutex<Vec<Model>>,
-    scans: Mutex<Vec<Scan>>,
-}
+static MODULE: [Extension; 1] = [Extension {
+    name: c"probe",
+    effects: Effects::NONE,
+    form: Form::Table(Module::of::<ProbeTable>()),
+}];
 
-/// A sketch whose tables take notes. Statements are compiled against it and never run.
+/// A database of such tables. Statements are compiled against it and never run. A thread has
+/// one at a time.
 pub(crate) struct Probe {
     pub sketch: Sketch,
-    /// The module points here, so this is dropped after the connection.
-    notes: Arc<Notes>,
 }
-
-#[repr(C)]
-struct Table {
-    base: ffi::sqlite3_vtab,
-    notes: *const Notes,
-    number: usize,
-}
-
-static MODULE: ffi::sqlite3_module = ffi::sqlite3_module {
-    xCreate: Some(connect),
-    xConnect: Some(connect),
-    xBestIndex: Some(best_index),
-    xDisconnect: Some(disconnect),
-    xDestroy: Some(disconnect),
-    xOpen: Some(refuse_to_read),
-    xUpdate: Some(refuse_to_write),
-    // SAFETY: the rest are a version and optional functions, for which zero is valid.
-    ..unsafe { mem::zeroed() }
-};
 
 impl Probe {
     pub fn new(sketch: Sketch) -> Result<Self, Failed> {
-        let notes = Arc::new(Notes::default());
-        let data = Arc::as_ptr(&notes).cast_mut().cast();
-        let database = sketch.database();
-        // SAFETY: the module is static, and `notes` outlives the connection.
-        let code = unsafe {
-            ffi::sqlite3_create_module_v2(database.handle(), c"probe".as_ptr(), &MODULE, data, None)
-        };
-        database.check(code)?;
-        Ok(Self { sketch, notes })
+        TABLES.take();
+        SCANS.take();
+        sketch
+            .database()
+            .extend(&MODULE, Box::new(std::io::sink()))?;
+        Ok(Self { sketch })
     }
 
     pub fn add_table(&self, name: &[u8], shape: &TableShape) -> Result<(), Failed> {
@@ -93,146 +72,102 @@ impl Probe {
             let not_null = if column.not_null { " NOT NULL" } else { "" };
             columns.push(sql!(name, hidden, not_null, " COLLATE ", collation));
         }
-        let model = Model {
-            declaration: c_string(sql!("CREATE TABLE x(", columns.join(&b','), ")"))?,
-            collations: shape
-                .columns
-                .iter()
-                .map(|it| it.collation.clone())
-                .collect(),
+        let collations = shape.columns.iter().map(|it| it.collation.clone());
+        let table = ProbeTable {
+            number: TABLES.with_borrow(Vec::len),
+            schema: c_string(sql!("CREATE TABLE x(", columns.join(&b','), ")"))?,
+            collations: collations.collect(),
         };
-        let number = lock(&self.notes.models).len();
-        lock(&self.notes.models).push(model);
-        let module = format!(" USING probe({number})");
+        let module = format!(" USING probe({})", table.number);
+        TABLES.with_borrow_mut(|tables| tables.push(table));
         self.sketch
             .define(&sql!("CREATE VIRTUAL TABLE ", quote_name(name), module))
     }
 
-    /// The scans noted since the last call.
+    /// The scans recorded since the last call.
     pub fn take_scans(&self) -> Vec<Scan> {
-        mem::take(&mut lock(&self.notes.scans))
+        SCANS.take()
     }
 }
 
-unsafe extern "C" fn connect(
-    connection: *mut ffi::sqlite3,
-    notes: *mut c_void,
-    count: c_int,
-    arguments: *const *const c_char,
-    out: *mut *mut ffi::sqlite3_vtab,
-    _error: *mut *mut c_char,
-) -> c_int {
-    // SAFETY: `notes` is what `Probe::new` gave, and the engine passes `count` C strings.
-    let (notes, arguments) = unsafe {
-        (
-            &*notes.cast::<Notes>(),
-            slice::from_raw_parts(arguments, count as usize),
-        )
-    };
-    // SAFETY: as above.
-    let number = arguments
-        .get(3)
-        .map(|&text| unsafe { CStr::from_ptr(text) });
-    let number = number.and_then(|text| text.to_str().ok()?.parse::<usize>().ok());
-    let models = lock(&notes.models);
-    let Some((number, model)) = number.and_then(|at| Some((at, models.get(at)?))) else {
-        return ffi::SQLITE_ERROR;
-    };
-    // SAFETY: this is inside `xConnect`. The table is freed in `disconnect`.
-    unsafe {
-        let code = ffi::sqlite3_declare_vtab(connection, model.declaration.as_ptr());
-        if code == ffi::SQLITE_OK {
-            ffi::sqlite3_vtab_config(connection, ffi::SQLITE_VTAB_INNOCUOUS);
-            let base = mem::zeroed();
-            *out = Box::into_raw(Box::new(Table {
-                base,
-                notes: ptr::from_ref(notes),
-                number,
-            }))
-            .cast();
-        }
-        code
+#[derive(Clone, Default)]
+struct ProbeTable {
+    number: usize,
+    schema: CString,
+    collations: Vec<Vec<u8>>,
+}
+
+impl VirtualTable for ProbeTable {
+    const SCHEMA: &'static CStr = c"";
+    const TRUST: Trust = Trust::Innocuous;
+    const WRITABLE: bool = true;
+    type Cursor = NoRows;
+
+    fn connect(arguments: Option<&[&[u8]]>) -> Result<Self, Failed> {
+        let number =
+            arguments.and_then(|it| str::from_utf8(it.first()?).ok()?.parse::<usize>().ok());
+        let table = TABLES.with_borrow(|tables| tables.get(number?).cloned());
+        table.ok_or_else(|| fault("no such table: probe"))
     }
-}
 
-unsafe extern "C" fn disconnect(table: *mut ffi::sqlite3_vtab) -> c_int {
-    // SAFETY: `connect` made this box, and the engine lets go of it once.
-    drop(unsafe { Box::from_raw(table.cast::<Table>()) });
-    ffi::SQLITE_OK
-}
+    fn schema(&self) -> &CStr {
+        &self.schema
+    }
 
-unsafe extern "C" fn best_index(
-    table: *mut ffi::sqlite3_vtab,
-    info: *mut ffi::sqlite3_index_info,
-) -> c_int {
-    // SAFETY: `connect` made the table, and the engine's arrays have the lengths that it states.
-    unsafe {
-        let table = &*table.cast::<Table>();
-        let notes = &*table.notes;
-        let mut scan = Scan {
-            table: table.number,
-            ..Scan::default()
+    fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed> {
+        use Comparison::{Above, AtLeast, AtMost, Below, Equal, Is, IsNull};
+        let term = |column, collation, descending| Term {
+            column,
+            collation,
+            descending,
         };
-        let mut used = 0;
-        for index in 0..(*info).nConstraint {
-            let constraint = &*(*info).aConstraint.add(index as usize);
-            let terms = match c_int::from(constraint.op) {
-                _ if constraint.usable == 0 => continue,
-                ffi::SQLITE_INDEX_CONSTRAINT_EQ
-                | ffi::SQLITE_INDEX_CONSTRAINT_IS
-                | ffi::SQLITE_INDEX_CONSTRAINT_ISNULL => &mut scan.equal,
-                ffi::SQLITE_INDEX_CONSTRAINT_GT
-                | ffi::SQLITE_INDEX_CONSTRAINT_GE
-                | ffi::SQLITE_INDEX_CONSTRAINT_LT
-                | ffi::SQLITE_INDEX_CONSTRAINT_LE => &mut scan.range,
+        let (mut equal, mut range) = (Vec::new(), Vec::new());
+        for (index, constraint) in Vec::from_iter(plan.constraints().enumerate()) {
+            let terms = match constraint.comparison {
+                Equal | Is | IsNull => &mut equal,
+                Above | AtLeast | Below | AtMost => &mut range,
                 _ => continue,
             };
-            let Ok(column) = constraint.iColumn.try_into() else {
-                continue;
-            };
-            let collation = bytes_at(ffi::sqlite3_vtab_collation(info, index))
-                .unwrap_or_default()
-                .to_vec();
-            terms.push(Term {
-                column,
-                collation,
-                descending: false,
-            });
-            // Claiming a join's term makes the planner ask again without it.
-            used += 1;
-            (*(*info).aConstraintUsage.add(index as usize)).argvIndex = used;
+            if let (true, Ok(column)) = (constraint.usable, constraint.column.try_into()) {
+                terms.push(term(column, plan.collation(index).to_vec(), false));
+                // Using a join's term makes the planner ask again without it.
+                plan.pass(index);
+            }
         }
-        let models = lock(&notes.models);
-        for index in 0..(*info).nOrderBy {
-            let order = &*(*info).aOrderBy.add(index as usize);
-            let Ok(column) = usize::try_from(order.iColumn) else {
-                break;
-            };
-            let collation = models[table.number].collations[column].clone();
-            scan.order.push(Term {
-                column,
-                collation,
-                descending: order.desc != 0,
-            });
-        }
-        (*info).estimatedCost = 1e6 / f64::from(used + 1);
-        lock(&notes.scans).push(scan);
+        plan.set_cost(1e6 / (equal.len() + range.len() + 1) as f64);
+        let order = plan.order_by().map_while(|(column, descending)| {
+            let column: usize = column.try_into().ok()?;
+            Some(term(column, self.collations[column].clone(), descending))
+        });
+        let (table, order) = (self.number, order.collect());
+        SCANS.with_borrow_mut(|scans| {
+            scans.push(Scan {
+                table,
+                equal,
+                range,
+                order,
+            })
+        });
+        Ok(())
     }
-    ffi::SQLITE_OK
+
+    fn scan(&self, _: &Host, _: i32, _: &[Argument]) -> Result<NoRows, Failed> {
+        Ok(NoRows)
+    }
 }
 
-extern "C" fn refuse_to_read(
-    _: *mut ffi::sqlite3_vtab,
-    _: *mut *mut ffi::sqlite3_vtab_cursor,
-) -> c_int {
-    ffi::SQLITE_ERROR
-}
+struct NoRows;
 
-extern "C" fn refuse_to_write(
-    _: *mut ffi::sqlite3_vtab,
-    _: c_int,
-    _: *mut *mut ffi::sqlite3_value,
-    _: *mut i64,
-) -> c_int {
-    ffi::SQLITE_ERROR
+impl Cursor for NoRows {
+    fn advance(&mut self, _: &Host) -> Result<bool, Failed> {
+        Ok(false)
+    }
+
+    fn column(&mut self, _: &Host, _: usize) -> Result<Reply<'_>, Failed> {
+        Ok(Reply::Null)
+    }
+
+    fn rowid(&self) -> i64 {
+        0
+    }
 }

@@ -35,14 +35,14 @@ fn significant_digits(call: &Invocation) -> usize {
         .map_or(0, |digits| digits.int32().max(0) as usize)
 }
 
-pub(super) fn plain<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn plain(call: &Invocation) -> Outcome {
     let digits = significant_digits(call);
     Ok(exactly(call.arg(0)).map_or(Reply::Null, |number| {
         Reply::text(number.rounded(digits).plain())
     }))
 }
 
-pub(super) fn scientific<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn scientific(call: &Invocation) -> Outcome {
     let digits = significant_digits(call);
     // Only zeros that were written are worth keeping.
     let is_double = matches!(call.arg(0).value(), Value::Real(_) | Value::Blob(_));
@@ -52,19 +52,19 @@ pub(super) fn scientific<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     }))
 }
 
-pub(super) fn add<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn add(call: &Invocation) -> Outcome {
     Ok(operands(call).map_or(Reply::Null, |(left, right)| {
         Reply::text(left.add(right).plain())
     }))
 }
 
-pub(super) fn subtract<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn subtract(call: &Invocation) -> Outcome {
     Ok(operands(call).map_or(Reply::Null, |(left, right)| {
         Reply::text(left.add(right.negated()).plain())
     }))
 }
 
-pub(super) fn multiply<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn multiply(call: &Invocation) -> Outcome {
     let Some((left, right)) = operands(call) else {
         return Ok(Reply::Null);
     };
@@ -74,13 +74,13 @@ pub(super) fn multiply<'a>(call: &Invocation<'a>) -> Outcome<'a> {
     Ok(Reply::text(left.multiply(&right, call.guard())?.plain()))
 }
 
-pub(super) fn compare<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn compare(call: &Invocation) -> Outcome {
     Ok(operands(call).map_or(Reply::Null, |(left, right)| {
         Reply::Integer(left.compare(&right) as i64)
     }))
 }
 
-pub(super) fn power_of_two<'a>(call: &Invocation<'a>) -> Outcome<'a> {
+pub(super) fn power_of_two(call: &Invocation) -> Outcome {
     let Value::Integer(exponent) = call.arg(0).value() else {
         return Ok(Reply::Null);
     };
@@ -125,7 +125,7 @@ impl Aggregate for Sum {
         room.resize(self.total.digit_count())
     }
 
-    fn value(&mut self) -> Outcome<'_> {
+    fn value(&mut self) -> Outcome {
         Ok(Reply::text(self.total.plain()))
     }
 }

@@ -69,7 +69,7 @@ impl Aggregate for Builder {
             .add(call.guard(), &entry, entry.local_header().chain(&*packed))
     }
 
-    fn value(&mut self) -> Outcome<'_> {
+    fn value(&mut self) -> Outcome {
         Ok(Reply::blob(std::mem::take(&mut self.writer).finish(b"")?))
     }
 }

@@ -12,7 +12,8 @@ use super::entry::Draft;
 use super::reader::{Member, Source, members};
 use super::{method_of, mode_of, time_of};
 use crate::engine::extend::{
-    Argument, Change, Conflict, Host, Outcome, Plan, Reply, Rows, Table, Transaction, Trust, fault,
+    Argument, Change, Conflict, Cursor, Host, IndexPlan, Reply, Transaction, Trust, VirtualTable,
+    fault,
 };
 use crate::error::Failed;
 use crate::files;
@@ -41,12 +42,12 @@ pub(in crate::extensions) struct Zipfile {
     shown: Shown,
 }
 
-impl Table for Zipfile {
+impl VirtualTable for Zipfile {
     const SCHEMA: &'static CStr = c"CREATE TABLE y(name PRIMARY KEY,mode,mtime,sz,rawdata,data,method,z HIDDEN) WITHOUT ROWID";
     const TRUST: Trust = Trust::DirectOnly;
     const WRITABLE: bool = true;
     const METHOD: Option<&'static CStr> = Some(c"zipfile_cds");
-    type Rows = Listing;
+    type Cursor = Listing;
 
     fn connect(arguments: Option<&[&[u8]]>) -> Result<Self, Failed> {
         let path = match arguments {
@@ -60,7 +61,7 @@ impl Table for Zipfile {
         })
     }
 
-    fn plan(&self, plan: &mut Plan) -> Result<(), Failed> {
+    fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed> {
         plan.set_cost(1000.0);
         if self.path.is_none() && plan.take_parameter(ARCHIVE) {
             plan.set_number(1);
@@ -204,7 +205,7 @@ pub(in crate::extensions) struct Listing {
     _room: Reservation,
 }
 
-impl Rows for Listing {
+impl Cursor for Listing {
     fn advance(&mut self, _: &Host) -> Result<bool, Failed> {
         self.current = None;
         while let (None, Some(slot)) = (&self.current, self.slots.get(self.next)) {
@@ -214,7 +215,7 @@ impl Rows for Listing {
         Ok(self.current.is_some())
     }
 
-    fn column(&mut self, host: &Host, column: usize) -> Outcome<'_> {
+    fn column(&mut self, host: &Host, column: usize) -> Result<Reply<'_>, Failed> {
         let Some(member) = &self.current else {
             return Ok(Reply::Null);
         };
