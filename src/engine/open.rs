@@ -175,7 +175,6 @@ impl Database {
         let shim = Shim::over(guard, open.vfs)?;
         let connection = connection(guard, open, shim.as_ref())?;
         let mut database = Self::new(guard, connection, shim);
-        database.read_ahead();
         database.switch(Switch::ScanStatus, Some(false));
         database.switch(Switch::TrustedSchema, Some(false));
         database.switch(Switch::Defensive, Some(true));

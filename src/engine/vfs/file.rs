@@ -48,10 +48,6 @@ impl EngineFile<'_> {
         Self(file, std::marker::PhantomData)
     }
 
-    pub(super) fn raw(self) -> *mut ffi::sqlite3_file {
-        self.0
-    }
-
     pub fn size(self) -> Result<i64, c_int> {
         let mut size = 0;
         // SAFETY: the file is open.

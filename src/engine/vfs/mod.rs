@@ -6,7 +6,6 @@
 
 mod attaching;
 mod file;
-mod read_ahead;
 mod shim;
 #[cfg(unix)]
 mod syscalls;
