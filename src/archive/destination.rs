@@ -77,10 +77,15 @@ impl Destination {
         let folder = Path::new(".").join(path_of(named.unwrap_or_default()));
         tree::make_folders(guard, &folder)?;
         let root = Root::open(&guard.confine(&folder)?)?;
+        let folder = root.path().to_owned();
+        let fence = Guard::new(false, Some(root));
+        if let Some(budget) = guard.disk_budget() {
+            fence.set_disk_budget(Arc::clone(budget));
+        }
         Ok(Self {
             guard: Arc::clone(guard),
-            folder: root.path().to_owned(),
-            fence: Guard::new(false, Some(root)),
+            folder,
+            fence,
             is_named: named.is_some(),
             links: Vec::new(),
             folders: Vec::new(),
@@ -102,8 +107,8 @@ impl Destination {
             .filter(|step| !self.is_named || matches!(step, Component::Normal(_)));
         let path = self.folder.join(steps.collect::<PathBuf>());
         let place = match member.kind {
-            Kind::Link => Place::of_entry(&self.fence, &path, Effects::WRITES_FILES),
-            _ => Place::for_writing(&self.fence, &path),
+            Kind::Link => Place::of_entry(&self.fence, &path, Effects::READS_FILES),
+            _ => Place::for_reading(&self.fence, &path),
         };
         place.is_ok().then_some(path)
     }

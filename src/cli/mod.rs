@@ -165,8 +165,10 @@ fn finish(mut context: Context, outcome: &Outcome) -> i32 {
         report_alone(&context, &Failed::interrupted());
         status = 1;
     }
-    let was_cut_off =
-        was_interrupted || outcome.stop == Some(Stop::Abort) || os::termination().is_some();
+    let was_cut_off = was_interrupted
+        || outcome.stop == Some(Stop::Abort)
+        || os::termination().is_some()
+        || context.guard().has_spent_total_time();
     if was_cut_off && context.shell.in_transaction() {
         context.warn(ROLLED_BACK);
     }

@@ -74,11 +74,13 @@ pub(super) const OPTIONS: &[Opt] = options! {
     "lookaside" SIZE N "Give each connection N lookaside slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::Lookaside { size: words[0].integer(), count: words[1].integer() });
     "markdown" "Print Markdown tables" => |plan, _| plan.mode(Mode::Markdown);
     "max-db-size" SIZE "Let no database grow past SIZE, such as 64M or 2G" => |plan, words| plan.budgets.database = Some(size("max-db-size", words)?);
+    "max-disk" SIZE "Add at most SIZE to the disk, in all files together (-safe: 1G)" => |plan, words| plan.budgets.disk = Some(size("max-disk", words)?);
     "max-memory" SIZE "Use at most SIZE of memory (-safe: 1G; 0 for no bound)" => |plan, words| plan.budgets.memory = Some(size("max-memory", words)?);
     "max-output" SIZE "Let one command print at most SIZE" => |plan, words| plan.budgets.output = Some(size("max-output", words)?);
     "max-rows" N "Let one command return or import at most N rows" => |plan, words| plan.budgets.rows = Some(count("max-rows", words)?);
     "max-sql" SIZE "Refuse a command longer than SIZE (-safe: 64M)" => |plan, words| plan.budgets.sql = Some(size("max-sql", words)?);
     "max-time" SECONDS "Stop a command after SECONDS (-safe: 60)" => |plan, words| plan.budgets.time = Some(seconds("max-time", words)?);
+    "max-total-time" SECONDS "Stop once all commands together have taken SECONDS" => |plan, words| plan.budgets.total_time = Some(seconds("max-total-time", words)?);
     "maxsize" N "Let a -deserialize database grow to N bytes" => |plan, words| plan.source.most_bytes = Some(words[0].integer()).filter(|&size| size > 0);
     "memtrace" "Trace the engine's allocations on standard error" => |plan, _| plan.engine.push(EngineFlag::MemoryTrace);
     "mmap" N "Map up to N bytes of the database into memory" => |plan, words| plan.engine.push(EngineFlag::Mmap(words[0].integer()));

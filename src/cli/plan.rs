@@ -38,6 +38,8 @@ pub(super) struct Budgets {
     pub sql: Option<u64>,
     pub memory: Option<u64>,
     pub database: Option<u64>,
+    pub disk: Option<u64>,
+    pub total_time: Option<Duration>,
 }
 
 #[derive(Default)]
@@ -93,6 +95,7 @@ pub(super) fn is_script_file(argument: &[u8]) -> bool {
     let is_database = || {
         let mut header = [0; 16];
         let read = std::fs::File::open(&path)
+            .map(crate::files::File::from)
             .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut header));
         read.is_ok() && header == DATABASE_HEADER
     };

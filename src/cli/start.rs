@@ -1,6 +1,5 @@
 //! Setting up the context that the command line describes.
 
-use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,19 +8,25 @@ use super::plan::{Plan, RcFile};
 use crate::commands::{data, inspect};
 use crate::context::{Context, Origin, Script, Source, SourceKind};
 use crate::error::Failed;
-use crate::files::Reader;
-use crate::guard::{Guard, Root, StatementLimits, resolve};
+use crate::files::{File, Reader};
+use crate::guard::{DiskBudget, Guard, Root, StatementLimits, resolve};
 use crate::render::Format;
 use crate::{engine, os, repl};
 
 const SAFE_TIME: Duration = Duration::from_secs(60);
 const SAFE_MEMORY: u64 = 1 << 30;
+const SAFE_DISK: u64 = 1 << 30;
 const SAFE_SQL: u64 = 64 << 20;
 
 /// Runs before any thread is started, since Landlock covers only those that start later.
 pub(super) fn context(plan: &Plan) -> Result<Context, Failed> {
     let root = plan.root.as_deref().map(Root::open).transpose()?;
     let mut context = Context::unopened(Guard::new(plan.readonly, root));
+    if disk_limit(plan).is_some() {
+        // Counting starts before any file is opened. The limit applies once the rc file has run.
+        let budget = DiskBudget::new(u64::MAX, "-max-disk");
+        context.guard().set_disk_budget(budget);
+    }
     context.preserve_cancellation();
     context.out().use_standard_streams();
     let shell = &mut context.shell;
@@ -151,7 +156,8 @@ pub(super) fn rc_script(context: &Context, plan: &Plan) -> Result<Option<Script>
 }
 
 fn open_readable(path: &Path) -> Option<File> {
-    File::open(path).ok().filter(|_| !path.is_dir())
+    let file = std::fs::File::open(path).ok().filter(|_| !path.is_dir());
+    file.map(File::from)
 }
 
 /// Turns on safe mode and the budgets, which cover everything after the rc file.
@@ -160,16 +166,22 @@ pub(super) fn apply_guards(context: &mut Context, plan: &Plan) -> Result<(), Fai
     if plan.safe {
         context.refuse_the_world();
     }
-    if context.limits().time.is_some() {
+    if context.limits().time.is_some() || context.guard().total_time_budget().is_some() {
         super::signals::watch_deadlines(context.guard())?;
     }
     Ok(())
 }
 
+/// Zero lifts a budget.
+fn bound<T: Default + PartialEq>(given: Option<T>, default: Option<T>) -> Option<T> {
+    given.or(default).filter(|most| *most != T::default())
+}
+
+fn disk_limit(plan: &Plan) -> Option<u64> {
+    bound(plan.budgets.disk, plan.safe.then_some(SAFE_DISK))
+}
+
 fn apply_budgets(context: &mut Context, plan: &Plan) {
-    fn bound<T: Default + PartialEq>(given: Option<T>, default: Option<T>) -> Option<T> {
-        given.or(default).filter(|most| *most != T::default())
-    }
     let budgets = &plan.budgets;
     context.set_limits(StatementLimits {
         rows: bound(budgets.rows, None),
@@ -179,6 +191,12 @@ fn apply_budgets(context: &mut Context, plan: &Plan) {
     let guard = context.guard();
     guard.set_sql_budget(bound(budgets.sql, plan.safe.then_some(SAFE_SQL)));
     guard.set_database_budget(bound(budgets.database, None));
+    if let (Some(budget), Some(most)) = (guard.disk_budget(), disk_limit(plan)) {
+        budget.set_limit(most);
+    }
+    if let Some(most) = bound(budgets.total_time, None) {
+        guard.set_total_time_budget(most);
+    }
     if let Some(most) = bound(budgets.memory, plan.safe.then_some(SAFE_MEMORY)) {
         engine::limit_memory(guard, Some(most));
         guard.share_memory_with_engine(engine::limit_heap);

@@ -95,15 +95,18 @@ fn guards(guard: &Guard, database: &Database) -> impl Iterator<Item = String> {
 fn budgets(guard: &Guard) -> impl Iterator<Item = String> {
     let limits = guard.limits();
     let size = |name: &str, most: Option<u64>| most.map(|most| format!("{name} {}", Size(most)));
+    let time = |name: &str, most: Option<std::time::Duration>| {
+        most.map(|most| format!("{name} {} s", most.as_secs_f64()))
+    };
     let budgets = [
-        limits
-            .time
-            .map(|time| format!("max-time {} s", time.as_secs_f64())),
+        time("max-time", limits.time),
+        time("max-total-time", guard.total_time_budget()),
         limits.rows.map(|rows| format!("max-rows {rows}")),
         size("max-output", limits.bytes),
         size("max-sql", guard.sql_budget()),
         size("max-memory", guard.memory_budget()),
         size("max-db-size", guard.database_budget()),
+        size("max-disk", guard.disk_budget().map(|budget| budget.limit())),
     ];
     budgets.into_iter().flatten()
 }

@@ -28,6 +28,7 @@ pub(super) fn begin(context: &mut Context, opener: Opener) -> Result<Sink, Faile
         Opener::Browser { .. } => ".html",
     };
     let (file, path) = files::named_temporary(context.guard(), suffix)?.into_parts();
+    let file = files::File::counted(context.guard(), file);
     let sink = Sink::file(path.to_string_lossy(), file);
     context.shell.redirect.saved_format =
         Some((context.shell.format.clone(), context.null.clone()));

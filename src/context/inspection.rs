@@ -1,7 +1,6 @@
 //! What the user has asked to see of the engine.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -10,6 +9,7 @@ use std::time::Instant;
 use super::Output;
 use crate::engine::{self, Database, Limit, Switch};
 use crate::error::{Failed, FailureKind};
+use crate::files::File;
 use crate::guard::Guard;
 use crate::os::lock;
 

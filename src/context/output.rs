@@ -1,14 +1,13 @@
 //! Where printed text goes. Every write, flush and close is checked.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::error::{Failed, FailureKind};
-use crate::files;
+use crate::files::{self, File};
 use crate::guard::{Guard, Reservation};
-use crate::os::{self, lock, os_text, terminal};
+use crate::os::{lock, os_text, terminal};
 
 const BUFFER_BYTES: usize = 32 << 10;
 
@@ -148,9 +147,7 @@ impl Sink {
         match std::mem::replace(&mut self.target, Target::Nowhere) {
             // A program may stop reading when it likes: its status tells whether all is well.
             Target::Program(mut child) => files::check_exit(&self.name[1..], child.wait())?,
-            Target::File(file) => {
-                flushed.and(os::close(file).map_err(|error| self.failure(error)))?
-            }
+            Target::File(file) => flushed.and(file.close().map_err(|error| self.failure(error)))?,
             _ => flushed?,
         }
         Ok(self.buffer)

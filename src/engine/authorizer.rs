@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use rusqlite::ffi;
 
 use super::hooks::Hooks;
-use super::open::{Access, Open, confined_file_of};
+use super::open::{Access, Open, check_attach_is_counted, confined_file_of};
 use super::{ActionKind, TableUse, bytes_at, recovery};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject, resolve};
@@ -107,10 +107,12 @@ impl Hooks {
         if vacuuming {
             guard.permit(Effects::WRITES_DATABASE, Subject::Action("run VACUUM INTO"))?;
         }
+        let file = name.map(|name| confined_file_of(guard, name)).transpose()?;
+        check_attach_is_counted(guard, name)?;
         let Some(name) = name else { return Ok(()) };
-        match confined_file_of(guard, name)? {
+        match file.flatten() {
             // On Unix the logs are looked at when the file is opened.
-            Some(file) if cfg!(not(unix)) => {
+            Some(file) if !crate::os::syscalls::CAN_REPLACE => {
                 let will_create =
                     !guard.is_readonly() && Open::named(name, Access::Create).creates();
                 recovery::check_attached(&file, will_create, true)

@@ -35,6 +35,7 @@ fn from_code(guard: &Guard, code: i32, message: Vec<u8>) -> Failed {
             return Failed::new(FailureKind::Budget, message);
         }
         ffi::SQLITE_NOMEM if guard.memory_budget().is_some() => return guard.out_of_memory(),
+        ffi::SQLITE_FULL if let Some(refusal) = guard.take_disk_refusal() => return refusal,
         ffi::SQLITE_FULL if let Some(most) = guard.database_budget() => {
             let full = over_budget("database size", Size(most), "-max-db-size");
             return Failed::new(full.kind(), format!("database or disk is full: {full}"));

@@ -110,14 +110,32 @@ pub(crate) fn file_of(name: &[u8]) -> Option<PathBuf> {
 /// `file_of`, checked against the root.
 pub(super) fn confined_file_of(guard: &Guard, name: &[u8]) -> Result<Option<PathBuf>, Failed> {
     let file = file_of(name).map(|file| guard.confine(&file)).transpose()?;
-    if let (Some(root), Some(uri)) = (guard.root(), Uri::parse(name))
-        && uri.get("vfs").is_some()
-    {
+    if let (Some(root), Some(_)) = (guard.root(), vfs_in(name)) {
         let root = root.path().display();
         let message = format!("cannot choose a VFS while confined to the root \"{root}\"");
         return Err(Failed::new(FailureKind::OutsideRoot, message));
     }
     Ok(file)
+}
+
+/// The VFS that a URI chooses.
+fn vfs_in(name: &[u8]) -> Option<String> {
+    Some(String::from_utf8_lossy(Uri::parse(name)?.get("vfs")?).into_owned())
+}
+
+/// Refuses an `ATTACH` that could choose its own VFS, and so bypass the disk budget's shim.
+/// `None` is a name that SQL computes.
+pub(super) fn check_attach_is_counted(guard: &Guard, name: Option<&[u8]>) -> Result<(), Failed> {
+    let Some(budget) = guard.disk_budget() else {
+        return Ok(());
+    };
+    let action = match name.map(vfs_in) {
+        None => "attach a computed name",
+        Some(Some(vfs)) if vfs != "memdb" => "choose a VFS",
+        Some(_) => return Ok(()),
+    };
+    let message = format!("cannot {action} under a disk budget ({})", budget.flag());
+    Err(Failed::new(FailureKind::Budget, message))
 }
 
 /// The engine checks each `mode` only against the one before, and `memory` outranks `rw`.
@@ -162,6 +180,7 @@ impl Database {
     fn connect(guard: &Arc<Guard>, open: Open<'_>) -> Result<Self, Failed> {
         let file = confined_file_of(guard, open.name)?;
         log::install();
+        super::vfs::install();
         if open.access == Access::ReadOnly && regains_write_access(open.name) {
             return Err(Failed::new(
                 FailureKind::ReadOnly,
@@ -172,7 +191,8 @@ impl Database {
         if let Some(file) = &file {
             findings = recovery::survey(file, open.creates())?;
         }
-        let shim = Shim::over(guard, open.vfs)?;
+        let chosen_vfs = vfs_in(open.name);
+        let shim = Shim::over(guard, chosen_vfs.as_deref().or(open.vfs))?;
         let connection = connection(guard, open, shim.as_ref())?;
         let mut database = Self::new(guard, connection, shim);
         database.switch(Switch::ScanStatus, Some(false));
@@ -199,7 +219,14 @@ fn connection(
     open: Open<'_>,
     shim: Option<&Shim>,
 ) -> Result<Connection, Failed> {
-    let name = c_string(open.name)?;
+    let name = c_string(match shim {
+        // A URI's choice outranks the argument, and its last choice outranks the others.
+        Some(shim) if vfs_in(open.name).is_some_and(|vfs| vfs != "memdb") => {
+            let end = memchr::memchr(b'#', open.name).unwrap_or(open.name.len());
+            [&open.name[..end], b"&vfs=", shim.name().to_bytes()].concat()
+        }
+        _ => open.name.to_vec(),
+    })?;
     let vfs = open.vfs.map(c_string).transpose()?;
     let vfs = shim.map(Shim::name).or(vfs.as_deref());
     let mut handle = ptr::null_mut();

@@ -3,21 +3,24 @@
 
 #[cfg(unix)]
 mod fifo;
+mod file;
 mod reader;
 mod replacement;
 pub(crate) mod tree;
 
 use std::ffi::OsStr;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
+pub(crate) use file::File;
 pub(crate) use reader::Reader;
 pub(crate) use replacement::Replacement;
 
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Guard, Root, Subject};
+use crate::os;
 
 /// What every SQLite database starts with.
 pub(crate) const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
@@ -26,7 +29,6 @@ pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A path that the guard has allowed, and the root to open it through.
 pub(crate) struct Place<'a> {
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only a named pipe waits"))]
     guard: &'a Guard,
     root: Option<&'a Root>,
     path: PathBuf,
@@ -41,7 +43,24 @@ impl<'a> Place<'a> {
 
     pub fn for_writing(guard: &'a Guard, path: &'a Path) -> Result<Self, Failed> {
         guard.permit(Effects::WRITES_FILES, Subject::Action("write files"))?;
-        Ok(Self::at(guard, guard.confine_for_writing(path)?, path))
+        let place = Self::at(guard, guard.confine_for_writing(path)?, path);
+        place.refuse_if_in_use(place.metadata())?;
+        Ok(place)
+    }
+
+    /// A guard protects its own databases. This covers those of every other guard in the process.
+    fn refuse_if_in_use(&self, file: io::Result<cap_std::fs::Metadata>) -> Result<(), Failed> {
+        match file.is_ok_and(|file| os::is_open_in_sqlite(&file)) {
+            true => Err(self.guard.part_of_database(self.typed)),
+            false => Ok(()),
+        }
+    }
+
+    fn metadata(&self) -> io::Result<cap_std::fs::Metadata> {
+        match self.root {
+            Some(root) => root.handle().metadata(root.relative(&self.path)),
+            None => fs::metadata(&self.path).map(cap_std::fs::Metadata::from_just_metadata),
+        }
     }
 
     /// The folder entry itself, not what it leads to if it is a link.
@@ -55,7 +74,7 @@ impl<'a> Place<'a> {
             _ => guard.confine(path)?,
         };
         if effects.contains(Effects::WRITES_FILES) && !entry.is_symlink() {
-            guard.confine_for_writing(path)?;
+            Self::for_writing(guard, path)?;
         }
         Ok(Self::at(guard, entry, path))
     }
@@ -94,6 +113,26 @@ impl<'a> Place<'a> {
     }
 
     fn open(&self, access: Access) -> Result<File, Failed> {
+        let file = self.open_descriptor(access)?;
+        if access == Access::Read {
+            return Ok(file.into());
+        }
+        let file = File::counted(self.guard, file);
+        // The name may have come to mean another file since it was checked.
+        self.refuse_if_in_use(cap_std::fs::Metadata::from_file(file.raw()))?;
+        if access == Access::Overwrite {
+            let emptied = file.truncate(0);
+            emptied.map_err(|error| self.failure("open", error))?;
+        }
+        Ok(file)
+    }
+
+    fn open_descriptor(&self, access: Access) -> Result<fs::File, Failed> {
+        if access == Access::Read
+            && let Some(parked) = os::reuse_parked(|| self.metadata(), false)
+        {
+            return Ok(parked);
+        }
         #[cfg(unix)]
         if fifo::is_fifo(&self.path) {
             return fifo::open(self, access);
@@ -103,6 +142,16 @@ impl<'a> Place<'a> {
             |root, path| access.open_in(root, path),
             |path| access.open(path),
         )
+    }
+
+    fn remove(&self) -> Result<(), Failed> {
+        self.guard.counting_change(&self.path, || {
+            self.act(
+                "remove",
+                |root, path| root.remove_file(path),
+                |path| fs::remove_file(path),
+            )
+        })
     }
 }
 
@@ -121,17 +170,17 @@ macro_rules! options {
             .read($access != Access::Overwrite)
             .write($access != Access::Read)
             .create(matches!($access, Access::Overwrite | Access::Update))
-            .truncate($access == Access::Overwrite)
+            .truncate(false)
             .create_new($access == Access::New)
     };
 }
 
 impl Access {
-    fn open(self, path: &Path) -> io::Result<File> {
+    fn open(self, path: &Path) -> io::Result<fs::File> {
         options!(fs::OpenOptions, self).open(path)
     }
 
-    fn open_in(self, root: &cap_std::fs::Dir, path: &Path) -> io::Result<File> {
+    fn open_in(self, root: &cap_std::fs::Dir, path: &Path) -> io::Result<fs::File> {
         Ok(root
             .open_with(path, options!(cap_std::fs::OpenOptions, self))?
             .into_std())
@@ -159,11 +208,7 @@ pub(crate) fn metadata(guard: &Guard, path: &Path) -> Result<Metadata, Failed> {
 }
 
 pub(crate) fn remove(guard: &Guard, path: &Path) -> Result<(), Failed> {
-    Place::of_entry(guard, path, Effects::WRITES_FILES)?.act(
-        "remove",
-        |root, path| root.remove_file(path),
-        |path| fs::remove_file(path),
-    )
+    Place::of_entry(guard, path, Effects::WRITES_FILES)?.remove()
 }
 
 /// Makes `folder` the place where relative names start.
@@ -194,9 +239,11 @@ pub(crate) fn no_room(error: io::Error) -> Failed {
     Failed::io("cannot write a temporary file", error)
 }
 
-/// A private file with no name, which is gone when it is closed. Safe mode allows it.
+/// A private file with no name, which counts against the disk budget until it is dropped. Safe mode
+/// allows it. Pass its write errors through [`no_room`].
 pub(crate) fn temporary(guard: &Guard) -> Result<File, Failed> {
-    tempfile::tempfile_in(temporary_folder(guard)).map_err(no_temporary_file)
+    let file = tempfile::tempfile_in(temporary_folder(guard)).map_err(no_temporary_file)?;
+    Ok(File::temporary(guard, file))
 }
 
 /// A private file to hand to another program. It is removed when dropped.
@@ -243,10 +290,10 @@ pub(crate) fn check_exit(line: &str, status: io::Result<ExitStatus>) -> Result<(
 /// An unbuffered handle of our own on standard input, output or error.
 #[cfg(unix)]
 pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    stream.as_fd().try_clone_to_owned().map(File::from)
+    Ok(fs::File::from(stream.as_fd().try_clone_to_owned()?).into())
 }
 
 #[cfg(windows)]
 pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
-    stream.as_handle().try_clone_to_owned().map(File::from)
+    Ok(fs::File::from(stream.as_handle().try_clone_to_owned()?).into())
 }

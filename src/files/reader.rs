@@ -1,12 +1,11 @@
 //! Input from a file, a program or standard input, which a cancel can stop while it waits.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{check_exit, duplicate, open, shell_command};
+use super::{File, check_exit, duplicate, open, shell_command};
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::os::{Readiness, os_text, path_of, wait_readable};
@@ -64,7 +63,7 @@ impl Reader {
     /// Whether a read would return at once, after waiting up to `patience` for that.
     pub fn is_ready(&self, patience: Duration) -> bool {
         self.size.is_some()
-            || cfg!(unix) && matches!(wait_readable(&self.file, patience), Readiness::Ready)
+            || cfg!(unix) && matches!(wait_readable(self.file.raw(), patience), Readiness::Ready)
     }
 
     fn wait(&self) -> Result<(), Failed> {
@@ -75,7 +74,7 @@ impl Reader {
         let mut timeout = ALERT;
         loop {
             self.guard.check()?;
-            timeout = match wait_readable(&self.file, timeout) {
+            timeout = match wait_readable(self.file.raw(), timeout) {
                 Readiness::Ready => return Ok(()),
                 Readiness::Signalled => ALERT,
                 Readiness::TimedOut => (timeout * 2).min(longest),

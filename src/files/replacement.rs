@@ -1,10 +1,10 @@
 //! A file that appears whole or not at all.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
-use super::{Access, Place};
+use super::{Access, File, Place};
 use crate::error::Failed;
 use crate::guard::{Guard, resolve};
 
@@ -43,7 +43,10 @@ impl<'a> Replacement<'a> {
             draft,
         };
         if let Some(existing) = existing {
-            let kept = replacement.file.set_permissions(existing.permissions());
+            let kept = replacement
+                .file
+                .raw()
+                .set_permissions(existing.permissions());
             kept.map_err(|error| replacement.target.failure("write", error))?;
         }
         Ok(replacement)
@@ -73,7 +76,7 @@ impl<'a> Replacement<'a> {
             return Ok(());
         };
         let synced = if durably {
-            self.file.sync_all()
+            self.file.raw().sync_all()
         } else {
             Ok(())
         };
@@ -83,14 +86,19 @@ impl<'a> Replacement<'a> {
             .target
             .root
             .map_or(&**target, |root| root.relative(target));
+        self.target.refuse_if_in_use(self.target.metadata())?;
+        let replaced = self.target.metadata().map_or(0, |file| file.len());
         draft.act(
             "write",
             |root, path| root.rename(path, root, relative),
             |path| fs::rename(path, target),
         )?;
         self.draft = None;
+        if let Some(budget) = self.target.guard.disk_budget() {
+            budget.record(replaced, 0);
+        }
         // Not every system can sync a folder, and the file is in place either way.
-        if durably && let Some(Ok(folder)) = target.parent().map(File::open) {
+        if durably && let Some(Ok(folder)) = target.parent().map(fs::File::open) {
             let _ = folder.sync_all();
         }
         Ok(())
@@ -100,9 +108,8 @@ impl<'a> Replacement<'a> {
 impl Drop for Replacement<'_> {
     fn drop(&mut self) {
         if let Some(draft) = &self.draft {
-            let confined = |root: &cap_std::fs::Dir, path: &Path| root.remove_file(path);
             // The failure that led here is the one to report.
-            let _ = draft.act("remove", confined, |path| fs::remove_file(path));
+            let _ = draft.remove();
         }
     }
 }

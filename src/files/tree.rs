@@ -1,14 +1,14 @@
 //! Folder entries as archives see them: with a Unix mode and a time, and links not followed.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Access, Place};
+use super::{Access, File, Place};
 use crate::error::Failed;
-use crate::guard::{Effects, Guard};
+use crate::guard::{DISK_BLOCK, Effects, Guard};
 
 const WRITE_PIECE: usize = 1 << 20;
 
@@ -93,7 +93,7 @@ impl Attributes {
         if let Some(time) = seconds
             .and_then(|seconds| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds)))
         {
-            file.set_modified(time)?;
+            file.raw().set_modified(time)?;
         }
         self.mode
             .map_or(Ok(()), |mode| system::set_permissions(file, mode))
@@ -141,6 +141,11 @@ pub(crate) fn link_target(guard: &Guard, link: &Path) -> Result<PathBuf, Failed>
 /// Makes a folder and those above it, where they are missing.
 pub(crate) fn make_folders(guard: &Guard, folder: &Path) -> Result<(), Failed> {
     let place = Place::for_writing(guard, folder)?;
+    if let Some(budget) = guard.disk_budget() {
+        let is_missing = |folder: &&Path| folder.file_name().is_some() && !folder.exists();
+        let missing = place.path.ancestors().take_while(is_missing).count();
+        budget.claim(0, missing as u64 * DISK_BLOCK)?;
+    }
     place.act(
         "create",
         |root, path| root.create_dir_all(path),
@@ -175,10 +180,15 @@ pub(crate) struct NewFile<'a> {
 }
 
 impl<'a> NewFile<'a> {
-    /// Counts `size` against the output budget first, so that a refusal empties nothing.
+    /// Checks `size` against the output and disk budgets first, so that a refusal empties nothing.
     pub fn create(guard: &'a Guard, path: &'a Path, size: usize) -> Result<Self, Failed> {
         let place = Place::for_writing(guard, path)?;
         guard.count_output(size)?;
+        if let Some(budget) = guard.disk_budget() {
+            let old_size = place.metadata().map_or(0, |file| file.len());
+            budget.claim(old_size, size as u64)?;
+            budget.record(size as u64, old_size);
+        }
         let file = place.open(Access::Overwrite).or_else(|_| {
             make_parents(guard, path)?;
             place.open(Access::Overwrite)
@@ -215,6 +225,9 @@ pub(crate) fn write_link(guard: &Guard, link: &Path, target: &Path) -> Result<()
     if status(guard, link).is_ok() {
         super::remove(guard, link)?;
     }
+    if let Some(budget) = guard.disk_budget() {
+        budget.claim(0, DISK_BLOCK)?;
+    }
     system::link(&place, target)
 }
 
@@ -235,7 +248,8 @@ mod system {
 
     /// Set-user-id and its like are never restored.
     pub fn set_permissions(file: &File, mode: Mode) -> io::Result<()> {
-        file.set_permissions(fs::Permissions::from_mode(mode.0 & 0o777))
+        file.raw()
+            .set_permissions(fs::Permissions::from_mode(mode.0 & 0o777))
     }
 
     pub fn link(place: &Place, target: &Path) -> Result<(), Failed> {

@@ -1,13 +1,11 @@
 //! An input as a file that can be read many times: unpacked, if it was compressed.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex};
 
 use super::input::{Input, Signature};
 use crate::error::{Failed, FailureKind};
-use crate::files;
-use crate::files::no_room;
+use crate::files::{self, File, no_room};
 use crate::guard::{Guard, Size};
 use crate::os::lock;
 
@@ -66,8 +64,8 @@ impl Content {
     }
 
     /// A handle for a library that reads the file by itself, while nothing else does.
-    pub(crate) fn handle(&self) -> io::Result<File> {
-        lock(&self.file).try_clone()
+    pub(crate) fn handle(&self) -> File {
+        lock(&self.file).clone()
     }
 
     pub(crate) fn head(&self, most: u64) -> Result<Vec<u8>, Failed> {

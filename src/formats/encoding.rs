@@ -1,6 +1,5 @@
 //! Works out a text's encoding, and converts it to UTF-8.
 
-use std::fs::File;
 use std::io::{Read, Write};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -9,8 +8,7 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_12
 use super::content::{BLOCK_BYTES, Content};
 use super::notes::{Notes, refusal};
 use crate::error::{Failed, FailureKind};
-use crate::files;
-use crate::files::no_room;
+use crate::files::{self, File, no_room};
 
 impl Content {
     /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.

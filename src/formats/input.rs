@@ -1,6 +1,5 @@
 //! Where an import's bytes come from.
 
-use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
@@ -8,7 +7,7 @@ use std::time::Duration;
 
 use super::csv::parser::{MAX_ROW_BYTES, ReadError};
 use crate::error::{Failed, FailureKind};
-use crate::files;
+use crate::files::{self, File};
 use crate::guard::{Guard, Size};
 
 /// A kind of file that its first bytes give away.
@@ -50,7 +49,7 @@ impl Input {
     pub(crate) fn file(guard: &Arc<Guard>, path: &Path) -> Result<Input, Failed> {
         let file = files::open(guard, path)?;
         let name = path.display().to_string();
-        let reader = files::Reader::new(guard, file.try_clone()?, &*name);
+        let reader = files::Reader::new(guard, file.clone(), &*name);
         let size = reader.size();
         // Files under /proc claim to be empty.
         let regular_file = size.is_some_and(|size| size > 0).then_some(file);

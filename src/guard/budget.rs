@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Guard, Size};
 use crate::error::{Failed, FailureKind};
@@ -85,6 +85,16 @@ pub(super) struct Budget {
     deadline: AtomicU64,
     rows: Allowance,
     bytes: Allowance,
+    total_time: Mutex<Option<TotalTime>>,
+}
+
+/// The time that all commands together may take. Waiting for the next command is free.
+#[derive(Clone, Copy)]
+struct TotalTime {
+    most: Duration,
+    /// What was left when the running command began, or is left now if none runs.
+    left: Duration,
+    command_start: Option<Instant>,
 }
 
 /// One command's hold on the budgets. Inside another scope it shares that scope's.
@@ -93,7 +103,7 @@ pub(crate) struct CommandScope(Option<Arc<Guard>>);
 impl Drop for CommandScope {
     fn drop(&mut self) {
         if let Some(guard) = &self.0 {
-            guard.renew(StatementLimits::unbounded);
+            guard.renew(|| guard.stop_clock());
             guard.budget.in_command.store(false, Relaxed);
         }
     }
@@ -144,6 +154,44 @@ impl Guard {
             .fetch_or(limits != StatementLimits::unbounded(), Relaxed);
     }
 
+    pub fn total_time_budget(&self) -> Option<Duration> {
+        lock(&self.budget.total_time).map(|total| total.most)
+    }
+
+    /// Bounds the time of all commands from now on, together. Only the first call counts.
+    pub fn set_total_time_budget(&self, most: Duration) {
+        lock(&self.budget.total_time).get_or_insert(TotalTime {
+            most,
+            left: most,
+            command_start: None,
+        });
+        self.budget.has_limits.store(true, Relaxed);
+    }
+
+    pub fn has_spent_total_time(&self) -> bool {
+        lock(&self.budget.total_time).is_some_and(|total| total.left.is_zero())
+    }
+
+    /// The limits of the command that starts now.
+    fn start_clock(&self) -> StatementLimits {
+        let mut limits = self.limits();
+        if let Some(total) = &mut *lock(&self.budget.total_time) {
+            total.command_start = Some(Instant::now());
+            limits.time = Some(total.left.min(limits.time.unwrap_or(Duration::MAX)));
+        }
+        limits
+    }
+
+    /// The limits between commands.
+    fn stop_clock(&self) -> StatementLimits {
+        if let Some(total) = &mut *lock(&self.budget.total_time)
+            && let Some(start) = total.command_start.take()
+        {
+            total.left = total.left.saturating_sub(start.elapsed());
+        }
+        StatementLimits::unbounded()
+    }
+
     #[inline]
     pub fn is_in_command(&self) -> bool {
         self.budget.in_command.load(Relaxed)
@@ -160,7 +208,8 @@ impl Guard {
             self.budget.cancel.store(false, Relaxed);
         }
         self.take_raised();
-        self.renew(|| self.limits());
+        self.take_disk_refusal();
+        self.renew(|| self.start_clock());
         CommandScope(Some(Arc::clone(self)))
     }
 
@@ -173,7 +222,9 @@ impl Guard {
         let limits = limits();
         let deadline = limits.time.map_or(0, |time| {
             let millis = u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
-            coarse_millis().saturating_add(millis).max(1)
+            // With no time at all, the command is overdue from the start.
+            let spent = u64::from(time.is_zero());
+            (coarse_millis().saturating_add(millis).saturating_sub(spent)).max(1)
         });
         self.budget.deadline.store(deadline, Relaxed);
         self.budget.rows.renew(limits.rows);
@@ -202,8 +253,17 @@ impl Guard {
 
     #[cold]
     pub fn out_of_time(&self) -> Failed {
-        let seconds = self.limits().time.unwrap_or_default().as_secs_f64();
-        over_budget("time", format_args!("{seconds} s"), "-max-time")
+        let each = self.limits().time;
+        let over = |name, most: Duration, flag| {
+            over_budget(name, format_args!("{} s", most.as_secs_f64()), flag)
+        };
+        match *lock(&self.budget.total_time) {
+            // No later command could run either, so this ends the shell.
+            Some(total) if each.is_none_or(|each| total.left <= each) => {
+                over("total time", total.most, "-max-total-time").fatal()
+            }
+            _ => over("time", each.unwrap_or_default(), "-max-time"),
+        }
     }
 
     /// Counts rows that were returned, dumped, exported or imported.

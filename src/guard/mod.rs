@@ -1,6 +1,7 @@
 //! What may be done and what may be spent. These are decisions only: `files` and `db` enforce them.
 
 mod budget;
+mod disk;
 mod memory;
 mod policy;
 mod root;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use budget::StatementLimits;
 pub(crate) use budget::{Interrupter, over_budget};
+pub(crate) use disk::{DISK_BLOCK, DiskBudget};
 pub(crate) use memory::Reservation;
 pub(crate) use policy::{Effects, LOG_SUFFIXES, Subject, with_suffix};
 pub(crate) use root::{Root, resolve};
@@ -24,6 +26,7 @@ use crate::os::lock;
 pub(crate) struct Guard {
     policy: policy::Policy,
     budget: budget::Budget,
+    disk: disk::Disk,
     memory: memory::Memory,
     raised: Mutex<Option<Failed>>,
     /// Spares every statement the lock on `raised`.

@@ -162,6 +162,11 @@ impl Guard {
         if !self.is_protected(&confined) {
             return Ok(confined);
         }
+        Err(self.part_of_database(path))
+    }
+
+    /// The refusal to write to `path`.
+    pub fn part_of_database(&self, path: &Path) -> Failed {
         let database = if self.is_readonly() {
             "a readonly"
         } else {
@@ -169,6 +174,6 @@ impl Guard {
         };
         let path = path.display();
         let message = format!("cannot write to \"{path}\": it is part of {database} database");
-        Err(Failed::new(FailureKind::ReadOnly, message))
+        Failed::new(FailureKind::ReadOnly, message)
     }
 }

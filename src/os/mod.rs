@@ -2,11 +2,13 @@
 
 mod clock;
 pub(crate) mod conveyor;
+mod descriptor;
 mod sandbox;
 mod signals;
 mod stack;
 #[cfg(feature = "serve")]
 pub(crate) mod streams;
+pub(crate) mod syscalls;
 pub(crate) mod terminal;
 mod wait;
 mod writeback;
@@ -17,6 +19,7 @@ use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use clock::{Usage, coarse_millis};
+pub(crate) use descriptor::{Descriptor, is_open_in_sqlite, reuse_parked};
 pub(crate) use sandbox::{is_restricted, restrict_to};
 pub(crate) use signals::{catch_termination, exit_at_once, termination};
 pub(crate) use stack::{affordable_stack, grow_main_stack, keep_usual_stack};
@@ -66,18 +69,6 @@ pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
     #[cfg(not(unix))]
     let identity = Path::canonicalize;
     matches!((identity(a), identity(b)), (Ok(a), Ok(b)) if a == b)
-}
-
-/// Closes `file` and reports the result. A network file system may tell of a lost write only now.
-pub(crate) fn close(file: std::fs::File) -> std::io::Result<()> {
-    #[cfg(not(unix))]
-    drop(file);
-    // SAFETY: the descriptor is ours, and `into_raw_fd` keeps it from being closed twice.
-    #[cfg(unix)]
-    if unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) } != 0 {
-        return Err(std::io::Error::last_os_error());
-    }
-    Ok(())
 }
 
 /// glibc gives threads up to eight heaps for each core, and each keeps its own peak, so a server

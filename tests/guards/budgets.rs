@@ -19,6 +19,34 @@ fn time_covers_queries_sleeps_and_lock_waits() {
 }
 
 #[test]
+fn total_time_adds_up_the_commands_and_ends_the_run() {
+    let folder = Folder::new();
+    let naps = "select usleep(100000) > 0;\n".repeat(50);
+    let script = format!("create table t(a);\nbegin;\ninsert into t values(1);\n{naps}commit;\n");
+    let ran = folder.script(
+        &["-max-time", "30", "-max-total-time", "0.35", "a.db"],
+        script,
+    );
+    ran.fails_with("over the total time budget of 0.35 s (-max-total-time)")
+        .fails_with("rolled back");
+    assert!(ran.out().lines().count() <= 3, "{ran:?}");
+    assert_eq!(ran.err().matches("-max-total-time").count(), 1);
+    assert_eq!(folder.run(&["a.db", "select count(*) from t"]).ok(), "0\n");
+
+    let endless = format!("{ENDLESS} select max(i) from n");
+    folder
+        .run(&[
+            "-max-time",
+            "0.1",
+            "-max-total-time",
+            "60",
+            ":memory:",
+            &endless,
+        ])
+        .fails_with("(-max-time)");
+}
+
+#[test]
 fn a_call_that_cannot_be_interrupted_does_not_hold_a_safe_process() {
     let slow = "select instr(printf('%.*c', 40000000, 'a'), printf('%.*cb', 20000000, 'a'))";
     Folder::new()
@@ -190,12 +218,15 @@ fn safe_has_defaults_which_zero_lifts() {
     let status = |flags: &[&str]| folder.run(&[flags, &[":memory:", ".status"]].concat()).ok();
     assert!(status(&[]).contains("budgets: none"));
     assert!(
-        status(&["-safe"]).contains("budgets: max-time 60 s, max-sql 64 MiB, max-memory 1 GiB\n")
+        status(&["-safe"])
+            .contains("budgets: max-time 60 s, max-sql 64 MiB, max-memory 1 GiB, max-disk 1 GiB\n")
     );
     assert!(
         status(&[
             "-safe",
             "-max-time",
+            "0",
+            "-max-disk",
             "0",
             "-max-sql",
             "0",
@@ -213,6 +244,8 @@ fn a_bad_budget_is_named() {
         ("-max-time", "-1"),
         ("-max-rows", "1.5"),
         ("-max-memory", "1X"),
+        ("-max-disk", "lots"),
+        ("-max-total-time", "-1"),
     ] {
         Folder::new()
             .run(&[flag, value])

@@ -6,6 +6,8 @@
 mod common;
 
 mod budgets;
+mod disk;
+mod locks;
 mod readonly;
 mod recovery;
 mod root;

@@ -205,10 +205,10 @@ fn programs_libraries_and_outside_databases_are_refused() {
 
 #[test]
 fn a_vfs_outlives_its_connection_for_another_that_named_it() {
-    let script = "select 1;\n.vfsinfo\n.connection 1\nattach 'file:?vfs=' || 'litesh-root-0' as x;\n\
+    let script = "select 1;\n.vfsinfo\n.connection 1\nattach 'file:?vfs=' || 'litesh-guard-0' as x;\n\
                   .connection close 0\npragma x.cache_size=1;\n\
                   create table x.t as select randomblob(5000) from generate_series(1, 200);";
     let ran = Folder::new().script(&["-root", "."], script);
-    assert!(ran.out().contains("\"litesh-root-0\""), "{ran:?}");
+    assert!(ran.out().contains("\"litesh-guard-0\""), "{ran:?}");
     ran.fails_with("unable to open");
 }

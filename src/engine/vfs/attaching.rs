@@ -24,7 +24,6 @@ pub(in crate::engine) struct Screening(Option<Attaching>);
 
 #[cold]
 pub(in crate::engine) fn screen_opens(guard: &Arc<Guard>) -> Screening {
-    super::replace_system_calls();
     Screening(ATTACHING.replace(Some(Attaching {
         guard: Arc::clone(guard),
         expects_host: false,
@@ -49,10 +48,6 @@ pub(in crate::engine) fn expect_host() {
 }
 
 /// Whether the engine may open `file`. A refusal becomes the statement's failure.
-#[cfg_attr(
-    not(unix),
-    expect(dead_code, reason = "only Unix lets us see each open")
-)]
 pub(super) fn admits(file: &Path, will_create: bool) -> bool {
     let screen = |attaching: &mut Attaching| {
         if !attaching.has_refused

@@ -1,13 +1,14 @@
-//! Our hold on the engine's own files: databases, journals, logs and temporary files.
+//! Control over SQLite's own files: databases, journals, WALs and temporary files.
 //!
-//! Under a root, a shim over the chosen VFS checks each name. A URI's `vfs=` and the `-shm` file
-//! go around any shim, so on Unix the engine's `open` system call is also replaced. That is also
-//! the first place where the file of an `ATTACH` is known, since SQL can compute its name.
+//! Under a root or a disk budget, a shim over the chosen VFS checks each name and counts each
+//! file's growth. A URI's `vfs=` and the `-shm` file bypass any shim, so on Unix SQLite's `open`
+//! system call is replaced too. That is also the first place where the file of an `ATTACH` is
+//! known, since SQL can compute its name.
 
 mod attaching;
+mod counting;
 mod file;
 mod shim;
-#[cfg(unix)]
 mod syscalls;
 
 use std::cell::RefCell;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub(super) use attaching::{expect_host, screen_opens};
 pub(super) use file::{EngineFile, call, call_vfs, checked};
 pub(super) use shim::Shim;
+pub(super) use syscalls::install;
 
 use crate::guard::Guard;
 
@@ -36,10 +38,4 @@ impl Drop for Confinement {
     fn drop(&mut self) {
         CONFINED.set(self.0.take());
     }
-}
-
-/// Outside a confinement and an `ATTACH`, the replacements do what the calls themselves did.
-fn replace_system_calls() {
-    #[cfg(unix)]
-    syscalls::install();
 }

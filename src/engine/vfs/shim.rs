@@ -1,12 +1,14 @@
-//! A VFS that checks each name against a root, and leaves the work to the one below it.
+//! A VFS that checks each name against the root and counts each file against the disk budget. It
+//! leaves the work to the VFS below it.
 
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use rusqlite::ffi;
 
-use super::{call_vfs, enter};
+use super::{call_vfs, counting, enter};
 use crate::engine::{bytes_at, c_string};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
@@ -33,19 +35,18 @@ static LAYERS: Mutex<Vec<&Layer>> = Mutex::new(Vec::new());
 pub(in crate::engine) struct Shim(&'static Layer);
 
 impl Shim {
-    /// A shim over the named or default VFS, if `guard` has a root.
+    /// A shim over the named or default VFS, if `guard` has a root or a disk budget.
     pub fn over(guard: &Arc<Guard>, base: Option<&str>) -> Result<Option<Self>, Failed> {
-        if guard.root().is_none() {
+        if guard.root().is_none() && guard.disk_budget().is_none() {
             return Ok(None);
         }
-        super::replace_system_calls();
         let base = find(base)?;
         let mut layers = lock(&LAYERS);
         let is_spare = |layer: &&Layer| layer.base == base && lock(&layer.guard).is_none();
         let layer = match layers.iter().copied().find(is_spare) {
             Some(layer) => layer,
             None => {
-                let name = c_string(format!("litesh-root-{}", layers.len()))?;
+                let name = c_string(format!("litesh-guard-{}", layers.len()))?;
                 // SAFETY: the engine has just found `base`.
                 let layer = unsafe { Layer::leaked(base, name) };
                 layers.push(layer);
@@ -104,7 +105,8 @@ impl Layer {
         }))
     }
 
-    /// Runs `work` with the base and the absolute form of `name`, if that is inside the root.
+    /// Runs `work` with the base, the guard and `name`. Under a root the name must lie inside, and
+    /// is made absolute.
     ///
     /// # Safety
     /// `vfs` is a layer, and `name` is null or a C string.
@@ -112,25 +114,22 @@ impl Layer {
         vfs: *mut ffi::sqlite3_vfs,
         name: *const c_char,
         on_refusal: fn(&Guard, Failed) -> c_int,
-        work: impl FnOnce(*mut ffi::sqlite3_vfs, &CStr) -> c_int,
+        work: impl FnOnce(*mut ffi::sqlite3_vfs, &Arc<Guard>, &Path) -> c_int,
     ) -> c_int {
         // SAFETY: the caller's promise.
         let (layer, name) = unsafe { (&*vfs.cast::<Self>(), bytes_at(name)) };
-        let guard = lock(&layer.guard).clone();
-        let Some((guard, root)) = guard.as_ref().and_then(|it| Some((it, it.root()?))) else {
+        let Some(guard) = lock(&layer.guard).clone() else {
             return ffi::SQLITE_CANTOPEN;
         };
         let path = path_of(name.unwrap_or_default());
-        match root
-            .confine(&path)
-            .and(c_string(bytes_of(&root.absolute(&path))))
-        {
-            Ok(absolute) => {
-                let _confined = enter(guard);
-                work(layer.base, &absolute)
-            }
-            Err(refusal) => on_refusal(guard, refusal),
+        let Some(root) = guard.root() else {
+            return work(layer.base, &guard, &path);
+        };
+        if let Err(refusal) = root.confine(&path) {
+            return on_refusal(&guard, refusal);
         }
+        let _confined = enter(&guard);
+        work(layer.base, &guard, &root.absolute(&path))
     }
 }
 
@@ -149,8 +148,12 @@ unsafe extern "C" fn open(
     // SAFETY: `vfs` is a layer, and the other arguments go to its base as they came.
     unsafe {
         (*file).pMethods = std::ptr::null();
-        Layer::admit(vfs, name, refuse, |base, _| {
-            call_vfs!(base, xOpen, name, file, flags, opened_flags)
+        Layer::admit(vfs, name, refuse, |base, guard, path| {
+            let code = call_vfs!(base, xOpen, name, file, flags, opened_flags);
+            if code == ffi::SQLITE_OK {
+                counting::wrap(guard, file, path, flags);
+            }
+            code
         })
     }
 }
@@ -158,8 +161,8 @@ unsafe extern "C" fn open(
 unsafe extern "C" fn delete(vfs: *mut ffi::sqlite3_vfs, name: *const c_char, sync: c_int) -> c_int {
     // SAFETY: `vfs` is a layer, and the other arguments go to its base as they came.
     unsafe {
-        Layer::admit(vfs, name, refuse, |base, _| {
-            call_vfs!(base, xDelete, name, sync)
+        Layer::admit(vfs, name, refuse, |base, guard, path| {
+            guard.counting_change(path, || call_vfs!(base, xDelete, name, sync))
         })
     }
 }
@@ -175,7 +178,7 @@ unsafe extern "C" fn access(
     // SAFETY: `vfs` is a layer, and the other arguments go to its base as they came.
     unsafe {
         *answer = 0;
-        Layer::admit(vfs, name, absent, |base, _| {
+        Layer::admit(vfs, name, absent, |base, _, _| {
             call_vfs!(base, xAccess, name, flags, answer)
         })
     }
@@ -190,7 +193,10 @@ unsafe extern "C" fn full_pathname(
 ) -> c_int {
     // SAFETY: `vfs` is a layer, the new name outlives the call, and the rest goes on as it came.
     unsafe {
-        Layer::admit(vfs, name, refuse, |base, absolute| {
+        Layer::admit(vfs, name, refuse, |base, _, path| {
+            let Ok(absolute) = c_string(bytes_of(path)) else {
+                return ffi::SQLITE_CANTOPEN;
+            };
             call_vfs!(base, xFullPathname, absolute.as_ptr(), capacity, full)
         })
     }

@@ -1,120 +1,104 @@
-//! The Unix VFS's `open` and `unlink`: screened during an `ATTACH`, and made through the root's
-//! handle on a confined thread.
+//! What happens when SQLite's Unix VFS opens or removes a file. An open is screened during an
+//! `ATTACH`, and on a confined thread both go through the root's handle.
 
-use std::ffi::{c_char, c_int};
+use std::fs::{self, File};
 use std::io;
-use std::os::fd::IntoRawFd;
 use std::path::Path;
 use std::sync::{Arc, Once};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::Metadata;
 use rusqlite::ffi;
 
 use super::{CONFINED, attaching};
-use crate::engine::bytes_at;
-use crate::guard::Guard;
-use crate::os::path_of;
+use crate::guard::{Guard, Root};
+use crate::os::reuse_parked;
+use crate::os::syscalls::{FileCalls, OpenCall, replacements};
 
-pub(super) fn install() {
-    type Open = unsafe extern "C" fn(*const c_char, c_int, c_int) -> c_int;
-    type Unlink = unsafe extern "C" fn(*const c_char) -> c_int;
-    type Any = unsafe extern "C" fn();
+/// Must run before SQLite opens its first file.
+pub(in crate::engine) fn install() {
     static INSTALLED: Once = Once::new();
-    // SAFETY: the engine casts each pointer back to the type that it has here.
-    INSTALLED.call_once(|| unsafe {
-        let unix = ffi::sqlite3_vfs_find(c"unix".as_ptr());
-        if let Some(set) = unix.as_ref().and_then(|unix| unix.xSetSystemCall) {
-            set(
-                unix,
-                c"open".as_ptr(),
-                Some(std::mem::transmute::<Open, Any>(open)),
-            );
-            set(
-                unix,
-                c"unlink".as_ptr(),
-                Some(std::mem::transmute::<Unlink, Any>(unlink)),
-            );
+    INSTALLED.call_once(|| {
+        for (name, call) in replacements::<Checked>() {
+            // SAFETY: a VFS that is found lives for ever, and each call has the type for its name.
+            unsafe {
+                let unix = ffi::sqlite3_vfs_find(c"unix".as_ptr());
+                if let Some(set) = unix.as_ref().and_then(|unix| unix.xSetSystemCall) {
+                    set(unix, name.as_ptr(), Some(call));
+                }
+            }
         }
     });
 }
 
-fn confined() -> Option<Arc<Guard>> {
-    CONFINED
-        .try_with(|guard| guard.borrow().clone())
-        .ok()
-        .flatten()
+struct Checked;
+
+impl FileCalls for Checked {
+    fn open(call: &OpenCall<'_>) -> io::Result<File> {
+        let is_seed = call.path == Path::new("/dev/urandom") && !call.writes;
+        let guard = confined().filter(|_| !is_seed);
+        let Some((guard, root)) = guard.as_deref().and_then(|it| Some((it, it.root()?))) else {
+            let find = || fs::symlink_metadata(call.path).map(Metadata::from_just_metadata);
+            return open_admitted(call, find, call.original);
+        };
+        // `O_TMPFILE` names only a folder, and comes without `O_CREAT`.
+        if call.is_exclusive && (!call.creates || has_temporary_name(call.path)) {
+            return tempfile::tempfile_in(root.path());
+        }
+        inside(guard, root, call.path, |path| {
+            let open = || Ok(root.handle().open_with(path, &call.options)?.into_std());
+            open_admitted(call, || root.handle().symlink_metadata(path), open)
+        })
+    }
+
+    fn unlink(path: &Path) -> io::Result<()> {
+        let guard = confined();
+        match guard.as_deref().and_then(|it| Some((it, it.root()?))) {
+            None => fs::remove_file(path),
+            Some((_, root)) if has_temporary_name(path) && root.confine(path).is_err() => Ok(()),
+            Some((guard, root)) => {
+                inside(guard, root, path, |path| root.handle().remove_file(path))
+            }
+        }
+    }
 }
 
-/// The engine names its temporary files so, in the system's folder, and unlinks them at once.
-fn is_temporary(path: &Path) -> bool {
+fn confined() -> Option<Arc<Guard>> {
+    CONFINED.try_with(|guard| guard.borrow().clone()).ok()?
+}
+
+/// SQLite gives its temporary files such names, in the system's folder, and unlinks them at once.
+fn has_temporary_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     name.as_encoded_bytes().starts_with(b"etilqs_")
 }
 
-unsafe extern "C" fn open(name: *const c_char, flags: c_int, mode: c_int) -> c_int {
-    // SAFETY: the engine passes a C string.
-    let path = path_of(unsafe { bytes_at(name) }.unwrap_or_default());
-    let is_seed = path == Path::new("/dev/urandom") && flags & libc::O_ACCMODE == libc::O_RDONLY;
-    let screened = || match attaching::admits(&path, flags & libc::O_CREAT != 0) {
-        true => Ok(()),
-        false => Err(io::Error::from(io::ErrorKind::PermissionDenied)),
-    };
-    let Some(guard) = confined().filter(|_| !is_seed) else {
-        if let Err(refusal) = screened() {
-            return system_result(Err(refusal));
-        }
-        // SAFETY: the engine's own arguments.
-        return unsafe { libc::open(name, flags, mode) };
-    };
-    if flags & libc::O_EXCL != 0 && is_temporary(&path) {
-        let file = crate::files::temporary(&guard).map_err(io::Error::from);
-        return system_result(file.map(IntoRawFd::into_raw_fd));
+fn open_admitted(
+    call: &OpenCall<'_>,
+    find: impl FnOnce() -> io::Result<Metadata>,
+    open: impl FnOnce() -> io::Result<File>,
+) -> io::Result<File> {
+    if call.is_exclusive {
+        return open();
     }
-    let mut options = OpenOptions::new();
-    options
-        .read(true)
-        .write(flags & libc::O_ACCMODE != libc::O_RDONLY)
-        .custom_flags(flags & (libc::O_CREAT | libc::O_EXCL))
-        .mode(mode as u32);
-    system_result(inside(&guard, &path, |root, path| {
-        screened()?;
-        Ok(root.open_with(path, &options)?.into_std().into_raw_fd())
-    }))
+    if !attaching::admits(call.path, call.creates) {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    reuse_parked(find, call.writes).map_or_else(open, Ok)
 }
 
-unsafe extern "C" fn unlink(name: *const c_char) -> c_int {
-    // SAFETY: the engine passes a C string.
-    let path = path_of(unsafe { bytes_at(name) }.unwrap_or_default());
-    match confined() {
-        // SAFETY: the engine's own argument.
-        None => unsafe { libc::unlink(name) },
-        Some(guard) if is_temporary(&path) && guard.confine(&path).is_err() => 0,
-        Some(guard) => system_result(inside(&guard, &path, |root, path| {
-            root.remove_file(path).map(|()| 0)
-        })),
-    }
-}
-
-/// The engine has resolved the links in a database's path. One that is left is the name of a
-/// log, which it never follows.
-fn inside(
+/// Runs `act` with `path` as the root's handle wants it.
+fn inside<T>(
     guard: &Guard,
+    root: &Root,
     path: &Path,
-    act: impl FnOnce(&Dir, &Path) -> io::Result<c_int>,
-) -> io::Result<c_int> {
-    let root = guard.root().ok_or(io::ErrorKind::PermissionDenied)?;
-    let real = root
-        .confine(path)
-        .inspect_err(|refusal| guard.raise(refusal.clone()))?;
+    act: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<T> {
+    let real = root.confine(path);
+    let real = real.inspect_err(|refusal| guard.raise(refusal.clone()))?;
+    // SQLite has resolved the links in a database's path. One that is left is the name of a
+    // journal or WAL, which it never follows.
     if path.is_symlink() {
-        return Err(io::Error::from_raw_os_error(libc::ELOOP));
+        return Err(io::ErrorKind::PermissionDenied.into());
     }
-    act(root.handle(), root.relative(&real))
-}
-
-fn system_result(result: io::Result<c_int>) -> c_int {
-    result.unwrap_or_else(|error| {
-        errno::set_errno(errno::Errno(error.raw_os_error().unwrap_or(libc::EACCES)));
-        -1
-    })
+    act(root.relative(&real))
 }

@@ -105,7 +105,7 @@ impl Edit {
         let (mut entry, packed) = Entry::pack(guard, draft)?;
         guard.count_output(packed.len())?;
         if let Source::File(spool) = &*self.spool {
-            let append = |mut spool: &std::fs::File| {
+            let append = |mut spool: &files::File| {
                 let offset = spool.seek(io::SeekFrom::End(0))?;
                 spool.write_all(&entry.local_header())?;
                 spool.write_all(&packed).map(|()| offset)

@@ -1,6 +1,5 @@
 //! The members of a zip file or blob, and their contents.
 
-use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::rc::Rc;
@@ -16,6 +15,7 @@ use super::entry::{
 };
 use crate::error::{Failed, FailureKind};
 use crate::extensions::compression::{Framing, read_value, unpack};
+use crate::files::File;
 use crate::files::tree::Kind;
 use crate::guard::{Guard, Reservation};
 

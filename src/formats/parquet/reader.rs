@@ -1,18 +1,22 @@
 //! Parquet files.
 
+use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::sync::OnceLock;
 
 use parquet::basic::{ConvertedType, Repetition, Type as Physical};
 use parquet::column::reader::{ColumnReaderImpl, get_typed_column_reader};
 use parquet::data_type::Int96Type;
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
+use parquet::file::reader::{
+    ChunkReader, FileReader, Length, RowGroupReader, SerializedFileReader,
+};
 use parquet::record::Field;
 use parquet::schema::types::{Type, TypePtr};
 
 use super::checks;
 use super::values::{cell_of, int96_text};
 use crate::error::Failed;
+use crate::files::File;
 use crate::formats::content::Content;
 use crate::formats::notes::Notes;
 use crate::formats::options::AutoOptions;
@@ -26,7 +30,7 @@ pub(super) const KIND: &str = "Parquet";
 
 pub(crate) struct Parquet<'a> {
     content: &'a Content,
-    reader: SerializedFileReader<std::fs::File>,
+    reader: SerializedFileReader<File>,
     flatten: bool,
     skip: u64,
     first_nan_row: OnceLock<u64>,
@@ -34,11 +38,33 @@ pub(crate) struct Parquet<'a> {
     _memory: Reservation,
 }
 
+impl Length for File {
+    fn len(&self) -> u64 {
+        self.metadata().map_or(0, |file| file.len())
+    }
+}
+
+impl ChunkReader for File {
+    type T = BufReader<File>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        let mut file = self.clone();
+        file.seek(SeekFrom::Start(start))?;
+        Ok(BufReader::new(file))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<bytes::Bytes, ParquetError> {
+        let mut bytes = vec![0; length];
+        self.get_read(start)?.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}
+
 impl<'a> Parquet<'a> {
     pub(crate) fn open(content: &'a Content, options: &AutoOptions) -> Result<Self, Failed> {
         checks::check_footer(content)?;
         let reader = contained(content, KIND, || {
-            SerializedFileReader::new(content.handle()?)
+            SerializedFileReader::new(content.handle())
                 .map_err(|error| unreadable(content, KIND, error))
         })?;
         let chunks = (reader.metadata().row_groups().iter()).flat_map(|group| group.columns());

@@ -1,7 +1,6 @@
 //! Parquet files. A column has one type, which is known only after the last row, so the rows wait
 //! in a temporary file.
 
-use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::sync::Arc;
 
@@ -14,8 +13,7 @@ use parquet::schema::types::Type;
 
 use crate::engine::Affinity;
 use crate::error::{Failed, FailureKind};
-use crate::files;
-use crate::files::no_room;
+use crate::files::{self, File, no_room};
 use crate::formats::infer::number::MAX_EXACT_INTEGER;
 use crate::formats::outlet::Outlet;
 use crate::guard::Guard;

@@ -1,6 +1,5 @@
 //! The previous result, kept so that it can be shown whole without running its statement again.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::sync::{Arc, Mutex};
 
@@ -8,7 +7,7 @@ use super::packed::pack;
 use super::painter::{Painter, Total};
 use super::{Batch, Heading, Look};
 use crate::error::{Failed, FailureKind};
-use crate::files;
+use crate::files::{self, File};
 use crate::guard::Guard;
 use crate::os::lock;
 use crate::rows::Value;

@@ -1,10 +1,9 @@
 //! Keeps the cells of a long table in a temporary file until they are drawn.
 
-use std::fs::File;
 use std::io::{Read, Seek, Write};
 
 use crate::error::Failed;
-use crate::files;
+use crate::files::{self, File};
 use crate::guard::Guard;
 
 /// Cells go to the file in pieces of this size, so a smaller table never has one.
