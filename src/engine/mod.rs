@@ -1,5 +1,7 @@
 //! The engine behind safe types. SQL, names and values are bytes here, as they are to SQLite.
 
+#[cfg(feature = "serve")]
+pub(crate) mod accounting;
 mod allocator;
 mod authorizer;
 pub(crate) mod backup;
@@ -18,6 +20,8 @@ mod open;
 mod recorder;
 mod recovery;
 mod row;
+#[cfg(feature = "serve")]
+pub(crate) mod shared_lock;
 mod stack;
 mod statement;
 mod stream;

@@ -19,6 +19,8 @@ struct Observed {
     tables: HashMap<Vec<u8>, Rows>,
     /// The R-tree entry that the very last change deleted.
     vacated: Option<i64>,
+    /// The rowid that the very last change inserted into a `_docsize` table.
+    reserved: Option<i64>,
 }
 
 #[derive(Default)]
@@ -26,12 +28,15 @@ struct Rows {
     changed: u64,
     /// R-tree entries deleted and not put straight back, as is done to move one between nodes.
     removed: u64,
+    /// Of `changed`, the rows that only stood in for a new full-text document.
+    blank: u64,
 }
 
 /// An R-tree has one row in the table with this suffix for each of its own.
 const RTREE_ENTRIES: &[u8] = b"_rowid";
 /// And a full-text table in these.
-const FULL_TEXT_ENTRIES: [&[u8]; 2] = [b"_content", b"_docsize"];
+const FULL_TEXT_ENTRIES: [&[u8]; 2] = [b"_content", DOCUMENT_SIZES];
+const DOCUMENT_SIZES: &[u8] = b"_docsize";
 
 /// Holds the connection's pre-update hook, so it cannot be used beside a session.
 pub(crate) struct Tally<'db> {
@@ -56,15 +61,20 @@ impl<'db> Tally<'db> {
         }
     }
 
-    /// The rows since the last call. A virtual table's are told from the tables that it keeps for
-    /// itself. Most are an index of an ordinary table, so the two counts are not added.
-    pub fn take(&mut self) -> Result<u64, Failed> {
+    /// The rows since the last call, other than those of the tables in `except`.
+    ///
+    /// A virtual table's rows are counted in its shadow tables. Most virtual tables index an
+    /// ordinary table, so the two counts are not added.
+    pub fn take(&mut self, except: &[Vec<u8>]) -> Result<u64, Failed> {
         let (mut ordinary, mut in_virtual) = (0, 0);
         for (table, rows) in self.counts.take().tables {
+            if except.contains(&table) {
+                continue;
+            }
             let is_full_text = FULL_TEXT_ENTRIES.iter().any(|end| table.ends_with(end));
             match self.is_shadow(table)? {
                 false => ordinary += rows.changed,
-                true if is_full_text => in_virtual = in_virtual.max(rows.changed),
+                true if is_full_text => in_virtual = in_virtual.max(rows.changed - rows.blank),
                 true => in_virtual = in_virtual.max(rows.removed),
             }
         }
@@ -104,10 +114,19 @@ unsafe extern "C" fn count(
     if schema == Some(b"temp") || table.starts_with(b"sqlite_") {
         return;
     }
-    let Observed { tables, vacated } = &mut *counts.borrow_mut();
+    let Observed {
+        tables,
+        vacated,
+        reserved,
+    } = &mut *counts.borrow_mut();
+    // A full-text table with no content of its own gets a new rowid by inserting a blank row of
+    // sizes, which it then replaces.
+    let is_sizes = table.ends_with(DOCUMENT_SIZES);
+    let is_blank = reserved.take() == Some(old_rowid) && is_sizes;
     let is_entry = table.ends_with(RTREE_ENTRIES);
     let is_put_back = vacated.take() == Some(new_rowid) && is_entry;
     if operation == ffi::SQLITE_INSERT {
+        *reserved = is_sizes.then_some(new_rowid);
         if is_put_back && let Some(rows) = tables.get_mut(table) {
             rows.removed = rows.removed.saturating_sub(1);
         }
@@ -118,6 +137,7 @@ unsafe extern "C" fn count(
         None => tables.entry(table.to_vec()).or_default(),
     };
     rows.changed += 1;
+    rows.blank += u64::from(is_blank);
     if is_entry && operation == ffi::SQLITE_DELETE {
         rows.removed += 1;
         *vacated = Some(old_rowid);

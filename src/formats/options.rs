@@ -148,4 +148,6 @@ pub(crate) struct AutoOptions {
     /// Leaves out the columns that an existing table lacks.
     pub(crate) ignore_extra: bool,
     pub(crate) dry_run: bool,
+    /// Reads the whole file before inserting, so that no attempt is rolled back and made again.
+    pub(crate) inserts_once: bool,
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use super::{Guard, Size, over_budget};
+use super::{Guard, MemoryShare, Size, over_budget};
 use crate::error::{Failed, FailureKind};
 
 /// The engine's own bound on the text of one statement.
@@ -17,18 +17,20 @@ pub(super) struct Memory {
     engine_use: OnceLock<fn() -> u64>,
     /// Bounds the engine's heap. Only set where this is the process's one guard.
     limit_engine: OnceLock<fn(u64)>,
+    /// Holds `reserved` as well, beside what other guards and the engine take of it.
+    share: OnceLock<&'static MemoryShare>,
     most_sql: AtomicU64,
     most_database: AtomicU64,
 }
 
-/// A share of the memory budget, held for a buffer of ours and given back when dropped.
+/// A part of the memory budget, held for a buffer of ours and given back when dropped.
 pub(crate) struct Reservation {
     guard: Arc<Guard>,
     bytes: u64,
 }
 
 impl Reservation {
-    /// Changes the share to `bytes`. Call it before the buffer grows.
+    /// Changes the reservation to `bytes`. Call it before the buffer grows.
     pub fn resize(&mut self, bytes: usize) -> Result<(), Failed> {
         let memory = &self.guard.memory;
         let bytes = bytes as u64;
@@ -37,7 +39,10 @@ impl Reservation {
         {
             let engine = memory.engine_use.get().map_or(0, |used| used());
             let in_use = memory.reserved.load(Relaxed).saturating_add(engine);
-            if in_use.saturating_add(bytes - self.bytes) > most {
+            let growth = bytes - self.bytes;
+            if in_use.saturating_add(growth) > most
+                || memory.share.get().is_some_and(|share| !share.take(growth))
+            {
                 return Err(self.guard.out_of_memory());
             }
         }
@@ -57,6 +62,9 @@ impl Reservation {
             return;
         }
         let memory = &self.guard.memory;
+        if let Some(share) = memory.share.get().filter(|_| change.cast_signed() < 0) {
+            share.give_back(change.wrapping_neg());
+        }
         let before = memory.reserved.fetch_add(change, Relaxed);
         let reserved = before.wrapping_add(change);
         if reserved / STEP != before / STEP
@@ -117,6 +125,17 @@ impl Guard {
         self.memory.engine_use.get_or_init(|| engine_use);
     }
 
+    /// Makes `share` the memory budget.
+    #[cfg(feature = "serve")]
+    pub fn draw_memory_from(&self, share: &'static MemoryShare) -> Result<(), Failed> {
+        if !share.take(self.memory.reserved.load(Relaxed)) {
+            return Err(share.refusal());
+        }
+        self.memory.most.store(share.most(), Relaxed);
+        self.memory.share.get_or_init(|| share);
+        Ok(())
+    }
+
     /// Leaves the engine only what our own buffers have not taken of the budget.
     pub fn share_memory_with_engine(&self, limit_engine: fn(u64)) {
         self.memory.limit_engine.get_or_init(|| limit_engine);
@@ -125,6 +144,7 @@ impl Guard {
     #[cold]
     pub fn out_of_memory(&self) -> Failed {
         match self.memory_budget() {
+            _ if let Some(share) = self.memory.share.get() => share.refusal(),
             Some(most) => over_budget("memory", Size(most), "-max-memory"),
             None => Failed::new(FailureKind::Budget, "out of memory"),
         }

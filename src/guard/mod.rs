@@ -5,6 +5,7 @@ mod disk;
 mod memory;
 mod policy;
 mod root;
+mod share;
 mod size;
 
 use std::sync::Mutex;
@@ -16,6 +17,7 @@ pub(crate) use disk::{DISK_BLOCK, DiskBudget};
 pub(crate) use memory::Reservation;
 pub(crate) use policy::{Effects, LOG_SUFFIXES, Subject, with_suffix};
 pub(crate) use root::{Root, resolve};
+pub(crate) use share::MemoryShare;
 pub(crate) use size::{Size, parse_size};
 
 use crate::error::Failed;

@@ -52,7 +52,7 @@ pub(crate) fn import_auto(
         .then(|| target.columns(database))
         .transpose()?;
     // Rows that were set aside, or shown, cannot be taken back for a second attempt.
-    let first_extent = if rejects.is_some() || options.dry_run {
+    let first_extent = if rejects.is_some() || options.dry_run || options.inserts_once {
         Extent::Whole
     } else {
         Extent::Glance

@@ -4,6 +4,8 @@ mod clock;
 pub(crate) mod conveyor;
 mod descriptor;
 mod sandbox;
+#[cfg(feature = "serve")]
+pub(crate) mod server;
 mod signals;
 mod stack;
 #[cfg(feature = "serve")]

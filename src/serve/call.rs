@@ -10,6 +10,7 @@ use super::secret::digest;
 use super::space::Space;
 use super::team::audit::{Entry, Trace};
 use super::tools::Tool;
+use super::values::restore_integers;
 
 #[derive(Clone)]
 pub(super) struct Call {
@@ -29,6 +30,10 @@ impl Call {
     ) -> Self {
         // Some models write null for what they mean to leave out.
         arguments.retain(|_, value| !value.is_null());
+        // To JSON Schema 5.0 is an integer. In `params` it stays a real.
+        for (_, value) in arguments.iter_mut().filter(|(name, _)| *name != "params") {
+            restore_integers(value);
+        }
         Self {
             space,
             tool,

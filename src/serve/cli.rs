@@ -8,12 +8,12 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::settings::Settings;
-use crate::guard::parse_size;
+use crate::guard::{MemoryShare, parse_size};
 
 /// Below this there is no room for a message's own envelope, or for the engine to open a file.
 const SMALLEST_MESSAGE: u64 = 1 << 10;
 const SMALLEST_REPLY: u64 = 4 << 10;
-const SMALLEST_HEAP: u64 = 8 << 20;
+pub(super) const SMALLEST_HEAP: u64 = 8 << 20;
 const LONGEST_SECONDS: f64 = 1e9;
 
 pub(super) fn command() -> Command {
@@ -67,6 +67,22 @@ fn http() -> Command {
     let load = [
         count("max-calls", "Calls at once for each tenant").default_value("8"),
         count("max-open", "Open databases, for all tenants together").default_value("128"),
+        count("max-connections", "Connections, for all tenants together").default_value("512"),
+        count(
+            "tenant-connections",
+            "Connections for each tenant [default: a quarter of --max-connections]",
+        ),
+        sized(
+            "tenant-memory",
+            SMALLEST_HEAP,
+            "SQLite's memory for each tenant [default: a quarter of --max-memory]",
+        ),
+        sized(
+            "tenant-tasks",
+            SMALLEST_REPLY,
+            "Room in the task store for each tenant",
+        )
+        .default_value("64M"),
         count("max-rate", "Requests a second for each caller").default_value("200"),
         seconds(
             "keep-tasks",
@@ -120,12 +136,6 @@ fn token() -> Command {
 }
 
 fn settings_options() -> [Arg; 8] {
-    let sized = |name, default, least, help| {
-        let read = move |text: &str| size(text, least);
-        valued(name, "SIZE", help)
-            .default_value(default)
-            .value_parser(read)
-    };
     [
         flag(
             "no-confirm",
@@ -137,14 +147,14 @@ fn settings_options() -> [Arg; 8] {
         ),
         count("max-rows", "The most rows a call may ask for").default_value("10000"),
         seconds("max-time", "60", "Time for one call"),
-        sized("max-request", "1M", SMALLEST_MESSAGE, "Size of one request"),
-        sized("max-reply", "8M", SMALLEST_REPLY, "Size of one reply"),
+        sized("max-request", SMALLEST_MESSAGE, "Size of one request").default_value("1M"),
+        sized("max-reply", SMALLEST_REPLY, "Size of one reply").default_value("8M"),
         sized(
             "max-memory",
-            "1G",
             SMALLEST_HEAP,
             "SQLite's memory, for all calls together",
-        ),
+        )
+        .default_value("1G"),
         seconds(
             "expire",
             "600",
@@ -161,13 +171,14 @@ pub(super) fn settings(matches: &ArgMatches) -> anyhow::Result<Settings> {
         rows <= max_rows,
         "--rows {rows} is above --max-rows {max_rows}"
     );
+    let memory = given::<usize>(matches, "max-memory")? as u64;
     Ok(Settings {
         rows,
         max_rows,
         call_time: given(matches, "max-time")?,
         request_bytes: given(matches, "max-request")?,
         reply_bytes: given(matches, "max-reply")?,
-        memory_bytes: given(matches, "max-memory")?,
+        memory: MemoryShare::new(memory, "the memory budget", "--max-memory", None),
         lifetime: given(matches, "expire")?,
         confirm: !matches.get_flag("no-confirm"),
     })
@@ -215,10 +226,12 @@ fn seconds(name: &'static str, default: &'static str, help: &'static str) -> Arg
         .value_parser(read)
 }
 
-fn size(text: &str, least: u64) -> Result<usize, String> {
-    let bytes = parse_size(text).filter(|bytes| *bytes >= least);
-    let bytes = bytes.and_then(|bytes| usize::try_from(bytes).ok());
-    bytes.ok_or_else(|| format!("expected a size such as 64K or 8M, of at least {least} bytes"))
+fn sized(name: &'static str, least: u64, help: &'static str) -> Arg {
+    valued(name, "SIZE", help).value_parser(move |text: &str| {
+        let bytes = parse_size(text).filter(|bytes| *bytes >= least);
+        let bytes = bytes.and_then(|bytes| usize::try_from(bytes).ok());
+        bytes.ok_or_else(|| format!("expected a size such as 64K or 8M, of at least {least} bytes"))
+    })
 }
 
 #[cfg(test)]

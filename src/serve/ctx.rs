@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use super::content::Content;
-use super::problem::Problem;
+use super::foreign::Unlogged;
+use super::problem::{Kind, Problem};
 use super::question::{Answer, Answers, Manner, NeedsInput, Question};
 use super::schemas::schema_of;
 use super::service::Service;
@@ -52,6 +53,9 @@ pub(super) struct Ctx {
     /// The audit log says already that this call went well.
     is_logged: AtomicBool,
     is_committing: AtomicBool,
+    /// Set while another user's database is read without its WAL.
+    unlogged: Mutex<Option<Unlogged>>,
+    was_disturbed: AtomicBool,
 }
 
 impl Ctx {
@@ -74,6 +78,8 @@ impl Ctx {
             entry,
             is_logged: AtomicBool::new(false),
             is_committing: AtomicBool::new(false),
+            unlogged: Mutex::default(),
+            was_disturbed: AtomicBool::new(false),
         }
     }
 
@@ -159,6 +165,7 @@ impl Ctx {
         rows: u64,
         commit: impl FnOnce() -> Result<(), Failed>,
     ) -> Result<(), Problem> {
+        self.check_undisturbed()?;
         self.is_committing.store(true, SeqCst);
         self.stop_watching();
         if self.is_cancelled() {
@@ -171,6 +178,34 @@ impl Ctx {
         commit()?;
         self.is_logged.store(true, Relaxed);
         Ok(())
+    }
+
+    pub(super) fn set_unlogged(&self, unlogged: Option<Unlogged>) {
+        *lock(&self.unlogged) = unlogged;
+    }
+
+    pub(super) fn is_unlogged(&self) -> bool {
+        lock(&self.unlogged).is_some()
+    }
+
+    /// Ends a read without the WAL, and fails if what it saw cannot be trusted.
+    pub(super) fn check_undisturbed(&self) -> Result<(), Problem> {
+        if lock(&self.unlogged)
+            .take()
+            .is_none_or(|read| read.is_undisturbed())
+        {
+            return Ok(());
+        }
+        self.was_disturbed.store(true, Relaxed);
+        Err(Problem::new(
+            Kind::Busy,
+            "the database's owner opened it during the read",
+        ))
+    }
+
+    /// Whether `check_undisturbed` has failed since this was last asked.
+    pub(super) fn take_disturbed(&self) -> bool {
+        self.was_disturbed.swap(false, Relaxed)
     }
 
     /// If this is false after `stop`, the call will never change anything.

@@ -47,6 +47,7 @@ impl Local {
             rights,
             root: root.map(Arc::new),
             project,
+            tenant: None,
         };
         Ok(Self {
             space,

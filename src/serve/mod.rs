@@ -8,10 +8,13 @@ mod call;
 mod cli;
 mod content;
 mod ctx;
+mod foreign;
 mod http;
 mod keeping;
 mod local;
 mod mcp;
+mod notices;
+mod opening;
 mod pool;
 mod problem;
 mod question;
@@ -23,15 +26,16 @@ mod settings;
 mod space;
 mod stamp;
 mod team;
+mod threads;
 mod tools;
 mod values;
 
 use std::ffi::OsString;
 use std::fmt;
-use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread;
 
 use anyhow::Context as _;
 use clap::ArgMatches;
@@ -43,16 +47,21 @@ use self::team::callers;
 use crate::{engine, os};
 
 const MAN_PAGE: &str = include_str!("../../man/litesh-serve.1");
+/// For the threads that speak the protocols. No SQL runs on them.
+const RUNTIME_STACK_BYTES: usize = 8 << 20;
 
 /// The whole of the `litesh-serve` program.
 pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let matches = cli::command().get_matches_from(arguments);
+    engine::accounting::count_memory_by_share();
     engine::watch_stacks();
     os::limit_heap_arenas();
+    os::server::create_files_privately();
     match matches.subcommand() {
         Some(("mcp", matches)) => serve_locally(matches)?,
         Some(("http", matches)) => {
-            let server = http::serve(http::Options::from(matches)?, cli::settings(matches)?);
+            let settings = cli::settings(matches)?;
+            let server = http::serve(http::Options::from(matches, &settings)?, settings);
             block_on(Builder::new_multi_thread(), server)?;
         }
         Some(("token", matches)) => change_token(matches)?,
@@ -73,11 +82,11 @@ fn serve_locally(matches: &ArgMatches) -> anyhow::Result<()> {
     };
     let local = local::Local::new(path("file"), path("root"), rights)?;
     let space = local.space.clone();
+    let service = Service::new(settings, pool::Pool::new(2 * CALLS_AT_ONCE as usize), None);
     if space.project.path.is_some() {
         let cannot = || format!("cannot serve \"{}\"", space.project.name);
-        pool::open(&space, pool::Purpose::Read, &settings).with_context(cannot)?;
+        opening::open(&service, &space, pool::Purpose::Read).with_context(cannot)?;
     }
-    let service = Service::new(settings, pool::Pool::new(2 * CALLS_AT_ONCE as usize), None);
     let server = mcp::Mcp::new(service, mcp::Identity::Local(space));
     block_on(Builder::new_current_thread(), server.serve_stdio())
 }
@@ -108,48 +117,21 @@ fn log(message: fmt::Arguments<'_>) {
     let _ = writeln!(io::stderr(), "litesh-serve: {message}");
 }
 
-/// Options that create a file which only its owner can read.
-fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.create(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-}
-
 fn block_on(
     mut builder: Builder,
     server: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
-    // Each call has a thread, which reserves its whole stack.
-    let stack = os::affordable_stack(engine::STACK_BYTES, 64);
+    // tokio would panic if it could not start its first thread.
+    let trial = thread::Builder::new()
+        .stack_size(RUNTIME_STACK_BYTES)
+        .spawn(|| ());
+    let _ = trial.context("cannot start a thread")?.join();
     let runtime = builder
         .enable_all()
-        .thread_stack_size(stack)
-        .on_thread_start(move || engine::bound_stack(stack))
+        .thread_stack_size(RUNTIME_STACK_BYTES)
         .build()?;
     let outcome = runtime.block_on(server);
     // Every call has ended by now; what is left may be waiting on a client for ever.
     runtime.shutdown_background();
     outcome
-}
-
-/// Catches SIGINT and SIGTERM from now on. The result is ready once one has come.
-#[cfg(unix)]
-fn termination() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn termination() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }

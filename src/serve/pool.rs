@@ -8,18 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::ctx::Ctx;
+use super::opening::open;
 use super::problem::{Kind, Problem};
-use super::screen;
-use super::settings::Settings;
-use super::space::{Rights, Space};
+use super::space::Space;
 use super::stamp::Stamp;
-use crate::engine::{self, Database, Limit, ResultCode};
+use crate::Context;
+use crate::engine::Database;
 use crate::error::Failed;
 use crate::os::lock;
-use crate::{Context, OpenMode};
-
-/// How long a statement waits for another connection's lock.
-pub(super) const LOCK_WAIT_MILLIS: i32 = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -130,20 +126,25 @@ impl Ctx {
         }
         let file = file.filter(|_| purpose == Purpose::Read);
         let (mut place, idle) = self.service().pool.take_place(file.as_ref())?;
-        let mut context = match idle {
-            Some(context) => context,
-            None => open(space, purpose, self.settings())?,
+        let (mut context, mut foreign) = match idle {
+            Some(context) => (context, None),
+            None => open(self.service(), space, purpose)?,
         };
+        self.set_unlogged(foreign.as_mut().and_then(|wal| wal.unlogged.take()));
         self.watch(Arc::clone(context.guard()));
         let outcome = prepare(&context)
             .map_err(E::from)
             .and_then(|()| work(&mut context));
         self.stop_watching();
-        if let Some(file) = file
-            && outcome.is_ok()
-            && holds_no_lock(&context)
-        {
+        self.check_undisturbed()?;
+        // An idle connection's cache counts against its tenant's memory.
+        let may_keep = outcome.is_ok()
+            && foreign.is_none()
+            && self.service().memory_of(space).is_mostly_free();
+        if let Some(file) = file.filter(|_| may_keep && holds_no_lock(&context)) {
             place.keep = Some((file, context));
+        } else if let Some(path) = &space.project.path {
+            self.service().notices.saw_wal(path);
         }
         outcome
     }
@@ -171,67 +172,11 @@ fn prepare(context: &Context) -> Result<(), Problem> {
 /// changing the mode or taking the file for itself.
 fn holds_no_lock(context: &Context) -> bool {
     context.database().is_ok_and(|database| {
-        database.set_busy_timeout(0);
-        let is_wal = database.rows("PRAGMA journal_mode", &[], |row| {
-            row.value(0).bytes() == b"wal"
+        let is_wal = database.without_waiting(|| {
+            database.rows("PRAGMA journal_mode", &[], |row| {
+                row.value(0).bytes() == b"wal"
+            })
         });
-        database.set_busy_timeout(LOCK_WAIT_MILLIS);
         is_wal.is_ok_and(|is_wal| is_wal == [false]) && !database.in_transaction()
     })
-}
-
-/// Opens the space's database with all the guards of a server.
-pub(super) fn open(
-    space: &Space,
-    purpose: Purpose,
-    settings: &Settings,
-) -> Result<Context, Problem> {
-    let path = space.project.path.as_deref().and_then(Path::to_str);
-    let path = path.ok_or_else(|| Problem::invalid("the database's path is not UTF-8"))?;
-    let connect = |name, mode| {
-        let may_create = mode == OpenMode::ReadWrite && space.project.may_create;
-        Context::open_for(
-            name,
-            mode,
-            space.root_path().map(Path::to_owned),
-            may_create,
-        )
-    };
-    let mut context = match purpose {
-        Purpose::Write => connect(path, OpenMode::ReadWrite),
-        Purpose::Rehearse => connect(":memory:", OpenMode::ReadWrite),
-        Purpose::Read | Purpose::ReadAfresh => {
-            connect(path, OpenMode::ReadOnly).or_else(|failed| {
-                let is_hot = failed.has_code(ResultCode::HotJournal);
-                if !is_hot || space.rights == Rights::ReadOnlyServer {
-                    return Err(failed);
-                }
-                // A writer died, and only a connection that may write can undo its work.
-                let writer = connect(path, OpenMode::ReadWrite)?;
-                writer.database()?.set_busy_timeout(LOCK_WAIT_MILLIS);
-                writer.database()?.execute("PRAGMA schema_version")?;
-                connect(path, OpenMode::ReadOnly)
-            })
-        }
-    }?;
-    context.refuse_the_world();
-    context.preserve_cancellation();
-    context.limit = settings.rows;
-    context.set_max_rows(Some(settings.max_rows));
-    engine::limit_memory(context.guard(), Some(settings.memory_bytes as u64));
-    let database = context.database()?;
-    database.set_busy_timeout(LOCK_WAIT_MILLIS);
-    // The engine's heap is one for the process, so no single value may take all of it.
-    let longest = i32::try_from(settings.memory_bytes / 4).unwrap_or(i32::MAX);
-    database.limit(Limit::Length, Some(longest));
-    if purpose == Purpose::Read {
-        screen::hold_to_reading(database);
-    }
-    // Shell input can open further connections.
-    context
-        .shell
-        .inspection
-        .limits
-        .insert(Limit::Length, longest);
-    Ok(context)
 }

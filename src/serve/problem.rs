@@ -57,6 +57,9 @@ pub(super) struct Problem {
     /// All that `shell` printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// The call failed only because the client cannot show a form.
+    #[serde(skip)]
+    pub needs_forms: bool,
 }
 
 impl Problem {
@@ -67,6 +70,7 @@ impl Problem {
             offset: None,
             suggestion: None,
             output: None,
+            needs_forms: false,
         }
     }
 

@@ -27,6 +27,16 @@ pub(super) struct Seen {
     pub altered: Option<(String, Option<String>)>,
 }
 
+impl Seen {
+    pub(super) fn dropped_tables(&self) -> Vec<Vec<u8>> {
+        let names = self.dropped.iter().filter_map(|dropped| match dropped {
+            Dropped::Table(name) => Some(name.clone()),
+            Dropped::Other(_) => None,
+        });
+        names.collect()
+    }
+}
+
 pub(super) fn hold_to_reading(database: &Database) {
     database.observe_actions(Some(Box::new(|action| match action.kind {
         ActionKind::Transaction | ActionKind::Savepoint => Err(refusal(

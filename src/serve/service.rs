@@ -1,6 +1,7 @@
 //! Runs calls: admission, a thread for the operation, the time limit, cancellation and progress.
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,15 +13,20 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::call::{Call, Reply};
+use super::content::Content;
 use super::ctx::Ctx;
 use super::keeping::Keeping;
+use super::notices::Notices;
 use super::pool::Pool;
 use super::problem::{Kind, Problem, Stop};
 use super::settings::Settings;
 use super::space::Space;
 use super::team::audit::{Audit, Outcome};
 use super::team::{Admitted, Team};
+use super::threads::{self, Priority};
 use super::tools::{Access, FULL_RESULT, Tool};
+use crate::engine::accounting::charging;
+use crate::guard::MemoryShare;
 
 const SHUTTING_DOWN: &str = "the server is shutting down";
 const PROGRESS_EVERY: Duration = Duration::from_millis(400);
@@ -30,11 +36,14 @@ const INTERRUPT_EVERY: Duration = Duration::from_millis(50);
 const LONGEST_STOP: Duration = Duration::from_secs(1);
 /// And after this long it no longer keeps the process alive.
 const LONGEST_UNDO: Duration = Duration::from_secs(10);
+/// For a read that its database's owner keeps disturbing.
+const MOST_RETRIES: usize = 3;
 pub(super) const CALLS_AT_ONCE: u32 = 8;
 
 pub(super) struct Service {
     pub settings: Settings,
     pub pool: Pool,
+    pub notices: Notices,
     /// `None` on a server for one user.
     pub team: Option<Arc<Team>>,
     /// The arguments of truncated queries, by the names in their links.
@@ -52,6 +61,7 @@ impl Service {
             links: Keeping::new(settings.lifetime),
             settings,
             pool,
+            notices: Notices::default(),
             team,
             turns: Semaphore::new(CALLS_AT_ONCE as usize),
             calls: TaskTracker::new(),
@@ -61,6 +71,10 @@ impl Service {
 
     pub(super) fn audit(&self) -> Option<&Audit> {
         self.team.as_ref()?.audit.as_ref()
+    }
+
+    pub(super) fn memory_of(&self, space: &Space) -> &'static MemoryShare {
+        (space.tenant.as_ref()).map_or(self.settings.memory, |tenant| tenant.memory)
     }
 
     /// The call that makes the CSV behind a link, if `file` names one of this caller's.
@@ -126,11 +140,11 @@ impl Service {
         tool: &'static Tool,
         arguments: Map<String, Value>,
     ) -> Result<Reply, Stop> {
-        if let Some(team) = &self.team {
+        if let Some(tenant) = &ctx.space().tenant {
             if self.calls.is_closed() {
                 return Err(Problem::new(Kind::Busy, SHUTTING_DOWN).into());
             }
-            let place = team.tenants.admit(&ctx.space().caller.tenant)?;
+            let place = tenant.admit_call()?;
             return self.supervise(ctx, tool, arguments, Some(place)).await;
         }
         let turns = match tool.access {
@@ -151,14 +165,17 @@ impl Service {
         arguments: Map<String, Value>,
         place: Option<Admitted>,
     ) -> Result<Reply, Stop> {
-        let working = Arc::clone(ctx);
-        let mut job = self.calls.spawn_blocking(move || {
+        let (working, tracked) = (Arc::clone(ctx), self.calls.token());
+        let priority = place.as_ref().map_or(Priority::Normal, Admitted::priority);
+        let memory = self.memory_of(ctx.space());
+        let mut job = pin!(threads::run(priority, move || {
             // The thread counts against its tenant until it ends, even if that is after the reply.
-            let _place = place;
-            operate(&working, tool, arguments)
-        });
+            let _held = (place, tracked);
+            charging(memory, || operate(&working, tool, &arguments))
+        }));
         let why = tokio::select! {
-            ended = &mut job => return joined(ended),
+            biased;
+            ended = &mut job => return ended?,
             why = self.cancellation(ctx) => why,
             () = sleep(self.settings.call_time) => self.out_of_time(),
         };
@@ -169,7 +186,7 @@ impl Service {
                 return Err(why.into());
             }
             if let Ok(ended) = timeout(INTERRUPT_EVERY, &mut job).await {
-                break joined(ended);
+                break ended?;
             }
         };
         // An operation that finished all the same must say so: its write is there.
@@ -193,8 +210,24 @@ impl Service {
     }
 }
 
-fn operate(ctx: &Ctx, tool: &Tool, arguments: Map<String, Value>) -> Result<Reply, Stop> {
-    let result = tool.run(ctx, arguments)?;
+fn operate(ctx: &Ctx, tool: &Tool, arguments: &Map<String, Value>) -> Result<Reply, Stop> {
+    let mut retries = 0..MOST_RETRIES;
+    let result = loop {
+        match tool.run(ctx, arguments) {
+            Err(_) if ctx.take_disturbed() && retries.next().is_some() => {}
+            result => break result?,
+        }
+    };
+    if let Some(path) = ctx
+        .space()
+        .project
+        .path
+        .as_ref()
+        .filter(|_| tool.is_listed())
+    {
+        let notices = ctx.service().notices.take(path).into_iter();
+        notices.for_each(|notice| ctx.attach(Content::Text(notice)));
+    }
     Ok(Reply {
         result,
         attached: ctx.take_attached(),

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use crate::guard::MemoryShare;
+
 /// The limits and choices that hold for every call to a server.
-#[derive(Clone, Debug)]
 pub(super) struct Settings {
     /// Rows returned when a call names no count.
     pub rows: usize,
@@ -12,8 +13,8 @@ pub(super) struct Settings {
     pub call_time: Duration,
     pub request_bytes: usize,
     pub reply_bytes: usize,
-    /// The engine's heap, which all calls share.
-    pub memory_bytes: usize,
+    /// What SQLite and our own buffers may take, for all calls together.
+    pub memory: &'static MemoryShare,
     /// How long a question, an approval or a link to a result stays good.
     pub lifetime: Duration,
     /// Whether a destructive write waits for the user's yes.

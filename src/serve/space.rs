@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::problem::{Kind, Problem};
+use super::team::Tenant;
 use crate::guard::{LOG_SUFFIXES, Root};
 use crate::os::same_file;
 
@@ -58,6 +59,8 @@ pub(super) struct Space {
     pub rights: Rights,
     pub root: Option<Arc<Root>>,
     pub project: Project,
+    /// The shares that the call draws on. `None` on a server for one user.
+    pub tenant: Option<Arc<Tenant>>,
 }
 
 impl Space {

@@ -4,12 +4,11 @@ use std::path::Path;
 use std::time::SystemTime;
 
 /// Differs once the file is written to, or another is put in its place.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Stamp {
     length: u64,
     modified: Option<SystemTime>,
-    #[cfg(unix)]
-    inode: u64,
+    inode: Option<u64>,
 }
 
 impl Stamp {
@@ -19,8 +18,11 @@ impl Stamp {
         Some(Self {
             length: file.len(),
             modified: file.modified().ok(),
-            #[cfg(unix)]
-            inode: std::os::unix::fs::MetadataExt::ino(&file),
+            inode: crate::os::server::inode(&file),
         })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.length == 0
     }
 }

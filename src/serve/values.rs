@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 use crate::rows::Value;
 
 /// Beyond this a reader that keeps numbers as doubles would round an integer.
-pub(super) const LARGEST_EXACT: u64 = (1 << 53) - 1;
+const LARGEST_EXACT: u64 = (1 << 53) - 1;
 
 /// Which values are tagged with their type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,6 +76,21 @@ fn from_tagged<'a>(kind: &str, text: &'a str, buffer: &'a mut Vec<u8>) -> Option
         }
         _ => return None,
     })
+}
+
+/// Turns each whole real in `json` into an integer.
+pub(super) fn restore_integers(json: &mut Json) {
+    match json {
+        Json::Number(number) if number.is_f64() => {
+            let is_whole = |real: &f64| real.fract() == 0.0 && real.abs() <= LARGEST_EXACT as f64;
+            if let Some(whole) = number.as_f64().filter(is_whole) {
+                *number = (whole as i64).into();
+            }
+        }
+        Json::Array(items) => items.iter_mut().for_each(restore_integers),
+        Json::Object(fields) => fields.values_mut().for_each(restore_integers),
+        _ => {}
+    }
 }
 
 /// The bytes that `value` adds to a reply, which holds it once as JSON and once more as a string

@@ -8,6 +8,7 @@ import sqlite3
 import tempfile
 import unittest
 
+from mcp import MCPError
 from mcp.types import ElicitResult
 
 SERVER = os.environ["LITESH_SERVE"]
@@ -80,6 +81,11 @@ class McpScenarios:
             csv = await client.read_resource(result.content[1].uri)
         self.assertEqual(len(csv.contents[0].text.splitlines()), 301)
 
+    async def test_a_pdf_is_an_embedded_resource(self):
+        async with self.connect() as client:
+            result = await self.succeed(client, "query", sql="SELECT CAST('%PDF-1.7' AS BLOB)")
+        self.assertEqual(result.content[1].resource.mime_type, "application/pdf")
+
     async def test_decline_cancel_and_accept(self):
         async def answer(_, question):
             self.assertIn("300 rows", question.message)
@@ -92,8 +98,15 @@ class McpScenarios:
 
     async def test_a_client_that_cannot_ask_is_refused(self):
         async with self.connect() as client:
-            result = await client.call_tool("execute", {"sql": "DROP TABLE items"})
-        self.assertEqual(result.structured_content["error"]["kind"], "unconfirmed")
+            call = client.call_tool("execute", {"sql": "DROP TABLE items"})
+            if self.revision < "2026":
+                refusal = (await call).structured_content
+            else:
+                with self.assertRaises(MCPError) as raised:
+                    await call
+                self.assertEqual(raised.exception.code, -32021)
+                refusal = raised.exception.data
+        self.assertEqual(refusal["error"]["kind"], "unconfirmed")
         self.assertEqual(self.items(), 300)
 
     async def test_progress_and_cancelling_a_write(self):

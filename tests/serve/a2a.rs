@@ -6,32 +6,32 @@ use crate::client::assert_says;
 use crate::folder::{ENDLESS, ENDLESS_WRITE, ITEMS, seed, wait_until};
 use crate::team::Team;
 
-fn message(part: Value) -> Value {
+pub fn message(part: Value) -> Value {
     json!({"message": {"messageId": format!("m{}", part.to_string().len()), "role": "ROLE_USER", "parts": [part]}})
 }
 
-fn text(text: &str) -> Value {
+pub fn text(text: &str) -> Value {
     message(json!({ "text": text }))
 }
 
 /// A message in the conversation of `task`, but not on that task.
-fn after(task: &Value, words: &str) -> Value {
+pub fn after(task: &Value, words: &str) -> Value {
     let mut params = text(words);
     params["message"]["contextId"] = task["contextId"].clone();
     params
 }
 
-fn reply(task: &Value, words: &str) -> Value {
+pub fn reply(task: &Value, words: &str) -> Value {
     let mut params = after(task, words);
     params["message"]["taskId"] = task["id"].clone();
     params
 }
 
-fn send(team: &Team, who: &str, params: Value) -> Value {
+pub fn send(team: &Team, who: &str, params: Value) -> Value {
     team.a2a(who, "SendMessage", params).send().result()["task"].take()
 }
 
-fn get(team: &Team, task: &Value) -> Value {
+pub fn get(team: &Team, task: &Value) -> Value {
     team.a2a("writer", "GetTask", json!({"id": task["id"]}))
         .send()
         .result()
@@ -45,18 +45,18 @@ fn begin_endless_write(team: &Team) -> Value {
     task
 }
 
-fn state(task: &Value) -> &str {
+pub fn state(task: &Value) -> &str {
     task["status"]["state"]
         .as_str()
         .unwrap()
         .trim_start_matches("TASK_STATE_")
 }
 
-fn part(task: &Value, index: usize) -> &Value {
+pub fn part(task: &Value, index: usize) -> &Value {
     &task["artifacts"][0]["parts"][index]
 }
 
-fn note(task: &Value) -> &Value {
+pub fn note(task: &Value) -> &Value {
     &task["status"]["message"]["parts"][0]["text"]
 }
 
@@ -338,4 +338,38 @@ fn the_declared_extension_types_every_value_and_the_trace_is_logged() {
             json!([null, null, null])
         ]
     );
+}
+
+#[test]
+fn a_committed_write_is_completed_even_if_the_task_store_is_full() {
+    let team = Team::limited("", "-f 2048");
+    let sql = "INSERT INTO items(name) VALUES ('new') RETURNING hex(zeroblob(700000))";
+    let task = send(&team, "writer", text(sql));
+    assert_eq!((state(&task), team.items()), ("COMPLETED", ITEMS + 1));
+    assert_eq!(part(&task, 0)["data"]["committed"], true);
+    let stored = get(&team, &task);
+    assert_eq!(state(&stored), "COMPLETED");
+    assert_says(note(&stored), "not kept");
+}
+
+#[test]
+fn whenever_the_store_fills_up_the_reply_says_whether_the_write_happened() {
+    for padding in [0, 3000, 9000] {
+        let team = Team::limited("", "-f 600");
+        let sql = "INSERT INTO items(name) VALUES (hex(randomblob(9)))";
+        let write = || {
+            team.a2a(
+                "writer",
+                "SendMessage",
+                text(&format!("{sql}{:padding$}", "")),
+            )
+        };
+        let replies = Vec::from_iter((0..40).map(|_| write().send().messages().remove(0)));
+        let tasks = replies.iter().map(|reply| &reply["result"]["task"]);
+        let done =
+            Vec::from_iter(tasks.filter(|task| task.is_object() && state(task) == "COMPLETED"));
+        assert!((1..40).contains(&done.len()), "the store did not fill up");
+        assert_eq!(team.items(), ITEMS + done.len() as i64);
+        assert_eq!(state(&get(&team, done[done.len() - 1])), "COMPLETED");
+    }
 }

@@ -1,9 +1,10 @@
 //! Asking the user before a destructive write, in both eras.
 
+use rmcp::ServiceError;
 use rmcp::model::CallToolResponse;
 use serde_json::{Value, json};
 
-use crate::client::{Client, ERAS, assert_says, request, yes};
+use crate::client::{Client, ERAS, Era, assert_says, request, yes};
 use crate::folder::{Folder, ITEMS};
 
 fn delete_up_to(id: i64) -> Value {
@@ -114,6 +115,7 @@ async fn every_way_of_losing_data_asks_and_adding_does_not() {
         INSERT INTO words SELECT name FROM items;
         CREATE VIRTUAL TABLE spans USING rtree(id, low, high);
         INSERT INTO spans SELECT id, id, id FROM items;
+        CREATE VIRTUAL TABLE bare USING fts5(word, content = '');
         CREATE VIEW hatch AS SELECT 1 AS x;
         CREATE TRIGGER drain INSTEAD OF INSERT ON hatch BEGIN DELETE FROM spans; END;";
     folder.owner().execute_batch(setup).unwrap();
@@ -124,7 +126,7 @@ async fn every_way_of_losing_data_asks_and_adding_does_not() {
         "WITH x AS (SELECT 1) DELETE FROM items",
         "REPLACE INTO items SELECT id, name || '!' FROM items",
         "INSERT INTO items SELECT * FROM items WHERE true ON CONFLICT DO UPDATE SET name = id",
-        "PRAGMA foreign_keys = ON; DELETE FROM items WHERE id = 1",
+        "DELETE FROM items WHERE id = 1",
         "INSERT INTO door VALUES (1)",
         "DELETE FROM words",
         "REPLACE INTO words(rowid, word) SELECT id, '' FROM items",
@@ -146,6 +148,7 @@ async fn every_way_of_losing_data_asks_and_adding_does_not() {
         "DROP TABLE IF EXISTS missing",
         "INSERT INTO child SELECT id, 'drop table' FROM items",
         "INSERT INTO words SELECT name FROM items",
+        "INSERT INTO bare SELECT name FROM items",
         "INSERT INTO spans SELECT 1000 + id, id, id FROM items",
         "DELETE FROM spans WHERE id <= 90",
         "DELETE FROM words WHERE rowid <= 90",
@@ -162,8 +165,21 @@ async fn a_client_that_cannot_ask_is_refused_unless_the_operator_allows() {
     for era in ERAS {
         let folder = Folder::new();
         let client = Client::connect(era, &folder, "app.db --write", false).await;
-        let error = client.error("execute", delete_up_to(ITEMS)).await;
-        assert_says(&error["suggestion"], "--no-confirm");
+        let call = request("execute", delete_up_to(ITEMS));
+        let error = match (era, client.session.call_tool(call).await) {
+            (Era::Handshake, Ok(result)) => result.structured_content.unwrap(),
+            (Era::Stateless, Err(ServiceError::McpError(error))) => {
+                let data = error.data.unwrap();
+                assert_eq!(error.code.0, -32021);
+                assert_eq!(
+                    data["requiredCapabilities"],
+                    json!({"elicitation": {"form": {}}})
+                );
+                data
+            }
+            other => panic!("{other:?}"),
+        };
+        assert_says(&error["error"]["suggestion"], "--no-confirm");
         assert_eq!(folder.items(), ITEMS);
         let client = Client::connect(era, &folder, "app.db --write --no-confirm", false).await;
         client.ok("execute", delete_up_to(ITEMS)).await;
@@ -214,5 +230,50 @@ async fn a_new_database_is_made_only_after_the_yes() {
         client.ok("execute", call()).await;
         assert!(folder.join("new.db").exists());
         assert_eq!(client.user.asked().len(), 2);
+    }
+}
+
+#[tokio::test]
+async fn dropping_a_parent_table_counts_its_cascade() {
+    let folder = Folder::new();
+    let setup = "CREATE TABLE child(item REFERENCES items ON DELETE CASCADE);
+                 INSERT INTO child SELECT id FROM items WHERE id <= 7";
+    folder.owner().execute_batch(setup).unwrap();
+    let client = Client::start(&folder, "--write").await;
+    for (first, loss) in [
+        (
+            "",
+            "will update or delete 7 rows and drop table items (300 rows)",
+        ),
+        (
+            "PRAGMA foreign_keys = OFF;",
+            "will drop table items (300 rows)",
+        ),
+    ] {
+        client.user.will(|| json!({"action": "decline"}));
+        let sql = format!("{first} DROP TABLE items");
+        client.error("execute", json!({ "sql": sql })).await;
+        assert_says(&client.user.asked()[0]["message"], loss);
+    }
+}
+
+#[tokio::test]
+async fn an_import_that_replaces_many_rows_asks() {
+    for era in ERAS {
+        let folder = Folder::new();
+        let setup = "CREATE TABLE t(id INTEGER PRIMARY KEY ON CONFLICT REPLACE, name);
+                     INSERT INTO t SELECT * FROM items";
+        folder.owner().execute_batch(setup).unwrap();
+        let rows: String = (151..=30_000).map(|id| format!("{id},{id}\n")).collect();
+        // The last row overturns what the first ones suggest about the column.
+        std::fs::write(folder.join("t.csv"), format!("id,name\n{rows}0,text\n")).unwrap();
+        let client = Client::in_era(era, &folder, "--write --root .").await;
+        client.user.will(|| json!({"action": "decline"}));
+        client.error("import", json!({"file": "t.csv"})).await;
+        assert_says(&client.user.asked()[0]["message"], "delete 150 rows");
+        assert_eq!(folder.number("SELECT count(*) FROM t"), ITEMS);
+        client.user.will(yes);
+        let done = client.ok("import", json!({"file": "t.csv"})).await;
+        assert_eq!(done["updated_or_deleted"], 150);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Output, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -41,31 +42,43 @@ pub struct Team {
     pub address: String,
     pub tokens: HashMap<&'static str, String>,
     options: String,
+    ulimit: &'static str,
 }
 
 impl Team {
     pub fn start(options: &str) -> Self {
+        Self::limited(options, "")
+    }
+
+    /// The server runs under the options of `ulimit` that are given.
+    pub fn limited(options: &str, ulimit: &'static str) -> Self {
         let folder = Folder::new();
         seed(&folder.join("data/acme/main.db"));
         let name = |caller: &'static str| caller.split(' ').next().unwrap();
         let tokens = CALLERS
             .map(|caller| (name(caller), token(&folder, caller)))
             .into();
-        let (server, address) = launch(&folder, options);
+        let (server, address) = launch(&folder, options, ulimit);
         Self {
             folder,
             server,
             address,
             tokens,
             options: options.into(),
+            ulimit,
         }
     }
 
     /// Kills the server, if it still runs, and starts another on the same files.
     pub fn restart(&mut self) {
+        self.restart_after(|_| {});
+    }
+
+    pub fn restart_after(&mut self, change: impl FnOnce(&Folder)) {
         self.server.kill().unwrap();
         self.server.wait().unwrap();
-        (self.server, self.address) = launch(&self.folder, &self.options);
+        change(&self.folder);
+        (self.server, self.address) = launch(&self.folder, &self.options, self.ulimit);
     }
 
     pub fn items(&self) -> i64 {
@@ -165,8 +178,10 @@ impl Drop for Team {
     }
 }
 
-fn launch(folder: &Folder, options: &str) -> (Child, String) {
-    let mut server = Command::new(SERVER)
+fn launch(folder: &Folder, options: &str, ulimit: &str) -> (Child, String) {
+    let script = format!("trap '' XFSZ; ulimit {ulimit} >/dev/null && exec \"$0\" \"$@\"");
+    let mut server = Command::new("sh")
+        .args(["-c", &script, SERVER])
         .args("http --listen 0 --root data --callers callers.json".split(' '))
         .args(options.split_whitespace())
         .current_dir(folder.path())
@@ -223,6 +238,9 @@ impl Request {
         );
         let mut stream = TcpStream::connect(self.address).unwrap();
         stream
+            .set_read_timeout(Some(Duration::from_secs(120)))
+            .unwrap();
+        stream
             .write_all(format!("{text}\r\n{}", self.body).as_bytes())
             .unwrap();
         Sent(stream)
@@ -236,6 +254,13 @@ impl Request {
 pub struct Sent(TcpStream);
 
 impl Sent {
+    /// Reads no more than the status, and leaves the connection open.
+    pub fn status(&mut self) -> u16 {
+        let mut start = [0; 12];
+        self.0.read_exact(&mut start).unwrap();
+        str::from_utf8(&start[9..]).unwrap().parse().unwrap()
+    }
+
     pub fn response(mut self) -> Response {
         let mut text = String::new();
         self.0.read_to_string(&mut text).unwrap();

@@ -8,14 +8,18 @@ use serde_json::{Value, json};
 use crate::client::assert_says;
 use crate::folder::{ENDLESS, ENDLESS_WRITE, Folder, ITEMS, SERVER, terminate, wait_until};
 
-struct Wire {
+pub struct Wire {
     server: Child,
     output: BufReader<ChildStdout>,
 }
 
 impl Wire {
     fn start(folder: &Folder, options: &str) -> Self {
-        let mut server = Command::new(SERVER)
+        Self::of(Command::new(SERVER), folder, options)
+    }
+
+    pub fn of(mut server: Command, folder: &Folder, options: &str) -> Self {
+        let mut server = server
             .args(["mcp", "app.db"])
             .args(options.split_whitespace())
             .current_dir(folder.path())
@@ -33,7 +37,7 @@ impl Wire {
         wire
     }
 
-    fn shake_hands(&mut self, revision: &str) {
+    pub fn shake_hands(&mut self, revision: &str) {
         let params = json!({
             "protocolVersion": revision, "capabilities": {"elicitation": {}},
             "clientInfo": {"name": "test", "version": "1"},
@@ -43,7 +47,7 @@ impl Wire {
         self.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
     }
 
-    fn send(&mut self, line: impl std::fmt::Display) {
+    pub fn send(&mut self, line: impl std::fmt::Display) {
         self.send_bytes(line.to_string().as_bytes());
     }
 
@@ -53,7 +57,7 @@ impl Wire {
     }
 
     /// Every line must be a JSON-RPC message.
-    fn next(&mut self) -> Value {
+    pub fn next(&mut self) -> Value {
         let mut line = String::new();
         self.output.read_line(&mut line).unwrap();
         let message: Value = serde_json::from_str(&line).expect(&line);
@@ -61,13 +65,13 @@ impl Wire {
         message
     }
 
-    fn reply_to(&mut self, id: u32) -> Value {
+    pub fn reply_to(&mut self, id: u32) -> Value {
         let mut messages = std::iter::repeat_with(|| self.next());
         let reply = messages.find(|message| message["id"] == id && message["method"].is_null());
         reply.unwrap()["result"].take()
     }
 
-    fn assert_counts(&mut self, id: u32, items: i64) {
+    pub fn assert_counts(&mut self, id: u32, items: i64) {
         self.send(call(id, "query", "SELECT count(*) FROM items"));
         assert_eq!(
             self.reply_to(id)["structuredContent"]["rows"],
@@ -83,7 +87,7 @@ impl Drop for Wire {
     }
 }
 
-fn call(id: u32, tool: &str, text: &str) -> Value {
+pub fn call(id: u32, tool: &str, text: &str) -> Value {
     let name = if tool == "shell" { "input" } else { "sql" };
     let params = json!({"name": tool, "arguments": {name: text}});
     json!({"method": "tools/call", "params": params, "jsonrpc": "2.0", "id": id})

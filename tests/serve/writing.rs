@@ -105,14 +105,14 @@ async fn temporary_objects_and_pragmas_end_with_their_call() {
         (ITEMS + 1, 7)
     );
     let orphan = "INSERT INTO child VALUES (-1)";
-    let checked = format!("PRAGMA foreign_keys = ON; {orphan}");
+    let unchecked = format!("PRAGMA foreign_keys = OFF; {orphan}");
+    client.ok("execute", json!({ "sql": unchecked })).await;
     for dry_run in [true, false] {
         let error = client
-            .error("execute", json!({"sql": checked, "dry_run": dry_run}))
+            .error("execute", json!({"sql": orphan, "dry_run": dry_run}))
             .await;
         assert_eq!(error["kind"], "constraint");
     }
-    client.ok("execute", json!({ "sql": orphan })).await;
 }
 
 #[tokio::test]
@@ -198,4 +198,33 @@ async fn a_commit_waits_for_the_journal_to_be_gone_from_the_disk() {
         .ok("execute", json!({"sql": "PRAGMA synchronous"}))
         .await;
     assert_eq!(done["returned"]["rows"], json!([[EXTRA]]));
+}
+
+#[tokio::test]
+async fn foreign_keys_hold_for_execute_and_import() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write --root .").await;
+    let sql = "CREATE TABLE child(item REFERENCES items ON DELETE CASCADE);
+               CREATE TABLE staff(id INTEGER PRIMARY KEY, boss REFERENCES staff);
+               INSERT INTO child VALUES (1), (2); DELETE FROM items WHERE id = 1";
+    let done = client.ok("execute", json!({ "sql": sql })).await;
+    assert_eq!(done["updated_or_deleted"], 2);
+    std::fs::write(folder.join("child.csv"), "item\n3\n999\n").unwrap();
+    std::fs::write(folder.join("staff.csv"), "id,boss\n1,2\n2,3\n").unwrap();
+    for (tool, arguments) in [
+        ("execute", json!({"sql": "INSERT INTO child VALUES (999)"})),
+        ("import", json!({"file": "child.csv"})),
+        ("import", json!({"file": "staff.csv"})),
+    ] {
+        assert_says(
+            &client.error(tool, arguments).await["message"],
+            "FOREIGN KEY",
+        );
+    }
+    assert_eq!(client.rows("SELECT * FROM child").await, json!([[2]]));
+    std::fs::write(folder.join("staff.csv"), "id,boss\n1,2\n2,2\n").unwrap();
+    assert_eq!(
+        client.ok("import", json!({"file": "staff.csv"})).await["rows"],
+        2
+    );
 }

@@ -48,6 +48,13 @@ impl EngineFile<'_> {
         Self(file, std::marker::PhantomData)
     }
 
+    /// Takes a reader's lock, which lasts until the file is closed.
+    #[cfg(feature = "serve")]
+    pub fn lock_shared(self) -> Result<(), c_int> {
+        // SAFETY: the file is open.
+        checked(unsafe { call!(self.0, xLock, ffi::SQLITE_LOCK_SHARED) })
+    }
+
     pub fn size(self) -> Result<i64, c_int> {
         let mut size = 0;
         // SAFETY: the file is open.

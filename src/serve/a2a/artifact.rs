@@ -4,19 +4,35 @@ use a2a_protocol_types::{Artifact, Part};
 use serde_json::Value;
 
 use super::card::TYPED_VALUES;
+use super::modes::{Accepted, JSON, TEXT};
 use crate::serve::call::Reply;
-use crate::serve::content::Content;
+use crate::serve::content::{Body, Content};
 use crate::serve::values::Typing;
 
-pub(super) fn artifact(reply: Reply, tool: &str, typing: Typing, url: &str) -> Artifact {
+/// `url` is the server's.
+pub(super) fn artifact(
+    reply: Reply,
+    tool: &str,
+    typing: Typing,
+    url: &str,
+    accepted: Accepted<'_>,
+) -> Artifact {
     let text = as_text(&reply.result);
     let mut parts = vec![
-        Part::data(reply.result).with_media_type("application/json"),
-        Part::text(text).with_media_type("text/plain"),
+        Part::data(reply.result).with_media_type(JSON),
+        Part::text(text).with_media_type(TEXT),
     ];
     parts.extend(reply.attached.into_iter().map(|content| {
         match content {
-            Content::Media(media) => Part::raw(media.base64).with_media_type(media.media_type),
+            Content::Text(text) => accepted.remark(text),
+            Content::Embedded(blob) => {
+                let part = match blob.body {
+                    Body::Text(text) => Part::text(text),
+                    Body::Base64(data) => Part::raw(data),
+                };
+                part.with_filename(blob.name)
+                    .with_media_type(blob.media_type)
+            }
             Content::ResultLink(name) => Part::url(format!("{url}/results/{name}.csv"))
                 .with_filename("result.csv")
                 .with_media_type("text/csv"),
@@ -25,7 +41,7 @@ pub(super) fn artifact(reply: Reply, tool: &str, typing: Typing, url: &str) -> A
     Artifact {
         name: Some(tool.into()),
         extensions: (typing == Typing::Always).then(|| vec![TYPED_VALUES.into()]),
-        ..Artifact::new("result", parts)
+        ..Artifact::new("result", accepted.filter(parts))
     }
 }
 

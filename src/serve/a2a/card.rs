@@ -4,6 +4,7 @@ use a2a_protocol_types::AgentCard;
 use serde_json::{Value, json};
 
 use super::JSON_RPC_PATH;
+use super::modes::{JSON, SQL, TEXT};
 use crate::serve::settings::Settings;
 use crate::serve::tools::{TOOLS, Tool};
 
@@ -38,8 +39,8 @@ pub(super) fn card(url: &str, settings: &Settings) -> serde_json::Result<AgentCa
         },
         "securitySchemes": {"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}},
         "securityRequirements": [{"schemes": {"bearer": {"list": []}}}],
-        "defaultInputModes": ["text/plain", "application/sql", "application/json"],
-        "defaultOutputModes": ["application/json", "text/plain"],
+        "defaultInputModes": [TEXT, SQL, JSON],
+        "defaultOutputModes": [JSON, TEXT],
         "skills": Value::from_iter(TOOLS.iter().map(|tool| skill(tool, settings))),
     }))
 }

@@ -8,6 +8,7 @@ use a2a_protocol_types::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::modes::Accepted;
 use super::tasks::now;
 use crate::serve::problem::{Kind, Problem};
 use crate::serve::question::{Manner, NeedsInput};
@@ -49,6 +50,10 @@ pub(super) struct Events<'a> {
 }
 
 impl Events<'_> {
+    pub fn accepted(&self) -> Accepted<'_> {
+        Accepted(self.request.accepted_output_modes())
+    }
+
     pub async fn status(&self, status: TaskStatus) -> A2aResult<()> {
         let update = TaskStatusUpdateEvent {
             task_id: self.request.task_id.clone(),
@@ -73,7 +78,11 @@ impl Events<'_> {
             .await
     }
 
-    pub fn noted(&self, state: TaskState, parts: Vec<Part>) -> TaskStatus {
+    pub fn remark(&self, state: TaskState, text: String) -> TaskStatus {
+        self.noted(state, vec![self.accepted().remark(text)])
+    }
+
+    fn noted(&self, state: TaskState, parts: Vec<Part>) -> TaskStatus {
         let id = random_name().unwrap_or_else(|_| format!("{}-{}", self.request.task_id, now()));
         let message = Message::agent(id, parts)
             .with_task_id(self.request.task_id.clone())
@@ -89,13 +98,11 @@ impl Events<'_> {
             Kind::Cancelled | Kind::Declined => TaskState::Canceled,
             _ => TaskState::Failed,
         };
-        self.noted(
-            state,
-            vec![
-                Part::text(problem.to_string()),
-                Part::data(problem.to_result()),
-            ],
-        )
+        let parts = vec![
+            Part::text(problem.to_string()),
+            Part::data(problem.to_result()),
+        ];
+        self.noted(state, self.accepted().filter(parts))
     }
 
     pub fn question(&self, waiting: &Waiting) -> TaskStatus {
@@ -110,10 +117,7 @@ impl Events<'_> {
                 format!("{url}\n\nReply yes on this task once it is approved, or no to give up."),
             ),
         };
-        let mut status = self.noted(
-            state,
-            vec![Part::text(format!("{}\n\n{how}", question.message))],
-        );
+        let mut status = self.remark(state, format!("{}\n\n{how}", question.message));
         status.message = status
             .message
             .map(|note| note.with_metadata(json!({ WAITING: waiting })));

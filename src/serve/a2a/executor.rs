@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use a2a_protocol_server::{AgentExecutor, EventQueueWriter, RequestContext};
-use a2a_protocol_types::{A2aError, A2aResult, Part, TaskId, TaskState, TaskStatus};
+use a2a_protocol_types::{A2aError, A2aResult, Artifact, TaskId, TaskState, TaskStatus};
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
@@ -12,20 +12,21 @@ use super::artifact::artifact;
 use super::card::TYPED_VALUES;
 use super::events::{Events, Waiting, waiting_in};
 use super::message::{wanted, yes_or_no};
+use super::modes::{JSON, TEXT};
 use super::tasks::{Tasks, now};
 use super::{Promise, unidentified};
 use crate::os::lock;
 use crate::serve::call::{Call, Reply};
 use crate::serve::ctx::Client;
-use crate::serve::problem::{Kind, Problem, Stop};
+use crate::serve::problem::{Problem, Stop};
 use crate::serve::question::Manner;
 use crate::serve::service::{Event, Service};
 use crate::serve::space::{Caller, Space};
 use crate::serve::team::Team;
 use crate::serve::team::audit::Trace;
 use crate::serve::team::callers::Member;
-use crate::serve::tools;
-use crate::serve::values::Typing;
+use crate::serve::tools::{self, Access};
+use crate::serve::values::{Typing, measure};
 
 pub(super) struct Executor {
     service: Arc<Service>,
@@ -43,9 +44,13 @@ impl AgentExecutor for Executor {
     ) -> Promise<'a, A2aResult<()>> {
         Box::pin(async move {
             let member = self.identify(request).ok_or_else(unidentified)?;
+            let events = Events { request, queue };
+            if !events.accepted().includes(JSON) && !events.accepted().includes(TEXT) {
+                let message = format!("acceptedOutputModes must include {JSON} or {TEXT}");
+                return Err(A2aError::content_type_not_supported(message));
+            }
             let (ending, ended) = watch::channel(TaskState::Working);
             let _listed = Listed::new(self, &request.task_id, ended);
-            let events = Events { request, queue };
             let status = self.take_turn(&member, &events).await;
             let status = status.unwrap_or_else(|problem| events.failure(&problem));
             ending.send_replace(status.state);
@@ -102,8 +107,7 @@ impl Executor {
             (None, _) => self.fresh(space, request).await?,
         };
         describe_client(&mut call, request);
-        let (tool, arguments, typing) =
-            (call.tool.name, call.arguments.clone(), call.client.typing);
+        let (tool, arguments, typing) = (call.tool, call.arguments.clone(), call.client.typing);
         let is_fresh = call.answers.is_empty();
         let outcome = self.run(call, events).await;
         if is_fresh && !matches!(outcome, Err(Stop::Failed(_))) {
@@ -111,19 +115,36 @@ impl Executor {
         }
         match outcome {
             Ok(reply) => {
-                events
-                    .artifact(artifact(reply, tool, typing, &self.team.url))
-                    .await?;
-                Ok(TaskStatus::with_timestamp(TaskState::Completed))
+                let artifact =
+                    artifact(reply, tool.name, typing, &self.team.url, events.accepted());
+                self.complete(artifact, tool.access, events).await
             }
             Err(Stop::Failed(problem)) => Err(problem),
             Err(Stop::NeedsInput(open)) => Ok(events.question(&Waiting {
-                tool: tool.into(),
+                tool: tool.name.into(),
                 arguments: Value::from(arguments).to_string(),
                 open,
                 asked_at: now(),
             })),
         }
+    }
+
+    /// A read fails if its result cannot be kept. A write is committed by now, so its task is
+    /// completed whatever becomes of the result.
+    async fn complete(
+        &self,
+        artifact: Artifact,
+        access: Access,
+        events: &Events<'_>,
+    ) -> Result<TaskStatus, Problem> {
+        if access == Access::Reads {
+            self.tasks.make_room(measure(&artifact).0 as u64).await?;
+            events.artifact(artifact).await?;
+        } else if let Err(error) = events.artifact(artifact).await {
+            let text = format!("The call succeeded, but its result could not be sent: {error}");
+            return Ok(events.remark(TaskState::Completed, text));
+        }
+        Ok(TaskStatus::with_timestamp(TaskState::Completed))
     }
 
     async fn fresh(&self, space: Space, request: &RequestContext) -> Result<Call, Problem> {
@@ -168,8 +189,7 @@ impl Executor {
             match running.next().await {
                 Event::Ended(outcome) => return outcome,
                 Event::Progress(progress) => {
-                    let status =
-                        events.noted(TaskState::Working, vec![Part::text(progress.to_string())]);
+                    let status = events.remark(TaskState::Working, progress.to_string());
                     // The call goes on whether or not anybody hears of it.
                     let _ = events.status(status).await;
                 }
@@ -233,12 +253,6 @@ impl<'a> Listed<'a> {
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
         lock(&self.0.turns).remove(self.1);
-    }
-}
-
-impl From<A2aError> for Problem {
-    fn from(error: A2aError) -> Self {
-        Self::new(Kind::Internal, error.to_string())
     }
 }
 

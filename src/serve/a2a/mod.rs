@@ -4,7 +4,10 @@ mod artifact;
 mod card;
 mod events;
 mod executor;
+mod listing;
 mod message;
+mod modes;
+mod share;
 mod store;
 mod tasks;
 
@@ -17,12 +20,13 @@ use a2a_protocol_server::{
     CallContext, CombinedDispatcher, DispatchConfig, HandlerLimits, RequestHandler,
     RequestHandlerBuilder, ServerInterceptor, TenantResolver,
 };
-use a2a_protocol_types::{A2aError, A2aResult};
+use a2a_protocol_types::{A2aError, A2aResult, ErrorCode};
 use bytes::Bytes;
 use http_body_util::combinators::BoxBody;
 use hyper::body::Incoming;
 
-pub(super) use self::tasks::Tasks;
+pub(super) use self::tasks::{TaskLimits, Tasks};
+use super::problem::{Kind, Problem};
 use super::service::Service;
 use super::team::Team;
 use super::team::callers::Member;
@@ -135,4 +139,23 @@ impl ServerInterceptor for Tokens {
 
 fn unidentified() -> A2aError {
     A2aError::unauthenticated("a valid bearer token is required", "Bearer")
+}
+
+impl From<A2aError> for Problem {
+    fn from(error: A2aError) -> Self {
+        Self::new(Kind::Internal, error.to_string())
+    }
+}
+
+impl From<Problem> for A2aError {
+    fn from(problem: Problem) -> Self {
+        match problem.kind {
+            Kind::InvalidArguments => Self::invalid_params(problem.message),
+            _ => Self::with_data(
+                ErrorCode::InternalError,
+                problem.to_string(),
+                problem.to_result(),
+            ),
+        }
+    }
 }

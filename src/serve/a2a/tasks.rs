@@ -1,21 +1,25 @@
 //! The file that keeps tasks and conversations. Every row belongs to one caller of one tenant.
 
+use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use a2a_protocol_server::TenantContext;
-use a2a_protocol_types::{A2aError, A2aResult, Message, Part, TaskState, TaskStatus};
+use a2a_protocol_types::{Message, Part, Task, TaskId, TaskState, TaskStatus};
 use anyhow::{Context as _, bail, ensure};
-use tokio::sync::Mutex;
 
-use crate::engine::{Database, Open};
+use super::share::{self, CONVERSATION_BYTES, ROW_OVERHEAD};
+use crate::engine::{Access, Database, Open};
 use crate::error::Failed;
 use crate::guard::with_suffix;
 use crate::os::bytes_of;
 use crate::rows::Value;
-use crate::serve::pool::LOCK_WAIT_MILLIS;
+use crate::serve::opening::LOCK_WAIT_MILLIS;
+use crate::serve::problem::Problem;
+use crate::serve::team::{Team, Tenant, Tenants};
+use crate::serve::threads::{self, Priority};
 
 /// "LtsT", which tells this file from any other database.
 const APPLICATION_ID: i64 = 0x4c74_7354;
@@ -39,68 +43,96 @@ pub(super) fn now() -> i64 {
     millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 
-fn millis(time: Duration) -> i64 {
+pub(super) fn millis(time: Duration) -> i64 {
     i64::try_from(time.as_millis()).unwrap_or(i64::MAX)
 }
 
+#[derive(Clone, Copy)]
+pub(in crate::serve) struct TaskLimits {
+    /// How long a task is kept after its last change.
+    pub lifetime: Duration,
+    /// How long it is kept even if its tenant needs the room.
+    pub least_lifetime: Duration,
+    /// A page of tasks ends once it is this large.
+    pub page_bytes: usize,
+}
+
+/// Tasks by their owner and id.
+type Live = HashMap<(String, TaskId), Arc<Task>>;
+
 #[derive(Clone)]
 pub(in crate::serve) struct Tasks {
-    database: Arc<Mutex<Database>>,
+    database: Arc<tokio::sync::Mutex<Database>>,
     _claim: Arc<File>,
-    lifetime: Duration,
-    /// A page of tasks ends once it is this large.
-    pub(super) page_bytes: usize,
+    /// The tasks whose latest turn has not ended on the disk.
+    pub(super) live: Arc<Mutex<Live>>,
+    pub(super) team: Arc<Team>,
+    pub(super) limits: TaskLimits,
 }
 
 /// The store as one caller may see it just now.
 pub(super) struct View<'a> {
     pub database: &'a Database,
     pub owner: Value<'a>,
+    pub tenant: &'a Tenant,
+    pub tenants: &'a Tenants,
+    pub limits: TaskLimits,
     /// Rows last updated before this have expired, swept or not.
     pub oldest: i64,
 }
 
 impl Tasks {
-    pub fn open(path: &Path, lifetime: Duration, page_bytes: usize) -> anyhow::Result<Self> {
+    pub fn open(path: &Path, team: &Arc<Team>, limits: TaskLimits) -> anyhow::Result<Self> {
         let cannot = || format!("cannot use \"{}\" for tasks", path.display());
         let database = connect(path).with_context(cannot)?;
         let claim = claim(path).with_context(cannot)?;
         fail_unfinished(&database).with_context(cannot)?;
+        share::count_stored(&database, &team.tenants).with_context(cannot)?;
         Ok(Self {
-            database: Arc::new(Mutex::new(database)),
+            database: Arc::new(database.into()),
             _claim: Arc::new(claim),
-            lifetime,
-            page_bytes,
+            live: Arc::default(),
+            team: Arc::clone(team),
+            limits,
         })
     }
 
-    /// Runs `work` off the runtime's threads, for the caller whose request this is.
+    /// `with_owner`, for the caller whose request this is.
     pub(super) async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&View<'_>) -> anyhow::Result<T> + Send + 'static,
-    ) -> A2aResult<T> {
-        let owner = TenantContext::partition();
-        // Waiting here, and not on the thread, keeps a queue of callers from being one of threads.
+        work: impl FnOnce(&View<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.with_owner(TenantContext::partition(), work).await
+    }
+
+    /// Runs `work` off the runtime's threads.
+    pub(super) async fn with_owner<T: Send + 'static>(
+        &self,
+        owner: String,
+        work: impl FnOnce(&View<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (team, limits) = (Arc::clone(&self.team), self.limits);
+        let tenant = team.tenants.named(share::tenant_of(&owner));
+        // A tenant has one place in the queue for the store, however many requests it sends.
+        let _turn = Arc::clone(&tenant.task_store_turn).lock_owned().await;
         let database = Arc::clone(&self.database).lock_owned().await;
-        let oldest = now().saturating_sub(millis(self.lifetime));
-        let done = tokio::task::spawn_blocking(move || {
+        let done = threads::run(Priority::Normal, move || {
             work(&View {
                 database: &database,
                 owner: Value::text(&owner),
-                oldest,
+                tenant: &tenant,
+                tenants: &team.tenants,
+                limits,
+                oldest: now().saturating_sub(millis(limits.lifetime)),
             })
         });
-        let done = done.await.unwrap_or_else(|error| Err(error.into()));
-        done.map_err(|error| {
-            let internal = |error| A2aError::internal(format!("the task store failed: {error:#}"));
-            error.downcast().unwrap_or_else(internal)
-        })
+        done.await?
     }
 
     /// The database that a conversation last chose.
-    pub(super) async fn database_of(&self, context: &str) -> A2aResult<Option<String>> {
+    pub(super) async fn database_of(&self, context: &str) -> Result<Option<String>, Problem> {
         let context = context.to_owned();
-        self.with(move |view| {
+        let found = self.with(move |view| {
             let sql =
                 "SELECT db FROM conversations WHERE owner = ? AND context = ? AND updated >= ?";
             let key = [
@@ -110,43 +142,50 @@ impl Tasks {
             ];
             Ok(view
                 .database
-                .rows(sql, &key, |row| row.value(0).lossy().into_owned())?
-                .pop())
-        })
-        .await
+                .rows(sql, &key, |row| row.value(0).lossy().into_owned())?)
+        });
+        Ok(found.await?.pop())
     }
 
-    pub(super) async fn remember_database(&self, context: &str, db: &str) -> A2aResult<()> {
+    pub(super) async fn remember_database(&self, context: &str, db: &str) -> Result<(), Problem> {
         let (context, db) = (context.to_owned(), db.to_owned());
-        self.with(move |view| {
+        let stored = self.with(move |view| {
             let row = [
                 view.owner,
                 Value::text(&context),
                 Value::text(&db),
                 Value::Integer(now()),
             ];
-            Ok(run(
+            let sql = format!(
+                "SELECT {CONVERSATION_BYTES} FROM conversations WHERE owner = ? AND context = ?"
+            );
+            let before = view.sum(&sql, &row[..2])?;
+            run(
                 view.database,
                 "REPLACE INTO conversations VALUES (?, ?, ?, ?)",
                 &row,
-            )?)
-        })
-        .await
+            )?;
+            let bytes = ROW_OVERHEAD + (context.len() + db.len()) as u64;
+            view.tenant.count_tasks(bytes, before);
+            Ok(())
+        });
+        stored.await
     }
 
     /// Deletes what has expired, now and then. Never ends by itself.
     pub async fn keep_sweeping(&self) {
         loop {
             let swept = self.with(|view| {
-                for table in ["tasks", "conversations"] {
-                    let sql = format!("DELETE FROM {table} WHERE updated < ?");
-                    run(view.database, &sql, &[Value::Integer(view.oldest)])?;
+                for (table, bytes) in share::TABLES {
+                    let expired = format!("FROM {table} WHERE updated < ?");
+                    view.delete(&expired, bytes, &[Value::Integer(view.oldest)])?;
                 }
                 Ok(())
             });
             if let Err(error) = swept.await {
                 crate::serve::log(format_args!("cannot delete expired tasks: {error}"));
             }
+            self.write_outcomes().await;
             tokio::time::sleep(SWEEP_EVERY).await;
         }
     }
@@ -157,13 +196,8 @@ pub(super) fn run(database: &Database, sql: &str, values: &[Value<'_>]) -> Resul
 }
 
 fn connect(path: &Path) -> anyhow::Result<Database> {
-    // Results are kept here, so the file is made private before the engine would make it.
-    crate::serve::private_file().append(true).open(path)?;
     let path = std::path::absolute(path)?;
-    let open = Open {
-        name: bytes_of(&path),
-        ..Open::default()
-    };
+    let open = Open::named(bytes_of(&path), Access::Create);
     let database = Database::open(&Arc::default(), open)?;
     database.set_busy_timeout(LOCK_WAIT_MILLIS);
     if database.integer("SELECT count(*) FROM sqlite_schema")? == Some(0) {
@@ -187,7 +221,7 @@ fn connect(path: &Path) -> anyhow::Result<Database> {
 /// a file of its own, because on some systems it would clash with the engine's.
 fn claim(path: &Path) -> anyhow::Result<File> {
     let name = with_suffix(&path.canonicalize()?, "-lock");
-    let file = crate::serve::private_file().append(true).open(name)?;
+    let file = File::options().create(true).append(true).open(name)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => bail!("another server is using it"),

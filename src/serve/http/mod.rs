@@ -1,6 +1,8 @@
 //! `litesh-serve http`: MCP, A2A and the approval page on one port, behind one gate.
 
 mod approval_page;
+mod capacity;
+mod connections;
 mod listener;
 mod options;
 mod rates;
@@ -17,10 +19,11 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 
+use self::connections::Connections;
 pub(super) use self::options::Options;
 use self::routes::Routes;
 use self::site::Site;
-use super::a2a::{Agent, Tasks};
+use super::a2a::{Agent, TaskLimits, Tasks};
 use super::pool::Pool;
 use super::service::Service;
 use super::settings::Settings;
@@ -35,7 +38,7 @@ const LAST_REPLIES: Duration = Duration::from_secs(1);
 
 /// Serves until a signal arrives.
 pub(super) async fn serve(options: Options, settings: Settings) -> anyhow::Result<()> {
-    let signal = super::termination()?;
+    let signal = crate::os::server::termination()?;
     let callers = Callers::open(options.callers.clone())?;
     let tls = options.tls.as_ref().map(listener::acceptor).transpose()?;
     let listener = TcpListener::bind(options.listen).await;
@@ -43,32 +46,40 @@ pub(super) async fn serve(options: Options, settings: Settings) -> anyhow::Resul
     let scheme = if tls.is_some() { "https" } else { "http" };
     let address = listener.local_addr()?;
     let site = Site::new(scheme, address, options.public_url.clone());
-    let tasks = Tasks::open(&options.tasks, options.task_lifetime, settings.reply_bytes)?;
     let team = Arc::new(Team {
         callers,
-        tenants: Tenants::new(options.root, options.most_calls),
+        tenants: Tenants::new(options.root, options.shares, settings.memory),
         approvals: Approvals::new(settings.lifetime),
         audit: options.audit.as_deref().map(Audit::open).transpose()?,
         url: site.url(),
     });
+    let limits = TaskLimits {
+        lifetime: options.task_lifetime,
+        least_lifetime: settings.lifetime,
+        page_bytes: settings.reply_bytes,
+    };
+    let tasks = Tasks::open(&options.tasks, &team, limits)?;
     let service = Service::new(
         settings,
-        Pool::new(options.most_open),
+        Pool::new(options.capacity.open),
         Some(Arc::clone(&team)),
     );
     let agent = Agent::new(&service, &team, tasks.clone())?;
     let routes = Arc::new(Routes::new(site, &service, team, agent, options.rate));
 
     super::log(format_args!("listening on {scheme}://{address}"));
-    let connections = GracefulShutdown::new();
+    options.capacity.log_if_reduced();
+    let connections = Connections::new(options.capacity.connections);
+    let shutdown = GracefulShutdown::new();
     tokio::select! {
-        () = listener::accept(listener, tls, &routes, &connections) => {}
+        () = listener::accept(listener, tls, &routes, connections, &shutdown) => {}
         () = tasks.keep_sweeping() => {}
         () = signal => {}
     }
-    let mut closed = tokio::spawn(connections.shutdown());
+    let mut closed = tokio::spawn(shutdown.shutdown());
     service.shut_down(GRACE).await;
     routes.agent.finish(LAST_REPLIES).await;
+    tasks.write_outcomes().await;
     // A client that holds a stream open for news would never let its connection close.
     if timeout(LAST_REPLIES, &mut closed).await.is_err() {
         routes.sessions.close_all();

@@ -7,9 +7,12 @@ use std::time::Duration;
 use anyhow::{Context as _, ensure};
 use clap::ArgMatches;
 
+use super::capacity::Capacity;
 use super::site::Origin;
 use crate::guard::resolve;
-use crate::serve::cli::given;
+use crate::serve::cli::{SMALLEST_HEAP, given};
+use crate::serve::settings::Settings;
+use crate::serve::team::Shares;
 
 /// No tenant's name starts with a dot, so this is outside every tenant's root.
 const DEFAULT_TASKS: &str = ".tasks.db";
@@ -28,13 +31,13 @@ pub(in crate::serve) struct Options {
     pub(super) audit: Option<PathBuf>,
     pub(super) tasks: PathBuf,
     pub(super) task_lifetime: Duration,
-    pub(super) most_open: usize,
-    pub(super) most_calls: usize,
+    pub(super) capacity: Capacity,
+    pub(super) shares: Shares,
     pub(super) rate: usize,
 }
 
 impl Options {
-    pub fn from(matches: &ArgMatches) -> anyhow::Result<Self> {
+    pub fn from(matches: &ArgMatches, settings: &Settings) -> anyhow::Result<Self> {
         let path = |name| matches.get_one::<PathBuf>(name).cloned();
         let root: PathBuf = given(matches, "root")?;
         let cannot = || format!("cannot use \"{}\" as the root", root.display());
@@ -44,6 +47,10 @@ impl Options {
             path(name).map_or(Ok(()), |file| refuse_inside_tenant(name, &file, &real_root))?;
         }
         let public_url = matches.get_one::<String>("public-url");
+        let capacity = Capacity::obtain(
+            given(matches, "max-connections")?,
+            given(matches, "max-open")?,
+        );
         let options = Self {
             listen: address(&given::<String>(matches, "listen")?)?,
             tls: (path("tls-cert").zip(path("tls-key")))
@@ -54,8 +61,8 @@ impl Options {
             tasks: path("tasks").unwrap_or_else(|| real_root.join(DEFAULT_TASKS)),
             root: real_root,
             task_lifetime: given(matches, "keep-tasks")?,
-            most_open: given(matches, "max-open")?,
-            most_calls: given(matches, "max-calls")?,
+            capacity,
+            shares: shares(matches, capacity, settings)?,
             rate: given(matches, "max-rate")?,
         };
         options.check_audit_file()?;
@@ -88,6 +95,20 @@ impl Options {
         );
         Ok(())
     }
+}
+
+/// Unless an option says otherwise, a tenant may have a quarter of the connections and the memory.
+fn shares(matches: &ArgMatches, capacity: Capacity, settings: &Settings) -> anyhow::Result<Shares> {
+    let size = |name| given::<usize>(matches, name).map(|bytes| bytes as u64);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    Ok(Shares {
+        calls: given(matches, "max-calls")?,
+        cores: cores.div_ceil(2),
+        connections: given(matches, "tenant-connections")
+            .unwrap_or(capacity.connections.div_ceil(4)),
+        memory: size("tenant-memory").unwrap_or(SMALLEST_HEAP.max(settings.memory.most() / 4)),
+        task_bytes: size("tenant-tasks")?,
+    })
 }
 
 /// `HOST:PORT`, or a port alone for loopback.

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::header::{CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -13,6 +13,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::guard::Size;
+use crate::serve::problem::{Kind, Problem};
 
 const BODY_TIME: Duration = Duration::from_secs(30);
 const DISCARD_TIME: Duration = Duration::from_secs(2);
@@ -36,6 +37,16 @@ pub(super) fn response(status: StatusCode, media_type: &'static str, body: Strin
 /// A request that is turned away before it reaches a protocol.
 pub(super) struct Refusal(pub StatusCode, pub String);
 
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        let status = match problem.kind {
+            Kind::Busy | Kind::Cancelled => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self(status, problem.to_string())
+    }
+}
+
 impl Refusal {
     pub fn too_large(most: usize) -> Self {
         let message = format!(
@@ -48,8 +59,14 @@ impl Refusal {
     /// The body is a JSON-RPC error, whose message the clients of both protocols show.
     pub fn into_response(self) -> Response {
         let Self(status, message) = self;
-        let body =
-            json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32000, "message": message}});
+        let mut error = json!({"code": -32000, "message": message});
+        if matches!(
+            status,
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
+        ) {
+            error["data"] = Problem::new(Kind::Busy, message).to_result();
+        }
+        let body = json!({"jsonrpc": "2.0", "id": null, "error": error});
         let mut response = response(status, "application/json", body.to_string());
         let advice = match status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer realm=\"litesh\"")),
@@ -60,6 +77,11 @@ impl Refusal {
         };
         let advice = advice.map(|(name, value)| (name, HeaderValue::from_static(value)));
         response.headers_mut().extend(advice);
+        if status == StatusCode::SERVICE_UNAVAILABLE {
+            response
+                .headers_mut()
+                .insert(CONNECTION, HeaderValue::from_static("close"));
+        }
         response
     }
 

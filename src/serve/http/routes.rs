@@ -1,6 +1,5 @@
 //! The gate that every request passes, and where it goes from there.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,12 +9,12 @@ use hyper::body::Body;
 use tokio_util::sync::CancellationToken;
 
 use super::approval_page;
+use super::connections::Connection;
 use super::rates::{Rates, Sender};
 use super::responses::{Refusal, Request, Response, response};
 use super::sessions::Sessions;
 use super::site::{Site, only};
 use crate::serve::a2a::{Agent, CARD_PATH};
-use crate::serve::problem::{Kind, Problem};
 use crate::serve::service::{Event, Service};
 use crate::serve::team::Team;
 use crate::serve::team::audit::Trace;
@@ -57,8 +56,8 @@ impl Routes {
         }
     }
 
-    pub async fn respond(&self, request: Request, peer: IpAddr) -> Response {
-        match self.admit(&request, peer) {
+    pub async fn respond(&self, request: Request, connection: &Connection) -> Response {
+        match self.admit(&request, connection) {
             Err(refusal) => refusal.answer(request.into_body()).await,
             Ok(Route::Mcp(member)) => self.sessions.respond(request, member.caller()).await,
             Ok(Route::Card) => {
@@ -76,16 +75,22 @@ impl Routes {
         }
     }
 
-    fn admit(&self, request: &Request, peer: IpAddr) -> Result<Route, Refusal> {
+    fn admit(&self, request: &Request, connection: &Connection) -> Result<Route, Refusal> {
         let headers = request.headers();
         self.site
             .check(headers)
             .map_err(|why| Refusal(StatusCode::FORBIDDEN, why.into()))?;
         let member =
             only(headers, AUTHORIZATION).and_then(|header| self.team.callers.bearer(header));
-        let sender = member.as_ref().map_or(Sender::Stranger(peer), |member| {
-            Sender::Known(member.caller())
-        });
+        let tenant = member
+            .as_ref()
+            .map(|member| self.team.tenants.named(&member.tenant));
+        connection.assign(tenant)?;
+        let sender = member
+            .as_ref()
+            .map_or(Sender::Stranger(connection.peer()), |member| {
+                Sender::Known(member.caller())
+            });
         if !self.rates.admits(sender, Instant::now()) {
             let most = self.rates.each_second;
             let message = format!("too many requests: the limit is {most} a second (--max-rate)");
@@ -105,14 +110,7 @@ impl Routes {
         file: &str,
         trace: Trace,
     ) -> Result<Response, Refusal> {
-        let refusal = |problem: Problem| {
-            let status = match problem.kind {
-                Kind::Busy | Kind::Cancelled => StatusCode::SERVICE_UNAVAILABLE,
-                _ => StatusCode::INTERNAL_SERVER_ERROR,
-            };
-            Refusal(status, problem.to_string())
-        };
-        let space = self.team.tenants.space_of(member).map_err(refusal)?;
+        let space = self.team.tenants.space_of(member)?;
         let gone = || {
             Refusal(
                 StatusCode::NOT_FOUND,
@@ -124,7 +122,7 @@ impl Routes {
         let mut running = self.service.start(call, &CancellationToken::new());
         let document = loop {
             if let Event::Ended(outcome) = running.next().await {
-                break Document::from_outcome(outcome).map_err(refusal)?;
+                break Document::from_outcome(outcome)?;
             }
         };
         let mut response = response(StatusCode::OK, "text/csv; charset=utf-8", document.text);
@@ -144,6 +142,12 @@ fn route(request: &Request, member: Option<Member>) -> Result<Route, Refusal> {
     }
     if path == CARD_PATH && is_get {
         return Ok(Route::Card);
+    }
+    // A client that was refused looks here for OAuth's metadata, and 404 tells it there is none.
+    if path.starts_with("/.well-known/") && path != CARD_PATH {
+        let message =
+            "not found: this server uses no OAuth, only the tokens of `litesh-serve token`";
+        return Err(Refusal(StatusCode::NOT_FOUND, message.into()));
     }
     let member = member.ok_or_else(|| {
         Refusal(

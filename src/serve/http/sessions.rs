@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use http::{HeaderMap, Method, StatusCode};
-use http_body_util::Full;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Body;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::responses::{Refusal, Request, Response, read_body};
 use crate::os::lock;
-use crate::serve::mcp::{Identity, Mcp};
+use crate::serve::mcp::{Identity, Mcp, without_empty_id};
 use crate::serve::service::Service;
 use crate::serve::space::Caller;
 use crate::serve::team::Team;
@@ -80,7 +81,17 @@ impl Sessions {
             // It fails only for a session that has ended already.
             let _ = self.manager.close_session(&surplus).await;
         }
-        response
+        let (head, body) = response.into_parts();
+        let body = match body.size_hint().exact() {
+            Some(_) => {
+                let Ok(whole) = body.collect().await;
+                Full::new(without_empty_id(whole.to_bytes())).boxed()
+            }
+            None => body
+                .map_frame(|event| event.map_data(without_empty_id))
+                .boxed(),
+        };
+        Response::from_parts(head, body)
     }
 
     pub fn close_all(&self) {

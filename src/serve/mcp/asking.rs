@@ -3,20 +3,23 @@
 //! With a handshake, the server sends the client a request and runs the operation again itself.
 //! Without one, it returns the question, and the client calls again with the answer.
 
+use bytes::Bytes;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ClientResult, ElicitRequest, ElicitRequestParams,
-    ElicitResult, ElicitationAction, ElicitationSchema, ErrorData, InputRequest,
-    InputRequiredResult, ServerRequest,
+    ElicitResult, ElicitationAction, ElicitationSchema, ErrorCode, ErrorData, InputRequest,
+    InputRequiredResult, ProtocolVersion, ServerRequest,
 };
 use rmcp::service::PeerRequestOptions;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use tokio::sync::oneshot;
 
-use super::{Mcp, Request, replies};
-use crate::serve::call::Call;
+use super::{Mcp, Request, replies, speaks};
+use crate::serve::call::{Call, Reply};
 use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::question::{Answer, Manner, NeedsInput, Question};
 use crate::serve::secret::random_name;
+use crate::serve::space::Caller;
 
 /// A client that answers without a person would otherwise be asked for ever.
 const MOST_ROUNDS: usize = 10;
@@ -37,10 +40,14 @@ impl Mcp {
         let mut reported = 0.0;
         for _ in 0..MOST_ROUNDS {
             let open = match self.attempt(call.clone(), request, &mut reported).await {
-                Ok(response) => return Ok(response),
-                Err(open) => open,
+                Ok(reply) => return Ok(replies::success(reply, request)),
+                Err(Stop::Failed(problem)) => return Ok(replies::failure(&problem)),
+                Err(Stop::NeedsInput(open)) => open,
             };
-            match self.elicit(&open.question, request).await {
+            match self
+                .elicit(&open.question, &call.space.caller, request)
+                .await
+            {
                 Ok(result) => call.answers = open.answered(fields_of(result)),
                 Err(problem) => return Ok(replies::failure(&problem)),
             }
@@ -58,12 +65,13 @@ impl Mcp {
         request: &Request,
     ) -> Result<CallToolResponse, ErrorData> {
         call.answers = self.answers_in(params, &call);
-        let open = match self.attempt(call.clone(), request, &mut 0.0).await {
-            Ok(response) => return Ok(response),
-            Err(open) => open,
+        let response = match self.attempt(call.clone(), request, &mut 0.0).await {
+            Ok(reply) => Ok(replies::success(reply, request)),
+            Err(Stop::Failed(problem)) if problem.needs_forms => return Err(lacks_forms(&problem)),
+            Err(Stop::Failed(problem)) => Err(problem),
+            Err(Stop::NeedsInput(open)) => self.input_required(&call, open),
         };
-        let asked = self.input_required(&call, open);
-        Ok(asked.unwrap_or_else(|problem| replies::failure(&problem)))
+        Ok(response.unwrap_or_else(|problem| replies::failure(&problem)))
     }
 
     async fn attempt(
@@ -71,48 +79,53 @@ impl Mcp {
         mut call: Call,
         request: &Request,
         reported: &mut f64,
-    ) -> Result<CallToolResponse, NeedsInput> {
+    ) -> Result<Reply, Stop> {
         let offered = request.client_capabilities().and_then(|c| c.elicitation);
         call.client.shows_forms = offered.as_ref().is_some_and(|modes| modes.supports_form());
-        call.client.opens_urls = offered.is_some_and(|modes| modes.supports_url());
-        match self.run(call, request, reported).await {
-            Ok(reply) => Ok(replies::success(reply, request)),
-            Err(Stop::Failed(problem)) => Ok(replies::failure(&problem)),
-            Err(Stop::NeedsInput(open)) => Err(open),
-        }
+        call.client.opens_urls = offered.is_some_and(|modes| modes.supports_url())
+            && speaks(request, &ProtocolVersion::V_2025_11_25);
+        self.run(call, request, reported).await
     }
 
     async fn elicit(
         &self,
         question: &Question,
+        caller: &Caller,
         request: &Request,
     ) -> Result<ElicitResult, Problem> {
         let unanswered = |why: &dyn std::fmt::Display| {
             let message = format!("the user's answer did not arrive ({why}); nothing was changed");
             Problem::new(Kind::Unconfirmed, message)
         };
-        let asking = ServerRequest::ElicitRequest(elicitation(question)?);
+        let asking = ServerRequest::ElicitRequest(elicitation(question, random_name()?)?);
+        let (waiting, displaced) = oneshot::channel();
+        let name = self.waiting.keep(caller, waiting)?;
         let sent = request
             .peer
             .send_cancellable_request(asking, PeerRequestOptions::no_options());
         let mut asked = sent.await.map_err(|error| unanswered(&error))?;
         let why = tokio::select! {
-            reply = &mut asked.rx => return match reply {
-                Ok(Ok(ClientResult::ElicitResult(result))) => Ok(result),
-                Ok(Ok(_)) => Err(unanswered(&"the client sent something else")),
-                Ok(Err(error)) => Err(unanswered(&error)),
-                Err(_) => Err(unanswered(&"the client is gone")),
-            },
+            reply = &mut asked.rx => {
+                self.waiting.take(caller, &name);
+                return match reply {
+                    Ok(Ok(ClientResult::ElicitResult(result))) => Ok(result),
+                    Ok(Ok(_)) => Err(unanswered(&"the client sent something else")),
+                    Ok(Err(error)) => Err(unanswered(&error)),
+                    Err(_) => Err(unanswered(&"the client is gone")),
+                };
+            }
+            _ = displaced => "the question expired, or too many others are open",
             () = request.ct.cancelled() => "the call was cancelled",
             () = tokio::time::sleep(self.service.settings.lifetime) => "the question expired",
         };
+        self.waiting.take(caller, &name);
         // This only takes the form off the user's screen; the call fails either way.
         let _ = asked.cancel(Some(why.into())).await;
         Err(unanswered(&why))
     }
 
     fn input_required(&self, call: &Call, open: NeedsInput) -> Result<CallToolResponse, Problem> {
-        let asking = InputRequest::Elicitation(elicitation(&open.question)?);
+        let asking = InputRequest::Elicitation(elicitation(&open.question, String::new())?);
         let requests = [(open.question.key.clone(), asking)].into();
         let pending = Pending {
             call_digest: call.digest(),
@@ -147,7 +160,25 @@ fn fields_of(result: ElicitResult) -> Option<Map<String, Value>> {
     })
 }
 
-fn elicitation(question: &Question) -> Result<ElicitRequest, Problem> {
+/// The stateless revision has an error of its own for a capability that the client lacks.
+fn lacks_forms(problem: &Problem) -> ErrorData {
+    let mut data = problem.to_result();
+    data["requiredCapabilities"] = json!({"elicitation": {"form": {}}});
+    let code = ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY;
+    ErrorData::new(code, problem.to_string(), Some(data))
+}
+
+/// The stateless revision has no `elicitationId`, but rmcp always writes one. So it is left empty,
+/// and each transport takes it out of the JSON. Inside a string its quotes would be escaped.
+pub(in crate::serve) fn without_empty_id(json: Bytes) -> Bytes {
+    const EMPTY_ID: &[u8] = br#","elicitationId":"""#;
+    match memchr::memmem::find(&json, EMPTY_ID) {
+        Some(at) => [&json[..at], &json[at + EMPTY_ID.len()..]].concat().into(),
+        None => json,
+    }
+}
+
+fn elicitation(question: &Question, elicitation_id: String) -> Result<ElicitRequest, Problem> {
     let message = question.message.clone();
     let params = match &question.manner {
         Manner::Form(schema) => ElicitRequestParams::FormElicitationParams {
@@ -159,7 +190,7 @@ fn elicitation(question: &Question) -> Result<ElicitRequest, Problem> {
             meta: None,
             message,
             url: url.clone(),
-            elicitation_id: random_name()?,
+            elicitation_id,
         },
     };
     Ok(ElicitRequest::new(params))

@@ -20,7 +20,9 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::oneshot;
 
+pub(super) use self::asking::without_empty_id;
 use super::call::{Call, Reply};
 use super::keeping::Keeping;
 use super::problem::Stop;
@@ -49,13 +51,17 @@ pub(super) enum Identity {
 pub(super) struct Mcp {
     service: Arc<Service>,
     identity: Identity,
+    /// The questions that were returned to stateless clients.
     questions: Arc<Keeping<asking::Pending>>,
+    /// The questions that a call in a session waits on. Dropping one ends the wait.
+    waiting: Arc<Keeping<oneshot::Sender<()>>>,
 }
 
 impl Mcp {
     pub(super) fn new(service: Arc<Service>, identity: Identity) -> Self {
         Self {
             questions: Arc::new(Keeping::new(service.settings.lifetime)),
+            waiting: Arc::new(Keeping::new(service.settings.lifetime)),
             service,
             identity,
         }
@@ -63,12 +69,13 @@ impl Mcp {
 
     /// Serves one client on standard input and output, until it hangs up or a signal arrives.
     pub(super) async fn serve_stdio(self) -> anyhow::Result<()> {
-        let signal = super::termination()?;
+        let signal = crate::os::server::termination()?;
         let service = Arc::clone(&self.service);
         let (input, output) =
             crate::os::streams::take().context("cannot take standard input and output")?;
-        let (transport, writer) =
-            stdio::Stdio::start(input, output, service.settings.request_bytes);
+        let (transport, written) =
+            stdio::Stdio::start(input, output, service.settings.request_bytes)
+                .context("cannot start a thread")?;
         let session = async {
             match self.serve(transport).await {
                 Ok(session) => session.waiting().await.map(drop).map_err(Into::into),
@@ -83,8 +90,7 @@ impl Mcp {
         service.shut_down(Duration::ZERO).await;
         // The last replies get a moment to leave, but a client that has stopped reading cannot
         // keep the process alive.
-        let flushed = tokio::task::spawn_blocking(|| writer.join());
-        let _ = tokio::time::timeout(Duration::from_secs(5), flushed).await;
+        let _ = tokio::time::timeout(Duration::from_secs(5), written).await;
         outcome
     }
 
@@ -135,6 +141,16 @@ fn headers(request: &Request) -> Option<&HeaderMap> {
     request.extensions.get::<Parts>().map(|head| &head.headers)
 }
 
+/// Every list fits on one page, so no cursor is one that this server gave.
+fn refuse_cursor(page: Option<PaginatedRequestParams>) -> Result<(), ErrorData> {
+    match page.and_then(|page| page.cursor) {
+        Some(cursor) if !cursor.is_empty() => {
+            Err(ErrorData::invalid_params("invalid cursor", None))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn speaks(request: &Request, revision: &ProtocolVersion) -> bool {
     request
         .protocol_version()
@@ -154,9 +170,10 @@ impl ServerHandler for Mcp {
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         request: Request,
     ) -> Result<ListToolsResult, ErrorData> {
+        refuse_cursor(page)?;
         let space = self.identify(&request)?;
         let listed = TOOLS
             .iter()
@@ -182,17 +199,19 @@ impl ServerHandler for Mcp {
 
     async fn list_resources(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         request: Request,
     ) -> Result<ListResourcesResult, ErrorData> {
+        refuse_cursor(page)?;
         Ok(resources::list(&self.identify(&request)?))
     }
 
     async fn list_resource_templates(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         request: Request,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        refuse_cursor(page)?;
         Ok(resources::templates(&self.identify(&request)?))
     }
 

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    self, CallToolResponse, CallToolResult, ContentBlock, ProtocolVersion, ToolAnnotations,
+    self, CallToolResponse, CallToolResult, ContentBlock, ProtocolVersion, ResourceContents,
+    ToolAnnotations,
 };
 
 use super::{Request, resources, speaks};
 use crate::serve::call::Reply;
-use crate::serve::content::Content;
+use crate::serve::content::{Body, Content, Embedded};
 use crate::serve::problem::Problem;
 use crate::serve::settings::Settings;
 use crate::serve::space::Space;
@@ -49,11 +50,26 @@ pub(super) fn failure(problem: &Problem) -> CallToolResponse {
 /// A client rejects a whole result over one kind of block that its revision does not have.
 fn block(content: Content, request: &Request) -> Option<ContentBlock> {
     match content {
-        Content::Media(media) if media.is_image() => {
-            Some(ContentBlock::image(media.base64, media.media_type))
+        Content::Text(text) => Some(ContentBlock::text(text)),
+        Content::Embedded(Embedded {
+            name,
+            media_type,
+            body,
+        }) => {
+            let uri = format!("litesh://blobs/{name}");
+            let resource = match body {
+                Body::Base64(data) if media_type.starts_with("image/") => {
+                    return Some(ContentBlock::image(data, media_type));
+                }
+                Body::Base64(data) if media_type.starts_with("audio/") => {
+                    let has_audio = speaks(request, &ProtocolVersion::V_2025_03_26);
+                    return has_audio.then(|| ContentBlock::audio(data, media_type));
+                }
+                Body::Base64(data) => ResourceContents::blob(data, uri),
+                Body::Text(text) => ResourceContents::text(text, uri),
+            };
+            Some(ContentBlock::resource(resource.with_mime_type(media_type)))
         }
-        Content::Media(media) => speaks(request, &ProtocolVersion::V_2025_03_26)
-            .then(|| ContentBlock::audio(media.base64, media.media_type)),
         Content::ResultLink(name) => {
             let link = resources::result_link(&name);
             Some(if speaks(request, &ProtocolVersion::V_2025_06_18) {

@@ -5,14 +5,14 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::files::BYTE_ORDER_MARK;
 
@@ -28,13 +28,13 @@ pub(super) struct Stdio {
 }
 
 impl Stdio {
-    /// Starts a thread for each direction. The one returned ends once the transport is dropped and
-    /// all is written; the reader is left behind, since nothing can wake it.
-    pub(super) fn start(input: File, output: File, most: usize) -> (Self, JoinHandle<()>) {
+    /// Starts a thread for each direction. The future is ready once the transport is dropped and
+    /// all is written. The reader is left behind, since nothing can wake it.
+    pub(super) fn start(input: File, output: File, most: usize) -> io::Result<(Self, impl Future)> {
         let (deliver, incoming) = mpsc::channel(QUEUED_MESSAGES);
         let (outgoing, lines) = mpsc::channel(QUEUED_MESSAGES);
         let complaints = outgoing.downgrade();
-        thread::spawn(move || {
+        thread::Builder::new().spawn(move || {
             let mut input = BufReader::new(input);
             while let Ok(Some(line)) = next_line(&mut input, most).inspect_err(report) {
                 let sent = match line {
@@ -49,13 +49,18 @@ impl Stdio {
                     break;
                 }
             }
-        });
+        })?;
+        let (done, written) = oneshot::channel();
+        thread::Builder::new().spawn(move || {
+            write_lines(lines, output);
+            done.send(())
+        })?;
         let transport = Self {
             incoming,
             outgoing,
             awaits_responses: false,
         };
-        (transport, thread::spawn(|| write_lines(lines, output)))
+        Ok((transport, written))
     }
 }
 
@@ -69,7 +74,8 @@ impl Transport<RoleServer> for Stdio {
         self.awaits_responses |= matches!(message, ServerJsonRpcMessage::Request(_));
         let outgoing = self.outgoing.clone();
         async move {
-            let sent = outgoing.send(serde_json::to_vec(&message)?).await;
+            let line = super::without_empty_id(serde_json::to_vec(&message)?.into());
+            let sent = outgoing.send(line.into()).await;
             sent.map_err(|_| io::ErrorKind::BrokenPipe.into())
         }
     }

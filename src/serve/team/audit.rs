@@ -98,7 +98,7 @@ pub(in crate::serve) struct Audit {
 
 impl Audit {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let file = crate::serve::private_file().append(true).open(path);
+        let file = File::options().create(true).append(true).open(path);
         let file =
             file.with_context(|| format!("cannot open the audit log \"{}\"", path.display()))?;
         let is_torn = Mutex::new(ends_mid_line(path));

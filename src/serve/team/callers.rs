@@ -1,6 +1,6 @@
 //! The callers file: who holds a token, in which tenant, with which rights. It holds only hashes.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::BYTE_ORDER_MARK;
 use crate::guard::resolve;
 use crate::os::lock;
+use crate::os::server::{keep_owner, lock_folder};
 use crate::serve::secret::{TOKEN_PREFIX, digest, random_name};
 use crate::serve::space::Caller;
 use crate::serve::stamp::Stamp;
@@ -216,8 +217,7 @@ fn edit<T>(
     let real = resolve(file).with_context(cannot)?;
     let folder = real.parent().with_context(cannot)?;
     // The file itself is about to be replaced, so the lock is on its folder.
-    let turn = File::open(folder).with_context(cannot)?;
-    turn.lock().with_context(cannot)?;
+    let turn = lock_folder(folder).with_context(cannot)?;
     let mut callers = if real.exists() {
         read(file)?
     } else {
@@ -226,6 +226,7 @@ fn edit<T>(
     let outcome = change(&mut callers)?;
     let write = || {
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        // A server that runs as the owner must still be able to read it after root has edited it.
         keep_owner(&real, draft.as_file())?;
         let version = FORMAT_VERSION;
         writeln!(
@@ -239,21 +240,4 @@ fn edit<T>(
     };
     write().with_context(cannot)?;
     Ok(outcome)
-}
-
-/// A server that runs as the file's owner must still be able to read it after root has edited it.
-#[cfg(unix)]
-fn keep_owner(old: &Path, new: &File) -> io::Result<()> {
-    use std::os::unix::fs::{MetadataExt, fchown};
-    match old.metadata() {
-        Ok(old) if old.uid() != 0 && new.metadata()?.uid() == 0 => {
-            fchown(new, Some(old.uid()), None)
-        }
-        _ => Ok(()),
-    }
-}
-
-#[cfg(not(unix))]
-fn keep_owner(_: &Path, _: &File) -> io::Result<()> {
-    Ok(())
 }

@@ -5,19 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::params::Params;
 use super::rows::Rows;
-use super::script::{Effects, Tried, count_of_rows, try_out};
+use super::script::{Effects, Tried, try_out};
 use super::{Operation, approval};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
-use crate::serve::problem::{Kind, Problem, Stop, clipped};
+use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::space::Rights;
 use crate::serve::team::approvals::Request;
 use crate::serve::values::shorten;
-
-/// Updating or deleting more rows than this needs the user's yes.
-const FEW_ROWS: u64 = 100;
-const CONFIRM: &str = "confirm";
-const LONGEST_SHOWN: usize = 2000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,13 +37,6 @@ pub(super) struct Executed {
     returned: Option<Rows>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Confirmation {
-    /// Make this change. It cannot be undone.
-    #[schemars(title = "Go ahead")]
-    confirm: bool,
-}
-
 impl Operation for Execute {
     type Output = Executed;
 
@@ -66,14 +54,14 @@ impl Operation for Execute {
                 return Ok(self.report(ctx, tried));
             }
             if confirms {
-                self.confirm(ctx, &tried.effects)?;
-                confirmed = Some(tried.effects);
+                tried.effects.loss.confirm(ctx, self.shown())?;
+                confirmed = Some(tried.effects.loss);
             }
         }
         let tried = ctx.with_database(Purpose::Write, |database| {
             let tried = try_out(ctx, database, &self.sql, &self.params)?;
-            if confirms && confirmed.as_ref().map(loss_in) != Some(loss_in(&tried.effects)) {
-                self.confirm(ctx, &tried.effects)?;
+            if confirms && confirmed.as_ref() != Some(&tried.effects.loss) {
+                tried.effects.loss.confirm(ctx, self.shown())?;
             }
             if !self.dry_run {
                 ctx.commit_transaction(database, tried.effects.changes)?;
@@ -93,32 +81,6 @@ impl Execute {
             Kind::Sql => problem.suggest(ctx.space().no_database().to_string()),
             _ => problem,
         })
-    }
-
-    fn confirm(&self, ctx: &Ctx, effects: &Effects) -> Result<(), Stop> {
-        let is_much = effects.updated_or_deleted > FEW_ROWS || !effects.dropped.is_empty();
-        if !(is_much && ctx.settings().confirm || ctx.was_asked(CONFIRM)) {
-            return Ok(());
-        }
-        let loss = loss_in(effects);
-        if !ctx.client().shows_forms {
-            let message =
-                format!("this would {loss}, and the client cannot ask the user to confirm");
-            let advice = "Use a client that supports elicitation, or have the operator start the \
-                          server with --no-confirm.";
-            return Err(Problem::new(Kind::Unconfirmed, message)
-                .suggest(advice)
-                .into());
-        }
-        let (db, sql) = (&ctx.space().project.name, self.shown());
-        let question = format!(
-            "This will {loss} in {db}. Go ahead?\n\n{}",
-            clipped(sql, LONGEST_SHOWN)
-        );
-        match ctx.ask(CONFIRM, &question)? {
-            Some(Confirmation { confirm: true }) => Ok(()),
-            _ => Err(Problem::declined("the user declined").into()),
-        }
     }
 
     /// The SQL with its parameters, for a person to judge.
@@ -141,26 +103,11 @@ impl Execute {
 
     fn report(&self, ctx: &Ctx, tried: Tried) -> Executed {
         let mut effects = tried.effects;
-        effects.dropped = shorten(effects.dropped, ctx.settings().result_bytes() / 2);
+        effects.loss.dropped = shorten(effects.loss.dropped, ctx.settings().result_bytes() / 2);
         Executed {
             committed: !self.dry_run,
             effects,
             returned: tried.returned.map(|returned| returned.attach_to(ctx)),
         }
-    }
-}
-
-/// What the user stands to lose, as words that follow "this will".
-fn loss_in(effects: &Effects) -> String {
-    let rows = effects.updated_or_deleted;
-    let changed = format!("update or delete {}", count_of_rows(rows));
-    let dropped = format!(
-        "drop {}",
-        clipped(effects.dropped.join(", "), LONGEST_SHOWN)
-    );
-    match (effects.dropped.is_empty(), rows) {
-        (true, _) => changed,
-        (false, 0) => dropped,
-        (false, _) => format!("{changed} and {dropped}"),
     }
 }

@@ -10,10 +10,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
+use super::confirm::Loss;
 use super::import_options::ImportOptions;
 use super::params::Params;
+use super::script::check_foreign_keys;
 use super::statements::one_that_reads;
-use crate::engine::{Database, Target};
+use crate::engine::Database;
+use crate::engine::Target;
+use crate::engine::tally::Tally;
 use crate::files::Replacement;
 use crate::formats::{AutoOptions, FileKind, Input, export, table_name_for};
 use crate::guard::Effects;
@@ -44,6 +48,8 @@ pub(super) struct Imported {
     /// Whether the table is new.
     created: bool,
     rows: u64,
+    /// Existing rows that were replaced, or that triggers and cascades updated or deleted.
+    updated_or_deleted: u64,
     /// The guesses that were made about the data.
     notes: Vec<String>,
 }
@@ -62,13 +68,16 @@ impl Operation for Import {
             schema: Some("main".into()),
             table: table.clone().into(),
         };
-        let options = self.options.unwrap_or_default().resolve()?;
+        let mut options = self.options.unwrap_or_default().resolve()?;
         let load = |database: &Database, options: &AutoOptions| {
             let input = {
                 let _permission = database.guard().grant(Effects::READS_FILES);
                 Input::file(database.guard(), path)?
             };
             database.execute(BEGIN_WRITE)?;
+            if refers_to_itself(database, &table)? {
+                database.execute("PRAGMA defer_foreign_keys = ON")?;
+            }
             Ok::<_, Problem>(import_auto(database, input, &target, options, None)?)
         };
         if ctx.space().project.is_new() {
@@ -78,18 +87,37 @@ impl Operation for Import {
             };
             ctx.with_database(Purpose::Rehearse, |database| load(database, &dry))?;
         }
-        let done = ctx.with_database(Purpose::Write, |database| {
+        let (done, loss) = ctx.with_database(Purpose::Write, |database| {
+            // The tally would also count the rows of an attempt that was rolled back.
+            options.inserts_once = target.exists(database);
+            let mut tally = Tally::begin(database);
             let done = load(database, &options)?;
+            check_foreign_keys(database)?;
+            let loss = Loss {
+                updated_or_deleted: tally.take(&[])?,
+                ..Loss::default()
+            };
+            loss.confirm(ctx, format!("Import {} into {table}.", self.file))?;
             ctx.commit_transaction(database, done.rows)?;
-            Ok::<_, Problem>(done)
+            Ok::<_, Stop>((done, loss))
         })?;
         Ok(Imported {
             table,
             created: done.create_statement.is_some(),
             rows: done.rows,
+            updated_or_deleted: loss.updated_or_deleted,
             notes: shorten(done.notes, ctx.settings().result_bytes() / 2),
         })
     }
+}
+
+/// In such a table a row may come before the row that it refers to.
+fn refers_to_itself(database: &Database, table: &str) -> Result<bool, Problem> {
+    let keys = sql!("PRAGMA main.foreign_key_list(", quote_name(table), ")");
+    let is_own = database.rows(keys, &[], |key| {
+        key.value(2).bytes().eq_ignore_ascii_case(table.as_bytes())
+    })?;
+    Ok(is_own.contains(&true))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! The one table of tools. Listing, schemas, permission and dispatch all come from it.
 
 mod approval;
+mod confirm;
 mod documents;
 mod execute;
 mod files;
@@ -52,7 +53,7 @@ pub(super) struct Tool {
     needs_root: bool,
     input: fn() -> Map<String, Value>,
     output: fn() -> Map<String, Value>,
-    run: fn(&Ctx, Map<String, Value>) -> Result<Value, Stop>,
+    run: fn(&Ctx, &Map<String, Value>) -> Result<Value, Stop>,
 }
 
 pub(super) static TOOLS: &[Tool] = &[
@@ -71,7 +72,8 @@ pub(super) static TOOLS: &[Tool] = &[
         "Run SQLite statements that write (INSERT, UPDATE, DELETE, CREATE, ALTER, DROP), separated by \
          semicolons. They are one transaction: all take effect or none, so leave out BEGIN and COMMIT. \
          The user is asked before anything is dropped, or more than 100 rows are updated or deleted. \
-         Use RETURNING to get rows back, and `dry_run` to see the counts first.",
+         Foreign keys are enforced, and DROP TABLE cascades, unless the first statement is PRAGMA \
+         foreign_keys = OFF, as it should be to rebuild a table. Use RETURNING to get rows back, and `dry_run` to see the counts first.",
     )
     .with_access(Access::WritesIfApproved),
     Tool::of::<schema::Schema>(
@@ -90,7 +92,8 @@ pub(super) static TOOLS: &[Tool] = &[
         "import",
         "Load a file into a table",
         "Load a CSV, TSV, JSON, JSON Lines, Excel or Parquet file inside the root into a table, all \
-         rows or none. A missing table is created from the file's header; an existing one is added to.",
+         rows or none. A missing table is created from the file's header; an existing one is added to. \
+         The user is asked before more than 100 existing rows are replaced.",
     )
     .with_access(Access::Writes)
     .with_files(),
@@ -152,8 +155,13 @@ impl Tool {
         self
     }
 
-    pub(super) fn run(&self, ctx: &Ctx, arguments: Map<String, Value>) -> Result<Value, Stop> {
+    pub(super) fn run(&self, ctx: &Ctx, arguments: &Map<String, Value>) -> Result<Value, Stop> {
         (self.run)(ctx, arguments)
+    }
+
+    /// Whether clients call it by name. The others are behind resources and links.
+    pub(super) fn is_listed(&self) -> bool {
+        TOOLS.iter().any(|tool| tool.name == self.name)
     }
 
     pub(super) fn takes(&self, argument: &str) -> bool {
@@ -214,8 +222,8 @@ impl Tool {
     }
 }
 
-fn run_as<O: Operation>(ctx: &Ctx, arguments: Map<String, Value>) -> Result<Value, Stop> {
-    let operation = O::deserialize(&arguments).map_err(|error| {
+fn run_as<O: Operation>(ctx: &Ctx, arguments: &Map<String, Value>) -> Result<Value, Stop> {
+    let operation = O::deserialize(arguments).map_err(|error| {
         let shape = schema_of::<O>();
         let properties = shape.get("properties").and_then(Value::as_object);
         let takes: Vec<_> = (properties.into_iter().flatten())

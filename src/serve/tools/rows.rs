@@ -1,7 +1,5 @@
 //! Gathering a statement's rows for a reply, within the limits on rows and bytes.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -9,13 +7,13 @@ use serde_json::Value as Json;
 use crate::engine::Statement;
 use crate::error::Failed;
 use crate::rows::Value;
-use crate::serve::content::{Content, Media, media_type};
+use crate::serve::content::{Body, Content, Embedded};
 use crate::serve::ctx::Ctx;
-use crate::serve::values::{reply_cost, to_json};
+use crate::serve::values::{measure, reply_cost, to_json};
 
-const MOST_MEDIA: usize = 8;
-/// What a block of media costs besides its data.
-const MEDIA_ENVELOPE: usize = 64;
+const MOST_EMBEDDED: usize = 8;
+/// What an embedded blob costs besides its data.
+const ENVELOPE_BYTES: usize = 128;
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Rows {
@@ -27,10 +25,10 @@ pub(super) struct Rows {
     pub truncated: bool,
 }
 
-/// A result's rows, and the images and sounds among them that the reply has room for.
+/// A result's rows, and the blobs among them that are worth attaching.
 pub(super) struct Gathered {
     pub rows: Rows,
-    media: Vec<Media>,
+    blobs: Vec<Embedded>,
     room: usize,
 }
 
@@ -55,7 +53,7 @@ impl Gathered {
                 rows: Vec::new(),
                 truncated: false,
             },
-            media: Vec::new(),
+            blobs: Vec::new(),
             room: room.unwrap_or(0),
         };
         while has_row && gathered.rows.rows.len() < most && gathered.add(statement, ctx)? {
@@ -86,30 +84,24 @@ impl Gathered {
         };
         self.room = room;
         self.rows.rows.push(row);
-        let wanted = MOST_MEDIA - self.media.len();
-        self.media
-            .extend(values.into_iter().filter_map(media_in).take(wanted));
+        let blobs = (1..).zip(values).filter_map(|(column, value)| match value {
+            Value::Blob(blob) => Embedded::of(blob, self.rows.rows.len(), column),
+            _ => None,
+        });
+        self.blobs
+            .extend(blobs.take(MOST_EMBEDDED - self.blobs.len()));
         Ok(true)
     }
 
-    /// Attaches the media that fit in what the rows have left, and returns the rows.
+    /// Attaches the blobs that fit in what the rows have left, and returns the rows.
     pub fn attach_to(mut self, ctx: &Ctx) -> Rows {
-        for media in self.media {
-            if let Some(room) = self.room.checked_sub(media.base64.len() + MEDIA_ENVELOPE) {
+        for blob in self.blobs {
+            let (Body::Text(body) | Body::Base64(body)) = &blob.body;
+            if let Some(room) = self.room.checked_sub(measure(body).0 + ENVELOPE_BYTES) {
                 self.room = room;
-                ctx.attach(Content::Media(media));
+                ctx.attach(Content::Embedded(blob));
             }
         }
         self.rows
     }
-}
-
-fn media_in(value: Value<'_>) -> Option<Media> {
-    let Value::Blob(blob) = value else {
-        return None;
-    };
-    Some(Media {
-        media_type: media_type(blob)?,
-        base64: BASE64_STANDARD.encode(blob),
-    })
 }

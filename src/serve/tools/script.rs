@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::confirm::{Loss, count_of_rows};
 use super::params::{Binder, Params};
 use super::rows::Gathered;
 use super::statements::{Verb, engine_text, explained, no_statement, words};
@@ -23,10 +24,8 @@ pub(super) struct Effects {
     pub statements: u64,
     /// Rows that the statements themselves inserted, updated or deleted.
     pub changes: u64,
-    /// Existing rows that were updated, replaced or deleted, also by triggers and cascades.
-    pub updated_or_deleted: u64,
-    /// The tables, columns, indexes, views and triggers that were dropped.
-    pub dropped: Vec<String>,
+    #[serde(flatten)]
+    pub loss: Loss,
     /// The rowid of the last row inserted, tagged like any other value if it is very large.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_insert_rowid: Option<serde_json::Value>,
@@ -83,17 +82,24 @@ pub(super) fn try_out(
     if tried.effects.statements == 0 {
         return Err(no_statement());
     }
-    if database.has_deferred_violations() {
-        return Err(Problem::new(
-            Kind::Constraint,
-            "FOREIGN KEY constraint failed",
-        ));
-    }
+    check_foreign_keys(database)?;
     Ok(tried)
 }
 
+/// Finds the violations that `COMMIT` would, so that a dry run reports them and the user is not
+/// asked about a write that cannot succeed.
+pub(super) fn check_foreign_keys(database: &Database) -> Result<(), Problem> {
+    match database.has_deferred_violations() {
+        true => Err(Problem::new(
+            Kind::Constraint,
+            "FOREIGN KEY constraint failed",
+        )),
+        false => Ok(()),
+    }
+}
+
 fn sets_foreign_keys(sql: &str) -> bool {
-    let mut words = words(sql.as_bytes());
+    let mut words = words(sql.as_bytes()).filter(|word| !word.is("main") && !word.is("."));
     ["pragma", "foreign_keys"]
         .iter()
         .all(|word| words.next().is_some_and(|next| next.is(word)))
@@ -110,6 +116,8 @@ impl Tried {
         let database = statement.database();
         database.guard().check()?;
         let verb = Verb::of(statement.sql());
+        // With foreign keys on, dropping a table first deletes its rows. The drop counts those.
+        let dropped_tables = seen.dropped_tables();
         if verb != Verb::Explain {
             self.note_dropped(seen, statement)?;
         }
@@ -124,7 +132,7 @@ impl Tried {
             }
             self.returned = Some(returned);
         }
-        let (direct, noticed) = (database.changes(), tally.take()?);
+        let (direct, noticed) = (database.changes(), tally.take(&dropped_tables)?);
         let effects = &mut self.effects;
         effects.statements += 1;
         effects.changes += if matches!(verb, Verb::Insert | Verb::UpdateOrDelete) {
@@ -133,7 +141,7 @@ impl Tried {
             0
         };
         // The tally does not know the rows of every kind of virtual table.
-        effects.updated_or_deleted += if verb == Verb::UpdateOrDelete {
+        effects.loss.updated_or_deleted += if verb == Verb::UpdateOrDelete {
             direct.max(noticed)
         } else {
             noticed
@@ -146,7 +154,12 @@ impl Tried {
     }
 
     fn note_dropped(&mut self, seen: Seen, statement: &Statement<'_>) -> Result<(), Failed> {
-        let mut note = |what| self.effects.dropped.push(clipped(what, LONGEST_DROPPED));
+        let mut note = |what| {
+            self.effects
+                .loss
+                .dropped
+                .push(clipped(what, LONGEST_DROPPED))
+        };
         for dropped in seen.dropped {
             note(match dropped {
                 Dropped::Table(name) => {
@@ -174,8 +187,4 @@ impl Tried {
         }
         Ok(())
     }
-}
-
-pub(super) fn count_of_rows(count: u64) -> String {
-    format!("{count} {}", if count == 1 { "row" } else { "rows" })
 }

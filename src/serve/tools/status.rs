@@ -98,7 +98,11 @@ fn database_state(ctx: &Ctx) -> Result<DatabaseState, Problem> {
         Ok(DatabaseState {
             db: ctx.space().project.name.clone(),
             bytes,
-            journal_mode: mode.concat(),
+            journal_mode: if ctx.is_unlogged() {
+                "wal".into()
+            } else {
+                mode.concat()
+            },
             stray_logs,
         })
     })

@@ -1,0 +1,89 @@
+//! Opening a database with all the guards of a server.
+
+use std::path::Path;
+
+use super::foreign::ForeignWal;
+use super::pool::Purpose;
+use super::problem::{Kind, Problem};
+use super::screen;
+use super::service::Service;
+use super::space::{Rights, Space};
+use crate::engine::{Limit, ResultCode, Switch};
+use crate::error::Failed;
+use crate::os::server::{is_another_users, may_write};
+use crate::{Context, OpenMode};
+
+/// How long a statement waits for another connection's lock.
+pub(super) const LOCK_WAIT_MILLIS: i32 = 5000;
+
+/// Opens the space's database. What comes with the context must be held as long as it is used.
+pub(super) fn open(
+    service: &Service,
+    space: &Space,
+    purpose: Purpose,
+) -> Result<(Context, Option<ForeignWal>), Problem> {
+    let path = space.project.path.as_deref().and_then(Path::to_str);
+    let name = path.ok_or_else(|| Problem::invalid("the database's path is not UTF-8"))?;
+    let path = Path::new(name);
+    let connect = |name: &str, mode| {
+        let may_create = mode == OpenMode::ReadWrite && space.project.may_create;
+        let root = space.root_path().map(Path::to_owned);
+        let mut context = Context::open_for(name, mode, root, may_create)?;
+        service.notices.opened(path, &context);
+        restrict(&mut context, service, space)?;
+        Ok::<_, Failed>(context)
+    };
+    let mut foreign = None;
+    let context = match purpose {
+        // SQLite would open it read-only, and leave logs behind that shut its owner out.
+        Purpose::Write if is_another_users(path) && !may_write(path) => {
+            let message = "the server's user may not write the database's file";
+            return Err(Problem::new(Kind::ReadOnly, message));
+        }
+        Purpose::Write => connect(name, OpenMode::ReadWrite),
+        Purpose::Rehearse => connect(":memory:", OpenMode::ReadWrite),
+        Purpose::Read | Purpose::ReadAfresh => {
+            foreign = ForeignWal::hold(path)?;
+            let uri = foreign
+                .as_ref()
+                .and_then(|wal| Some(wal.unlogged.as_ref()?.uri()));
+            connect(uri.as_deref().unwrap_or(name), OpenMode::ReadOnly).or_else(|failed| {
+                if !failed.has_code(ResultCode::HotJournal)
+                    || space.rights == Rights::ReadOnlyServer
+                {
+                    return Err(failed);
+                }
+                // A writer died, and only a connection that may write can undo its work.
+                connect(name, OpenMode::ReadWrite)?
+                    .database()?
+                    .execute("PRAGMA schema_version")?;
+                connect(name, OpenMode::ReadOnly)
+            })
+        }
+    }?;
+    if purpose == Purpose::Read {
+        screen::hold_to_reading(context.database()?);
+    }
+    Ok((context, foreign))
+}
+
+fn restrict(context: &mut Context, service: &Service, space: &Space) -> Result<(), Failed> {
+    let settings = &service.settings;
+    context.refuse_the_world();
+    context.preserve_cancellation();
+    context.limit = settings.rows;
+    context.set_max_rows(Some(settings.max_rows));
+    context.guard().draw_memory_from(service.memory_of(space))?;
+    let longest_value = i32::try_from(settings.memory.most() / 4).unwrap_or(i32::MAX);
+    // This also holds for the further connections that shell input can open.
+    context
+        .shell
+        .inspection
+        .limits
+        .insert(Limit::Length, longest_value);
+    let database = context.database()?;
+    database.limit(Limit::Length, Some(longest_value));
+    database.set_busy_timeout(LOCK_WAIT_MILLIS);
+    database.switch(Switch::ForeignKeys, Some(true));
+    Ok(())
+}

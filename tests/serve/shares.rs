@@ -1,0 +1,127 @@
+//! No tenant can take what another needs: connections, memory or room on the disk.
+
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use crate::a2a::{get, note, send, state, text};
+use crate::client::assert_says;
+use crate::folder::wait_until;
+use crate::team::{Request, Team};
+
+fn select(team: &Team, who: &str, sql: &str) -> Value {
+    team.call(who, "query", json!({ "sql": sql }))
+}
+
+fn assert_rival_is_served(team: &Team) {
+    assert_eq!(select(team, "rival", "SELECT 1")["rows"], json!([[1]]));
+}
+
+fn kept_alive(request: Request) -> Request {
+    request.header("Connection", "keep-alive")
+}
+
+#[test]
+fn a_tenant_gets_a_quarter_of_the_connections_that_the_descriptors_allow() {
+    let team = Team::limited("", "-n 256");
+    let status = || team.tool("reader", "status", json!({}));
+    let mut held = Vec::new();
+    for _ in 0..25 {
+        held.push(kept_alive(status()).begin());
+        assert_eq!(held.last_mut().unwrap().status(), 200);
+    }
+    let refused = kept_alive(status()).send();
+    assert_eq!(
+        (refused.status, &refused.error()["data"]["error"]["kind"]),
+        (503, &json!("busy"))
+    );
+    assert_says(&refused.error()["message"], "--tenant-connections");
+    assert_rival_is_served(&team);
+    held.pop();
+    wait_until("the place was free", || status().send().status == 200);
+}
+
+#[test]
+fn connections_without_a_token_make_way() {
+    let team = Team::start("--max-connections 8");
+    let mut early =
+        kept_alive(team.tool("reader", "query", json!({"sql": "SELECT usleep(2000000)"}))).begin();
+    let card = || kept_alive(team.request("GET /.well-known/agent-card.json")).begin();
+    let _held =
+        Vec::from_iter((0..50).map(|_| (TcpStream::connect(&team.address).unwrap(), card())));
+    assert_rival_is_served(&team);
+    assert_eq!(early.status(), 200);
+}
+
+#[test]
+fn a_tenants_calls_share_its_memory_and_leave_the_rest() {
+    let team = Team::start("--max-memory 128M --max-time 9999");
+    let large = "SELECT length(randomblob(25000000))";
+    let holds = "SELECT length(a), usleep(100000000), length(a) FROM (SELECT randomblob(10000000) a LIMIT 1)";
+    let mut holder = None;
+    let mut refused = Value::Null;
+    // Whichever of the two comes second is refused, so try until it is ours.
+    wait_until("the share was taken", || {
+        holder = Some(
+            team.tool("reader", "query", json!({ "sql": holds }))
+                .begin(),
+        );
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        refused = select(&team, "writer", large)["error"].take();
+        !refused.is_null()
+    });
+    assert_eq!(refused["kind"], "limit");
+    assert_says(&refused["message"], "32 MiB (--tenant-memory)");
+    assert_eq!(select(&team, "rival", large)["rows"], json!([[25_000_000]]));
+    drop(holder);
+    wait_until("the memory came back", || {
+        select(&team, "writer", large)["error"].is_null()
+    });
+}
+
+const LARGE_RESULT: &str = "SELECT hex(zeroblob(100000))";
+
+#[test]
+fn a_tenants_tasks_are_bounded_also_across_a_restart() {
+    let mut team = Team::start("--tenant-tasks 1M");
+    let kept = [(); 2].map(|()| send(&team, "writer", text(LARGE_RESULT)));
+    for _ in 0..2 {
+        let refused = send(&team, "reader", text(LARGE_RESULT));
+        assert_says(note(&refused), "1 MiB in the task store (--tenant-tasks)");
+        assert_eq!(
+            refused["status"]["message"]["parts"][1]["data"]["error"]["kind"],
+            "limit"
+        );
+        let padded = text(&format!(
+            "DELETE FROM items WHERE id = 1{}",
+            " ".repeat(300_000)
+        ));
+        let unheard = team.a2a("writer", "SendMessage", padded).send().error();
+        assert_says(&unheard["message"], "--tenant-tasks");
+        assert_eq!(
+            state(&send(&team, "rival", text(LARGE_RESULT))),
+            "COMPLETED"
+        );
+        team.restart();
+    }
+    assert_eq!(get(&team, &kept[0])["artifacts"], kept[0]["artifacts"]);
+    assert_eq!(team.items(), crate::folder::ITEMS);
+}
+
+#[test]
+fn old_finished_tasks_make_room_for_their_own_tenant() {
+    let team = Team::start("--tenant-tasks 1M --expire 0.001");
+    let rivals = send(&team, "rival", text(LARGE_RESULT));
+    let asking = send(&team, "writer", text("DELETE FROM items"));
+    for _ in 0..6 {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        assert_eq!(
+            state(&send(&team, "writer", text(LARGE_RESULT))),
+            "COMPLETED"
+        );
+    }
+    assert_eq!(state(&get(&team, &asking)), "INPUT_REQUIRED");
+    team.a2a("rival", "GetTask", json!({"id": rivals["id"]}))
+        .send()
+        .result();
+}
