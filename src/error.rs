@@ -68,6 +68,7 @@ struct Details {
     wording: Wording,
     hint: Option<String>,
     fatal: bool,
+    ends_script: bool,
 }
 
 impl Failed {
@@ -88,6 +89,7 @@ impl Failed {
             wording: Wording::Prefixed,
             hint: None,
             fatal: false,
+            ends_script: false,
         }))
     }
 
@@ -149,6 +151,10 @@ impl Failed {
         self.0.fatal
     }
 
+    pub(crate) fn ends_script(&self) -> bool {
+        self.0.ends_script
+    }
+
     /// Whether a guard or the user stopped the work. Such a failure keeps its own message, and
     /// a loop that carries on past errors must not carry on past this one.
     pub(crate) fn is_stop(&self) -> bool {
@@ -156,7 +162,7 @@ impl Failed {
         match self.0.kind {
             Budget | ClosedPipe | Interrupted | OutsideRoot | Unsafe => true,
             ReadOnly => self.0.engine_code.is_none(),
-            _ => false,
+            _ => self.0.ends_script,
         }
     }
 
@@ -187,6 +193,12 @@ impl Failed {
     /// Makes the failure end the shell, even at a terminal.
     pub(crate) fn fatal(mut self) -> Self {
         self.0.fatal = true;
+        self
+    }
+
+    /// Makes the failure end every script, though not a session at a terminal.
+    pub(crate) fn ending_script(mut self) -> Self {
+        self.0.ends_script = true;
         self
     }
 

@@ -1,12 +1,12 @@
 //! Values for the parameters of SQL, kept in `temp.sqlite_parameters`.
 
-use super::{Call, Command, Flow, Word};
-use crate::context::Context;
+use super::{Call, Command, Flow, Word, misuse};
+use crate::context::{Author, Context};
 use crate::engine::{Database, Statement, Switch};
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::rows::Value;
-use crate::sql::{quote_text, sql};
+use crate::sql::{Verb, quote_text, sql, tokens};
 
 pub(super) const COMMANDS: &[Command] = &[Command {
     name: "parameter",
@@ -83,16 +83,27 @@ fn list(context: &Context, database: &Database) -> Result<(), Failed> {
     Ok(())
 }
 
-/// Binds each parameter to its stored value, or to what its name spells, or else to NULL.
-pub(crate) fn bind(context: &Context, statement: &mut Statement<'_>) -> Result<(), Failed> {
+/// Binds each parameter to its stored value, or to what its name spells. Any other is NULL, as
+/// in sqlite3, except that a person's write is refused: they have pasted SQL from a program.
+pub(crate) fn bind(
+    context: &Context,
+    author: Author,
+    statement: &mut Statement<'_>,
+) -> Result<(), Failed> {
     if statement.parameter_count() == 0 {
         return Ok(());
     }
     let database = statement.database();
     let lookup = || database.prepare("SELECT value FROM temp.sqlite_parameters WHERE key=?1");
     let mut lookup = has_table(database).then(lookup).transpose()?;
+    let needs_values = author == Author::Person
+        && !statement.is_readonly()
+        && Verb::of(statement.sql()) != Verb::Explain;
+    // `?3` alone leaves two parameters that have no name and no use.
+    let has_nameless = needs_values && tokens(statement.sql()).any(|token| token.is("?"));
     for number in 1..=statement.parameter_count() {
         let name = statement.parameter_name(number).map(<[u8]>::to_vec);
+        let is_needed = needs_values && (name.is_some() || has_nameless);
         let name = name.unwrap_or_else(|| format!("?{number}").into_bytes());
         if let Some(lookup) = &mut lookup {
             lookup.reset();
@@ -102,7 +113,15 @@ pub(crate) fn bind(context: &Context, statement: &mut Statement<'_>) -> Result<(
                 continue;
             }
         }
-        statement.bind(number, spelled_by(context, &name))?;
+        match spelled_by(context, &name) {
+            Value::Null if is_needed => {
+                let name = String::from_utf8_lossy(&name);
+                let advice =
+                    format!("Nothing was changed. Give it one with: .parameter set {name} VALUE");
+                return Err(misuse(format!("the parameter {name} has no value")).with_hint(advice));
+            }
+            value => statement.bind(number, value)?,
+        }
     }
     Ok(())
 }

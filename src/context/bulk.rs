@@ -19,6 +19,8 @@ fn is_watched(context: &Context, database: &Database) -> bool {
         || switches.changes
         || switches.timer != Timer::Off
         || shell.nonce.accepted
+        || shell.data_file.borrow().is_some()
+        || shell.safeguards.borrow().are_in_force(database)
         || shell.redirect.commands_left.is_some()
         || shell.format.is_once()
         || shell.format.spec.auto_plan != AutoPlan::Off

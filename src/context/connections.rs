@@ -15,6 +15,8 @@ use crate::{extensions, os};
 
 /// How many databases `.connection` can switch between.
 pub(crate) const CONNECTIONS: usize = 5;
+/// How long a person waits for a lock. A script keeps the 0 of sqlite3.
+const TERMINAL_TIMEOUT_MILLIS: i32 = 5000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum SourceKind {
@@ -158,6 +160,9 @@ impl Shell {
             _ => {}
         }
         self.inspection.apply_to(&database)?;
+        if self.switches.interactive && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+            database.set_busy_timeout(TERMINAL_TIMEOUT_MILLIS);
+        }
         Ok(database)
     }
 

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use super::Context;
 use super::counters::Counters;
+use super::safeguards::{TransactionEvent, Verdict};
 use crate::engine::{Database, Statement, TableUse};
 use crate::error::{Failed, FailureKind};
-use crate::sql::Verb;
+use crate::sql::{Verb, statement_ranges};
 use crate::undo::Recording;
 
 /// Said whenever a transaction ends in a way that the user did not ask for.
@@ -60,6 +61,8 @@ pub(crate) struct Report {
     /// the end, and the failure's offset counts from its start.
     pub span: Range<usize>,
     pub failed_to_compile: bool,
+    /// It belongs to a script's transaction that a fault has rolled back.
+    pub was_skipped: bool,
     /// Rows that the statement itself inserted, updated or deleted.
     pub changes: u64,
     /// The same, together with the rows that triggers and cascades changed.
@@ -68,6 +71,8 @@ pub(crate) struct Report {
     pub schema_changed: Option<bool>,
     pub elapsed: Duration,
     pub failure: Option<Failed>,
+    /// Something that the user must be told even though nothing failed.
+    pub notice: Option<String>,
 }
 
 impl Report {
@@ -93,37 +98,52 @@ impl Context {
         author: Author,
         run: impl FnOnce(&mut Statement<'_>) -> Result<(), Failed>,
     ) -> Report {
-        let text = sql.to_bytes();
+        let (text, verb) = (sql.to_bytes(), Verb::of(sql.to_bytes()));
+        let start = self.start(author, verb.changes_schema());
         let mut report = Report {
-            verb: Verb::of(text),
+            verb,
             span: 0..text.len(),
             ..Report::default()
         };
-        let start = self.start(author == Author::Person && report.verb.changes_schema());
-        let mut recording = None;
-        report.failure = self
-            .within_budgets(|database| {
-                if author == Author::Person && report.verb.changes_rows() {
-                    recording = Some(Recording::start(database));
+        let (mut recording, mut tables) = (None, Vec::new());
+        let attempt = || {
+            let _scope = self.guard().begin_command();
+            self.guard().check()?;
+            let database = self.database()?;
+            if let Verdict::Skip(failure) = self.judge(database, author, verb, text) {
+                report.was_skipped = true;
+                report.span = statement_ranges(text).next().unwrap_or(0..text.len());
+                return failure.map_or(Ok(()), Err);
+            }
+            if author == Author::Person && verb.changes_rows() {
+                recording = Some(Recording::start(database));
+            }
+            let Some(mut statement) =
+                self.compile(database, sql, author, &mut report, &mut tables)?
+            else {
+                return Ok(());
+            };
+            match &mut recording {
+                Some(recording) => recording.expect_writes_to(&tables)?,
+                None if author == Author::Script => {
+                    let copies = &mut self.shell.safeguards.borrow_mut().copies;
+                    copies.permit(database, statement.sql(), &tables)?;
                 }
-                let (statement, written) = compile(database, sql, author, &mut report)?;
-                let Some(mut statement) = statement else {
-                    return Ok(());
-                };
-                if let Some(recording) = &mut recording {
-                    recording.expect_writes_to(&written)?;
-                }
-                let ran = run(&mut statement);
-                if report.verb.changes_rows() {
-                    report.changes = database.changes();
-                }
-                ran
-            })
-            .err();
-        self.finish(&start, author, &mut report);
+                None => {}
+            }
+            run(&mut statement)?;
+            report.changes = if verb.changes_rows() {
+                database.changes()
+            } else {
+                0
+            };
+            Ok(())
+        };
+        report.failure = attempt().err();
+        let text = &text[report.span.clone()];
+        self.finish(&start, author, Some((text, &tables)), &mut report);
         if author == Author::Person {
-            let was_in_transaction = start.counters.in_transaction;
-            self.record_statement(text, &report, recording, was_in_transaction);
+            self.record_statement(text, &report, recording, start.counters.in_transaction);
         }
         report
     }
@@ -136,9 +156,18 @@ impl Context {
         author: Author,
         run: impl FnOnce(&mut Self) -> Result<(), Failed>,
     ) -> Report {
-        let start = self.start(author == Author::Person && work.may_write());
+        let start = self.start(author, work.may_write());
+        let permitted = match (work, self.shell.opened()) {
+            (Work::WritesRows | Work::WritesPages, Some(database)) => self
+                .shell
+                .safeguards
+                .borrow()
+                .transactions
+                .permit_command(database),
+            _ => Ok(()),
+        };
         let mut report = Report {
-            failure: run(self).err(),
+            failure: permitted.and_then(|()| run(self)).err(),
             ..Report::default()
         };
         // The statements of a script have each been through `finish` as the script's own.
@@ -146,14 +175,19 @@ impl Context {
             Work::RunsScript => Author::Program,
             _ => author,
         };
-        self.finish(&start, answerable, &mut report);
+        self.finish(&start, answerable, None, &mut report);
         if author == Author::Person {
             self.record_command(line, work, &report, start.counters.in_transaction);
         }
         report
     }
 
-    fn start(&self, reads_schemas: bool) -> Start {
+    fn start(&self, author: Author, may_change_schema: bool) -> Start {
+        let reads_schemas = author == Author::Person && may_change_schema;
+        if author == Author::Person {
+            // They have seen the errors of any script that they ran.
+            self.shell.safeguards.take();
+        }
         Start {
             time: Instant::now(),
             counters: Counters::read(self.shell.opened(), reads_schemas),
@@ -161,52 +195,75 @@ impl Context {
         }
     }
 
-    fn within_budgets<'db>(
-        &'db self,
-        work: impl FnOnce(&'db Database) -> Result<(), Failed>,
-    ) -> Result<(), Failed> {
-        let _scope = self.guard().begin_command();
-        self.guard().check()?;
-        work(self.database()?)
-    }
-
-    /// Fills in what changed, and tells of a transaction that the failure took with it.
-    fn finish(&self, start: &Start, author: Author, report: &mut Report) {
-        report.elapsed = start.time.elapsed();
-        let (before, after) = (
-            &start.counters,
-            Counters::read(self.shell.opened(), start.reads_schemas),
-        );
-        report.total_changes = after.changes_since(before);
-        report.schema_changed = after.schema_changed_since(before);
-        // `OR ROLLBACK` and `RAISE(ROLLBACK)` did as they were told.
-        let is_fault = |failed: &mut Failed| failed.kind() != FailureKind::Constraint;
-        if author != Author::Program
-            && before.in_transaction
-            && !after.in_transaction
-            && let Some(fault) = report.failure.take_if(is_fault)
-        {
-            report.failure = Some(fault.with_hint(ROLLED_BACK));
+    fn judge(&self, database: &Database, author: Author, verb: Verb, sql: &[u8]) -> Verdict {
+        let transactions = &mut self.shell.safeguards.borrow_mut().transactions;
+        match author {
+            Author::Script => transactions.judge(database, verb, sql),
+            Author::Person | Author::Program => Verdict::Run,
         }
     }
-}
 
-/// Also gives the tables that a person's statement may write, through triggers and cascades too.
-fn compile<'db>(
-    database: &'db Database,
-    sql: &CStr,
-    author: Author,
-    report: &mut Report,
-) -> Result<(Option<Statement<'db>>, Vec<TableUse>), Failed> {
-    let mut statements = database.statements(sql);
-    let (compiled, tables) = match author {
-        Author::Person => database.noting_tables(|| statements.next()),
-        _ => (statements.next(), Vec::new()),
-    };
-    let statement = compiled.transpose().inspect_err(|_| {
-        report.span.start = statements.position();
-        report.failed_to_compile = true;
-    })?;
-    report.span.end = statements.position();
-    Ok((statement, tables))
+    /// Also lists the tables that the statement uses, if anything will ask.
+    fn compile<'db>(
+        &self,
+        database: &'db Database,
+        sql: &CStr,
+        author: Author,
+        report: &mut Report,
+        tables: &mut Vec<TableUse>,
+    ) -> Result<Option<Statement<'db>>, Failed> {
+        let needs_tables = author == Author::Person
+            || !self.shell.safeguards.borrow().copies.is_empty()
+            || self.shell.data_file.borrow().is_some();
+        let mut statements = database.statements(sql);
+        let compiled;
+        (compiled, *tables) = match needs_tables {
+            true => database.noting_tables(|| statements.next()),
+            false => (statements.next(), Vec::new()),
+        };
+        let statement = compiled.transpose().inspect_err(|_| {
+            report.span.start = statements.position();
+            report.failed_to_compile = true;
+        })?;
+        report.span.end = statements.position();
+        Ok(statement)
+    }
+
+    /// Fills in what changed, and deals with what a failure has cost. `statement` is the text and
+    /// the tables of one, or `None` for a command.
+    fn finish(
+        &self,
+        start: &Start,
+        author: Author,
+        statement: Option<(&[u8], &[TableUse])>,
+        report: &mut Report,
+    ) {
+        report.elapsed = start.time.elapsed();
+        let after = Counters::read(self.shell.opened(), start.reads_schemas);
+        report.total_changes = after.changes_since(&start.counters);
+        report.schema_changed = after.schema_changed_since(&start.counters);
+        let (Some(database), Author::Person | Author::Script) = (self.shell.opened(), author)
+        else {
+            return;
+        };
+        let cause = report.failure.as_ref().map(Failed::kind);
+        let event = match (start.counters.in_transaction, after.in_transaction, cause) {
+            (false, true, _) => TransactionEvent::Began,
+            (true, false, Some(FailureKind::Constraint)) => TransactionEvent::Aborted,
+            (true, false, Some(_)) => TransactionEvent::Lost,
+            _ => TransactionEvent::Other,
+        };
+        if event == TransactionEvent::Lost {
+            report.failure = report.failure.take().map(|it| it.with_hint(ROLLED_BACK));
+        }
+        if author == Author::Script {
+            let (sql, tables) = statement.unwrap_or_default();
+            let mut safeguards = self.shell.safeguards.borrow_mut();
+            safeguards.follow(database, sql, tables, report, event);
+        }
+        let tables = statement.map(|(_, tables)| tables);
+        let mut data_file = self.shell.data_file.borrow_mut();
+        let changed = data_file.take_if(|file| file.was_changed(database, report, tables));
+        report.notice = changed.map(|file| file.notice());
+    }
 }

@@ -27,6 +27,14 @@ impl Origin {
         matches!(self, Self::Terminal | Self::PromptedPipe)
     }
 
+    /// Whether nothing more of what was entered together runs after an error, without `.bail`.
+    pub fn stops_at_error(&self) -> bool {
+        matches!(
+            self,
+            Self::Terminal | Self::Argument(_) | Self::OptionValue(_)
+        )
+    }
+
     pub fn author(&self) -> Author {
         match self {
             Self::Terminal => Author::Person,
@@ -82,6 +90,9 @@ pub(crate) trait Input {
 
     /// Called before a statement is compiled, or a dot command is looked up.
     fn before(&mut self, _context: &mut Context, _step: Step<'_>) {}
+
+    /// Called as soon as a step has failed, with the statements on its line that will not run.
+    fn stop_at_failure(&mut self, _context: &mut Context, _not_run: &[u8]) {}
 
     /// Called once the step is over and its failure, if any, has been printed. A `.read` is over
     /// when its file is.

@@ -3,12 +3,14 @@
 mod bulk;
 mod connections;
 mod counters;
+mod data_file;
 mod execute;
 mod input;
 pub(crate) mod inspection;
 mod output;
 mod query;
 mod recording;
+mod safeguards;
 mod script;
 mod shell;
 pub(crate) mod terminal;
@@ -20,9 +22,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use connections::{CONNECTIONS, Source, SourceKind};
+pub(crate) use data_file::DataFile;
 pub(crate) use execute::{Author, ROLLED_BACK, Report, Work};
 pub(crate) use input::{Input, Line, Origin, Step};
 pub(crate) use output::{Output, Sink};
+pub(crate) use recording::excerpt;
 
 pub use query::{Rows, Value};
 pub(crate) use script::Script;

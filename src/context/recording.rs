@@ -13,7 +13,6 @@ use crate::undo::{Journal, Recording};
 const WIDEST_EXCERPT: usize = 60;
 
 impl Context {
-    /// `sql` is the text that `report.span` lies in.
     pub(super) fn record_statement(
         &self,
         sql: &[u8],
@@ -21,7 +20,6 @@ impl Context {
         recording: Option<Recording<'_>>,
         was_in_transaction: bool,
     ) {
-        let sql = &sql[report.span.clone()];
         self.update_journal(was_in_transaction && report.failure.is_some(), |journal| {
             let recording = recording.filter(|_| report.total_changes > 0);
             if let Some(record) = recording.and_then(|it| it.finish().transpose()) {

@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::DataFile;
 use super::connections::Connections;
 use super::inspection::Inspection;
 use super::output::Output;
+use super::safeguards::Safeguards;
 use super::terminal::Terminal;
 use crate::guard::Guard;
 use crate::render::Format;
@@ -18,6 +20,8 @@ pub struct Shell {
     pub(crate) terminal: Terminal,
     /// The writes that `.undo` can take back.
     pub(crate) journal: RefCell<Journal>,
+    pub(crate) safeguards: RefCell<Safeguards>,
+    pub(crate) data_file: RefCell<Option<DataFile>>,
     pub(crate) inspection: Inspection,
     pub(crate) connections: Connections,
     pub(crate) format: Format,
@@ -106,6 +110,8 @@ impl Shell {
             guard,
             terminal: Terminal::default(),
             journal: RefCell::default(),
+            safeguards: RefCell::default(),
+            data_file: RefCell::default(),
             inspection: Inspection::default(),
             connections: Connections::default(),
             format: Format::default(),

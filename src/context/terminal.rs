@@ -1,7 +1,7 @@
 //! What only a person at a terminal has.
 
 use super::{Context, Output};
-use crate::render::fit::{Canvas, FitTable, LastResult, Look, screen_size};
+use crate::render::fit::{Canvas, FitTable, LastResult, Look, file_format, screen_size};
 use crate::render::{Mode, ScreenWidth, Spec};
 use crate::text::Palette;
 
@@ -49,9 +49,17 @@ impl Context {
             Err(_) if self.readonly() => "does not exist",
             Err(_) => "is a new database: the file does not exist yet",
             Ok(found) if found.len() == 0 => "is a new, empty database",
-            Ok(_) => return None,
+            Ok(_) => return self.news_of_encryption(),
         };
         Some(format!("\"{}\" {news}.", file.display()))
+    }
+
+    /// Says that the file looks encrypted, if it does: it is random, and of no known format.
+    pub(crate) fn news_of_encryption(&self) -> Option<String> {
+        let start = self.shell.opened()?.random_start()?;
+        let news = "looks encrypted, as by SQLCipher. litesh cannot read encrypted databases";
+        let is_unknown = file_format(&start).is_none();
+        is_unknown.then(|| format!("\"{}\" {news}.", self.path()))
     }
 
     /// How many rows `fit` shows just now. 0 is all.

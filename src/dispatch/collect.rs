@@ -28,6 +28,7 @@ impl Context {
         let console = self.out().replace_console(Sink::memory(&guard));
         let mut script = Script::from_text(&guard, input.into(), Origin::Collected);
         let mut outcome = super::run(self, &mut script);
+        self.shell.safeguards.take();
         if let Err(failed) = redirect::end(self) {
             report_alone(self, &failed);
             outcome.failure.get_or_insert(failed);

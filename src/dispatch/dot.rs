@@ -30,6 +30,9 @@ impl Run<'_> {
                 }
                 Ok(())
             });
+        if report.failure.is_some() {
+            self.input.stop_at_failure(self.context, b"");
+        }
         match (nested, &report.failure, flow) {
             (Some(outcome), ..) => self.take_in(outcome),
             (_, Some(failed), _) => self.fail_in_command(failed.clone(), typed, &words),
@@ -40,8 +43,7 @@ impl Run<'_> {
         }
         self.deliver(report.failure.is_some());
         self.count_against_once();
-        self.input
-            .after(self.context, Step::DotCommand(typed), &report);
+        self.conclude(Step::DotCommand(typed), &report);
     }
 
     /// Takes in how a nested script ended. It has printed its own failures.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub(crate) use report::report_alone;
 
 use crate::commands::redirect;
-use crate::context::{Context, Input, Line, Origin};
+use crate::context::{Context, Input, Line, Origin, Report, Step};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::sql::{Pending, Splitter, tokens};
@@ -65,10 +65,15 @@ pub(crate) fn run(context: &mut Context, input: &mut dyn Input) -> Outcome {
 pub(crate) fn run_argument(context: &mut Context, text: &[u8], origin: Origin) -> Outcome {
     let mut input = crate::context::Script::from_text(context.guard(), Vec::new(), origin.clone());
     let mut run = Run::new(context, &mut input, &origin, 0);
+    let was_in_transaction = run.context.shell.in_transaction();
     match run.context.guard().check_sql_length(text.len()) {
         Err(failed) => run.fail(failed),
         Ok(()) if text.starts_with(b".") => run.dot_command(text),
         Ok(()) => run.sql_input(&mut text.to_vec(), 0),
+    }
+    // Later input would run inside the abandoned transaction, and be lost with it.
+    if run.outcome.failure.is_some() && !was_in_transaction && run.context.shell.in_transaction() {
+        run.outcome.stop.get_or_insert(Stop::Bail);
     }
     run.outcome
 }
@@ -208,6 +213,13 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn conclude(&mut self, step: Step<'_>, report: &Report) {
+        self.input.after(self.context, step, report);
+        if let Some(notice) = &report.notice {
+            self.context.warn(notice);
+        }
+    }
+
     /// Sees all output delivered, so that another program can wait for it.
     fn deliver(&mut self, failed_already: bool) {
         if let Err(failed) = self.context.shell.output.settle()
@@ -231,7 +243,7 @@ impl<'a> Run<'a> {
             FailureKind::Budget => {
                 self.context.guard().is_safe() || *self.outermost == Origin::Collected
             }
-            _ => false,
+            _ => failed.ends_script(),
         };
         let stop = match failed.kind() {
             FailureKind::ClosedPipe if failed.is_fatal() => Some(Stop::Exit(CLOSED_PIPE_STATUS)),

@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use super::{Run, defences, echo, is_option, plans, statistics, take_nonce};
 use crate::commands::{inspect, parameters};
-use crate::context::{Context, Report, Step, Timer};
+use crate::context::{Author, Context, Report, Step, Timer};
 use crate::engine::{Database, Pace, Statement, Transaction};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 use crate::os::Usage;
-use crate::sql::{first_statement, is_space, tokens};
+use crate::sql::{first_statement, is_space, statement_ranges, tokens};
 
 /// Where a statement failed, which sqlite3 words differently.
 #[derive(Clone, Copy)]
@@ -81,11 +81,9 @@ impl Run<'_> {
         defences::lower_for_dump(&mut self.context.shell, text);
         let (mut rest, mut succeeded) = (sql, true);
         while !first_statement(rest.to_bytes()).is_empty() {
-            let report = self.statement(rest, first_line);
+            let (report, goes_on) = self.statement(rest, first_line);
             succeeded &= report.failure.is_none();
-            // As in sqlite3, the rest of the line still runs after a statement that compiled
-            // and then failed, even under `.bail`.
-            if report.failure.as_ref().is_some_and(ends_the_line) {
+            if !goes_on {
                 break;
             }
             rest = &rest[report.span.end..];
@@ -95,23 +93,37 @@ impl Run<'_> {
         succeeded
     }
 
-    /// Runs the first statement of `sql`.
-    fn statement(&mut self, sql: &CStr, first_line: u64) -> Report {
-        self.input
-            .before(self.context, Step::Statement(sql.to_bytes()));
-        let (context, author) = (&*self.context, self.input.origin().author());
-        let report = context.execute(sql, author, |statement| print_result(context, statement));
-        let text = &sql.to_bytes()[report.span.clone()];
+    /// Runs the first statement of `sql`, and tells whether the others may run.
+    fn statement(&mut self, sql: &CStr, first_line: u64) -> (Report, bool) {
+        let line = sql.to_bytes();
+        self.input.before(self.context, Step::Statement(line));
+        let (context, origin) = (&*self.context, self.input.origin());
+        let author = origin.author();
+        let report = context.execute(sql, author, |statement| {
+            print_result(context, author, statement)
+        });
+        let text = &line[report.span.clone()];
+        let mut goes_on = true;
         if let Some(failed) = &report.failure {
+            // As in sqlite3, a script's line goes on after a statement that failed as it ran.
+            goes_on = !(context.shell.switches.bail
+                || origin.stops_at_error()
+                || report.failed_to_compile
+                || ends_the_line(failed));
+            if !goes_on {
+                let end = statement_ranges(text).next().map_or(0, |range| range.end);
+                let not_run = &line[report.span.start + end..];
+                context.note_not_run(not_run);
+                self.input.stop_at_failure(self.context, not_run);
+            }
             let stage = match report.failed_to_compile {
                 true => Stage::Compiling(text),
                 false => Stage::Running,
             };
             self.fail_in_sql(failed.clone(), stage, first_line);
         }
-        self.input
-            .after(self.context, Step::Statement(text), &report);
-        report
+        self.conclude(Step::Statement(text), &report);
+        (report, goes_on)
     }
 }
 
@@ -136,8 +148,12 @@ fn is_taken_over(context: &mut Context, text: &[u8]) -> Result<bool, Failed> {
 }
 
 /// Binds the parameters that `.parameter` has set, runs the statement and prints its rows.
-fn print_result(context: &Context, statement: &mut Statement<'_>) -> Result<(), Failed> {
-    parameters::bind(context, statement)?;
+fn print_result(
+    context: &Context,
+    author: Author,
+    statement: &mut Statement<'_>,
+) -> Result<(), Failed> {
+    parameters::bind(context, author, statement)?;
     let pace = Pace {
         most_rows: context.default_rows().map(|most| most as u64),
         row_by_row: statement.database().is_observed()

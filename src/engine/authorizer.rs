@@ -138,6 +138,7 @@ impl Hooks {
             self.lend_busy_handler(value.map(leading_integer));
         }
         let Some(value) = value else { return Ok(()) };
+        super::encryption::refuse_key(name, value)?;
         self.authorizer.sizes_unbounded.set(true);
         let effects = effects_in(&PROCESS_PRAGMAS, name);
         let action = format!("set PRAGMA {}", String::from_utf8_lossy(name));

@@ -154,7 +154,11 @@ extern "C" fn busy(hooks: *mut c_void, earlier_tries: c_int) -> c_int {
     let timeout = Duration::from_millis(hooks.busy_timeout() as u64);
     let left = timeout.saturating_sub(waited.unwrap_or_default());
     let pause = Duration::from_millis(1 << earlier_tries.clamp(0, 5)).min(left);
-    c_int::from(!left.is_zero() && sleep(&hooks.guard, pause).is_ok())
+    if left.is_zero() {
+        return 0;
+    }
+    hooks.guard.report_lock_pause();
+    c_int::from(sleep(&hooks.guard, pause).is_ok())
 }
 
 /// Sleeps, unless cancelled or out of time. Rows that a running statement has already

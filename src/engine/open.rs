@@ -109,6 +109,9 @@ pub(crate) fn file_of(name: &[u8]) -> Option<PathBuf> {
 
 /// `file_of`, checked against the root.
 pub(super) fn confined_file_of(guard: &Guard, name: &[u8]) -> Result<Option<PathBuf>, Failed> {
+    for (key, value) in Uri::parse(name).iter().flat_map(|uri| &uri.parameters) {
+        super::encryption::refuse_key(key, value)?;
+    }
     let file = file_of(name).map(|file| guard.confine(&file)).transpose()?;
     if let (Some(root), Some(_)) = (guard.root(), vfs_in(name)) {
         let root = root.path().display();

@@ -117,6 +117,9 @@ impl<'db> Statement<'db> {
 
     #[inline(never)]
     fn step_under_watch(&mut self) -> Result<bool, Failed> {
+        if self.verb == Verb::Attach {
+            super::encryption::refuse_key_clause(self.sql())?;
+        }
         let _confined = super::vfs::enter(self.database.guard());
         let _screened = self
             .opens_files()
@@ -124,7 +127,11 @@ impl<'db> Statement<'db> {
         if self.verb == Verb::Vacuum {
             self.database.hooks.authorizer.vacuuming.set(true);
         }
-        self.advance()
+        let has_row = self.advance()?;
+        if self.verb == Verb::Attach && self.column_count() == 0 {
+            self.database.refuse_attached_key()?;
+        }
+        Ok(has_row)
     }
 
     #[inline(always)]

@@ -35,6 +35,8 @@ pub(crate) struct Guard {
     has_raised: AtomicBool,
     work_done: AtomicU64,
     work_total: AtomicU64,
+    /// Counts the pauses for a lock that another connection holds.
+    lock_pauses: AtomicU64,
 }
 
 impl Guard {
@@ -66,6 +68,15 @@ impl Guard {
     pub fn report_progress(&self, done: u64, total: u64) {
         self.work_done.store(done, Relaxed);
         self.work_total.store(total, Relaxed);
+    }
+
+    pub fn report_lock_pause(&self) {
+        self.lock_pauses.fetch_add(1, Relaxed);
+    }
+
+    /// Grows for as long as the running command waits for a lock.
+    pub fn lock_pauses(&self) -> u64 {
+        self.lock_pauses.load(Relaxed)
     }
 
     /// What the running command last reported, as `(done, total)`.

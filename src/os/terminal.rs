@@ -138,3 +138,43 @@ pub(crate) fn beside_status<T>(bytes: &[u8], write: impl FnOnce() -> T) -> T {
 pub(crate) fn is_mid_line() -> bool {
     IS_MID_LINE.load(Relaxed)
 }
+
+/// Makes a read of the terminal in raw mode give up at once if no key is waiting, or after a
+/// tenth of a second if `is_patient`. It lasts until the line editor restores its settings.
+pub(crate) fn stop_waiting_for_keys(is_patient: bool) {
+    // SAFETY: all zeros is a valid `termios`, and each pointer is to it.
+    #[cfg(unix)]
+    unsafe {
+        let mut settings: libc::termios = std::mem::zeroed();
+        if libc::tcgetattr(libc::STDIN_FILENO, &raw mut settings) == 0 {
+            settings.c_cc[libc::VMIN] = 0;
+            settings.c_cc[libc::VTIME] = is_patient.into();
+            libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, &raw const settings);
+        }
+    }
+    #[cfg(not(unix))]
+    let _ = is_patient;
+}
+
+/// Runs `read` with standard output thrown away, so that the line editor echoes nothing. `None`
+/// if that cannot be done, or `stop_waiting_for_keys` would have no effect.
+#[cfg(unix)]
+pub(crate) fn without_echo<T>(read: impl FnOnce() -> T) -> Option<T> {
+    use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+    let screen = io::stdout().as_fd().try_clone_to_owned().ok()?;
+    // A pipe, since Landlock may deny `/dev/null`.
+    let (mut echo, sink) = io::pipe().ok()?;
+    let discard = move || io::copy(&mut echo, &mut io::sink());
+    std::thread::Builder::new().spawn(discard).ok()?;
+    // SAFETY: both descriptors are open, and standard output is open again when the call returns.
+    let send_to = |to: OwnedFd| unsafe { libc::dup2(to.as_raw_fd(), libc::STDOUT_FILENO) };
+    send_to(sink.into());
+    let result = read();
+    send_to(screen);
+    Some(result)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn without_echo<T>(_: impl FnOnce() -> T) -> Option<T> {
+    None
+}

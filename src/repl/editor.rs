@@ -1,6 +1,8 @@
 //! The line editor.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustyline::config::Configurer;
 use rustyline::error::ReadlineError;
@@ -29,12 +31,34 @@ pub(super) enum Ask {
     Statement,
     Line,
     Answer,
+    /// Only keys that have arrived already. A patient read waits a moment for the rest of a paste.
+    Typeahead {
+        is_patient: bool,
+    },
+}
+
+impl Ask {
+    pub fn is_sql(self) -> bool {
+        matches!(self, Self::Statement | Self::Line)
+    }
+}
+
+/// What had arrived at the terminal and had not been read.
+#[derive(Default)]
+pub(super) struct Typeahead {
+    /// Those that are not blank.
+    pub lines: Vec<String>,
+    /// What follows the last Enter.
+    pub draft: String,
+    /// Ctrl-D came after it.
+    pub ends_input: bool,
 }
 
 pub(super) struct Editor {
     inner: rustyline::Editor<Helper, MemHistory>,
     /// While one exists, rustyline waits for signals as well as keys, so SIGTERM wakes it.
-    _printer: Option<Box<dyn ExternalPrinter>>,
+    printer: Option<Box<dyn ExternalPrinter>>,
+    saw_ctrl_d: Arc<AtomicBool>,
 }
 
 impl Editor {
@@ -62,14 +86,44 @@ impl Editor {
             EventHandler::Conditional(Box::new(Indent)),
         );
         inner.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
-        let printer = inner
-            .create_external_printer()
-            .ok()
-            .map(|printer| Box::new(printer) as _);
-        Ok(Self {
+        let saw_ctrl_d = Arc::default();
+        let note = EventHandler::Conditional(Box::new(NoteKey(Arc::clone(&saw_ctrl_d))));
+        inner.bind_sequence(KeyEvent::ctrl('D'), note);
+        let mut editor = Self {
             inner,
-            _printer: printer,
-        })
+            printer: None,
+            saw_ctrl_d,
+        };
+        editor.wake_on_signals();
+        Ok(editor)
+    }
+
+    fn wake_on_signals(&mut self) {
+        let printer = self.inner.create_external_printer().ok();
+        self.printer = printer.map(|printer| Box::new(printer) as _);
+    }
+
+    /// Takes the keys that are waiting, without showing them. rustyline keeps some in a buffer of
+    /// its own, so the only way to reach them is to have it read with a terminal that never waits.
+    pub fn take_typeahead(&mut self, taken: &mut Typeahead) {
+        self.printer = None;
+        self.saw_ctrl_d.store(false, Relaxed);
+        terminal::without_echo(|| {
+            while let Some(helper) = self.inner.helper_mut() {
+                let is_patient = !taken.lines.is_empty();
+                helper.begin(Ask::Typeahead { is_patient }, None);
+                match self.inner.readline("") {
+                    Ok(line) if line.trim().is_empty() => {}
+                    Ok(line) => taken.lines.push(line),
+                    Err(_) => break,
+                }
+            }
+        });
+        self.wake_on_signals();
+        taken
+            .draft
+            .extend(self.inner.helper().map(Helper::take_draft));
+        taken.ends_input |= self.saw_ctrl_d.load(Relaxed);
     }
 
     pub fn history(&mut self) -> &mut MemHistory {
@@ -130,5 +184,15 @@ impl ConditionalEventHandler for Indent {
     fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext) -> Option<Cmd> {
         let (_, line) = context.line()[..context.pos()].rsplit_once('\n')?;
         line.trim().is_empty().then(|| Cmd::Insert(1, "  ".into()))
+    }
+}
+
+/// Notes that its key was pressed, and leaves the key its usual meaning.
+struct NoteKey(Arc<AtomicBool>);
+
+impl ConditionalEventHandler for NoteKey {
+    fn handle(&self, _: &Event, _: RepeatCount, _: bool, _: &EventContext) -> Option<Cmd> {
+        self.0.store(true, Relaxed);
+        None
     }
 }

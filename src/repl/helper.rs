@@ -37,6 +37,8 @@ pub(super) struct Helper {
     is_entered: Cell<bool>,
     last_key: Cell<Instant>,
     is_plain: Cell<bool>,
+    /// The line so far, in a read of typeahead. The editor drops it when the keys run out.
+    draft: Cell<String>,
 }
 
 impl Helper {
@@ -49,12 +51,18 @@ impl Helper {
             is_entered: Cell::new(false),
             last_key: Cell::new(Instant::now()),
             is_plain: Cell::new(false),
+            draft: Cell::default(),
         }
     }
 
     pub fn begin(&mut self, ask: Ask, database: Option<Database>) {
         (self.ask, self.database) = (ask, database);
-        self.is_plain.set(ask == Ask::Answer);
+        self.is_plain.set(!ask.is_sql());
+        self.draft.take();
+    }
+
+    pub fn take_draft(&self) -> String {
+        self.draft.take()
     }
 
     pub fn end(&mut self) -> Option<Database> {
@@ -73,7 +81,7 @@ impl Completer for Helper {
         position: usize,
         _: &rustyline::Context<'_>,
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
-        if self.ask == Ask::Answer {
+        if !self.ask.is_sql() {
             return Ok((position, Vec::new()));
         }
         // An empty database stands in for one that is not open yet, or whose every query is printed.
@@ -124,6 +132,11 @@ impl Hinter for Helper {
         position: usize,
         context: &rustyline::Context<'_>,
     ) -> Option<Suggestion> {
+        // The editor asks for a hint once it has set raw mode, and again after each key.
+        if let Ask::Typeahead { is_patient } = self.ask {
+            crate::os::terminal::stop_waiting_for_keys(is_patient || !line.is_empty());
+            self.draft.set(line.into());
+        }
         if !self.is_coloured || self.is_plain.get() || position < line.len() {
             return None;
         }
@@ -168,7 +181,7 @@ impl Highlighter for Helper {
             LONGEST_HIGHLIGHTED
         };
         self.is_plain
-            .set(self.ask == Ask::Answer || line.len() > longest);
+            .set(!self.ask.is_sql() || line.len() > longest);
         !self.is_plain.get() && kind != CmdKind::ForcedRefresh
     }
 }

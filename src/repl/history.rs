@@ -67,7 +67,8 @@ impl HistoryFile {
             .starts_with('.')
             .then(|| called_by(entry.as_bytes()))
             .flatten();
-        let is_secret = command.is_some_and(|command| command.work == Work::TakesSecret);
+        let is_secret = command.is_some_and(|command| command.work == Work::TakesSecret)
+            || crate::engine::mentions_key(entry.as_bytes());
         if entry.len() <= LONGEST_ENTRY && !is_secret && history.add(entry).unwrap_or(false) {
             self.unsaved.push(entry.to_owned());
         }

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use rustyline::history::MemHistory;
 
-use super::editor::{Ask, Editor};
+use super::editor::{Ask, Editor, Typeahead};
 use super::highlight::highlighted;
 use super::history::HistoryFile;
+use super::paste::is_harmless;
 use super::prompt::{self, Prompt};
 use crate::complete::unfinished;
 use crate::context::terminal::Request;
@@ -46,6 +48,8 @@ pub(super) struct Keyboard {
     history_file: HistoryFile,
     /// Lines that were entered together and have not been handed over yet.
     unread: VecDeque<String>,
+    /// Keys that were taken after an error and found harmless, for the next prompt.
+    typeahead: Typeahead,
     /// The lines of the command being read, for the history.
     current: String,
 }
@@ -75,12 +79,41 @@ impl Keyboard {
             device,
             is_person,
             unread: VecDeque::new(),
+            typeahead: Typeahead::default(),
             current: String::new(),
         })
     }
 
     pub fn drop_unread(&mut self) {
         self.unread.clear();
+    }
+
+    /// Takes the rest of a paste, so that it does not run.
+    pub fn take_rest(&mut self) -> String {
+        let mut rest: String = self.unread.drain(..).map(|line| line + "\n").collect();
+        match &mut self.device {
+            Device::Editing(editor) => {
+                editor.take_typeahead(&mut self.typeahead);
+                let Typeahead { lines, draft, .. } = &mut self.typeahead;
+                if !is_harmless(&lines.join("\n")) {
+                    rest.extend(lines.drain(..).map(|line| line + "\n"));
+                    rest += &std::mem::take(draft);
+                }
+            }
+            Device::Plain(script, _) => {
+                let patience = |script: &Script| match script.unread() {
+                    [] => Duration::ZERO,
+                    _ => Duration::from_millis(100),
+                };
+                while script.read_more(Some(patience(script))) {}
+                let lines = String::from_utf8_lossy(script.unread());
+                if !is_harmless(&lines) {
+                    rest += &lines;
+                    script.skip_line(script.unread().len());
+                }
+            }
+        }
+        rest
     }
 
     /// Puts the command just read in the history, and returns it. Only the first call has one.
@@ -116,11 +149,23 @@ impl Keyboard {
             Some(Request::Enter(edited)) => self.enter(context, &edited)?,
             None => {}
         }
+        let is_typeahead = self.unread.is_empty() && !self.typeahead.lines.is_empty();
+        if is_typeahead {
+            let line = self.typeahead.lines.remove(0);
+            self.enter(context, &line)?;
+        }
+        if self.unread.is_empty() && self.typeahead.lines.is_empty() {
+            let typeahead = std::mem::take(&mut self.typeahead);
+            if typeahead.ends_input {
+                return Ok(Line::End);
+            }
+            draft += &typeahead.draft;
+        }
         if pending == Pending::Nothing {
             self.current.clear();
         }
         let start = text.len();
-        let is_pasted = !self.unread.is_empty();
+        let is_pasted = !self.unread.is_empty() && !is_typeahead;
         let line = match self.unread.pop_front() {
             Some(line) => append(Reply::Text(line), text),
             None => self.wait_for_line(context, pending, &draft, text)?,

@@ -5,6 +5,7 @@ mod helper;
 mod highlight;
 mod history;
 mod keyboard;
+mod paste;
 mod progress;
 mod prompt;
 mod remarks;
@@ -37,6 +38,7 @@ pub(crate) fn run(context: &mut Context) -> Result<Outcome, Failed> {
         keyboard,
         progress: None,
         was_obeyed: false,
+        not_run: String::new(),
         line_number: 0,
     };
     let mut failure = None;
@@ -65,6 +67,8 @@ struct Repl {
     progress: Option<Progress>,
     /// The last step was a command that did as it was told, as `.exit` does.
     was_obeyed: bool,
+    /// What followed the step that failed, until the user has been told of it.
+    not_run: String,
     line_number: u64,
 }
 
@@ -131,7 +135,10 @@ impl Input for Repl {
     ) -> Result<Line, Failed> {
         // Ctrl-C stops the rest of a paste along with the statement that was running.
         if context.guard().cancel_flag().swap(false, Ordering::SeqCst) {
-            self.keyboard.drop_unread();
+            self.stop_at_failure(context, b"");
+        }
+        if let Some(notice) = paste::notice(context, &std::mem::take(&mut self.not_run)) {
+            context.warn(notice);
         }
         // A command may be asking a question.
         self.progress = None;
@@ -165,6 +172,14 @@ impl Input for Repl {
                 Step::Statement(_) => None,
             };
             self.progress = Progress::start(command, context.guard().clone());
+        }
+    }
+
+    fn stop_at_failure(&mut self, _: &mut Context, not_run: &[u8]) {
+        if self.is_person() {
+            self.progress = None;
+            self.not_run += &format!("{}\n", String::from_utf8_lossy(not_run));
+            self.not_run += &self.keyboard.take_rest();
         }
     }
 

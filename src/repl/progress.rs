@@ -1,6 +1,6 @@
 //! Shows that slow work is still going, and how far it has come.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -14,6 +14,9 @@ use crate::text::{Palette, Style, duration, shortened};
 
 const DELAY: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
+/// A wait for a lock shows sooner than other slow work.
+const LOCK_TICKS: u32 = 3;
+const WAITING: &str = "Waiting for a lock that another connection holds";
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const BAR_CELLS: usize = 24;
 
@@ -21,19 +24,31 @@ const BAR_CELLS: usize = 24;
 pub(super) struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Progress {
-    /// `command` is `None` for SQL. There is no progress where it could not be erased.
+    /// `command` is `None` for SQL.
     pub(super) fn start(command: Option<&Command>, guard: Arc<Guard>) -> Option<Progress> {
-        if !io::stderr().is_terminal() || is_dumb() {
+        if !io::stderr().is_terminal() {
             return None;
         }
         let (name, work) =
             command.map_or(("", Work::Ordinary), |command| (command.name, command.work));
         let (stop, stopped) = mpsc::channel();
         let (started, status) = (Instant::now(), StatusLine::open());
+        let (mut pauses, mut waiting_ticks) = (guard.lock_pauses(), 0);
         let draw = move || {
-            let mut pause = DELAY;
-            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                pause = TICK;
+            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                let is_waiting = std::mem::replace(&mut pauses, guard.lock_pauses()) != pauses;
+                waiting_ticks = if is_waiting { waiting_ticks + 1 } else { 0 };
+                let shows_wait = waiting_ticks >= LOCK_TICKS;
+                // A dumb terminal cannot erase a line, so it gets only this one, once.
+                if is_dumb() {
+                    if waiting_ticks == LOCK_TICKS {
+                        let _ = writeln!(io::stderr(), "{WAITING}");
+                    }
+                    continue;
+                }
+                if started.elapsed() < DELAY && !shows_wait {
+                    continue;
+                }
                 // An editor or a pager may have the screen. A program that feeds an import has not.
                 if work != Work::WritesRows && has_child() {
                     status.give_way();
@@ -41,7 +56,13 @@ impl Progress {
                 }
                 // What a script's commands report says nothing about the script's own end.
                 let progress = guard.progress().filter(|_| work != Work::RunsScript);
-                let text = describe(name, started.elapsed(), progress);
+                let text = match shows_wait {
+                    true => format!(
+                        "{WAITING} · {} · Ctrl-C stops it",
+                        duration(started.elapsed())
+                    ),
+                    false => describe(name, started.elapsed(), progress),
+                };
                 let text = shortened(&text, screen_size().0.saturating_sub(1));
                 status.show(&Palette::for_stream(true).paint(Style::Faint, &text));
             }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use crate::commands::{Command, split_words};
 use crate::complete::{did_you_mean, meant_command};
 use crate::context::{Context, Report, Work};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
 use crate::guard::Effects;
 use crate::os::terminal::is_dumb;
 use crate::render::fit::screen_size;
@@ -14,7 +14,7 @@ use crate::text::{Palette, Style, counted, duration, grouped};
 
 pub(super) fn on_statement(context: &Context, sql: &[u8], report: &Report) {
     if let Some(failed) = &report.failure {
-        return suggest_name(context, sql, failed);
+        return explain(context, sql, failed);
     }
     let summary = match report.verb {
         Verb::Insert => changed_rows(report, "inserted"),
@@ -47,7 +47,7 @@ pub(super) fn on_command(
     match (&report.failure, command.work) {
         // What a script failed on is not in this line.
         (_, Work::RunsScript) => {}
-        (Some(failed), _) => suggest_name(context, line, failed),
+        (Some(failed), _) => explain(context, line, failed),
         (None, Work::WritesRows) if report.total_changes > 0 => {
             let summary = format!("{} written", counted(report.total_changes, "row"));
             print_summary(context, &summary, report);
@@ -73,7 +73,12 @@ fn changed_rows(report: &Report, done: &str) -> String {
     }
 }
 
-fn suggest_name(context: &Context, typed: &[u8], failed: &Failed) {
+fn explain(context: &Context, typed: &[u8], failed: &Failed) {
+    if failed.kind() == FailureKind::Corrupt {
+        context
+            .news_of_encryption()
+            .inspect(|news| context.warn(news));
+    }
     if let Some(database) = context.shell.opened().filter(|it| !it.is_observed()) {
         let meant = database.without_waiting(|| did_you_mean(database, typed, failed));
         suggest(context, meant);

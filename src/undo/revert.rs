@@ -78,6 +78,14 @@ impl Part {
     }
 
     fn revert(&self, database: &Database, checks_keys: bool) -> Result<(), Failed> {
+        // SQLite waits for the write lock only in a transaction that has not read yet.
+        if let Some(table) = self.tables.first() {
+            match database.execute(sql!("DELETE FROM ", table.qualified, " WHERE 0")) {
+                // `verify` says it better if the table is gone.
+                Err(failed) if failed.kind() != FailureKind::Sql => return Err(failed),
+                _ => {}
+            }
+        }
         self.verify(database)?;
         let violations = || checks_keys.then(|| self.violations(database)).transpose();
         let violations_before = violations()?;

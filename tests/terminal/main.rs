@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod knowing;
+mod mistakes;
 mod pty;
 mod reading;
 mod typing;

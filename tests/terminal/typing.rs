@@ -125,12 +125,11 @@ fn the_prompt_does_not_wait_for_the_schema() {
 }
 
 #[test]
-fn a_paste_runs_as_a_file_would() {
+fn a_paste_is_split_as_a_file_would_be() {
     let mut terminal = Setup::new().start(&[]);
     let script = ".mode csv\r# it's\rcreate table t(a,\r\tb);\rcreate trigger g after insert on t begin\rselect 1;\rend;\r\
-                  selec;\r.print one\rselect 'a\r.b', 2\rgo\r.print two\r";
+                  .print one\rselect 'a\r.b', 2\rgo\r.print two\r";
     let reply = terminal.run(&format!("\x1b[200~{script}\x1b[201~"));
-    assert_has(&reply, "syntax error");
     assert!(reply.ends_with("one\n\"a\n.b\",2\ntwo"), "{reply}");
 }
 

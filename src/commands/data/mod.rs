@@ -10,7 +10,7 @@ mod summary;
 use std::path::Path;
 
 use super::{Call, Command, Work};
-use crate::context::Context;
+use crate::context::{Context, DataFile};
 use crate::engine::Target;
 use crate::error::Failed;
 use crate::formats::{AutoOptions, Input};
@@ -135,5 +135,10 @@ pub(crate) fn load_data_file(context: &mut Context, path: &Path) -> Result<(), F
     // Neither an output nor an export may land on it.
     guard.protect(&path.canonicalize().unwrap_or_else(|_| path.to_owned()));
     imported.notes.iter().for_each(|note| context.warn(note));
+    context.shell.data_file.replace(Some(DataFile {
+        name: path.display().to_string(),
+        table: crate::formats::table_name_for(path),
+        connection: context.database()?.serial(),
+    }));
     Ok(())
 }

@@ -7,7 +7,7 @@ mod scale;
 use std::io::Write;
 
 use crate::commands::{Call, Flow, misuse, parameters};
-use crate::context::Context;
+use crate::context::{Author, Context};
 use crate::engine::Statement;
 use crate::error::Failed;
 use crate::render::fit::{Canvas, one_line, screen_size};
@@ -81,7 +81,7 @@ impl<'db> Rows<'db> {
         if !statement.is_readonly() || statement.column_count() == 0 {
             return Err(misuse(".plot takes a query that only reads"));
         }
-        parameters::bind(context, &mut statement)?;
+        parameters::bind(context, Author::Script, &mut statement)?;
         let names = statement
             .columns()
             .iter()

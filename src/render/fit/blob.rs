@@ -27,15 +27,20 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, DATABASE_HEADER, "SQLite"),
 ];
 
-/// `PNG, 2 KB`, for a blob of `length` bytes that begins with `start`.
-pub(super) fn summary(start: &[u8], length: usize) -> String {
+/// The name of the file format whose signature `start` has.
+pub(crate) fn file_format(start: &[u8]) -> Option<&'static str> {
     let format = SIGNATURES.iter().find(|(offset, signature, _)| {
         start
             .get(*offset..)
             .is_some_and(|rest| rest.starts_with(signature))
     });
-    match format {
-        Some((_, _, format)) => format!("{format}, {}", size(length as u64)),
+    format.map(|entry| entry.2)
+}
+
+/// `PNG, 2 KB`, for a blob of `length` bytes that begins with `start`.
+pub(super) fn summary(start: &[u8], length: usize) -> String {
+    match file_format(start) {
+        Some(format) => format!("{format}, {}", size(length as u64)),
         None if length <= LONGEST_IN_HEX => format!("x'{}'", encoded(hex, start)),
         None => format!("blob, {}", size(length as u64)),
     }

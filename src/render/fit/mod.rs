@@ -10,6 +10,7 @@ mod packed;
 mod painter;
 mod table;
 
+pub(crate) use blob::file_format;
 pub(crate) use cell::one_line;
 pub(crate) use kept::LastResult;
 pub(crate) use table::FitTable;
