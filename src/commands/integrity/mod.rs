@@ -11,7 +11,7 @@ use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::dump::is_malformed;
 use crate::engine::{Database, Statement};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
 use crate::sql::sql;
 
@@ -54,7 +54,10 @@ pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
         context.print(format!("{} steps, {} errors", check.steps, check.errors))?;
     }
     outcome.map_err(|failed| failed.unless_stop(Failed::bare))?;
-    Ok(Flow::Continue)
+    match check.errors {
+        0 => Ok(Flow::Continue),
+        _ => Err(Failed::new(FailureKind::Corrupt, "the database is damaged").silent()),
+    }
 }
 
 impl Check<'_> {
