@@ -307,3 +307,21 @@ fn the_schema_counts_against_the_memory_budget() {
         within("40M", ".recover").ok();
     }
 }
+
+/// Keeping them all in one scratch database takes a page for each, and time for each pair.
+#[test]
+fn definitions_are_tried_one_at_a_time() {
+    let table = |n| {
+        format!(
+            "create table t{n}(a); create index i{n} on t{n}(a);
+             create trigger i{n} after insert on main.T{n} begin select 1; end;"
+        )
+    };
+    let tables: String = (0..400).map(table).collect();
+    let patient = Patient::new(&format!("pragma page_size=512; begin; {tables} commit"));
+    let script = patient
+        .0
+        .run(&["-max-memory", "3M", "a.db", ".recover"])
+        .ok();
+    assert_eq!(script.matches("\nCREATE ").count(), 1200);
+}

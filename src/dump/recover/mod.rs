@@ -96,7 +96,11 @@ pub(crate) fn recover(
 fn free_name(wanted: &[u8], objects: &[Object]) -> Vec<u8> {
     let mut name = wanted.to_vec();
     let mut number = 0;
-    while objects.iter().any(|it| it.name.eq_ignore_ascii_case(&name)) {
+    let taken: HashSet<_> = objects
+        .iter()
+        .map(|it| it.name.to_ascii_lowercase())
+        .collect();
+    while taken.contains(&name.to_ascii_lowercase()) {
         name = sql!(wanted, format!("_{number}"));
         number += 1;
     }

@@ -1,10 +1,13 @@
 //! Finds the rows of the schema table, and works out what each of them defines.
 
+use std::collections::HashMap;
+
 use super::page::{Cell, Family};
 use super::reader::{Node, Reader, Walk};
 use super::record::{Encoding, fields};
+use crate::engine::Transaction;
 use crate::engine::inspect::{Sketch, Storage, TableShape};
-use crate::error::Failed;
+use crate::error::{Failed, unless_stopped};
 use crate::guard::Reservation;
 use crate::rows::Value;
 use crate::sql::{Token, quote_name, sql, tokens, unquote};
@@ -46,6 +49,20 @@ pub(super) struct Object {
 }
 
 impl Object {
+    fn is_on_a_table(&self) -> bool {
+        matches!(self.kind, Kind::UniqueIndex | Kind::Index | Kind::Trigger)
+    }
+
+    fn define(&self, sketch: &Sketch) -> Result<(), Failed> {
+        match self.kind {
+            // Its module may be missing, and its own tables come with the rest.
+            Kind::VirtualTable => {
+                sketch.define(&sql!("CREATE TABLE ", quote_name(&self.name), "(x)"))
+            }
+            _ => sketch.define(&self.sql),
+        }
+    }
+
     /// The columns that a record holds, in its order, as indexes into the shape's columns.
     pub(super) fn stored_columns(shape: &TableShape) -> Vec<usize> {
         let key = shape.clustered_key.as_deref().unwrap_or_default();
@@ -136,12 +153,22 @@ impl Schema {
             }
         }
         candidates.sort_by_key(|(object, _)| object.kind);
-        let mut objects = Vec::new();
+        let mut objects: Vec<Object> = Vec::new();
+        // Triggers have names of their own. All other objects share theirs.
+        let mut places = HashMap::new();
         for (mut object, name) in candidates {
-            match create(sketch, &mut object) {
-                Ok(()) => objects.push(object),
-                Err(failed) if failed.is_stop() => return Err(failed),
-                Err(_) => unusable.push(name),
+            let key = (
+                object.kind == Kind::Trigger,
+                object.name.to_ascii_lowercase(),
+            );
+            let table = places.get(&(false, table_of(&object.sql)));
+            let table = table.filter(|_| object.is_on_a_table());
+            let table = table.map(|&place| &objects[place]);
+            if places.contains_key(&key) || !can_create(sketch, table, &mut object)? {
+                unusable.push(name);
+            } else {
+                places.insert(key, objects.len());
+                objects.push(object);
             }
         }
         Ok((objects, unusable))
@@ -215,6 +242,28 @@ fn classify(sql: &[u8], root: u32) -> Option<Object> {
     })
 }
 
+/// The table or view that an index or trigger is on, in lower case.
+fn table_of(sql: &[u8]) -> Vec<u8> {
+    let words = tokens(sql).filter(|token| !token.is_blank());
+    let words: Vec<_> = words.skip_while(|word| !word.is("ON")).take(4).collect();
+    match &words[..] {
+        [_, _, dot, name] if dot.is(".") => unquote(name.text).to_ascii_lowercase(),
+        [_, name, ..] => unquote(name.text).to_ascii_lowercase(),
+        _ => Vec::new(),
+    }
+}
+
+/// Tries the object beside nothing but its table, since each `CREATE` scans the whole schema.
+fn can_create(
+    sketch: &Sketch,
+    table: Option<&Object>,
+    object: &mut Object,
+) -> Result<bool, Failed> {
+    let _rolled_back = Transaction::begin(sketch.database())?;
+    let table = table.map_or(Ok(()), |table| table.define(sketch));
+    Ok(unless_stopped(table.and_then(|()| create(sketch, object)))?.is_some())
+}
+
 /// Creates the object in the sketch, and cuts its text down to the one statement that did so.
 fn create(sketch: &Sketch, object: &mut Object) -> Result<(), Failed> {
     let length = sketch.prepare(&object.sql)?.sql().len();
@@ -223,11 +272,7 @@ fn create(sketch: &Sketch, object: &mut Object) -> Result<(), Failed> {
         .filter(|token| !token.is_blank() && !token.is(";"))
         .last();
     object.sql.truncate(last.map_or(0, |token| token.end()));
-    if object.kind == Kind::VirtualTable {
-        // Its module may be missing, and its own tables come with the rest. This takes the name.
-        return sketch.define(&sql!("CREATE TABLE ", quote_name(&object.name), "(x)"));
-    }
-    sketch.define(&object.sql)?;
+    object.define(sketch)?;
     if object.kind <= Kind::Table {
         let database = sketch.database();
         let shape = database.table_shape(&object.name)?;
