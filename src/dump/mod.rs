@@ -55,7 +55,7 @@ pub(crate) fn dump(
         counters_have_moved: false,
         losses: Losses::default(),
     };
-    despite_damage(database, |damage| dump.run(damage))
+    despite_damage(database, b"main", |damage| dump.run(damage))
 }
 
 /// What could not be read, while the work went on.

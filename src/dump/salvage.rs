@@ -6,7 +6,7 @@ use super::table::{Rowid, Table, current_row, listed};
 use crate::engine::{Database, ResultCode, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
-use crate::sql::sql;
+use crate::sql::{quote_name, sql};
 
 /// How often a stretch of rowids that shows no sign of life is halved in search of some.
 const BLIND_SPLITS: u32 = 10;
@@ -20,10 +20,13 @@ pub(crate) fn is_malformed(failed: &Failed) -> bool {
 
 /// Runs `work`. If the file is cut short or its schema is damaged, has the engine overlook that,
 /// and tells `work` what was overlooked.
-pub(crate) fn despite_damage<T>(database: &Database, work: impl FnOnce(Option<Failed>) -> T) -> T {
-    let loaded = database
-        .prepare("SELECT 1 FROM main.sqlite_schema")
-        .map(drop);
+pub(crate) fn despite_damage<T>(
+    database: &Database,
+    schema: &[u8],
+    work: impl FnOnce(Option<Failed>) -> T,
+) -> T {
+    let query = sql!("SELECT 1 FROM ", quote_name(schema), ".sqlite_schema");
+    let loaded = database.prepare(query).map(drop);
     match loaded.err().filter(is_malformed) {
         None => work(None),
         damage => database.overlooking_damage(|| work(damage)),

@@ -55,6 +55,14 @@ fn a_restore_takes_a_sound_file_that_the_engine_cannot_fully_check() {
 }
 
 #[test]
+fn checking_the_source_of_a_backup_leaves_its_constraints_in_force() {
+    let script =
+        "CREATE TABLE t(a CHECK (a > 0));\n.backup b.db\n.backup b.db\nINSERT INTO t VALUES(0);";
+    let ran = Folder::new().script(&[], script);
+    assert_eq!(ran.fails_with("CHECK constraint").err().lines().count(), 1);
+}
+
+#[test]
 fn a_backup_that_fails_leaves_no_file() {
     let folder = Folder::new();
     folder

@@ -110,6 +110,40 @@ fn a_restore_refuses_a_damaged_or_cut_file() {
 }
 
 #[test]
+fn the_backup_of_a_damaged_database_fails_and_replaces_nothing() {
+    let folder = Folder::new();
+    folder
+        .run(&["a.db", &table_of(ROWS), ".backup good.db"])
+        .ok();
+    let (whole, good) = (folder.read("a.db"), folder.read("good.db"));
+    folder.write("cut.db", &whole[..40 * PAGE]);
+    folder.write("nearly.db", &whole[..whole.len() - 100]);
+    let at = memchr::memmem::find(&whole, b"CREATE TABLE").unwrap();
+    folder.write("schema.db", [&whole[..at], b"X", &whole[at + 1..]].concat());
+    damage_leaves(&folder, "t", &[50]);
+    for file in ["a.db", "cut.db", "nearly.db", "schema.db"] {
+        for command in [".backup good.db", ".save file:good.db?mode=rw"] {
+            folder.run(&[file, command]).fails_with("cannot replace");
+        }
+        let new = format!("new-{file}");
+        folder
+            .run(&[file, &format!(".backup {new}")])
+            .fails_with("was written");
+        let source = folder.read(file);
+        assert!(
+            folder.read(&new)[100..].starts_with(&source[100..]),
+            "{file}"
+        );
+    }
+    let attached = [":memory:", "ATTACH 'a.db' AS a", ".backup a good.db"];
+    folder.run(&attached).fails_with("the source is damaged");
+    folder
+        .run(&["typo.db", ".backup good.db"])
+        .fails_with("holds no database");
+    assert!(folder.read("good.db") == good);
+}
+
+#[test]
 fn no_damage_makes_a_command_crash_or_fail_in_silence() {
     let folder = Folder::new();
     let more = "CREATE INDEX i ON t(body); CREATE TABLE w(k PRIMARY KEY, v) WITHOUT ROWID;

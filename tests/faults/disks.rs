@@ -60,6 +60,25 @@ fn a_new_file_that_does_not_fit_is_not_left_behind() {
 }
 
 #[test]
+fn a_copy_that_runs_out_of_space_midway_leaves_no_journal() {
+    let folder = Folder::new();
+    // More than the page cache holds, so the failure comes before the commit.
+    folder.run(&["a.db", &table_of(50_000)]).ok();
+    folder.run(&["old.db", &table_of(10)]).ok();
+    let works = [
+        ["a.db", ".backup b.db"],
+        ["a.db", ".clone b.db"],
+        ["a.db", ".backup old.db"],
+        ["old.db", ".restore a.db"],
+    ];
+    for work in works {
+        run(capped(folder.command(&work), Cap::FileSize, 1_000_000), "").fails_with("disk");
+        assert_eq!(file_names(&folder), ["a.db", "old.db"], "{work:?}");
+        assert_eq!(sound_rows(&folder, "old.db"), 10);
+    }
+}
+
+#[test]
 fn a_change_that_does_not_fit_is_undone() {
     let folder = Folder::new();
     folder.run(&["small.db", &table_of(10)]).ok();

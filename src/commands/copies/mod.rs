@@ -11,7 +11,8 @@ use crate::guard::Effects;
 use crate::{diff, dump};
 
 const BACKUP_DETAILS: &str = "\
-A new FILE appears only once it is whole. A database that FILE already holds is replaced.
+A new FILE appears only once it is whole. A database that FILE already holds is replaced,
+unless this one is damaged or empty. The copy of a damaged database is an error.
 --append  Put the copy at the end of FILE, after whatever else it holds
 --async   Do not wait for the copy to reach the disk";
 

@@ -22,7 +22,7 @@ pub(crate) fn clone(
     out: &mut dyn Write,
 ) -> Result<(), Failed> {
     let mut losses = Losses::default();
-    despite_damage(source, |damage| {
+    despite_damage(source, b"main", |damage| {
         damage.map_or(Ok(()), |damage| losses.note(b"the database", damage))?;
         let _snapshot = source.snapshot(b"main")?;
         let objects = Object::all(source)?;

@@ -1,5 +1,6 @@
 //! Whole databases from one file to another: backup, restore and clone.
 
+mod check;
 mod clone;
 mod target;
 
@@ -8,8 +9,9 @@ use std::sync::Arc;
 pub(crate) use clone::clone;
 pub(crate) use target::Target;
 
-use crate::dump::is_malformed;
-use crate::engine::{Access, Database, Open, ProgressObserver, file_of};
+use self::check::{Flaw, flaw, setting, size_flaw};
+use crate::dump::{despite_damage, is_malformed};
+use crate::engine::{Access, Database, Open, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::sql::sql;
@@ -34,12 +36,45 @@ pub(crate) fn open_source(guard: &Arc<Guard>, name: &[u8]) -> Result<Database, F
     source.map_err(|cause| cannot_open(name, cause))
 }
 
+/// A copy that `restore` would refuse is a failure, and replaces nothing. Where there is nothing
+/// to replace it is kept, since it may be all there is.
 pub(crate) fn backup(
     database: &Database,
     schema: &[u8],
     target: &Target<'_>,
 ) -> Result<(), Failed> {
-    target.fill(|copy| copy.copy_pages(b"main", database, schema))
+    let name = String::from_utf8_lossy(target.open.name);
+    let mut schemas = database.schemas().into_iter();
+    let is_known = schemas.any(|known| known.eq_ignore_ascii_case(schema));
+    let mut replaces = false;
+    target.fill(|copy| {
+        // One page holds no table. A target that cannot be read may still hold some.
+        replaces = setting(copy, b"main", "page_count").map_or(true, |pages| pages > 1);
+        if replaces
+            && is_known
+            && let Some(flaw) = flaw(database, schema)?
+        {
+            let message = format!("cannot replace \"{name}\": the source {flaw}");
+            let hint = "Back up to a new name to keep it as it is.";
+            return Err(Failed::new(FailureKind::Corrupt, message).with_hint(hint));
+        }
+        despite_damage(database, schema, |_| {
+            copy.copy_pages(b"main", database, schema)
+        })
+    })?;
+    if replaces || file_of(target.open.name).is_none() {
+        return Ok(());
+    }
+    // Checking the copy keeps no writer of the source waiting.
+    let flaw = match flaw(&target.connect(target.open.name)?, b"main")? {
+        None => size_flaw(database, schema)?.filter(|flaw| *flaw != Flaw::Empty),
+        flaw => flaw,
+    };
+    flaw.map_or(Ok(()), |flaw| {
+        let message = format!("\"{name}\" was written, but its source {flaw}");
+        let hint = ".recover gets the rows out of a damaged database.";
+        Err(Failed::new(FailureKind::Corrupt, message).with_hint(hint))
+    })
 }
 
 /// Replaces `schema` with `source`, which was opened as `name`, if that is sound.
@@ -56,10 +91,12 @@ pub(crate) fn restore(
     };
     let restored = source
         .snapshot(b"main")
-        .and_then(|_snapshot| match flaw(source)? {
-            Some(flaw) => Err(refusal(&flaw)),
+        .and_then(|_snapshot| match flaw(source, b"main")? {
+            Some(flaw) => Err(refusal(&format!("it {flaw}"))),
             None => database.copy_pages(schema, source, b"main"),
         });
+    // After a failed write, it is the next read that plays back the journal.
+    let restored = restored.inspect_err(|_| drop(database.snapshot(schema)));
     restored.map_err(|failed| match failed.kind() {
         FailureKind::Busy => failed.reworded("source database is busy"),
         _ if is_malformed(&failed) => refusal(failed.message()),
@@ -69,52 +106,3 @@ pub(crate) fn restore(
 
 /// sqlite3 waits this long for the source, whatever the timeout.
 const LEAST_WAIT_MILLIS: i32 = 300;
-
-/// Why `source` must not take the place of another database.
-fn flaw(source: &Database) -> Result<Option<String>, Failed> {
-    let setting = |name| {
-        Ok::<_, Failed>(
-            source
-                .integer(format!("PRAGMA {name}"))?
-                .unwrap_or(0)
-                .unsigned_abs(),
-        )
-    };
-    let (pages, page_size) = (setting("page_count")?, setting("page_size")?.max(1));
-    // Even the backup of an empty database has a page.
-    if pages == 0 {
-        return Ok(Some("it holds no database".into()));
-    }
-    // The engine fills up a last page with zeros, and then no check can tell.
-    let size = source
-        .file("main")
-        .and_then(|file| file.metadata().ok())
-        .map(|file| file.len());
-    if size.is_some_and(|size| size < pages * page_size && !size.is_multiple_of(page_size)) {
-        return Ok(Some("it was cut short".into()));
-    }
-    Ok(first_damage(source)?.map(|damage| format!("it is damaged: {damage}")))
-}
-
-fn first_damage(source: &Database) -> Result<Option<String>, Failed> {
-    let report = |sql| source.rows(sql, &[], |row| row.value(0).lossy().into_owned());
-    // The check counts a whole page as one instruction, so the cancel flag needs a closer watch.
-    source.observe_progress(Some(ProgressObserver {
-        instructions: 50,
-        call: Box::new(|| false),
-    }));
-    source.execute("PRAGMA ignore_check_constraints=ON")?;
-    let reports = match report("PRAGMA quick_check(1)") {
-        // Its schema needs a function or collation that only its own application has.
-        Err(failed) if matches!(failed.kind(), FailureKind::Sql | FailureKind::Runtime) => {
-            report("SELECT 'page ' || pageno FROM dbstat WHERE pagetype = 'corrupted' LIMIT 1")?
-        }
-        reports => reports?,
-    };
-    // A full-text index that lags behind its content table is checked last, and is no damage.
-    let is_damage = |report: &&String| *report != "ok" && !report.contains("inverted index");
-    let damage = reports.first().filter(is_damage);
-    Ok(damage
-        .and_then(|report| report.lines().last())
-        .map(str::to_owned))
-}

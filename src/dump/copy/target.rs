@@ -46,7 +46,8 @@ impl Target<'_> {
                 if !self.durable {
                     database.execute("PRAGMA synchronous=OFF")?;
                 }
-                write(&database)
+                // After a failed write, it is the next read that plays back the journal.
+                write(&database).inspect_err(|_| drop(database.snapshot(b"main")))
             }
         }
     }
@@ -59,7 +60,8 @@ impl Target<'_> {
         let draft = Replacement::begin(self.guard, file);
         let draft = draft.map_err(|cause| (self.refusal)(self.open.name, cause))?;
         let database = self.connect(&renamed(self.open.name, draft.draft_path()))?;
-        database.execute("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF")?;
+        // A journal file would outlive a failed draft, and defensive mode refuses to go without.
+        database.execute("PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF")?;
         write(&database)?;
         drop(database);
         (self.announce)(&clear_place(&self.guard.confine(file)?)?);
@@ -70,7 +72,7 @@ impl Target<'_> {
         }
     }
 
-    fn connect(&self, name: &[u8]) -> Result<Database, Failed> {
+    pub(super) fn connect(&self, name: &[u8]) -> Result<Database, Failed> {
         let database = Database::open_aside(self.guard, Open { name, ..self.open });
         database.map_err(|cause| (self.refusal)(self.open.name, cause))
     }
