@@ -9,14 +9,13 @@ use std::collections::{HashMap, HashSet};
 pub(crate) use patch::patch;
 pub(crate) use report::report;
 
-use crate::dump::{Kind, Object, SETTINGS, Table, listed};
+use crate::dump::{Content, Kind, Object, SETTINGS, Table, listed};
 use crate::engine::Database;
 use crate::engine::backup::Snapshot;
 use crate::engine::inspect::TableKind;
 use crate::error::Failed;
 use crate::render::sql_literal;
 use crate::rows::Value;
-use crate::sql::{TokenKind, tokens, unquote};
 
 /// The main schema of one of the two databases, as it stood when the comparison began.
 struct Side<'a> {
@@ -95,11 +94,11 @@ impl<'a> Side<'a> {
         if !table.is_virtual() {
             return Storage::Own;
         }
-        match content_option(table) {
+        match table.content() {
             _ if self.shadows_of(table).next().is_none() => Storage::Outside,
             None => Storage::Own,
-            Some(name) if name.is_empty() => Storage::IndexOnly,
-            Some(_) => Storage::Derived,
+            Some(Content::Absent) => Storage::IndexOnly,
+            Some(Content::External { .. }) => Storage::Derived,
         }
     }
 
@@ -135,21 +134,6 @@ enum Storage {
     IndexOnly,
     /// Not in the database.
     Outside,
-}
-
-/// The value of `content=` in a full-text table's definition.
-fn content_option(table: &Object) -> Option<Vec<u8>> {
-    let words: Vec<_> = tokens(&table.sql)
-        .filter(|token| !token.is_blank())
-        .collect();
-    let option = words
-        .windows(3)
-        .find(|words| words[0].is("content") && words[1].is("="))?;
-    Some(if option[2].kind == TokenKind::Symbol {
-        Vec::new()
-    } else {
-        unquote(option[2].text)
-    })
 }
 
 fn literal(value: Value<'_>) -> Vec<u8> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::Write;
 
-use super::rows::{Key, Pairing, Row, same_rows};
+use super::rows::{Key, Pairing, Row, differences, same_rows};
 use super::{SETTINGS, Side, Storage, literal, literals};
 use crate::dump::{
     DEFENSIVE_WARNING, Kind, Object, Table, current_row, definition, for_a_shell, listed, spelled,
@@ -183,13 +183,8 @@ impl Patch<'_> {
         };
         let pairing = Pairing::new(&table, key, &table.columns);
         let updatable = self.updatable(object, &pairing)?;
-        let differing = |old: &Row<'_>, new: &Row<'_>| {
-            (0..old.len())
-                .filter(|&at| old[at] != new[at])
-                .collect::<Vec<_>>()
-        };
         let is_update =
-            |old: &Row<'_>, new: &Row<'_>| differing(old, new).iter().all(|&at| updatable[at]);
+            |old: &Row<'_>, new: &Row<'_>| differences(old, new).all(|at| updatable[at]);
         let has_collations = object.has_keyword("COLLATE");
         pairing.compare(here, there, |old, new| {
             let condition = pairing
@@ -199,7 +194,7 @@ impl Patch<'_> {
                 return self.statement(sql!("DELETE FROM ", table.name, " WHERE ", condition));
             };
             let set = |at: usize| sql!(pairing.columns[at], "=", literal(new[at]));
-            let changes: Vec<_> = differing(old, new).into_iter().map(set).collect();
+            let changes: Vec<_> = differences(old, new).map(set).collect();
             self.statement(sql!(
                 "UPDATE ",
                 table.name,

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::rows::{Key, Pairing, Row, same_rows};
+use super::rows::{Key, Pairing, Row, differences, same_rows};
 use super::{SETTINGS, Side, Storage, literal};
 use crate::dump::{Kind, Object, Table, spelled};
 use crate::engine::Database;
@@ -190,8 +190,7 @@ fn described(pairing: &Pairing<'_>, row: &Row<'_>, new: Option<&Row<'_>>) -> Vec
     let named = |index: usize| sql!(names[index], "=", literal(row[index]));
     let details: Vec<_> = match new {
         None => (width..row.len()).map(named).collect(),
-        Some(new) => (0..row.len())
-            .filter(|&index| row[index] != new[index])
+        Some(new) => differences(row, new)
             .map(|index| {
                 sql!(
                     names[index],

@@ -54,6 +54,21 @@ impl Key {
 
 pub(super) type Row<'a> = [Value<'a>];
 
+/// The places at which two rows differ, in type, in value or in the sign of zero.
+pub(super) fn differences<'a>(
+    one: &'a Row<'_>,
+    other: &'a Row<'_>,
+) -> impl Iterator<Item = usize> + 'a {
+    (0..one.len()).filter(|&at| match (one[at], other[at]) {
+        (Value::Real(one), Value::Real(other)) => one.to_bits() != other.to_bits(),
+        (one, other) => one != other,
+    })
+}
+
+fn is_same(one: &Row<'_>, other: &Row<'_>) -> bool {
+    differences(one, other).next().is_none()
+}
+
 pub(super) struct Pairing<'a> {
     table: &'a Table,
     pub key: Key,
@@ -101,7 +116,10 @@ impl<'a> Pairing<'a> {
             let row = current_row(&scan)?;
             lookup.bind_all(&row[..self.key_width()])?;
             let counterpart = lookup.step()?.then(|| current_row(&lookup)).transpose()?;
-            if counterpart.as_ref() != Some(&row) {
+            if !counterpart
+                .as_ref()
+                .is_some_and(|other| is_same(&row, other))
+            {
                 differs(&row, counterpart.as_deref())?;
             }
             lookup.reset();
@@ -125,7 +143,7 @@ pub(super) fn same_rows(table: &Table, one: &Database, other: &Database) -> Resu
     loop {
         one.guard().check()?;
         match (these.step()?, those.step()?) {
-            (true, true) if current_row(&these)? == current_row(&those)? => {}
+            (true, true) if is_same(&current_row(&these)?, &current_row(&those)?) => {}
             (this, that) => return Ok(!this && !that),
         }
     }

@@ -1,6 +1,7 @@
 //! A database as the SQL that builds it again.
 
 pub(crate) mod copy;
+mod full_text;
 pub(crate) mod hexdb;
 mod object;
 pub(crate) mod recover;
@@ -11,19 +12,20 @@ mod table;
 use std::collections::HashSet;
 use std::io::Write;
 
+pub(crate) use full_text::Content;
 pub(crate) use object::{Kind, Object};
 pub(crate) use salvage::{despite_damage, is_malformed, salvage};
 pub(crate) use script::{DEFENSIVE_WARNING, definition, for_a_shell, schema_entry};
 pub(crate) use table::{KeyColumn, Rowid, Table, current_row, listed, spelled};
 
 use crate::engine::Database;
-use crate::error::{Failed, FailureKind};
+use crate::error::{Failed, FailureKind, unless_stopped};
 use crate::guard::Guard;
 use crate::render::Format;
 use crate::rows::{Column, RowSink, Value};
 use crate::sql::{quote_text, sql};
 
-/// Pragmas of the header that belong to the application. A dump leaves them out.
+/// Pragmas of the header that belong to the application.
 pub(crate) const SETTINGS: [&str; 2] = ["user_version", "application_id"];
 
 #[derive(Debug, Default)]
@@ -53,6 +55,7 @@ pub(crate) fn dump(
         expected_rows: 0,
         schema_is_writable: false,
         counters_have_moved: false,
+        indexed_by_rowid: HashSet::new(),
         losses: Losses::default(),
     };
     despite_damage(database, b"main", |damage| dump.run(damage))
@@ -98,6 +101,7 @@ struct Dump<'a> {
     schema_is_writable: bool,
     /// Restoring the rows so far sets an autoincrement counter.
     counters_have_moved: bool,
+    indexed_by_rowid: HashSet<Vec<u8>>,
     losses: Losses,
 }
 
@@ -121,7 +125,8 @@ impl Dump<'_> {
             self.write(DEFENSIVE_WARNING)?;
         }
         self.begin()?;
-        let written = self.objects(&objects);
+        self.indexed_by_rowid = full_text::indexed_by_rowid(&objects);
+        let written = self.settings().and_then(|()| self.objects(&objects));
         let hint = "The dump holds the rows that could be read, and does not commit. \
                     .recover may find more.";
         match written.and(std::mem::take(&mut self.losses).into_result(hint)) {
@@ -149,6 +154,17 @@ impl Dump<'_> {
 
     fn begin(&mut self) -> Result<(), Failed> {
         self.frame("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n")
+    }
+
+    /// They belong to the database as a whole, so a dump of some objects leaves them out.
+    fn settings(&mut self) -> Result<(), Failed> {
+        for name in SETTINGS {
+            let value = self.database.integer(format!("PRAGMA main.{name}"))?;
+            if let Some(value) = value.filter(|&it| it != 0 && self.options.patterns.is_empty()) {
+                self.frame(format!("PRAGMA {name}={value};\n"))?;
+            }
+        }
+        Ok(())
     }
 
     fn objects(&mut self, objects: &[Object]) -> Result<(), Failed> {
@@ -208,7 +224,11 @@ impl Dump<'_> {
     fn rows_of(&mut self, object: &Object) -> Result<(), Failed> {
         let (database, before) = (self.database, self.rows);
         let table = Table::read(database, &object.name)?;
-        let (columns, head) = if self.options.preserve_rowids {
+        let needs_rowids = self.options.preserve_rowids
+            || self.indexed_by_rowid.contains(&object.name)
+                && matches!(table.rowid, Rowid::Hidden(_))
+                && unless_stopped(is_numbered_in_order(database, &table))? != Some(true);
+        let (columns, head) = if needs_rowids {
             let columns = table.columns_with_rowid();
             let head = table.insert_head(&columns);
             (columns, head)
@@ -284,6 +304,18 @@ fn chosen(database: &Database, patterns: &[Vec<u8>]) -> Result<Vec<Object>, Fail
     }
     objects.sort_by_key(|object| (object.kind, object.is_counters()));
     Ok(objects)
+}
+
+/// Whether the rows get their rowids again when they are inserted in the order of a dump.
+fn is_numbered_in_order(database: &Database, table: &Table) -> Result<bool, Failed> {
+    let mut rows = database.prepare(table.select(&table.columns_with_rowid()))?;
+    let mut rowids = 1..;
+    while rows.step()? {
+        if rows.value(0).integer() != rowids.next() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// A table that cannot be counted adds nothing: dumping it tells why.

@@ -4,6 +4,7 @@
 mod common;
 mod copies;
 mod diff;
+mod fidelity;
 mod generate;
 mod inserts;
 mod round_trip;

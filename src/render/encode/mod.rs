@@ -30,6 +30,7 @@ pub(crate) fn sql_literal(out: &mut Vec<u8>, value: Value<'_>) {
     match value {
         Value::Null => out.extend_from_slice(b"NULL"),
         Value::Integer(number) => integer_text(out, number),
+        Value::Real(zero @ 0.0) if zero.is_sign_negative() => out.extend_from_slice(b"-0.0"),
         Value::Real(number) => real_literal(out, number),
         Value::Text(text) => text::text_literal(out, text, Holds::of(text)),
         Value::Blob(blob) => text::blob_literal(out, blob),
@@ -71,6 +72,7 @@ impl Encoder<'_> {
         match value {
             Value::Null => out.extend_from_slice(self.null),
             Value::Integer(number) => integer_text(out, number),
+            Value::Real(_) if self.reader == Reader::Restore => sql_literal(out, value),
             Value::Real(number) if self.real_digits != USUAL_DIGITS && number.is_finite() => {
                 engine_real(out, number, self.real_digits)
             }
