@@ -37,6 +37,8 @@ const DEFINED: &[(&str, &str)] = &[
     ("HAVE_ISNAN", "1"),
     ("SQLITE_DQS", "3"),
     ("SQLITE_LIKE_DOESNT_MATCH_BLOBS", "1"),
+    // Any other value caps the buckets of the hash tables in which SQLite looks up names.
+    ("SQLITE_MALLOC_SOFT_LIMIT", "0"),
     ("SQLITE_MAX_EXPR_DEPTH", "10000"),
     ("SQLITE_MAX_VARIABLE_NUMBER", "250000"),
     ("SQLITE_SOUNDEX", "1"),

@@ -302,8 +302,8 @@ fn the_schema_counts_against_the_memory_budget() {
             )
             .ok();
         let within = |budget, command| folder.run(&["-max-memory", budget, "a.db", command]);
-        within("7M", "select * from t0").ok();
-        within("7M", ".recover").fails_with("memory budget");
+        within("5M", "select * from t0").ok();
+        within("5M", ".recover").fails_with("memory budget");
         within("40M", ".recover").ok();
     }
 }
