@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager, nullcontext
 from statistics import median
 
+from data import Dataset
 from measure import SCRATCH, duration, table, wait
 
 HEAD_START = 0.15
@@ -56,8 +57,8 @@ def summary(samples, statistic):
     return f"over {PATIENCE:.0f} s" if value > PATIENCE else duration(value)
 
 
-def report(shells, data, options):
-    usual, large = data.of(options.rows), data.of(options.rows * 10)
+def report(shells, options):
+    usual, large = (Dataset(shells.sqlite3, options.shape, options.rows * factor) for factor in (1, 10))
     cases = {
         "A query": [":memory:", f"SELECT count(*) FROM {ENDLESS}"],
         "A sort": [":memory:", f"SELECT value FROM {ENDLESS} ORDER BY random()"],
@@ -76,4 +77,4 @@ def report(shells, data, options):
             theirs, ours = samples(shells.sqlite3, 1), samples(shells.litesh, options.pairs)
         return [name, summary(theirs, median), summary(ours, median), summary(ours, max)]
 
-    table("From Ctrl-C to exit", ["During", "sqlite3", "litesh, median", "litesh, worst"], map(row, cases))
+    table(["During", "sqlite3", "litesh, median", "litesh, worst"], map(row, cases))

@@ -89,24 +89,23 @@ class Dataset:
     def dump(self):
         return self._export("sql", ".dump")
 
-    def small_statements(self):
-        def write(path):
-            lines = ["CREATE TABLE s(k INTEGER PRIMARY KEY, name TEXT, n INTEGER);", "BEGIN;"]
-            for k in range(1, self.rows // 20 + 2):
-                lines += [
-                    f"INSERT INTO s(k, name, n) VALUES({k}, 'name ' || {k}, {k} % 7);",
-                    f"UPDATE s SET n = n + {k % 5} WHERE k = {k // 2};",
-                    f"SELECT name, n * 1.5 FROM s WHERE k = {k // 3};",
-                    f"DELETE FROM s WHERE k = {k - 100} AND n = 3;",
-                ]
-            Path(path).write_text("\n".join([*lines, "COMMIT;\n"]))
 
-        return self._file("small.sql", write)
+class DataFiles:
+    """One table as CSV, JSON Lines and Parquet files, written by DuckDB."""
 
+    TABLE = "readings"
 
-class Data:
-    def __init__(self, sqlite3):
-        self.sqlite3 = sqlite3
+    def __init__(self, duckdb, rows):
+        self.duckdb, self.rows = duckdb, rows
 
-    def of(self, rows, shape="mixed"):
-        return Dataset(self.sqlite3, shape, rows)
+    def file(self, suffix):
+        path = f"{self.TABLE}.{suffix}"
+        query = f"""
+            SELECT value AS id, 'name ' || {scattered(1, 4001)} AS name,
+                   DATE '2020-01-01' + {scattered(2, 2000)}::INTEGER AS day,
+                   {scattered(3, 1_000_000)} / 100.0 AS reading, {scattered(4, 1000)} AS n,
+                   'a "note", number ' || {scattered(5, 100_000)} AS note
+            FROM range({self.rows}) AS numbers(value)"""
+        if not Path(path).exists():
+            self.duckdb.output(":memory:", f"COPY ({query}) TO '{path}'")
+        return path

@@ -37,7 +37,7 @@ def change(small, large, show):
     return f"over {PATIENCE} s" if show is duration else ""
 
 
-def report(shells, _, options):
+def report(shells, options):
     cases = [
         ("One statement", huge_statement, max(1, options.rows // 4), "rows"),
         ("One line", huge_line, options.rows * 25, "bytes"),
@@ -55,4 +55,4 @@ def report(shells, _, options):
         return cells
 
     headings = ["Input", "sqlite3 time", "sqlite3 peak", "litesh time", "litesh peak"]
-    table("Growth at ten times the size", headings, (row(*case) for case in cases))
+    table(headings, (row(*case) for case in cases))

@@ -7,13 +7,18 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 SCRATCH = "scratch.db"
 # A child's own account of its peak includes the Python process that started it, so ask the kernel.
-NOTE_PEAK = ".shell cat /proc/$PPID/status >peak 2>/dev/null || true"
+PEAK_SCRIPT = """
+exec >peak 2>/dev/null
+shell=$PPID
+[ "$(cat /proc/$shell/comm)" = sh ] && shell=$(cut -d' ' -f4 /proc/$shell/stat)
+cat /proc/$shell/status || true
+"""
+NOTE_PEAK = ".shell sh peak.sh"
 
 
 @dataclass
@@ -25,7 +30,8 @@ class Job:
 
 
 class Shell:
-    def __init__(self, path):
+    def __init__(self, name, path):
+        self.name = name
         self.command = [path, "-batch", "-init", os.devnull]
 
     def start(self, arguments, **streams):
@@ -46,6 +52,7 @@ class Shell:
 
     def inspect(self, job):
         """A digest of the output, and the peak memory in MB where the system tells it."""
+        Path("peak.sh").write_text(PEAK_SCRIPT)
         feeder, arguments = None, [*job.arguments, NOTE_PEAK]
         if job.script:
             Path("last-line").write_text(f"\n{NOTE_PEAK}\n")
@@ -67,8 +74,9 @@ class Shell:
 
 
 class Shells:
-    def __init__(self, sqlite3, litesh):
-        self.sqlite3, self.litesh = Shell(sqlite3), Shell(litesh)
+    def __init__(self, sqlite3, duckdb, litesh):
+        self.sqlite3, self.litesh = Shell("sqlite3", sqlite3), Shell("litesh", litesh)
+        self.duckdb = duckdb and Shell("DuckDB", duckdb)
         self.disagreements = []
 
 
@@ -87,16 +95,6 @@ def expect_success(process):
         sys.exit(f"status {process.returncode} from {process.args}")
 
 
-@contextmanager
-def on_one_core():
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
 def duration(seconds):
     if seconds is None:
         return ""
@@ -107,8 +105,7 @@ def megabytes(peak):
     return f"{peak:.0f} MB" if peak else ""
 
 
-def table(title, headings, rows):
-    print(f"\n### {title}\n")
+def table(headings, rows):
     print("|", " | ".join(headings), "|")
     print("|---" + "|--:" * (len(headings) - 1) + "|")
     for row in rows:

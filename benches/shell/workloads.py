@@ -1,80 +1,60 @@
-"""What is timed. Each workload is a function from a dataset to the jobs that it needs."""
+"""What is timed. Each workload is a function from the data to the jobs of the two programs."""
 
 from dataclasses import dataclass
 
 from measure import SCRATCH, Job
 
 EVERY_ROW = "SELECT * FROM t"
+FILTER = "SELECT count(*), sum(n) FROM {} WHERE reading > 9000"
+GROUPING = "SELECT name, sum(n) FROM {} GROUP BY name ORDER BY name"
 
 
 @dataclass
 class Workload:
     job: Job
-    # The engine's share: what would be left if the shell cost nothing.
-    floor: Job = None
-    # What litesh runs, where sqlite3 has no such command.
+    # What litesh runs, where that differs from the peer's job.
     our_job: Job = None
-    # A query whose answer must be the same in the databases that the shells leave.
-    stored: str = None
+    # Loads must leave the same database, which is compared by its hash.
+    stores: bool = False
     # Runs in one sample, for a job too short to time alone.
     repeats: int = 1
 
 
-def export(*commands):
+def on_database(*commands):
+    return lambda data: Workload(Job([data.database(), *commands]))
+
+
+def on_file(suffix, query):
     def workload(data):
-        return Workload(Job([data.database(), *commands]), floor=Job([data.database(), ".mode off", EVERY_ROW]))
+        path = data.file(suffix)
+        theirs = Job(["-list", "-noheader", ":memory:", query.format(f"'{path}'")])
+        return Workload(theirs, our_job=Job([path, query.format(data.TABLE)]))
 
     return workload
 
 
-def mode(name):
-    return export(f".mode {name}", EVERY_ROW)
-
-
-def load(data, job, our_job=None, stored=".sha3sum --schema"):
-    copy = [f"ATTACH '{data.database()}' AS source", "INSERT INTO main.t SELECT * FROM source.t WHERE true"]
-    return Workload(job, Job([SCRATCH, data.schema, *copy]), our_job, stored)
-
-
-def typed_import(data):
-    return Job([SCRATCH, data.schema, f".import --csv --skip 1 {data.csv()} t"])
-
-
-def plain_import(data):
-    return Job([SCRATCH, f".import --csv {data.csv()} t"])
-
-
-def auto_import(data):
-    """The peer imports text; litesh also works out the dialect and each column's type."""
-    ours = Job([SCRATCH, f".import --auto {data.csv()} t"])
-    return load(data, plain_import(data), ours, "SELECT count(*), sum(id), sum(c1), sum(length(c6)) FROM t")
-
-
-def group_by(data):
-    return Workload(Job([data.database(), "SELECT c1 % 100, count(*), max(c5) FROM t GROUP BY 1"]))
-
-
-def create_index(data):
-    copy = [f"ATTACH '{data.database()}' AS source", "CREATE TABLE c AS SELECT c4, c5 FROM source.t"]
-    return Workload(Job([":memory:", *copy, "CREATE INDEX i ON c(c5, c4)"]))
-
-
-ALL = {
-    "csv": mode("csv"),
-    "json": mode("json"),
-    "list": mode("list"),
-    "dump": export(".dump"),
-    "box": mode("box"),
-    "table": mode("table"),
-    "column": mode("column"),
-    "markdown": mode("markdown"),
-    "import-new": lambda data: load(data, plain_import(data)),
-    "import-existing": lambda data: load(data, typed_import(data)),
-    "import-auto": auto_import,
-    "restore-stdin": lambda data: load(data, Job([SCRATCH], data.dump())),
-    "restore-read": lambda data: load(data, Job([SCRATCH, f".read {data.dump()}"])),
-    "start-up": lambda _: Workload(Job([":memory:", "select 1"]), repeats=40),
-    "group-by": group_by,
-    "create-index": create_index,
-    "small-statements": lambda data: Workload(Job([":memory:"], data.small_statements())),
+# Each name on the command line, with its label in the table.
+AGAINST_SQLITE3 = {
+    "csv": ("CSV export", on_database(".mode csv", EVERY_ROW)),
+    "json": ("JSON export", on_database(".mode json", EVERY_ROW)),
+    "dump": ("`.dump`", on_database(".dump")),
+    "box": ("`-box`", on_database(".mode box", EVERY_ROW)),
+    "import": (
+        "Plain `.import`",
+        lambda data: Workload(Job([SCRATCH, f".import --csv {data.csv()} t"]), stores=True),
+    ),
+    "restore": ("Restoring a dump", lambda data: Workload(Job([SCRATCH], data.dump()), stores=True)),
+    "group-by": ("`GROUP BY`", on_database("SELECT c1 % 100, count(*), max(c5) FROM t GROUP BY 1")),
+    "start-up": ("Start-up", lambda _: Workload(Job([":memory:", "SELECT 1"]), repeats=40)),
 }
+AGAINST_DUCKDB = {
+    "csv-filter": ("CSV file, filter", on_file("csv", FILTER)),
+    "csv-group": ("CSV file, `GROUP BY`", on_file("csv", GROUPING)),
+    "jsonl-filter": ("JSON Lines file, filter", on_file("jsonl", FILTER)),
+    "jsonl-group": ("JSON Lines file, `GROUP BY`", on_file("jsonl", GROUPING)),
+    "parquet-limit": ("Parquet file, `LIMIT 5`", on_file("parquet", "SELECT * FROM {} LIMIT 5")),
+    "parquet-count": ("Parquet file, `count(*)`", on_file("parquet", "SELECT count(*) FROM {}")),
+    "parquet-filter": ("Parquet file, filter", on_file("parquet", FILTER)),
+    "parquet-group": ("Parquet file, `GROUP BY`", on_file("parquet", GROUPING)),
+}
+NAMES = [*AGAINST_SQLITE3, *AGAINST_DUCKDB]
