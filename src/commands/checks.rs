@@ -124,7 +124,7 @@ fn without_line_ends(mut text: &[u8]) -> &[u8] {
 
 /// Whether some part of `text` matches the glob `pattern`.
 fn contains_glob(pattern: &[u8], text: &[u8]) -> Result<bool, Failed> {
-    // The engine's bound on a LIKE or GLOB pattern.
+    // SQLite's bound on a LIKE or GLOB pattern.
     const LONGEST: usize = 50_000;
     let malformed = || misuse("the glob is malformed or too long");
     if pattern.len() > LONGEST {

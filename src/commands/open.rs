@@ -114,7 +114,7 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let database = context.shell.connect(&source)?;
     context.shell.announce(database.findings());
     if request.from_hex {
-        // The engine has its own copy of the image.
+        // SQLite has its own copy of the image.
         (source.kind, source.name) = (SourceKind::Plain, Some(b":memory:".to_vec()));
     }
     context.shell.connections.replace(source, Some(database));

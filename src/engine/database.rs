@@ -20,7 +20,7 @@ use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 pub(crate) struct Database {
-    // Dropped in this order: a recorder points into the engine, which points into the three
+    // Dropped in this order: a recorder points into SQLite, which points into the three
     // fields after it until it has closed.
     pub(super) recorder: super::recorder::Recorder,
     connection: Connection,
@@ -152,7 +152,7 @@ impl Database {
             .collect()
     }
 
-    /// `schemas` in the order in which the engine looks for a name: `temp` first.
+    /// `schemas` in the order in which SQLite looks for a name: `temp` first.
     pub fn search_order(&self) -> Vec<Vec<u8>> {
         let mut schemas = self.schemas();
         schemas.sort_by_key(|schema| schema != b"temp");
@@ -295,7 +295,7 @@ impl Drop for Database {
     }
 }
 
-/// The engine would silently stop at a NUL.
+/// SQLite would silently stop at a NUL.
 pub(crate) fn sql_text(sql: &[u8]) -> Result<std::ffi::CString, Failed> {
     std::ffi::CString::new(sql).map_err(|error| {
         Failed::new(FailureKind::Sql, "the SQL holds a NUL byte")

@@ -1,4 +1,4 @@
-//! The engine's one error log, which recovery and `.log` share.
+//! SQLite's one error log, which recovery and `.log` share.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::{Arc, Mutex, Once};
@@ -8,7 +8,7 @@ use rusqlite::ffi;
 use super::{bytes_at, recovery};
 use crate::os::lock;
 
-/// Receives a result code and a message. It must not call the engine.
+/// Receives a result code and a message. It must not call SQLite.
 pub(crate) type LogObserver = Arc<dyn Fn(i32, &[u8]) + Send + Sync>;
 
 static OBSERVER: Mutex<Option<LogObserver>> = Mutex::new(None);

@@ -36,7 +36,7 @@ impl Bounded {
             Ok(())
         };
         self.session
-            .with_set(database, SetKind::Changeset, gather)?;
+            .stream_changes(database, SetKind::Changeset, gather)?;
         bytes.shrink_to_fit();
         Ok(bytes)
     }

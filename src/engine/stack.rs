@@ -1,8 +1,8 @@
-//! Keeps the engine from overflowing the stack.
+//! Keeps SQLite from overflowing the stack.
 //!
 //! Its depth limit holds for each expression as written, but it joins those of nested queries and
 //! views into one. It allocates at the bottom of that recursion, so an allocator that refuses there
-//! stops it, by the way that the engine already has for running out of memory.
+//! stops it, by the way that SQLite already has for running out of memory.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -20,12 +20,12 @@ const LEAST_DEPTH: usize = 128 << 10;
 static BASE: OnceLock<Allocate> = OnceLock::new();
 
 thread_local! {
-    /// The lowest address of the stack at which the engine may allocate.
+    /// The lowest address of the stack at which SQLite may allocate.
     static FLOOR: Cell<usize> = const { Cell::new(0) };
     static WAS_TOO_DEEP: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Takes effect only before the engine is first used, and only for threads that `bound_stack`.
+/// Takes effect only before SQLite is first used, and only for threads that `bound_stack`.
 pub(crate) fn watch_stacks() {
     let mut methods = allocator::current();
     if methods.xMalloc.is_some_and(|base| BASE.set(base).is_ok()) {
@@ -40,7 +40,7 @@ pub(crate) fn bound_stack(bytes: usize) {
     FLOOR.set(position().saturating_sub(LEAST_DEPTH.max(bytes / HEADROOM)));
 }
 
-/// Whether that was why the engine last ran out of memory on this thread.
+/// Whether that was why SQLite last ran out of memory on this thread.
 pub(super) fn was_too_deep() -> bool {
     WAS_TOO_DEEP.take()
 }
@@ -56,6 +56,6 @@ unsafe extern "C" fn allocate(bytes: c_int) -> *mut c_void {
         WAS_TOO_DEEP.set(true);
         return std::ptr::null_mut();
     }
-    // SAFETY: the engine's call is passed on unchanged.
+    // SAFETY: SQLite's call is passed on unchanged.
     unsafe { BASE.wait()(bytes) }
 }

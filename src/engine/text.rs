@@ -1,4 +1,4 @@
-//! What only the engine knows about text: its digits for a REAL, and JSONB.
+//! What only SQLite knows about text: its digits for a REAL, and JSONB.
 
 use std::ffi::c_int;
 
@@ -7,7 +7,7 @@ use rusqlite::{Connection, ffi};
 /// The significant digits of a REAL, unless the user has asked for others.
 pub(crate) const USUAL_DIGITS: c_int = 17;
 
-/// Appends `number` as the engine prints it.
+/// Appends `number` as SQLite prints it.
 pub(crate) fn engine_real(out: &mut Vec<u8>, number: f64, digits: c_int) {
     let mut buffer = [0u8; 40];
     // SAFETY: the size is the buffer's, and the format takes an `int` and a double.

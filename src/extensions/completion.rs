@@ -44,17 +44,12 @@ impl VirtualTable for Completion {
     }
 
     fn scan(&self, host: &Host, plan: i32, arguments: &[Argument]) -> Result<Candidates, Failed> {
-        let given = |column: usize, argument: Option<&Argument>| {
-            argument
-                .filter(|_| plan & column as i32 != 0)
-                .and_then(Argument::text)
-                .unwrap_or_default()
-                .to_vec()
+        let given = |column: usize, argument: Option<&Argument>| match argument {
+            Some(argument) if plan & column as i32 != 0 => argument.text().unwrap_or(b"").to_vec(),
+            _ => Vec::new(),
         };
-        let (mut prefix, line) = (
-            given(PREFIX, arguments.first()),
-            given(WHOLE_LINE, arguments.last()),
-        );
+        let mut prefix = given(PREFIX, arguments.first());
+        let line = given(WHOLE_LINE, arguments.last());
         if prefix.is_empty() {
             let mut words = line.rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
             prefix = words.next().unwrap_or_default().to_vec();
@@ -63,7 +58,7 @@ impl VirtualTable for Completion {
         found.retain(|(_, word)| starts_like(word, &prefix));
         Ok(Candidates {
             found,
-            shown: 0,
+            row: 0,
             prefix,
             line,
         })
@@ -78,15 +73,8 @@ fn every_candidate(host: &Host) -> Result<Vec<(Phase, Vec<u8>)>, Failed> {
         tables.extend(host.texts(sql!("SELECT name FROM ", schema), 0)?);
         for table in host.texts(sql!("SELECT name FROM ", schema, " WHERE type='table'"), 0)? {
             // A virtual table whose module is missing has no columns to offer.
-            let names = host.texts(
-                sql!(
-                    "PRAGMA ",
-                    quote_name(database),
-                    ".table_xinfo=",
-                    quote_text(table)
-                ),
-                1,
-            );
+            let pragma = sql!("PRAGMA ", quote_name(database), ".table_xinfo=");
+            let names = host.texts(sql!(pragma, quote_text(table)), 1);
             columns.extend(super::unless_stopped(names)?.unwrap_or_default());
         }
     }
@@ -100,19 +88,19 @@ fn every_candidate(host: &Host) -> Result<Vec<(Phase, Vec<u8>)>, Failed> {
 
 pub(super) struct Candidates {
     found: Vec<(Phase, Vec<u8>)>,
-    shown: usize,
+    row: usize,
     prefix: Vec<u8>,
     line: Vec<u8>,
 }
 
 impl Cursor for Candidates {
     fn advance(&mut self, _: &Host) -> Result<bool, Failed> {
-        self.shown += 1;
-        Ok(self.shown <= self.found.len())
+        self.row += 1;
+        Ok(self.row <= self.found.len())
     }
 
     fn column(&mut self, _: &Host, column: usize) -> Result<Reply<'_>, Failed> {
-        let (phase, candidate) = &self.found[self.shown - 1];
+        let (phase, candidate) = &self.found[self.row - 1];
         let text = match column {
             CANDIDATE => candidate,
             PREFIX => &self.prefix,
@@ -127,6 +115,6 @@ impl Cursor for Candidates {
     }
 
     fn rowid(&self) -> i64 {
-        self.shown as i64
+        self.row as i64
     }
 }

@@ -12,8 +12,8 @@ use crate::guard::Guard;
 use crate::rows::Value;
 
 /// No deflate stream grows by more than this factor.
-const GREATEST_RATIO: u64 = 1032;
-const READ_PIECE: usize = 64 << 10;
+const MAX_RATIO: u64 = 1032;
+const CHUNK_BYTES: usize = 64 << 10;
 
 /// Reads to the end, as one SQL value: within its length limit, the budgets and cancellation.
 pub(super) fn read_value(
@@ -29,17 +29,17 @@ pub(super) fn read_value(
         guard.check()?;
         guard.check_value_length(bytes.len())?;
         room.make_room(&mut bytes, 1)?;
-        let piece = (bytes.capacity() - bytes.len()).min(READ_PIECE);
-        if reader.by_ref().take(piece as u64).read_to_end(&mut bytes)? < piece {
+        let chunk = (bytes.capacity() - bytes.len()).min(CHUNK_BYTES);
+        if reader.by_ref().take(chunk as u64).read_to_end(&mut bytes)? < chunk {
             return Ok(bytes);
         }
     }
 }
 
-/// Feeds a compressor in pieces. Input that packs well gives it no other reason to return.
-struct Paced<'a>(&'a Guard, &'a [u8]);
+/// Checks for a cancel on each read, since an encoder can consume much input before it returns.
+struct Cancellable<'a>(&'a Guard, &'a [u8]);
 
-impl Read for Paced<'_> {
+impl Read for Cancellable<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.check()?;
         self.1.read(buffer)
@@ -55,20 +55,12 @@ pub(super) enum Framing {
 }
 
 pub(super) fn pack(guard: &Arc<Guard>, plain: &[u8], framing: Framing) -> Result<Vec<u8>, Failed> {
-    let input = io::BufReader::new(Paced(guard, plain));
-    let expected = plain.len() as u64 / 2;
-    match framing {
-        Framing::Raw => read_value(
-            guard,
-            DeflateEncoder::new(input, Compression::best()),
-            expected,
-        ),
-        Framing::Zlib => read_value(
-            guard,
-            ZlibEncoder::new(input, Compression::default()),
-            expected,
-        ),
-    }
+    let input = io::BufReader::new(Cancellable(guard, plain));
+    let encoder: &mut dyn Read = match framing {
+        Framing::Raw => &mut DeflateEncoder::new(input, Compression::best()),
+        Framing::Zlib => &mut ZlibEncoder::new(input, Compression::default()),
+    };
+    read_value(guard, encoder, plain.len() as u64 / 2)
 }
 
 /// Fails, without unpacking the rest, when there is more than the declared `size`.
@@ -78,7 +70,7 @@ pub(super) fn unpack(
     size: u64,
     framing: Framing,
 ) -> Result<Vec<u8>, Failed> {
-    let expected = size.min(packed.len() as u64 * GREATEST_RATIO);
+    let expected = size.min(packed.len() as u64 * MAX_RATIO);
     let most = size.saturating_add(1);
     let plain = match framing {
         Framing::Raw => read_value(guard, DeflateDecoder::new(packed).take(most), expected),

@@ -24,9 +24,7 @@ pub(super) fn base64(call: &Invocation) -> Outcome {
 pub(super) fn base85(call: &Invocation) -> Outcome {
     match call.arg(0).value() {
         Value::Blob(bytes) => encode_lines(call, bytes, BASE85_LINE_BYTES, encode_base85),
-        Value::Text(_) => Ok(Reply::blob(decode_base85(
-            call.arg(0).text().unwrap_or_default(),
-        ))),
+        Value::Text(_) => Ok(Reply::blob(decode_base85(until_nul(call)))),
         _ => Err(fault("base85 accepts only blob or text.")),
     }
 }
@@ -35,13 +33,15 @@ pub(super) fn is_base85(call: &Invocation) -> Outcome {
     match call.arg(0).value() {
         Value::Null => Ok(Reply::Null),
         Value::Text(_) => {
-            let mut text = call.arg(0).text().unwrap_or_default().iter();
-            Ok(text
-                .all(|&byte| base85_digit(byte).is_some() || is_space(byte))
-                .into())
+            let is_valid = |&byte: &u8| base85_digit(byte).is_some() || is_space(byte);
+            Ok(until_nul(call).iter().all(is_valid).into())
         }
         _ => Err(fault("is_base85 accepts only text or NULL")),
     }
+}
+
+fn until_nul<'a>(call: &Invocation<'a>) -> &'a [u8] {
+    call.arg(0).text().unwrap_or_default()
 }
 
 fn encode_lines(
@@ -76,12 +76,9 @@ fn decode_base64(text: &[u8]) -> Vec<u8> {
             .position(|byte| is_base64_digit(byte) || *byte == 0);
         rest = &rest[start.unwrap_or(rest.len())..];
         let whole_groups = rest.iter().take_while(|byte| is_base64_digit(byte)).count() / 4 * 4;
-        rest = match whole_groups > 0
-            && STANDARD
-                .decode_vec(&rest[..whole_groups], &mut bytes)
-                .is_ok()
-        {
-            true => &rest[whole_groups..],
+        let (whole, after) = rest.split_at(whole_groups);
+        rest = match whole_groups > 0 && STANDARD.decode_vec(whole, &mut bytes).is_ok() {
+            true => after,
             false => decode_broken_group(rest, &mut bytes),
         };
     }
@@ -94,11 +91,7 @@ fn decode_broken_group<'t>(text: &'t [u8], bytes: &mut Vec<u8>) -> &'t [u8] {
     let mut count = group.len().saturating_sub(1);
     let mut bits = 0;
     for (place, &byte) in group.iter().enumerate() {
-        if let Some(digit) = alphabet::STANDARD
-            .as_str()
-            .bytes()
-            .position(|digit| digit == byte)
-        {
+        if let Some(digit) = memchr::memchr(byte, alphabet::STANDARD.as_str().as_bytes()) {
             bits |= (digit as u32) << (18 - 6 * place);
             continue;
         }
@@ -134,21 +127,16 @@ fn encode_base85(bytes: &[u8], text: &mut String) {
             .fold(0, |value, &byte| value << 8 | u32::from(byte));
         for place in (0..=group.len() as u32).rev() {
             let digit = (value / 85u32.pow(place) % 85) as u8;
-            text.push(char::from(if digit < 4 {
-                b'#' + digit
-            } else {
-                b'*' + digit - 4
-            }));
+            let numeral = digit + if digit < 4 { b'#' } else { b'*' - 4 };
+            text.push(numeral.into());
         }
     }
 }
 
 fn decode_base85(text: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len() / 5 * 4 + 3);
-    for group in text
-        .split(|&byte| base85_digit(byte).is_none())
-        .flat_map(|run| run.chunks(5))
-    {
+    let runs = text.split(|&byte| base85_digit(byte).is_none());
+    for group in runs.flat_map(|run| run.chunks(5)) {
         let digits = group.iter().filter_map(|&numeral| base85_digit(numeral));
         let value = digits.fold(0, |value, digit| value * 85 + u64::from(digit));
         bytes.extend(&value.to_be_bytes()[9 - group.len()..]);

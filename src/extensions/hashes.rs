@@ -13,7 +13,10 @@ use crate::rows::Value;
 use crate::sql::{Verb, sql};
 use crate::text::hex_pair;
 
-const HASH_PIECE: usize = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
+
+/// Makes a digest the function's result.
+type Encode = fn(Vec<u8>) -> Reply<'static>;
 
 struct Hasher(Box<dyn DynDigest + Send>);
 
@@ -34,8 +37,8 @@ impl Hasher {
 
     fn bytes(&mut self, guard: &Guard, bytes: &[u8]) -> Result<(), Failed> {
         bytes
-            .chunks(HASH_PIECE)
-            .try_for_each(|piece| guard.check().map(|()| self.0.update(piece)))
+            .chunks(CHUNK_BYTES)
+            .try_for_each(|chunk| guard.check().map(|()| self.0.update(chunk)))
     }
 
     /// `T5:hello`
@@ -63,7 +66,7 @@ impl Hasher {
     }
 
     fn query(&mut self, guard: &Guard, mut query: Query) -> Result<(), Failed> {
-        // The engine calls these two read-only, but the guards must see them run.
+        // SQLite calls these two read-only, but the guards must see them run.
         let changes_schemas = matches!(Verb::of(query.sql()), Verb::Attach | Verb::Detach);
         if !query.is_readonly() || changes_schemas {
             return Err(fault(sql!("non-query: [", query.sql(), "]")));
@@ -85,16 +88,19 @@ impl Hasher {
     }
 
     /// The hash of the first argument's bytes, unless it is NULL.
-    fn of_argument(mut self, call: &Invocation) -> Result<Option<Vec<u8>>, Failed> {
+    fn of_argument(mut self, call: &Invocation, encode: Encode) -> Outcome {
+        if call.arg(0).is_null() {
+            return Ok(Reply::Null);
+        }
         self.bytes(call.guard(), call.arg(0).bytes())?;
-        Ok((!call.arg(0).is_null()).then(|| self.finish()))
+        Ok(encode(self.finish()))
     }
 
-    /// The hash of each statement in the first argument and of its rows. `blank` is what counts
-    /// for a stretch without a statement.
-    fn of_queries(mut self, call: &Invocation, blank: &[u8]) -> Result<Option<Vec<u8>>, Failed> {
+    /// The hash of each statement in the first argument and of its rows. `blank` is hashed in
+    /// place of an empty statement.
+    fn of_queries(mut self, call: &Invocation, blank: &[u8], encode: Encode) -> Outcome {
         let Some(script) = call.arg(0).text().and_then(|text| CString::new(text).ok()) else {
-            return Ok(None);
+            return Ok(Reply::Null);
         };
         let mut rest = script.as_c_str();
         while !rest.is_empty() {
@@ -102,17 +108,13 @@ impl Hasher {
                 Ok(Some(query)) => self.query(call.guard(), query)?,
                 Ok(None) => self.0.update(blank),
                 Err(failed) => {
-                    let message = sql!(
-                        "error SQL statement [",
-                        rest.to_bytes(),
-                        "]: ",
-                        failed.message_bytes()
-                    );
+                    let (rest, cause) = (rest.to_bytes(), failed.message_bytes());
+                    let message = sql!("error SQL statement [", rest, "]: ", cause);
                     return Err(failed.reworded(message));
                 }
             }
         }
-        Ok(Some(self.finish()))
+        Ok(encode(self.finish()))
     }
 }
 
@@ -121,33 +123,23 @@ fn in_hex(digest: Vec<u8>) -> Reply<'static> {
 }
 
 pub(super) fn sha1(call: &Invocation) -> Outcome {
-    Ok(Hasher::sha1()
-        .of_argument(call)?
-        .map_or(Reply::Null, in_hex))
+    Hasher::sha1().of_argument(call, in_hex)
 }
 
 pub(super) fn sha1_blob(call: &Invocation) -> Outcome {
-    Ok(Hasher::sha1()
-        .of_argument(call)?
-        .map_or(Reply::Null, Reply::blob))
+    Hasher::sha1().of_argument(call, Reply::blob)
 }
 
 pub(super) fn sha1_query(call: &Invocation) -> Outcome {
-    Ok(Hasher::sha1()
-        .of_queries(call, b"S0:")?
-        .map_or(Reply::Null, in_hex))
+    Hasher::sha1().of_queries(call, b"S0:", in_hex)
 }
 
 pub(super) fn sha3(call: &Invocation) -> Outcome {
-    Ok(Hasher::sha3(call.get(1))?
-        .of_argument(call)?
-        .map_or(Reply::Null, Reply::blob))
+    Hasher::sha3(call.get(1))?.of_argument(call, Reply::blob)
 }
 
 pub(super) fn sha3_query(call: &Invocation) -> Outcome {
-    Ok(Hasher::sha3(call.get(1))?
-        .of_queries(call, b"")?
-        .map_or(Reply::Null, Reply::blob))
+    Hasher::sha3(call.get(1))?.of_queries(call, b"", Reply::blob)
 }
 
 /// `sha3_agg(X [, SIZE])`. The first row chooses the size, and one that is not valid means 256.
@@ -166,9 +158,7 @@ impl Aggregate for Sha3Aggregate {
     }
 
     fn value(&mut self) -> Outcome {
-        Ok(self
-            .0
-            .as_mut()
-            .map_or(Reply::Null, |hasher| Reply::blob(hasher.finish())))
+        let digest = self.0.as_mut().map(Hasher::finish);
+        Ok(digest.map_or(Reply::Null, Reply::blob))
     }
 }

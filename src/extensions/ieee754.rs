@@ -1,4 +1,4 @@
-//! Doubles taken apart and put together: the `ieee754` family, `dtostr` and `strtod`.
+//! Functions on the bits of doubles: the `ieee754` family, `dtostr` and `strtod`.
 
 use crate::engine::extend::{Argument, Invocation, Outcome, Reply, parse_c_double};
 use crate::rows::Value;
@@ -7,19 +7,17 @@ const FRACTION_BITS: u32 = 52;
 const HIDDEN_BIT: i64 = 1 << FRACTION_BITS;
 const EXPONENT_BIAS: i64 = 1075;
 const INFINITE_EXPONENT: i64 = 0x7ff;
+const ZERO: (i64, i64) = (0, -EXPONENT_BIAS);
 /// A pair that `compose` turns back into negative zero.
 const NEGATIVE_ZERO: (i64, i64) = (-1, -3071);
 const DEFAULT_DECIMALS: i32 = 26;
-const MOST_DECIMALS: i32 = 350;
+const MAX_DECIMALS: i32 = 350;
 
 /// The mantissa and the exponent of two, with the mantissa as small as a whole number allows.
 pub(super) fn decompose(value: f64) -> (i64, i64) {
     if value == 0.0 {
-        return if value.is_sign_negative() {
-            NEGATIVE_ZERO
-        } else {
-            (0, -EXPONENT_BIAS)
-        };
+        let is_negative = value.is_sign_negative();
+        return if is_negative { NEGATIVE_ZERO } else { ZERO };
     }
     let sign = if value < 0.0 { -1 } else { 1 };
     let bits = if value < 0.0 { -value } else { value }.to_bits() as i64;
@@ -35,7 +33,7 @@ pub(super) fn decompose(value: f64) -> (i64, i64) {
     (sign * (mantissa >> shift), exponent + shift - EXPONENT_BIAS)
 }
 
-/// The double nearest zero from `mantissa` times two to the power of `exponent`.
+/// `mantissa` times two to the power of `exponent`, rounded towards zero.
 fn compose(mantissa: i64, exponent: i64) -> Option<f64> {
     let magnitude = mantissa.checked_abs()?;
     if magnitude == 0 {
@@ -112,18 +110,16 @@ pub(super) fn to_int(call: &Invocation) -> Outcome {
 }
 
 pub(super) fn increment(call: &Invocation) -> Outcome {
-    let bits = call.arg(0).real().to_bits();
-    Ok(Reply::Real(f64::from_bits(
-        bits.wrapping_add_signed(call.arg(1).integer()),
-    )))
+    let (bits, steps) = (call.arg(0).real().to_bits(), call.arg(1).integer());
+    Ok(Reply::Real(f64::from_bits(bits.wrapping_add_signed(steps))))
 }
 
-/// `dtostr(X, N)`: C's `%+.Ne`, which is exact where the engine's own formatting is not.
+/// `dtostr(X, N)`: C's `%+.Ne`, which is exact where SQLite's own formatting is not.
 pub(super) fn to_exact_text(call: &Invocation) -> Outcome {
     let decimals = call
         .get(1)
         .map_or(DEFAULT_DECIMALS, Argument::int32)
-        .clamp(1, MOST_DECIMALS);
+        .clamp(1, MAX_DECIMALS);
     let text = format!("{:+.*e}", decimals as usize, call.arg(0).real());
     let exponent = text
         .split_once('e')
@@ -135,10 +131,8 @@ pub(super) fn to_exact_text(call: &Invocation) -> Outcome {
 }
 
 pub(super) fn from_text(call: &Invocation) -> Outcome {
-    Ok(call
-        .arg(0)
-        .text()
-        .map_or(Reply::Null, |text| Reply::Real(parse_c_double(text))))
+    let number = call.arg(0).text().map(parse_c_double);
+    Ok(number.map_or(Reply::Null, Reply::Real))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use crate::engine::extend::starts_like;
 use crate::sql::{TokenKind, is_space, tokens};
 
 /// Shorter statements stay on one line.
-const SHORTEST_BROKEN: usize = 79;
+const MIN_LENGTH_TO_BREAK: usize = 79;
 
 /// Lays out a `CREATE` statement. Views and triggers stay as they were written.
 pub(crate) fn indent_schema(sql: &[u8]) -> Vec<u8> {
@@ -15,7 +15,7 @@ pub(crate) fn indent_schema(sql: &[u8]) -> Vec<u8> {
         return sql.to_vec();
     }
     let squeezed = squeeze(sql);
-    if squeezed.len() < SHORTEST_BROKEN {
+    if squeezed.len() < MIN_LENGTH_TO_BREAK {
         return squeezed;
     }
     let is_index = starts_like(sql, "CREATE INDEX") || starts_like(sql, "CREATE UNIQUE INDEX");
@@ -34,24 +34,25 @@ fn is_line_comment(text: &[u8]) -> bool {
 /// come before an opening one.
 fn squeeze(sql: &[u8]) -> Vec<u8> {
     let mut out: Vec<u8> = Vec::with_capacity(sql.len());
-    // Nothing before this length may be taken back.
-    let mut settled = 0;
+    // Bytes before this length are never removed.
+    let mut fixed_length = 0;
     let mut in_line_comment = false;
     for token in tokens(sql) {
         if is_quoted(token.kind) {
             out.extend(token.text);
-            settled = out.len();
+            fixed_length = out.len();
             continue;
         }
         for &byte in token.text {
-            let after_space = out.len() > settled && out.last().is_some_and(|&last| is_space(last));
+            let after_space =
+                out.len() > fixed_length && out.last().is_some_and(|&last| is_space(last));
             if after_space && (in_line_comment || matches!(byte, b'(' | b')')) {
                 out.pop();
             }
             match out.last_mut() {
                 _ if std::mem::take(&mut in_line_comment) => {
                     out.push(byte);
-                    settled = out.len();
+                    fixed_length = out.len();
                 }
                 Some(last @ b'\r') if is_space(byte) && !is_line_comment(token.text) => {
                     *last = b'\n'
@@ -62,7 +63,7 @@ fn squeeze(sql: &[u8]) -> Vec<u8> {
         }
         in_line_comment = is_line_comment(token.text);
     }
-    out.truncate(out.trim_ascii_end().len().max(settled));
+    out.truncate(out.trim_ascii_end().len().max(fixed_length));
     out
 }
 
@@ -115,11 +116,9 @@ impl Layout {
             b')' => {
                 self.depth -= 1;
                 if self.has_broken && self.depth == 0 && !self.in_condition && !is_fixed {
-                    self.out.truncate(
-                        self.out
-                            .strip_suffix(b"\n  ")
-                            .map_or(self.out.len(), <[u8]>::len),
-                    );
+                    if self.out.ends_with(b"\n  ") {
+                        self.out.truncate(self.out.len() - 3);
+                    }
                     self.out.push(b'\n');
                 }
             }

@@ -1,4 +1,4 @@
-//! The SQL functions, collations and virtual tables that the shell adds to the engine.
+//! The SQL functions, collations and virtual tables that the shell adds to SQLite.
 
 mod catalog;
 mod completion;
@@ -38,8 +38,6 @@ pub(crate) fn register(
 }
 
 pub(crate) fn without_final_slashes(name: &[u8]) -> &[u8] {
-    &name[..name
-        .iter()
-        .rposition(|&byte| byte != b'/')
-        .map_or(0, |last| last + 1)]
+    let slashes = name.iter().rev().take_while(|&&byte| byte == b'/');
+    &name[..name.len() - slashes.count()]
 }

@@ -14,9 +14,9 @@ use crate::engine::extend::{Invocation, Outcome, Reply, Slot, State, fault};
 use crate::error::Failed;
 use crate::guard::Reservation;
 
-const LONGEST_PATTERN: usize = 50_000;
+const MAX_PATTERN_BYTES: usize = 50_000;
 /// The size, in states of a matching automaton, past which sqlite3 refuses a pattern.
-const MOST_STATES: usize = 12_575;
+const MAX_STATES: usize = 12_575;
 const COMPILED_SIZE_LIMIT: usize = 32 << 20;
 /// What a state may cost once it is compiled for UTF-8, with its share of the caches.
 const BYTES_PER_STATE: usize = 1 << 10;
@@ -85,7 +85,7 @@ fn compile_cached(call: &Invocation, state: &State, case: Case) -> Result<Rc<Com
 
 /// The matcher, and its size in states.
 fn compile(pattern: &[u8], case: Case) -> Result<(Regex, usize), &'static str> {
-    if pattern.len() > LONGEST_PATTERN {
+    if pattern.len() > MAX_PATTERN_BYTES {
         return Err(TOO_BIG);
     }
     let pattern = String::from_utf8_lossy(pattern);
@@ -101,7 +101,7 @@ fn compile(pattern: &[u8], case: Case) -> Result<(Regex, usize), &'static str> {
 
 /// Where a piece of the pattern begins: in the translation, and in the count of states.
 #[derive(Clone, Copy)]
-struct Mark {
+struct Position {
     offset: usize,
     states: usize,
 }
@@ -111,9 +111,9 @@ struct Translator<'p> {
     case: Case,
     output: String,
     states: usize,
-    groups: Vec<Mark>,
+    groups: Vec<Position>,
     /// What a repetition here would apply to.
-    operand: Option<Mark>,
+    operand: Option<Position>,
     /// Reported only when nothing else is wrong.
     unknown_escape: bool,
 }
@@ -136,7 +136,7 @@ impl<'p> Translator<'p> {
     fn translate(mut self) -> Result<(String, usize), &'static str> {
         while let Some(next) = self.input.next() {
             self.step(next)?;
-            if self.states > MOST_STATES {
+            if self.states > MAX_STATES {
                 return Err(TOO_BIG);
             }
         }
@@ -148,7 +148,7 @@ impl<'p> Translator<'p> {
     }
 
     fn step(&mut self, next: char) -> Step {
-        let here = Mark {
+        let here = Position {
             offset: self.output.len(),
             states: self.states,
         };
@@ -186,12 +186,7 @@ impl<'p> Translator<'p> {
             '.' => Some("."),
             '^' => Some(r"\A"),
             '$' => Some(r"\z"),
-            '\\' => self
-                .input
-                .peek()
-                .copied()
-                .and_then(class_escape)
-                .inspect(|_| _ = self.input.next()),
+            '\\' => self.input.next_if_map(|it| class_escape(it).ok_or(it)),
             _ => None,
         };
         match shorthand {
@@ -219,11 +214,8 @@ impl<'p> Translator<'p> {
         const WITHOUT_OPERAND: &str = "'{m,n}' without operand";
         let size = self.states - self.operand.ok_or(WITHOUT_OPERAND)?.states;
         let least = self.count()?;
-        let most = if self.input.next_if_eq(&',').is_some() {
-            self.count()?
-        } else {
-            least
-        };
+        let has_range = self.input.next_if_eq(&',').is_some();
+        let most = if has_range { self.count()? } else { least };
         match self.input.next() {
             Some('}') if most < least => Err("n less than m in '{m,n}'"),
             Some('}') if most == 0 => Err("both m and n are zero in '{m,n}'"),
@@ -240,7 +232,7 @@ impl<'p> Translator<'p> {
         let mut count = 0;
         while let Some(digit) = self.input.next_if(char::is_ascii_digit) {
             count = count * 10 + (digit as usize - '0' as usize);
-            if count > MOST_STATES {
+            if count > MAX_STATES {
                 return Err(TOO_BIG);
             }
         }
@@ -284,11 +276,8 @@ impl<'p> Translator<'p> {
                 let _ = write!(self.output, r"\x{{{low:x}}}-\x{{{high:x}}}");
             }
         }
-        self.output.push_str(if self.output.len() == start {
-            r"\x00]"
-        } else {
-            "]"
-        });
+        let is_empty = self.output.len() == start;
+        self.output.push_str(if is_empty { r"\x00]" } else { "]" });
     }
 
     /// The code of the character that begins with `first`, which may start an escape.

@@ -5,8 +5,8 @@ use crate::engine::extend::{Host, Invocation, Outcome, Reply, quote_name_if_need
 use crate::error::Failed;
 use crate::sql::{quote_name, quote_text, sql};
 
-/// How the engine starts the text that it stores, and whether that text leaves the columns unsaid.
-const OPENINGS: [(&str, bool); 6] = [
+/// How each stored `CREATE` statement starts, and whether it may omit the list of columns.
+const PREFIXES: [(&str, bool); 6] = [
     ("CREATE TABLE ", false),
     ("CREATE INDEX ", false),
     ("CREATE UNIQUE INDEX ", false),
@@ -30,56 +30,37 @@ fn column_comment(
     schema: Option<&[u8]>,
     name: &[u8],
 ) -> Result<Option<Vec<u8>>, Failed> {
-    let pragma = sql!(
-        "PRAGMA ",
-        quote_name(schema.unwrap_or(b"main")),
-        ".table_info=",
-        quote_text(name)
-    );
-    let columns = unless_stopped(host.texts(pragma, 1))?.filter(|columns| !columns.is_empty());
+    let pragma = sql!("PRAGMA ", quote_name(schema.unwrap_or(b"main")));
+    let columns = host.texts(sql!(pragma, ".table_info=", quote_text(name)), 1);
+    let columns = unless_stopped(columns)?.filter(|columns| !columns.is_empty());
     Ok(columns.map(|columns| {
-        let columns: Vec<_> = columns
-            .iter()
-            .map(|column| quote_name_if_needed(column))
-            .collect();
-        sql!(
-            "/* ",
-            qualifier(schema),
-            quote_name_if_needed(name),
-            "(",
-            columns.join(&b','),
-            ") */"
-        )
+        let columns: Vec<_> = columns.iter().map(|it| quote_name_if_needed(it)).collect();
+        let name = sql!(qualifier(schema), quote_name_if_needed(name));
+        sql!("/* ", name, "(", columns.join(&b','), ") */")
     }))
 }
 
-/// `shell_add_schema(SQL, SCHEMA, NAME)`: qualifies the name, and lists columns that are unsaid.
+/// `shell_add_schema(SQL, SCHEMA, NAME)`: qualifies the name, and adds an omitted list of columns.
 pub(super) fn add_schema(call: &Invocation) -> Outcome {
     let [text, schema, name] = [0, 1, 2].map(|index| call.arg(index).text());
     let text = text.unwrap_or_default();
-    let Some(&(opening, hides_columns)) = OPENINGS
+    let Some(&(prefix, omits_columns)) = PREFIXES
         .iter()
-        .find(|(opening, _)| text.starts_with(opening.as_bytes()))
+        .find(|(prefix, _)| text.starts_with(prefix.as_bytes()))
     else {
         return Ok(Reply::Argument(0));
     };
     let comment = name
-        .filter(|_| hides_columns)
+        .filter(|_| omits_columns)
         .map_or(Ok(None), |name| column_comment(call.host(), schema, name))?;
     let comment = comment.map_or_else(Vec::new, |comment| sql!("\n", comment));
-    Ok(Reply::text(sql!(
-        opening,
-        qualifier(schema),
-        text[opening.len()..],
-        comment
-    )))
+    let rest = &text[prefix.len()..];
+    Ok(Reply::text(sql!(prefix, qualifier(schema), rest, comment)))
 }
 
 pub(super) fn module_schema(call: &Invocation) -> Outcome {
-    let comment = call
-        .arg(0)
-        .text()
-        .map_or(Ok(None), |name| column_comment(call.host(), None, name))?;
+    let name = call.arg(0).text();
+    let comment = name.map_or(Ok(None), |name| column_comment(call.host(), None, name))?;
     Ok(comment.map_or(Reply::Null, Reply::text))
 }
 

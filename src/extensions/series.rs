@@ -13,8 +13,8 @@ const ROWID: i32 = -1;
 const VALUE: i32 = 0;
 
 bitflags::bitflags! {
-    /// What a plan hands to the scan. The numbers show in query plans, so they are sqlite3's.
-    #[derive(Clone, Copy)]
+    /// The constraints that a plan passes to the scan. The numbers show in query plans, so they are sqlite3's.
+    #[derive(Clone, Copy, PartialEq)]
     struct Given: i32 {
         const START = 0x1;
         const STOP = 0x2;
@@ -57,36 +57,26 @@ impl VirtualTable for Series {
     type Cursor = Progression;
 
     fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed> {
-        let Choice {
+        let Some(Choice {
             mut given,
             constraints,
-            awaited,
-            has_start,
-        } = Choice::among(plan);
-        if !has_start {
-            return Err(fault(
-                "first argument to \"generate_series()\" missing or unusable",
-            ));
-        }
-        if !given.contains(awaited) {
+        }) = Choice::among(plan)?
+        else {
             plan.reject();
             return Ok(());
-        }
+        };
         let bounded = given.contains(Given::START | Given::STOP);
+        let limited = given.contains(Given::LIMIT);
         let order = plan.order_by().next();
         match order {
             Some((column, descending))
-                if column == VALUE && bounded
-                    || column <= VALUE && given.contains(Given::LIMIT) =>
+                if column == VALUE && bounded || column <= VALUE && limited =>
             {
-                given |= if descending {
-                    Given::DESCENDING
-                } else {
-                    Given::ASCENDING
-                };
+                given.set(Given::DESCENDING, descending);
+                given.set(Given::ASCENDING, !descending);
                 plan.promise_order();
             }
-            // Cursor can be skipped only once they are in order.
+            // Rows can be skipped only once they are in order.
             Some(_) => given -= Given::LIMIT | Given::OFFSET,
             None => {}
         }
@@ -96,18 +86,13 @@ impl VirtualTable for Series {
             }
         }
         if bounded {
-            plan.set_cost(if given.contains(Given::STEP) {
-                1.0
-            } else {
-                2.0
-            });
+            let has_step = given.contains(Given::STEP);
+            plan.set_cost(if has_step { 1.0 } else { 2.0 });
             plan.set_rows(1000);
+        } else if given.contains(Given::START | Given::LIMIT) {
+            plan.set_rows(2500);
         } else {
-            plan.set_rows(if given.contains(Given::START | Given::LIMIT) {
-                2500
-            } else {
-                i32::MAX.into()
-            });
+            plan.set_rows(i32::MAX.into());
         }
         plan.set_number_in_hex(given.bits());
         Ok(())
@@ -115,39 +100,26 @@ impl VirtualTable for Series {
 
     fn scan(&self, _: &Host, plan: i32, arguments: &[Argument]) -> Result<Progression, Failed> {
         let given = Given::from_bits_retain(plan);
-        let inputs = || {
-            INPUTS
-                .into_iter()
-                .filter(|input| given.contains(*input))
-                .zip(arguments)
-        };
-        let integer = |wanted: Given| {
-            inputs()
-                .find(|(input, _)| wanted.contains(*input))
-                .map(|(_, argument)| argument.integer())
-        };
+        let inputs = INPUTS.into_iter().filter(|input| given.contains(*input));
+        let inputs = inputs.zip(arguments);
+        let integer = |wanted| Some(inputs.clone().find(|it| it.0 == wanted)?.1.integer());
         let start = integer(Given::START).unwrap_or(i64::MIN);
-        let open_stop = if given.intersects(Given::UPPER_BOUND) {
-            i64::MAX
-        } else {
-            DEFAULT_STOP
-        };
+        let is_bounded = given.intersects(Given::UPPER_BOUND);
+        let open_stop = if is_bounded { i64::MAX } else { DEFAULT_STOP };
         let stop = integer(Given::STOP).unwrap_or(open_stop);
         let step = integer(Given::STEP).filter(|&step| step != 0).unwrap_or(1);
 
         let mut rows = Progression::new(start, stop, step);
-        for (input, argument) in inputs() {
+        for (input, argument) in inputs.clone() {
             if argument.is_null() {
                 rows.remaining = 0;
             } else if input.intersects(Given::LOWER_BOUND | Given::UPPER_BOUND) {
                 rows.keep_within(bounds(input, argument));
             }
         }
-        if given.contains(if step > 0 {
-            Given::DESCENDING
-        } else {
-            Given::ASCENDING
-        }) {
+        if given.contains(Given::DESCENDING) && step > 0
+            || given.contains(Given::ASCENDING) && step < 0
+        {
             rows.reverse();
         }
         rows.skip(integer(Given::OFFSET).unwrap_or(0).into());
@@ -160,19 +132,13 @@ struct Choice {
     given: Given,
     /// For each of `INPUTS` that is given, the constraint that supplies it.
     constraints: [usize; INPUTS.len()],
-    /// Parameters that the query supplies, but that this join order cannot.
-    awaited: Given,
-    has_start: bool,
 }
 
 impl Choice {
-    fn among(plan: &IndexPlan) -> Self {
-        let mut choice = Self {
-            given: Given::empty(),
-            constraints: [0; INPUTS.len()],
-            awaited: Given::empty(),
-            has_start: false,
-        };
+    /// `None` if the query supplies a parameter that this join order cannot.
+    fn among(plan: &IndexPlan) -> Result<Option<Self>, Failed> {
+        let (mut given, mut constraints) = (Given::empty(), [0; INPUTS.len()]);
+        let (mut awaited, mut has_start) = (Given::empty(), false);
         for (index, constraint) in plan.constraints().enumerate() {
             let (input, replaced) = match (constraint.column, constraint.comparison) {
                 (_, Comparison::Limit) => (Given::LIMIT, Given::empty()),
@@ -180,7 +146,7 @@ impl Choice {
                 (ROWID | VALUE, Comparison::Equal | Comparison::Is) => {
                     (Given::EQUAL, Given::LOWER_BOUND | Given::UPPER_BOUND)
                 }
-                (ROWID | VALUE, _) if choice.given.contains(Given::EQUAL) => continue,
+                (ROWID | VALUE, _) if given.contains(Given::EQUAL) => continue,
                 (ROWID | VALUE, Comparison::AtLeast) => (Given::AT_LEAST, Given::ABOVE),
                 (ROWID | VALUE, Comparison::Above) => (Given::ABOVE, Given::AT_LEAST),
                 (ROWID | VALUE, Comparison::AtMost) => (Given::AT_MOST, Given::BELOW),
@@ -190,17 +156,23 @@ impl Choice {
                 }
                 _ => continue,
             };
-            choice.has_start |= input.contains(Given::START)
+            has_start |= input.contains(Given::START)
                 || constraint.usable && input.intersects(Given::LOWER_BOUND);
             if constraint.usable {
-                choice.given = choice.given.difference(replaced) | input;
+                given = given.difference(replaced) | input;
                 let slot = INPUTS.iter().position(|known| known.contains(input));
-                choice.constraints[slot.unwrap_or_default()] = index;
+                constraints[slot.unwrap_or_default()] = index;
             } else if constraint.column > VALUE {
-                choice.awaited |= input;
+                awaited |= input;
             }
         }
-        choice
+        if !has_start {
+            let message = "first argument to \"generate_series()\" missing or unusable";
+            return Err(fault(message));
+        }
+        Ok(given
+            .contains(awaited)
+            .then_some(Self { given, constraints }))
     }
 }
 
@@ -212,23 +184,20 @@ fn bounds(comparison: Given, argument: &Argument) -> (i128, i128) {
         false => (argument.integer().into(), argument.integer().into()),
     };
     let (least, greatest) = (i128::from(i64::MIN), i128::from(i64::MAX));
-    let (floor, ceiling) = (
-        floor.clamp(least - 1, greatest + 1),
-        ceiling.clamp(least - 1, greatest + 1),
-    );
+    let [floor, ceiling] = [floor, ceiling].map(|bound| bound.clamp(least - 1, greatest + 1));
     match comparison {
-        _ if comparison.contains(Given::AT_LEAST) => (ceiling, greatest),
-        _ if comparison.contains(Given::ABOVE) => (floor + 1, greatest),
-        _ if comparison.contains(Given::AT_MOST) => (least, floor),
-        _ if comparison.contains(Given::BELOW) => (least, ceiling - 1),
+        Given::AT_LEAST => (ceiling, greatest),
+        Given::ABOVE => (floor + 1, greatest),
+        Given::AT_MOST => (least, floor),
+        Given::BELOW => (least, ceiling - 1),
         _ => (ceiling, floor),
     }
 }
 
-/// The terms still to come. Wide integers keep every step clear of overflow.
+/// The terms still to come. Wide integers keep the arithmetic from overflowing.
 pub(super) struct Progression {
-    parameters: [i64; 3],
-    current: i64,
+    /// The current value, then the three parameters.
+    columns: [i64; 4],
     next: i128,
     step: i128,
     remaining: i128,
@@ -237,8 +206,7 @@ pub(super) struct Progression {
 impl Progression {
     fn new(start: i64, stop: i64, step: i64) -> Self {
         let mut rows = Self {
-            parameters: [start, stop, step],
-            current: start,
+            columns: [start, start, stop, step],
             next: start.into(),
             step: step.into(),
             remaining: 0,
@@ -279,21 +247,17 @@ impl Cursor for Progression {
         if self.remaining == 0 {
             return Ok(false);
         }
-        self.current = self.next as i64;
+        self.columns[0] = self.next as i64;
         self.next += self.step;
         self.remaining -= 1;
         Ok(true)
     }
 
     fn column(&mut self, _: &Host, column: usize) -> Result<Reply<'_>, Failed> {
-        Ok(Reply::Integer(
-            column
-                .checked_sub(1)
-                .map_or(self.current, |parameter| self.parameters[parameter]),
-        ))
+        Ok(Reply::Integer(self.columns[column]))
     }
 
     fn rowid(&self) -> i64 {
-        self.current
+        self.columns[0]
     }
 }

@@ -37,11 +37,7 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 fn unknown_option(call: &Call<'_>, option: &[u8]) -> Failed {
-    Failed::usage(sql!(
-        "Unknown option \"",
-        option,
-        "\" on \"",
-        call.words[0].bytes(),
-        "\""
-    ))
+    let command = call.words[0].bytes();
+    let message = sql!("Unknown option \"", option, "\" on \"", command, "\"");
+    Failed::usage(message)
 }

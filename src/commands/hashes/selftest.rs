@@ -1,5 +1,7 @@
 //! `.selftest`: runs the queries in the `selftest` table, and compares their answers.
 
+use std::ffi::CStr;
+
 use super::unknown_option;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
@@ -7,7 +9,7 @@ use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
 use crate::sql::sql;
 
-/// Records the hash of the schema and of each table as tests, numbered on from those there are.
+/// Records the hash of the schema and of each table as tests, numbered after the existing ones.
 const RECORD_TESTS: &str = r#"CREATE TABLE IF NOT EXISTS selftest(
   tno INTEGER PRIMARY KEY,
   op TEXT,
@@ -48,9 +50,8 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
             Some("init") => init = true,
             Some("v") => verbose = true,
             _ => {
-                return Err(
-                    unknown_option(call, word.bytes()).with_hint("Should be one of: --init -v")
-                );
+                let hint = "Should be one of: --init -v";
+                return Err(unknown_option(call, word.bytes()).with_hint(hint));
             }
         }
     }
@@ -61,27 +62,18 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     let (mut ran, mut failures, mut unknown) = (0, 0, None);
     for test in tests(database)? {
         if verbose {
-            context.print_unredirected(sql!(
-                format!("{}: ", test.number),
-                test.operation,
-                " ",
-                test.command
-            ))?;
+            let place = format!("{}: ", test.number);
+            context.print_unredirected(sql!(place, test.operation, " ", test.command))?;
         }
         match &test.operation[..] {
             b"memo" => context.print(&test.command)?,
             b"run" => {
-                (ran, failures) = (
-                    ran + 1,
-                    failures + u64::from(!test.passes(context, verbose)?),
-                )
+                ran += 1;
+                failures += u64::from(!test.passes(context, verbose)?);
             }
             operation => {
-                unknown = Some(sql!(
-                    "Unknown operation \"",
-                    operation,
-                    format!("\" on selftest line {}", test.number)
-                ));
+                let place = format!("\" on selftest line {}", test.number);
+                unknown = Some(sql!("Unknown operation \"", operation, place));
                 break;
             }
         }
@@ -123,16 +115,10 @@ impl Test {
         let place = format!("{}: ", self.number);
         let report = match outcome {
             Ok(()) if answer == self.expected => return Ok(true),
-            Ok(()) => sql!(
-                place,
-                "Expected: [",
-                self.expected,
-                "]\n",
-                place,
-                "     Got: [",
-                answer,
-                "]"
-            ),
+            Ok(()) => {
+                let expected = sql!(place, "Expected: [", self.expected, "]\n");
+                sql!(expected, place, "     Got: [", answer, "]")
+            }
             Err(failed) if failed.is_stop() => return Err(failed),
             Err(failed) => {
                 let code = failed.primary_code().unwrap_or(1);
@@ -148,15 +134,10 @@ impl Test {
 
     /// Runs the command, and joins its values with commas and its rows with bars.
     fn answer(&self, database: &Database, answer: &mut Vec<u8>) -> Result<(), Failed> {
-        let script = std::ffi::CString::new(
-            self.command
-                .split(|&byte| byte == 0)
-                .next()
-                .unwrap_or_default(),
-        )
-        .unwrap_or_default();
+        let terminated = sql!(self.command, "\0");
+        let script = CStr::from_bytes_until_nul(&terminated).unwrap_or_default();
         let mut room = database.guard().empty_reservation();
-        for statement in database.statements(&script) {
+        for statement in database.statements(script) {
             let mut statement = statement?;
             while statement.step()? {
                 for column in 0..statement.column_count() {

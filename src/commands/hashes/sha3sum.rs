@@ -46,7 +46,7 @@ FROM '||tname||' WHERE '
 || ' AND typeof('||cname||')=''text'' ',
 ' OR ') as query, tname from tabcols group by tname)"#;
 
-struct Digest<'a> {
+struct Options<'a> {
     bits: &'a str,
     with_schema: bool,
     debug: bool,
@@ -54,17 +54,17 @@ struct Digest<'a> {
 }
 
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    let digest = Digest::parse(context, call)?;
+    let options = Options::parse(context, call)?;
     let database = context.database()?;
     let failure = || Failed::new(FailureKind::Runtime, ".sha3sum failed.").bare();
-    let tables = digest.tables(database)?;
-    let query = digest.query(&tables);
-    if digest.debug {
+    let tables = options.tables(database)?;
+    let query = options.query(&tables);
+    if options.debug {
         context.print(query)?;
     } else if !tables.is_empty() {
         context.print_rows(&mut database.prepare(query)?)?;
     }
-    match digest.count_bad_texts(context)?.ok_or_else(failure)? {
+    match options.count_bad_texts(context)?.ok_or_else(failure)? {
         0 => {}
         1 => context.warn("Digest includes 1 invalidly encoded text field."),
         count => context.warn(format!(
@@ -74,9 +74,9 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     Ok(Flow::Continue)
 }
 
-impl<'a> Digest<'a> {
+impl<'a> Options<'a> {
     fn parse(context: &Context, call: &Call<'a>) -> Result<Self, Failed> {
-        let mut digest = Self {
+        let mut options = Self {
             bits: "224",
             with_schema: false,
             debug: false,
@@ -84,23 +84,24 @@ impl<'a> Digest<'a> {
         };
         for word in call.arguments() {
             match word.option() {
-                Some("schema") => digest.with_schema = true,
-                Some("debug") => digest.debug = true,
+                Some("schema") => options.with_schema = true,
+                Some("debug") => options.debug = true,
                 Some(size @ ("sha3-224" | "sha3-256" | "sha3-384" | "sha3-512")) => {
-                    digest.bits = &size[5..]
+                    options.bits = &size[5..]
                 }
                 Some(_) => {
                     context.print(call.command.full_help())?;
                     return Err(unknown_option(call, word.bytes()));
                 }
-                None if digest.pattern.is_some() => return Err(call.usage()),
+                None if options.pattern.is_some() => return Err(call.usage()),
                 None => {
-                    digest.with_schema |= word.bytes().to_ascii_lowercase().starts_with(b"sqlite_");
-                    digest.pattern = Some(word.bytes());
+                    options.with_schema |=
+                        word.bytes().to_ascii_lowercase().starts_with(b"sqlite_");
+                    options.pattern = Some(word.bytes());
                 }
             }
         }
-        Ok(digest)
+        Ok(options)
     }
 
     fn tables(&self, database: &Database) -> Result<Vec<Vec<u8>>, Failed> {
@@ -119,27 +120,22 @@ impl<'a> Digest<'a> {
 
     fn query(&self, tables: &[Vec<u8>]) -> Vec<u8> {
         let row = |table: &Vec<u8>| {
-            let contents = match INTERNAL_QUERIES
-                .iter()
-                .find(|(name, _)| name.as_bytes() == table)
-            {
+            let mut internal = INTERNAL_QUERIES.iter();
+            let contents = match internal.find(|(name, _)| name.as_bytes() == table) {
                 Some((_, query)) => sql!(query),
                 None if table.starts_with(b"sqlite_") => Vec::new(),
                 None => sql!("SELECT * FROM ", quote_name(table), " NOT INDEXED;"),
             };
             sql!("(", quote_text(contents), ",", quote_text(table), ")")
         };
+        let rows: Vec<_> = tables.iter().map(row).collect();
         let rows = match tables {
             [] => b")".to_vec(),
-            _ => sql!(
-                "VALUES",
-                tables.iter().map(row).collect::<Vec<_>>().join(&b',')
-            ),
+            _ => sql!("VALUES", rows.join(&b',')),
         };
-        let (queries, label) = if self.pattern.is_some() {
-            ("a", ", b AS label")
-        } else {
-            ("group_concat(a,'')", "")
+        let (queries, label) = match self.pattern {
+            Some(_) => ("a", ", b AS label"),
+            None => ("group_concat(a,'')", ""),
         };
         let select = format!(
             ") SELECT lower(hex(sha3_query({queries},{}))) AS hash{label}   FROM [sha3sum$query]",
@@ -151,15 +147,9 @@ impl<'a> Digest<'a> {
     /// `None` if no table of the user's was hashed.
     fn count_bad_texts(&self, context: &Context) -> Result<Option<u64>, Failed> {
         let database = context.database()?;
-        let chosen = if self.pattern.is_some() {
-            " AND name LIKE $tspec"
-        } else {
-            ""
-        };
-        let maker = BAD_TEXT_QUERY_MAKER.replace(
-            "{tables}",
-            &format!("{STORED_TABLES}{NOT_INTERNAL}{chosen}"),
-        );
+        let chosen = self.pattern.map_or("", |_| " AND name LIKE $tspec");
+        let tables = format!("{STORED_TABLES}{NOT_INTERNAL}{chosen}");
+        let maker = BAD_TEXT_QUERY_MAKER.replace("{tables}", &tables);
         let pattern = self.pattern.map(Value::Text);
         let mut made = database.rows(&maker, pattern.as_slice(), |row| {
             row.value(0).bytes().to_vec()

@@ -8,50 +8,39 @@ use crate::error::Failed;
 /// A name, and the arguments that it takes.
 pub(in crate::commands) type Control = (&'static str, &'static str);
 
-pub(in crate::commands) struct Controls {
-    pub command: &'static str,
-    pub noun: &'static str,
-    pub known: Vec<Control>,
-}
-
-impl Controls {
-    /// Gives `apply` the full name of the control that `words` start with, and the rest of them.
-    /// It returns `false` if they do not suit that control.
-    pub fn run(
-        &self,
-        context: &Context,
-        words: &[Word],
-        apply: impl FnOnce(&str, &[Word]) -> Result<bool, Failed>,
-    ) -> Result<Flow, Failed> {
-        let Self {
-            command,
-            noun,
-            known,
-        } = self;
-        let typed = words
-            .first()
-            .map_or("help", |word| word.option().unwrap_or(word.text()));
-        let advice = format!("Use \".{command} --help\" for help");
-        if typed == "help" {
-            context.print(format!("Available {noun}s:"))?;
-            for (name, arguments) in known {
-                context.print(format!("  .{command} {name} {arguments}"))?;
-            }
-            return Err(Failed::usage(format!("name a {noun}")).silent());
+/// Calls `apply` with the full name of the control that `words` start with, and the other words.
+/// `apply` returns `false` if they are not valid arguments for that control.
+pub(in crate::commands) fn run(
+    context: &Context,
+    command: &str,
+    noun: &str,
+    known: &[Control],
+    words: &[Word],
+    apply: impl FnOnce(&str, &[Word]) -> Result<bool, Failed>,
+) -> Result<Flow, Failed> {
+    let typed = words
+        .first()
+        .map_or("help", |word| word.option().unwrap_or(word.text()));
+    let advice = format!("Use \".{command} --help\" for help");
+    if typed == "help" {
+        context.print(format!("Available {noun}s:"))?;
+        for (name, arguments) in known {
+            context.print(format!("  .{command} {name} {arguments}"))?;
         }
-        match choose(known.iter().filter(|control| control.0.starts_with(typed))) {
-            Choice::One((name, arguments)) if !apply(name, &words[1..])? => {
-                let usage = format!("Usage: .{command} {name} {arguments}");
-                context.print(&usage)?;
-                return Err(Failed::usage(usage).silent());
-            }
-            Choice::One(_) => {}
-            Choice::None => context.warn(format!("Error: unknown {noun}: {typed}\n{advice}")),
-            Choice::Several => {
-                let message = format!("ambiguous {noun}: \"{typed}\"\n{advice}");
-                return Err(misuse(message));
-            }
-        }
-        Ok(Flow::Continue)
+        return Err(Failed::usage(format!("name a {noun}")).silent());
     }
+    match choose(known.iter().filter(|control| control.0.starts_with(typed))) {
+        Choice::One((name, arguments)) if !apply(name, &words[1..])? => {
+            let usage = format!("Usage: .{command} {name} {arguments}");
+            context.print(&usage)?;
+            return Err(Failed::usage(usage).silent());
+        }
+        Choice::One(_) => {}
+        Choice::None => context.warn(format!("Error: unknown {noun}: {typed}\n{advice}")),
+        Choice::Several => {
+            let message = format!("ambiguous {noun}: \"{typed}\"\n{advice}");
+            return Err(misuse(message));
+        }
+    }
+    Ok(Flow::Continue)
 }

@@ -1,7 +1,7 @@
 //! `.filectrl`, `.vfsinfo`, `.vfslist` and `.vfsname`.
 
-use super::controls::{Control, Controls};
-use super::{schema_argument, small_integer};
+use super::controls::{self, Control};
+use super::small_integer;
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
 use crate::engine::extend::append_vfs;
@@ -29,14 +29,8 @@ pub(super) fn filectrl(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
         }
         words => (&b"main"[..], words),
     };
-    let controls = Controls {
-        command: "filectrl",
-        noun: "file-control",
-        known: CONTROLS.to_vec(),
-    };
-    controls.run(context, words, |name, arguments| {
-        control_file(context, schema, name, arguments)
-    })
+    let apply = |name: &str, arguments: &[Word]| control_file(context, schema, name, arguments);
+    controls::run(context, "filectrl", "file-control", CONTROLS, words, apply)
 }
 
 /// `false` if the arguments do not suit the control.
@@ -53,6 +47,7 @@ fn control_file(
         context.print(set(switch, -1).to_string())
     };
     let boolean = || arguments.first().map(|word| context.boolean(word).into());
+    let number = arguments.first().map(small_integer);
     match (name, arguments) {
         ("chunk_size", [size]) => {
             permit_growth(context)?;
@@ -63,16 +58,12 @@ fn control_file(
         ("has_moved", []) => context.print(set(FileSwitch::HasMoved, 0).to_string())?,
         ("persist_wal", [] | [_]) => set_and_show(FileSwitch::PersistWal, boolean())?,
         ("psow", [] | [_]) => set_and_show(FileSwitch::PowersafeOverwrite, boolean())?,
-        ("reserve_bytes", _) => set_and_show(
-            FileSwitch::ReserveBytes,
-            arguments.first().map(small_integer),
-        )?,
+        ("reserve_bytes", _) => set_and_show(FileSwitch::ReserveBytes, number)?,
         ("size_limit", [] | [_]) => {
             let most = arguments.first().map_or(-1, Word::integer);
             if most > database.size_limit(schema, -1) {
-                context
-                    .guard()
-                    .permit(Effects::WEAKENS_GUARDS, Subject::Action("raise a limit"))?;
+                let subject = Subject::Action("raise a limit");
+                context.guard().permit(Effects::WEAKENS_GUARDS, subject)?;
             }
             context.print(database.size_limit(schema, most).to_string())?;
         }
@@ -94,7 +85,8 @@ fn permit_growth(context: &Context) -> Result<(), Failed> {
     })
 }
 
-fn describe(vfs: &VfsInfo, note: &str) -> String {
+fn describe(vfs: &VfsInfo, is_current: bool) -> String {
+    let note = if is_current { "  <--- CURRENT" } else { "" };
     format!(
         "vfs.zName      = \"{}\"{note}\nvfs.iVersion   = {}\nvfs.szOsFile   = {}\nvfs.mxPathname = {}",
         vfs.name, vfs.version, vfs.file_size, vfs.longest_path
@@ -102,55 +94,34 @@ fn describe(vfs: &VfsInfo, note: &str) -> String {
 }
 
 pub(super) fn vfsinfo(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    if let Some(vfs) = context
-        .shell
-        .opened()
-        .and_then(|it| it.vfs(only_schema(call)))
-    {
-        context.print(describe(&vfs, ""))?;
+    let database = context.shell.opened();
+    if let Some(vfs) = database.and_then(|it| it.vfs(only_schema(call))) {
+        context.print(describe(&vfs, false))?;
     }
     Ok(Flow::Continue)
 }
 
 pub(super) fn vfslist(context: &mut Context, _: &mut Call<'_>) -> Result<Flow, Failed> {
-    let current = context
-        .shell
-        .opened()
-        .and_then(|database| database.vfs(b"main"));
-    let note = |vfs| {
-        if Some(vfs) == current.as_ref() {
-            "  <--- CURRENT"
-        } else {
-            ""
-        }
-    };
+    let current = context.shell.opened().and_then(|it| it.vfs(b"main"));
     // It is registered as the first database opens, which may not have happened yet.
     append_vfs();
-    let registered = registered_file_systems();
-    let described: Vec<_> = registered
+    let described: Vec<_> = registered_file_systems()
         .iter()
-        .map(|vfs| describe(vfs, note(vfs)))
+        .map(|vfs| describe(vfs, Some(vfs) == current.as_ref()))
         .collect();
     context.print(described.join("\n-----------------------------------\n"))?;
     Ok(Flow::Continue)
 }
 
 pub(super) fn vfsname(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    if let Some(name) = context
-        .shell
-        .opened()
-        .and_then(|it| it.vfs_stack(only_schema(call)))
-    {
+    let database = context.shell.opened();
+    if let Some(name) = database.and_then(|it| it.vfs_stack(only_schema(call))) {
         context.print(name)?;
     }
     Ok(Flow::Continue)
 }
 
-/// With more than one argument, sqlite3 looks at none of them.
+/// With more than one argument, sqlite3 ignores them all.
 fn only_schema<'a>(call: &Call<'a>) -> &'a [u8] {
-    if call.arguments().len() == 1 {
-        schema_argument(call)
-    } else {
-        b"main"
-    }
+    call.only_argument().map_or(b"main", Word::bytes)
 }

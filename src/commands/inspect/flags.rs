@@ -1,4 +1,4 @@
-//! The command-line options that tune or trace the engine.
+//! The command-line options that tune or trace SQLite.
 
 use crate::context::Context;
 use crate::context::inspection::{ScanStats, Stats};
@@ -28,7 +28,7 @@ pub(crate) enum EngineFlag {
     Vfs(String),
 }
 
-/// Applies the flags. Nothing has called the engine yet.
+/// Applies the flags. Nothing has called SQLite yet.
 pub(crate) fn apply_flags(context: &mut Context, flags: &[EngineFlag]) -> Result<(), Failed> {
     let within = |number: i64, most: i32| number.clamp(0, most.into()) as i32;
     let inspection = &mut context.shell.inspection;
@@ -56,7 +56,7 @@ pub(crate) fn apply_flags(context: &mut Context, flags: &[EngineFlag]) -> Result
     choose_file_system(flags)
 }
 
-/// This starts the engine, so it comes after all that must precede that.
+/// This starts SQLite, so it comes after all that must precede that.
 fn choose_file_system(flags: &[EngineFlag]) -> Result<(), Failed> {
     let named = flags.iter().rev().find_map(|flag| match flag {
         EngineFlag::Vfs(name) => Some(name),

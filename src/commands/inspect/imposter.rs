@@ -43,7 +43,7 @@ pub(super) fn imposter(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
     Ok(Flow::Continue)
 }
 
-/// The root page of `index`, and the SQL for a table that is laid out as it is.
+/// The root page of `index`, and the SQL for a table with the same layout.
 fn definition(
     database: &Database,
     index: &[u8],
@@ -52,10 +52,7 @@ fn definition(
     let query = "SELECT rootpage, type='table' FROM main.sqlite_schema \
                  WHERE name=?1 COLLATE NOCASE AND type IN ('index','table')";
     let found = database.rows(query, &[Value::Text(index)], |row| {
-        let root = row
-            .value(0)
-            .integer()
-            .and_then(|root| i32::try_from(root).ok());
+        let root = i32::try_from(row.value(0).integer()?).ok();
         root.map(|root| (root, row.value(1) == Value::Integer(1)))
     })?;
     let columns = database.index_columns(index)?;
@@ -76,14 +73,7 @@ fn definition(
         .filter(|column| column.is_key || !is_table)
         .count();
     let (all, key) = (names.join(&b','), names[..key].join(&b','));
-    let create = sql!(
-        "CREATE TABLE ",
-        quote_name(table),
-        "(",
-        all,
-        ",PRIMARY KEY(",
-        key,
-        "))WITHOUT ROWID"
-    );
+    let body = sql!("(", all, ",PRIMARY KEY(", key, "))WITHOUT ROWID");
+    let create = sql!("CREATE TABLE ", quote_name(table), body);
     Ok(Some((root, create)))
 }

@@ -1,4 +1,4 @@
-//! Commands that look into the engine or tune it.
+//! Commands that inspect or tune SQLite.
 
 pub(super) mod controls;
 mod file_system;
@@ -29,7 +29,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "auth",
         shortest: 1,
         usage: "ON|OFF",
-        summary: "Show each question that the engine puts to the authorizer",
+        summary: "Show each call of the authorizer",
         effects: Effects::NONE,
         run: watch::auth,
         ..Command::USUAL
@@ -86,7 +86,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "filectrl",
         shortest: 1,
         usage: "CMD ...",
-        summary: "Ask or tell the file system about the database file",
+        summary: "Run a file control on the database file",
         details: "--help           List the commands\n\
                   --schema SCHEMA  The file of SCHEMA instead of main",
         effects: Effects::NONE,
@@ -108,7 +108,7 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 3,
         usage: "?STEPS_PER_UNLOCK?",
         summary: "Read every table and index, and check that they agree",
-        details: "With a number, let writers in after that many rows.",
+        details: "With a number, release the lock after that many rows.",
         effects: Effects::NONE,
         run: integrity::intck,
         ..Command::USUAL
@@ -117,7 +117,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "limit",
         shortest: 5,
         usage: "NAME ?NEW-VALUE?",
-        summary: "List, show or set the engine's limits",
+        summary: "List, show or set SQLite's limits",
         details: "The limits schema, trigger_steps and ctes are not listed, and are named in full.",
         effects: Effects::NONE,
         run: settings::limit,
@@ -137,7 +137,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "log",
         shortest: 3,
         usage: "FILENAME",
-        summary: "Print the engine's error log",
+        summary: "Print SQLite's error log",
         details: "FILENAME may also be on, off, stdout or stderr.",
         effects: Effects::NONE,
         run: watch::log,
@@ -147,11 +147,11 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "progress",
         shortest: 3,
         usage: "N ?OPTIONS?",
-        summary: "Print a line after every N instructions of the engine",
+        summary: "Print a line after every N bytecode instructions",
         details: "--limit N    Interrupt at the Nth line\n\
                   --once       Interrupt only the first time\n\
                   --quiet, -q  Print only when interrupting\n\
-                  --reset      Count afresh for each input, and after an interrupt\n\
+                  --reset      Restart the count for each input, and after an interrupt\n\
                   --timeout S  Interrupt SQL that has run for S seconds",
         effects: Effects::NONE,
         run: progress::progress,
@@ -197,7 +197,7 @@ pub(super) const COMMANDS: &[Command] = &[
                   changeset FILE     Save the changes, with the old values\n\
                   patchset FILE      Save the changes, without the old values\n\
                   close              End the session\n\
-                  Without NAME, the first session is meant.",
+                  NAME defaults to the first session.",
         effects: Effects::NONE,
         run: session::session,
         ..Command::USUAL
@@ -206,7 +206,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "stats",
         shortest: 2,
         usage: "?on|off|stmt|vmstep?",
-        summary: "Show the engine's counters, now or after each statement",
+        summary: "Show SQLite's counters, now or after each statement",
         details: "stmt    Also describe the result's columns\n\
                   vmstep  Show only the number of instructions run",
         effects: Effects::NONE,
@@ -235,7 +235,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "vfsinfo",
         shortest: 2,
         usage: "?DB?",
-        summary: "Describe the file system layer in use",
+        summary: "Describe the VFS in use",
         effects: Effects::NONE,
         run: file_system::vfsinfo,
         ..Command::USUAL
@@ -243,7 +243,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "vfslist",
         shortest: 4,
-        summary: "Describe every file system layer",
+        summary: "Describe every registered VFS",
         effects: Effects::NONE,
         run: file_system::vfslist,
         ..Command::USUAL
@@ -252,7 +252,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "vfsname",
         shortest: 4,
         usage: "?DB?",
-        summary: "Name the file system layers in use",
+        summary: "Name the stack of VFSes in use",
         effects: Effects::NONE,
         run: file_system::vfsname,
         ..Command::USUAL
@@ -270,7 +270,7 @@ const fn unlisted(name: &'static str, shortest: usize, run: Run) -> Command {
     }
 }
 
-/// Only a debugging build of SQLite has anything to do here, as in sqlite3.
+/// As in sqlite3, these commands do nothing without a debugging build of SQLite.
 fn debugging_aid(_: &mut Context, _: &mut Call<'_>) -> Result<Flow, Failed> {
     Ok(Flow::Continue)
 }
@@ -280,7 +280,7 @@ fn schema_argument<'a>(call: &Call<'a>) -> &'a [u8] {
     call.arguments().first().map_or(b"main", Word::bytes)
 }
 
-/// A number that the engine takes as an `int`.
+/// A number that SQLite takes as an `int`.
 pub(super) fn small_integer(word: &Word) -> i32 {
     word.integer().clamp(i32::MIN.into(), i32::MAX.into()) as i32
 }

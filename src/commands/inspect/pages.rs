@@ -73,22 +73,13 @@ pub(super) fn dbinfo(context: &mut Context, call: &mut Call<'_>) -> Result<Flow,
         };
         line(label, &format!("{value}{note}"))?;
     }
+    let table = sql!(quote_name(schema), ".sqlite_schema");
     for (label, measure) in SCHEMA_TOTALS {
-        let query = sql!(
-            "SELECT sum(",
-            measure,
-            ") FROM ",
-            quote_name(schema),
-            ".sqlite_schema"
-        );
+        let query = sql!("SELECT sum(", measure, ") FROM ", table);
         line(label, &database.integer(query)?.unwrap_or(0))?;
     }
-    line(
-        "data version",
-        &database
-            .file_switch(schema, FileSwitch::DataVersion, 0)
-            .cast_unsigned(),
-    )?;
+    let version = database.file_switch(schema, FileSwitch::DataVersion, 0);
+    line("data version", &version.cast_unsigned())?;
     Ok(Flow::Continue)
 }
 
@@ -142,7 +133,7 @@ pub(super) fn recover(context: &mut Context, call: &mut Call<'_>) -> Result<Flow
         {
             options.lost_and_found = table.bytes().to_vec();
         } else if is("recovery-db") && call.next_word().is_some() {
-            // sqlite3 keeps its working notes in that database. Ours need none.
+            // sqlite3 keeps its working state in that database. We need none.
         } else {
             context.warn(format!("unexpected option: {word}"));
             context.print(call.command.full_help())?;

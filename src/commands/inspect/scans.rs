@@ -41,11 +41,8 @@ fn plan_costs(steps: &[PlanStep], total: u64, detail: ScanStats) -> String {
         return String::new();
     }
     let estimates = detail == ScanStats::WithEstimates;
-    let (heading, rule) = if estimates {
-        ("  Est.", "  -----")
-    } else {
-        ("", "")
-    };
+    let heading = if estimates { "  Est." } else { "" };
+    let rule = if estimates { "  -----" } else { "" };
     let mut lines = vec![
         (String::new(), format!("Cycles      Loops  Rows {heading}")),
         (String::new(), format!("----------  -----  -----{rule}")),
@@ -57,19 +54,13 @@ fn plan_costs(steps: &[PlanStep], total: u64, detail: ScanStats) -> String {
             .filter(|_| estimates)
             .map(|_| step.estimate.round() as u64);
         let [loops, rows, estimate] =
-            [step.loops, step.rows, estimate].map(|it| it.map(brief).unwrap_or_default());
-        let costs = format!(
-            "{}  {loops:>5}  {rows:>5}  {estimate:>5}",
-            share(step.cycles, total)
-        );
+            [step.loops, step.rows, estimate].map(|it| it.map(abbreviate).unwrap_or_default());
+        let cycles = share(step.cycles, total);
+        let costs = format!("{cycles}  {loops:>5}  {rows:>5}  {estimate:>5}");
         lines.push((branch + &step.text, costs));
     }
     let width_of = |text: &String| display_width(text.as_bytes());
-    let width = lines
-        .iter()
-        .map(|line| width_of(&line.0))
-        .max()
-        .unwrap_or(0);
+    let width = lines.iter().fold(0, |max, line| width_of(&line.0).max(max));
     let joined = lines.iter().map(|(text, costs)| {
         let gap = " ".repeat(width + 2 - width_of(text));
         format!("{text}{gap}{costs}").trim_end().to_owned() + "\n"
@@ -77,7 +68,7 @@ fn plan_costs(steps: &[PlanStep], total: u64, detail: ScanStats) -> String {
     joined.collect()
 }
 
-/// The steps, depth first, each with the lines that lead to it.
+/// The steps, depth first, each with its part of the tree drawing.
 fn branches(steps: &[PlanStep]) -> Vec<(String, &PlanStep)> {
     let below = |parent: Option<i32>, indent: String| {
         let is_child = |step: &&PlanStep| match parent {
@@ -94,11 +85,8 @@ fn branches(steps: &[PlanStep]) -> Vec<(String, &PlanStep)> {
     let mut pending = below(None, String::new());
     let mut drawn = Vec::new();
     while let Some((indent, is_last, step)) = pending.pop() {
-        let (branch, stem) = if is_last {
-            ("`--", "   ")
-        } else {
-            ("|--", "|  ")
-        };
+        let branch = if is_last { "`--" } else { "|--" };
+        let stem = if is_last { "   " } else { "|  " };
         drawn.push((indent.clone() + branch, step));
         pending.extend(below(Some(step.id), indent + stem));
     }
@@ -108,13 +96,13 @@ fn branches(steps: &[PlanStep]) -> Vec<(String, &PlanStep)> {
 fn share(cycles: Option<u64>, total: u64) -> String {
     let text = cycles.map(|cycles| {
         let percent = (100.0 * cycles as f64 / total.max(1) as f64).round();
-        format!("{:>5} {percent:>3}%", brief(cycles))
+        format!("{:>5} {percent:>3}%", abbreviate(cycles))
     });
     format!("{:<10}", text.unwrap_or_default())
 }
 
 /// A count in at most five characters.
-fn brief(count: u64) -> String {
+fn abbreviate(count: u64) -> String {
     if count < 10_000 {
         return count.to_string();
     }
@@ -163,7 +151,7 @@ mod tests {
     fn counts_fit_five_characters() {
         let counts = [9999, 10_000, 150_000, 999_999, 60_048_488, u64::MAX];
         assert_eq!(
-            counts.map(super::brief),
+            counts.map(super::abbreviate),
             ["9999", "10.0K", "150K", "1.00M", "60.0M", "18.4E"]
         );
     }

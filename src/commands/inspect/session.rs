@@ -9,7 +9,7 @@ use crate::error::Failed;
 use crate::files::Replacement;
 use crate::guard::{Effects, Subject};
 
-const MOST_SESSIONS: usize = 4;
+const MAX_SESSIONS: usize = 4;
 
 pub(super) fn session(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let database = context.database()?;
@@ -31,8 +31,8 @@ pub(super) fn session(context: &mut Context, call: &mut Call<'_>) -> Result<Flow
         ("open", [schema, name]) => {
             if database.sessions().iter().any(|it| is_named(it, name)) {
                 context.warn(format!("Session \"{name}\" already exists"));
-            } else if database.sessions().len() == MOST_SESSIONS {
-                context.warn(format!("Maximum of {MOST_SESSIONS} sessions"));
+            } else if database.sessions().len() == MAX_SESSIONS {
+                context.warn(format!("Maximum of {MAX_SESSIONS} sessions"));
             } else {
                 database.open_session(schema.bytes(), name.bytes())?;
             }
@@ -51,12 +51,10 @@ pub(super) fn session(context: &mut Context, call: &mut Call<'_>) -> Result<Flow
             }
             true
         }
-        _ => control(
-            context,
-            database.sessions().get_mut(chosen),
-            verb,
-            arguments,
-        )?,
+        _ => {
+            let mut sessions = database.sessions();
+            control(context, sessions.get_mut(chosen), verb, arguments)?
+        }
     };
     if !understood {
         context.print(call.command.full_help())?;
@@ -64,7 +62,7 @@ pub(super) fn session(context: &mut Context, call: &mut Call<'_>) -> Result<Flow
     Ok(Flow::Continue)
 }
 
-/// `false` if the words make no sense.
+/// `false` if the verb is unknown or its arguments are not valid.
 fn control(
     context: &Context,
     session: Option<&mut Session>,
@@ -112,7 +110,7 @@ fn save(context: &Context, session: &Session, kind: SetKind, name: &Word) -> Res
         let message = format!("ERROR: cannot open \"{name}\" for writing");
         failed.unless_stop(|failed| failed.reworded(message).bare())
     })?;
-    session.with_set(context.database()?, kind, |bytes| {
+    session.stream_changes(context.database()?, kind, |bytes| {
         context.guard().count_output(bytes.len())?;
         let written = replacement.file().write_all(bytes);
         written.map_err(|error| Failed::io(format!("cannot write to \"{name}\""), error))

@@ -67,9 +67,8 @@ pub(super) fn dbconfig(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
         Some(&option) => show_option(context, option, call.next_word())?,
         None => {
             let hint = "Enter \".dbconfig\" with no arguments for a list";
-            return Ok(Flow::Complain(
-                call.fault("unknown dbconfig").with_hint(hint),
-            ));
+            let failed = call.fault("unknown dbconfig").with_hint(hint);
+            return Ok(Flow::Complain(failed));
         }
     }
     Ok(Flow::Continue)
@@ -94,11 +93,8 @@ fn show_option(
         let subject = Subject::Action("turn on attach_write");
         context.guard().permit(Effects::WRITES_DATABASE, subject)?;
     }
-    let state = if database.switch(switch, value) {
-        "on"
-    } else {
-        "off"
-    };
+    let is_on = database.switch(switch, value);
+    let state = if is_on { "on" } else { "off" };
     context.print(format!("{name:>19} {state}"))
 }
 

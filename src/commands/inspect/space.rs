@@ -1,8 +1,5 @@
 //! `.diskused`
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-
 use super::schema_argument;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
@@ -12,12 +9,11 @@ use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 use crate::text::display_width;
 
-/// What one b-tree takes.
+/// The space that one table or index takes.
 struct Usage {
+    /// Indented for an index.
     name: String,
-    /// The table itself, or the one that an index belongs to.
-    table: String,
-    entries: Option<i64>,
+    entries: i64,
     pages: i64,
     unused_bytes: i64,
 }
@@ -31,89 +27,59 @@ pub(super) fn diskused(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
         let value = database.integer(sql!("PRAGMA ", quote_name(schema), ".", name));
         value.map(Option::unwrap_or_default)
     };
-    let (pages, page_size, free) = (
-        pragma("page_count")?,
-        pragma("page_size")?,
-        pragma("freelist_count")?,
-    );
+    let (pages, page_size) = (pragma("page_count")?, pragma("page_size")?);
+    let free = pragma("freelist_count")?;
     let trees = measure(database, schema)?;
     let other = pages - free - trees.iter().map(|tree| tree.pages).sum::<i64>();
     let percent =
         |part: i64, whole: i64| format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64);
-    let row = |name: String, entries: String, count: i64, unused: String| {
-        [
-            name,
-            entries,
-            count.to_string(),
-            size_text(count * page_size),
-            percent(count, pages),
-            unused,
-        ]
+    let row = |name: &str, entries, count: i64, unused| {
+        let (size, share) = (size_text(count * page_size), percent(count, pages));
+        [name.into(), entries, count.to_string(), size, share, unused]
     };
     let mut rows = vec![["name", "entries", "pages", "size", "share", "unused"].map(String::from)];
     for tree in trees {
-        let indent = if tree.name == tree.table { "" } else { "  " };
-        let entries = tree
-            .entries
-            .map(|count| count.to_string())
-            .unwrap_or_default();
         let unused = percent(tree.unused_bytes, tree.pages * page_size);
         rows.push(row(
-            format!("{indent}{}", tree.name),
-            entries,
+            &tree.name,
+            tree.entries.to_string(),
             tree.pages,
             unused,
         ));
     }
     for (name, count) in [("(free pages)", free), ("(other pages)", other)] {
         if count > 0 {
-            rows.push(row(name.into(), String::new(), count, String::new()));
+            rows.push(row(name, String::new(), count, String::new()));
         }
     }
-    rows.push(row("(total)".into(), String::new(), pages, String::new()));
+    rows.push(row("(total)", String::new(), pages, String::new()));
     print_aligned(context, &rows)?;
     Ok(Flow::Continue)
 }
 
-/// Tables by their size together with their indexes, each followed by those.
+/// Each table followed by its indexes, with the largest such group first.
 fn measure(database: &Database, schema: &[u8]) -> Result<Vec<Usage>, Failed> {
-    let owners = sql!(
-        "SELECT name, tbl_name FROM ",
-        quote_name(schema),
-        ".sqlite_schema WHERE type='index'"
-    );
-    let owners = database.rows(owners, &[], |row| {
-        [0, 1].map(|at| row.value(at).lossy().into_owned()).into()
-    })?;
-    let owners: HashMap<String, String> = owners.into_iter().collect();
     // Interior cells of an index are entries, but those of a rowid table are not. Only an
     // index has a payload there.
-    let query = "SELECT name, sum(ncell * (pagetype='leaf' OR payload>0)), count(*), sum(unused) \
-                 FROM dbstat(?1) GROUP BY name";
-    let mut trees = database.rows(query, &[Value::Text(schema)], |row| {
-        let name = row.value(0).lossy().into_owned();
+    let query = sql!(
+        "SELECT iif(i.name IS NULL, '', '  ') || t.name, entries, pages, unused
+         FROM (SELECT name, sum(ncell * (pagetype='leaf' OR payload>0)) AS entries,
+                      count(*) AS pages, sum(unused) AS unused FROM dbstat(?1) GROUP BY name) AS t
+         LEFT JOIN ",
+        quote_name(schema),
+        ".sqlite_schema AS i ON i.type='index' AND i.name=t.name
+         ORDER BY sum(pages) OVER (PARTITION BY coalesce(tbl_name, t.name)) DESC,
+                  coalesce(tbl_name, t.name), i.name NOT NULL, pages DESC, t.name"
+    );
+    database.rows(query, &[Value::Text(schema)], |row| {
+        let number = |column| row.value(column).integer().unwrap_or(0);
         Usage {
-            table: owners.get(&name).unwrap_or(&name).clone(),
-            name,
-            entries: row.value(1).integer(),
-            pages: row.value(2).integer().unwrap_or(0),
-            unused_bytes: row.value(3).integer().unwrap_or(0),
+            name: row.value(0).lossy().into_owned(),
+            entries: number(1),
+            pages: number(2),
+            unused_bytes: number(3),
         }
-    })?;
-    let mut totals = HashMap::new();
-    for tree in &trees {
-        *totals.entry(tree.table.clone()).or_insert(0) += tree.pages;
-    }
-    trees.sort_by_cached_key(|tree| {
-        let is_index = tree.name != tree.table;
-        (
-            Reverse(totals[&tree.table]),
-            tree.table.clone(),
-            is_index,
-            Reverse(tree.pages),
-        )
-    });
-    Ok(trees)
+    })
 }
 
 fn size_text(bytes: i64) -> String {
@@ -124,7 +90,7 @@ fn size_text(bytes: i64) -> String {
     format!("{size:.1} {}", units[0])
 }
 
-/// The first column to the left, and the others to the right.
+/// Aligns the first column left and the others right.
 fn print_aligned(context: &Context, rows: &[[String; 6]]) -> Result<(), Failed> {
     let width_of = |cell: &String| display_width(cell.as_bytes());
     let widths: [usize; 6] =

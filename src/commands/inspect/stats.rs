@@ -44,10 +44,8 @@ pub(crate) fn print_stats(
         _ => {}
     }
     report.process();
-    context
-        .shell
-        .opened()
-        .inspect(|database| report.connection(database));
+    let database = context.shell.opened();
+    database.inspect(|database| report.connection(database));
     statement.inspect(|statement| report.statement(statement));
     report.input_and_output();
     Ok(context.out().write_all(report.0.as_bytes())?)
@@ -56,13 +54,13 @@ pub(crate) fn print_stats(
 #[derive(Default)]
 struct Report(String);
 
-fn with_most(gauge: Gauge, unit: &str) -> String {
-    format!("{} (max {}){unit}", gauge.now, gauge.most)
-}
-
 impl Report {
     fn line(&mut self, label: impl Display, value: impl Display) {
         self.0 += &format!("{:<36} {value}\n", format!("{label}:"));
+    }
+
+    fn gauge(&mut self, label: &str, Gauge { now, peak }: Gauge, unit: &str) {
+        self.line(label, format!("{now} (max {peak}){unit}"));
     }
 
     fn bytes(&mut self, label: &str, bytes: i64) {
@@ -87,88 +85,62 @@ impl Report {
     }
 
     fn process(&mut self) {
-        let memory = process_gauge(ProcessStatus::MemoryUsed);
-        self.line("Memory Used", with_most(memory, " bytes"));
-        let blocks = process_gauge(ProcessStatus::MallocCount);
-        self.line("Number of Outstanding Allocations", with_most(blocks, ""));
-        let slots = process_gauge(ProcessStatus::PagecacheUsed);
-        if slots.most > 0 {
-            self.line("Number of Pcache Pages Used", with_most(slots, " pages"));
+        use ProcessStatus::*;
+        let gauge = process_gauge;
+        self.gauge("Memory Used", gauge(MemoryUsed), " bytes");
+        self.gauge("Number of Outstanding Allocations", gauge(MallocCount), "");
+        let slots = gauge(PagecacheUsed);
+        if slots.peak > 0 {
+            self.gauge("Number of Pcache Pages Used", slots, " pages");
         }
-        let overflow = process_gauge(ProcessStatus::PagecacheOverflow);
-        self.line(
-            "Number of Pcache Overflow Bytes",
-            with_most(overflow, " bytes"),
-        );
-        self.bytes(
-            "Largest Allocation",
-            process_gauge(ProcessStatus::MallocSize).most,
-        );
-        let largest_page = process_gauge(ProcessStatus::PagecacheSize).most;
-        self.bytes("Largest Pcache Allocation", largest_page);
+        let overflow = gauge(PagecacheOverflow);
+        self.gauge("Number of Pcache Overflow Bytes", overflow, " bytes");
+        self.bytes("Largest Allocation", gauge(MallocSize).peak);
+        self.bytes("Largest Pcache Allocation", gauge(PagecacheSize).peak);
     }
 
     fn connection(&mut self, database: &Database) {
+        use ConnectionStatus::*;
         let gauge = |which| database.gauge(which, false);
-        let slots = gauge(ConnectionStatus::LookasideUsed);
-        self.line("Lookaside Slots Used", with_most(slots, ""));
+        self.gauge("Lookaside Slots Used", gauge(LookasideUsed), "");
         for (label, which) in [
-            (
-                "Successful lookaside attempts",
-                ConnectionStatus::LookasideHit,
-            ),
-            (
-                "Lookaside failures due to size",
-                ConnectionStatus::LookasideMissSize,
-            ),
-            (
-                "Lookaside failures due to OOM",
-                ConnectionStatus::LookasideMissFull,
-            ),
+            ("Successful lookaside attempts", LookasideHit),
+            ("Lookaside failures due to size", LookasideMissSize),
+            ("Lookaside failures due to OOM", LookasideMissFull),
         ] {
-            self.line(label, gauge(which).most);
+            self.line(label, gauge(which).peak);
         }
-        self.bytes("Pager Heap Usage", gauge(ConnectionStatus::CacheUsed).now);
-        // This is counted from the pages written, so it is read before they are reset.
-        let spilled = gauge(ConnectionStatus::TempbufSpill).now;
-        for (label, which) in [
-            ("Page cache hits", ConnectionStatus::CacheHit),
-            ("Page cache misses", ConnectionStatus::CacheMiss),
-            ("Page cache writes", ConnectionStatus::CacheWrite),
-            ("Page cache spills", ConnectionStatus::CacheSpill),
-        ] {
-            self.line(label, database.gauge(which, true).now);
-        }
-        database.gauge(ConnectionStatus::TempbufSpill, true);
+        self.bytes("Pager Heap Usage", gauge(CacheUsed).now);
+        // This is computed from the pages written, so it is read before they are reset.
+        let spilled = gauge(TempbufSpill).now;
+        let take = |which| database.gauge(which, true).now;
+        self.line("Page cache hits", take(CacheHit));
+        self.line("Page cache misses", take(CacheMiss));
+        self.line("Page cache writes", take(CacheWrite));
+        self.line("Page cache spills", take(CacheSpill));
+        take(TempbufSpill);
         self.line("Temporary data spilled to disk", spilled);
-        self.bytes("Schema Heap Usage", gauge(ConnectionStatus::SchemaUsed).now);
-        let statements = gauge(ConnectionStatus::StmtUsed).now;
-        self.bytes("Statement Heap/Lookaside Usage", statements);
+        self.bytes("Schema Heap Usage", gauge(SchemaUsed).now);
+        self.bytes("Statement Heap/Lookaside Usage", gauge(StmtUsed).now);
     }
 
     fn statement(&mut self, statement: &Statement<'_>) {
-        let count = |which| statement.counter(which);
-        self.line("Fullscan Steps", count(StatementStatus::FullscanStep));
-        self.line("Sort Operations", count(StatementStatus::Sort));
-        self.line("Autoindex Inserts", count(StatementStatus::Autoindex));
-        let bypassed = i64::from(count(StatementStatus::FilterHit));
-        let filtered = bypassed + i64::from(count(StatementStatus::FilterMiss));
-        if filtered > 0 {
-            self.line(
-                "Bloom filter bypass taken",
-                format!("{bypassed}/{filtered}"),
-            );
+        use StatementStatus::*;
+        let count = |which| i64::from(statement.counter(which));
+        self.line("Fullscan Steps", count(FullscanStep));
+        self.line("Sort Operations", count(Sort));
+        self.line("Autoindex Inserts", count(Autoindex));
+        let (hits, tests) = (count(FilterHit), count(FilterHit) + count(FilterMiss));
+        if tests > 0 {
+            self.line("Bloom filter bypass taken", format!("{hits}/{tests}"));
         }
-        self.line("Virtual Machine Steps", count(StatementStatus::VmStep));
-        self.line("Reprepare operations", count(StatementStatus::Reprepare));
-        self.line("Number of times run", count(StatementStatus::Run));
-        self.line(
-            "Memory used by prepared stmt",
-            count(StatementStatus::Memused),
-        );
+        self.line("Virtual Machine Steps", count(VmStep));
+        self.line("Reprepare operations", count(Reprepare));
+        self.line("Number of times run", count(Run));
+        self.line("Memory used by prepared stmt", count(Memused));
     }
 
-    /// Linux's account of this process. The name is fixed, so the policy has no say in it.
+    /// Linux's I/O counters for this process. The path is fixed, so the guard is not asked.
     fn input_and_output(&mut self) {
         let account = std::fs::read_to_string("/proc/self/io").unwrap_or_default();
         for (key, count) in account.lines().filter_map(|line| line.split_once(": ")) {

@@ -1,4 +1,4 @@
-//! `.trace`, `.auth` and `.log`, which print what the engine tells its callbacks.
+//! `.trace`, `.auth` and `.log`, which print from SQLite's callbacks.
 
 use std::io::Write;
 
@@ -39,9 +39,8 @@ pub(super) fn trace(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
             Some("row") => events |= TraceEvents::ROW,
             Some("stmt") => events |= TraceEvents::STMT,
             Some(_) => {
-                return Err(Failed::usage(format!(
-                    "Unknown option \"{word}\" on \".trace\""
-                )));
+                let message = format!("Unknown option \"{word}\" on \".trace\"");
+                return Err(Failed::usage(message));
             }
             None => {
                 let outlet = open_outlet(context, word)?;
@@ -51,17 +50,15 @@ pub(super) fn trace(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
         }
     }
     let inspection = &context.shell.inspection;
-    context
-        .database()?
-        .trace(inspection.trace.clone().map(|outlet| Tracer {
-            events: if events.is_empty() {
-                TraceEvents::STMT
-            } else {
-                events
-            },
-            expanded: inspection.trace_expands,
-            call: Box::new(move |event| print_event(&outlet, event)),
-        }));
+    if events.is_empty() {
+        events = TraceEvents::STMT;
+    }
+    let tracer = inspection.trace.clone().map(|outlet| Tracer {
+        events,
+        expanded: inspection.trace_expands,
+        call: Box::new(move |event| print_event(&outlet, event)),
+    });
+    context.database()?.trace(tracer);
     earlier.map(|()| Flow::Continue)
 }
 
@@ -104,17 +101,13 @@ fn describe(action: &Action<'_>) -> Vec<u8> {
 pub(super) fn log(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let name = call.only_argument()?;
     let guard = context.guard().clone();
+    let may_write = guard.permit(Effects::WRITES_FILES, Subject::Command("log"));
     let outlet = match name.text() {
         "on" => Some(Outlet::Stream(context.out().console())),
         "off" => None,
-        _ if guard
-            .permit(Effects::WRITES_FILES, Subject::Command("log"))
-            .is_err() =>
-        {
-            context
-                .out()
-                .console()
-                .write_all(b"cannot set .log to anything other than \"on\" or \"off\"\n")?;
+        _ if may_write.is_err() => {
+            let message = b"cannot set .log to anything other than \"on\" or \"off\"\n";
+            context.out().console().write_all(message)?;
             None
         }
         _ => open_outlet(context, name)?,

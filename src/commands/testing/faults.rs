@@ -1,4 +1,4 @@
-//! `.testctrl fault_install`, which makes the engine pretend that things fail.
+//! `.testctrl fault_install`, which makes SQLite pretend that things fail.
 
 use std::sync::Mutex;
 
@@ -37,7 +37,7 @@ struct Faults {
     out: Option<Outlet>,
 }
 
-/// The engine has one fault hook for the whole process.
+/// SQLite has one fault hook for the whole process.
 static FAULTS: Mutex<Faults> = Mutex::new(Faults {
     place: -1,
     code: 0,

@@ -5,7 +5,7 @@ mod optimizations;
 
 use std::hash::{BuildHasher, RandomState};
 
-use super::inspect::controls::{Control, Controls};
+use super::inspect::controls::{self, Control};
 use super::inspect::small_integer;
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
@@ -13,37 +13,37 @@ use crate::engine::inspect::{TestControl, run_bit_vector_test};
 use crate::error::Failed;
 use crate::guard::{Effects, Subject};
 
-/// How far a control reaches.
+/// What a control affects, which decides who may use it.
 #[derive(Clone, Copy, PartialEq)]
-enum Reach {
+enum Scope {
     Connection,
-    /// It holds for the whole process or uncovers the engine's insides, so safe mode refuses it.
-    Engine,
+    /// It affects the whole process or exposes SQLite's internals, so safe mode refuses it.
+    Process,
     /// It can damage a database, so it also needs `-unsafe-testing`.
-    Damage,
+    Unsafe,
 }
 
-const CONTROLS: [(Control, Reach); 20] = [
-    (("always", "BOOLEAN"), Reach::Damage),
-    (("assert", "BOOLEAN"), Reach::Damage),
-    (("bitvec_test", "SIZE INT-ARRAY"), Reach::Damage),
-    (("byteorder", ""), Reach::Connection),
-    (("extra_schema_checks", "BOOLEAN"), Reach::Engine),
-    (("fault_install", "args..."), Reach::Damage),
-    (("fk_no_action", "BOOLEAN"), Reach::Connection),
-    (("imposter", "SCHEMA ON/OFF ROOTPAGE"), Reach::Damage),
-    (("internal_functions", ""), Reach::Engine),
-    (("json_selfcheck", "BOOLEAN"), Reach::Connection),
-    (("localtime_fault", "BOOLEAN"), Reach::Engine),
-    (("never_corrupt", "BOOLEAN"), Reach::Damage),
-    (("optimizations", "DISABLE-MASK ..."), Reach::Connection),
-    (("pending_byte", "OFFSET  "), Reach::Damage),
-    (("prng_restore", ""), Reach::Engine),
-    (("prng_save", ""), Reach::Engine),
-    (("prng_seed", "SEED ?db?"), Reach::Engine),
-    (("seek_count", ""), Reach::Connection),
-    (("sorter_mmap", "NMAX"), Reach::Connection),
-    (("tune", "ID VALUE"), Reach::Damage),
+const CONTROLS: [(Control, Scope); 20] = [
+    (("always", "BOOLEAN"), Scope::Unsafe),
+    (("assert", "BOOLEAN"), Scope::Unsafe),
+    (("bitvec_test", "SIZE INT-ARRAY"), Scope::Unsafe),
+    (("byteorder", ""), Scope::Connection),
+    (("extra_schema_checks", "BOOLEAN"), Scope::Process),
+    (("fault_install", "args..."), Scope::Unsafe),
+    (("fk_no_action", "BOOLEAN"), Scope::Connection),
+    (("imposter", "SCHEMA ON/OFF ROOTPAGE"), Scope::Unsafe),
+    (("internal_functions", ""), Scope::Process),
+    (("json_selfcheck", "BOOLEAN"), Scope::Connection),
+    (("localtime_fault", "BOOLEAN"), Scope::Process),
+    (("never_corrupt", "BOOLEAN"), Scope::Unsafe),
+    (("optimizations", "DISABLE-MASK ..."), Scope::Connection),
+    (("pending_byte", "OFFSET  "), Scope::Unsafe),
+    (("prng_restore", ""), Scope::Process),
+    (("prng_save", ""), Scope::Process),
+    (("prng_seed", "SEED ?db?"), Scope::Process),
+    (("seek_count", ""), Scope::Connection),
+    (("sorter_mmap", "NMAX"), Scope::Connection),
+    (("tune", "ID VALUE"), Scope::Unsafe),
 ];
 
 pub(super) fn testctrl(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
@@ -51,22 +51,14 @@ pub(super) fn testctrl(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
     let unsafe_testing = context.shell.inspection.unsafe_testing;
     let offered = CONTROLS
         .iter()
-        .filter(|(_, reach)| unsafe_testing || *reach != Reach::Damage);
-    let known = offered.map(|(control, _)| *control).collect();
-    let controls = Controls {
-        command: "testctrl",
-        noun: "test-control",
-        known,
-    };
-    controls.run(context, call.arguments(), |name, arguments| {
-        if CONTROLS
-            .iter()
-            .any(|(control, reach)| control.0 == name && *reach != Reach::Connection)
-        {
+        .filter(|(_, scope)| unsafe_testing || *scope != Scope::Unsafe);
+    let known: Vec<_> = offered.map(|(control, _)| *control).collect();
+    let run = |name: &str, arguments: &[Word]| {
+        let entry = CONTROLS.iter().find(|(control, _)| control.0 == name);
+        if entry.is_some_and(|(_, scope)| *scope != Scope::Connection) {
             let command = format!("testctrl {name}");
-            context
-                .guard()
-                .permit(Effects::WEAKENS_GUARDS, Subject::Command(&command))?;
+            let subject = Subject::Command(&command);
+            context.guard().permit(Effects::WEAKENS_GUARDS, subject)?;
         }
         match name {
             "bitvec_test" => test_bit_vectors(context, arguments)?,
@@ -75,11 +67,13 @@ pub(super) fn testctrl(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
             _ => return apply(context, name, arguments),
         }
         Ok(true)
-    })
+    };
+    let words = call.arguments();
+    controls::run(context, "testctrl", "test-control", &known, words, run)
 }
 
-/// `false` if the arguments do not suit the control. As in sqlite3, none suit
-/// `extra_schema_checks`, nor `tune`, which only a debugging build has.
+/// `false` if the arguments are not valid. As in sqlite3, that is always so for
+/// `extra_schema_checks`, and for `tune`, which only a debugging build has.
 fn apply(context: &Context, name: &str, arguments: &[Word]) -> Result<bool, Failed> {
     use TestControl::*;
     let on = |word| context.boolean(word);
@@ -101,26 +95,19 @@ fn apply(context: &Context, name: &str, arguments: &[Word]) -> Result<bool, Fail
         ("pending_byte", [offset]) => PendingByte(offset.integer() as u32),
         ("prng_restore", []) => RestoreRandomness,
         ("prng_save", []) => SaveRandomness,
-        ("prng_seed", [seed] | [seed, _]) => Seed {
-            seed: choose_seed(context, seed)?,
-            from_schema: arguments.len() == 2,
-        },
+        ("prng_seed", [seed]) => Seed(choose_seed(context, seed)?),
+        ("prng_seed", [seed, _]) => {
+            let seed = choose_seed(context, seed)?;
+            // Loads the schema cookie.
+            context.database()?.execute("PRAGMA page_count")?;
+            SeedFromSchema(seed)
+        }
         ("seek_count", _) => SeekCount,
         ("sorter_mmap", [most]) => SorterMapping(small_integer(most)),
         _ => return Ok(false),
     };
-    let database = context.database()?;
-    if let Seed {
-        from_schema: true, ..
-    } = control
-    {
-        database.execute("PRAGMA page_count")?;
-    }
-    let answer = database.test_control(control)?;
-    if matches!(
-        control,
-        Always(_) | Assert(_) | ByteOrder | JsonSelfCheck(-1) | SeekCount
-    ) {
+    let answer = context.database()?.test_control(control)?;
+    if let Always(_) | Assert(_) | ByteOrder | JsonSelfCheck(-1) | SeekCount = control {
         context.print(answer.to_string())?;
     }
     Ok(true)
@@ -143,8 +130,6 @@ fn test_bit_vectors(context: &Context, arguments: &[Word]) -> Result<(), Failed>
     };
     let numbers = program.text().split(|c: char| !c.is_ascii_digit());
     let program = numbers.filter_map(|number| number.parse().ok()).collect();
-    context.print(format!(
-        "result: {}",
-        run_bit_vector_test(small_integer(size), program)
-    ))
+    let result = run_bit_vector_test(small_integer(size), program);
+    context.print(format!("result: {result}"))
 }

@@ -4,7 +4,7 @@ use crate::commands::{Word, misuse};
 use crate::context::Context;
 use crate::error::Failed;
 
-/// One for each bit of the engine's mask, from the lowest on.
+/// One for each bit of SQLite's mask, from the lowest on.
 const NAMES: &str = "QueryFlattener WindowFunc GroupByOrder FactorOutConst DistinctOpt \
     CoverIdxScan OrderByIdxJoin Transitive OmitNoopJoin CountOfView CursorHints Stat4 PushDown \
     SimplifyJoin SkipScan PropagateConst MinMaxOpt SeekScan OmitOrderBy BloomFilter BloomPulldown \

@@ -1,8 +1,8 @@
 //! `apndvfs`: a database kept at the end of another file, such as a program.
 //!
-//! The file is the host's bytes, padding, the database, and a trailer that says where that starts.
-//! The engine passes each method a file that `open` set up, with the buffers that the method
-//! documents. Every `unsafe` block in a method rests on that.
+//! The file holds the host file's bytes, padding, the database, and a trailer that says where that starts.
+//! SQLite passes each method a file that `open` set up, with the buffers that the method
+//! documents. Every `unsafe` block in a method relies on that.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Once;
@@ -14,7 +14,7 @@ use crate::engine::vfs::{self, EngineFile, call, call_vfs, checked};
 
 const NAME: &CStr = c"apndvfs";
 const ALIGNMENT: u64 = 4096;
-/// The engine locks the bytes from here on, and spares them only in a database that starts at 0.
+/// SQLite's lock bytes start here, and only a database at offset 0 leaves them unused.
 const LARGEST_FILE: i64 = 1 << 30;
 
 #[repr(C)]
@@ -30,7 +30,7 @@ struct Appended {
     start: i64,
 }
 
-/// The VFS's name. The first call registers it, over the default one, for good.
+/// The VFS's name. The first call registers it, on top of the default one.
 pub(crate) fn append_vfs() -> &'static str {
     static INSTALLED: Once = Once::new();
     // SAFETY: the default VFS is never unregistered, and ours is never freed.
@@ -84,10 +84,8 @@ unsafe extern "C" fn open(
         (*file).pMethods = std::ptr::null();
         vfs::expect_host();
         open_base(inner(file))?;
-        let start = find_start(
-            EngineFile::new(inner(file)),
-            flags & ffi::SQLITE_OPEN_CREATE != 0,
-        );
+        let may_create = flags & ffi::SQLITE_OPEN_CREATE != 0;
+        let start = find_start(EngineFile::new(inner(file)), may_create);
         let Ok(Some(start)) = start else {
             checked(call!(inner(file), xClose))?;
             return start.and_then(|_| open_base(file));
@@ -108,12 +106,12 @@ unsafe extern "C" fn open(
 
 /// An open file of ours.
 #[derive(Clone, Copy)]
-struct Window {
+struct OpenFile {
     inner: *mut ffi::sqlite3_file,
     start: i64,
 }
 
-impl Window {
+impl OpenFile {
     /// # Safety
     /// `file` is one that `open` set up, and stays open while the result is used.
     unsafe fn of(file: *mut ffi::sqlite3_file) -> Self {
@@ -125,7 +123,7 @@ impl Window {
         }
     }
 
-    /// Asked afresh each time, since another process may have changed it.
+    /// Read each time, since another process may have changed it.
     fn size(self) -> Result<i64, c_int> {
         // SAFETY: the file is open.
         let whole = unsafe { EngineFile::new(self.inner) }.size()?;
@@ -138,16 +136,9 @@ impl Window {
             return Err(ffi::SQLITE_FULL);
         }
         let trailer = [MARK, &self.start.to_be_bytes()].concat();
+        let (bytes, length) = (trailer.as_ptr().cast(), trailer.len() as c_int);
         // SAFETY: the file is open, and the trailer has the length given.
-        checked(unsafe {
-            call!(
-                self.inner,
-                xWrite,
-                trailer.as_ptr().cast(),
-                trailer.len() as c_int,
-                self.start + size
-            )
-        })
+        checked(unsafe { call!(self.inner, xWrite, bytes, length, self.start + size) })
     }
 }
 
@@ -159,13 +150,8 @@ unsafe extern "C" fn read(
 ) -> c_int {
     // SAFETY: see the module.
     unsafe {
-        call!(
-            inner(file),
-            xRead,
-            buffer,
-            length,
-            Window::of(file).start + offset
-        )
+        let offset = OpenFile::of(file).start + offset;
+        call!(inner(file), xRead, buffer, length, offset)
     }
 }
 
@@ -177,36 +163,28 @@ unsafe extern "C" fn write(
 ) -> c_int {
     // SAFETY: see the module.
     code_of(|| unsafe {
-        let (window, end) = (Window::of(file), offset + i64::from(length));
-        if end > window.size()? {
-            window.put_trailer(end)?;
+        let (opened, end) = (OpenFile::of(file), offset + i64::from(length));
+        if end > opened.size()? {
+            opened.put_trailer(end)?;
         }
-        checked(call!(
-            window.inner,
-            xWrite,
-            buffer,
-            length,
-            window.start + offset
-        ))
+        let offset = opened.start + offset;
+        checked(call!(opened.inner, xWrite, buffer, length, offset))
     })
 }
 
 unsafe extern "C" fn truncate(file: *mut ffi::sqlite3_file, size: i64) -> c_int {
     // SAFETY: see the module.
     code_of(|| unsafe {
-        let window = Window::of(file);
-        window.put_trailer(size)?;
-        checked(call!(
-            window.inner,
-            xTruncate,
-            window.start + size + TRAILER_LENGTH
-        ))
+        let opened = OpenFile::of(file);
+        opened.put_trailer(size)?;
+        let whole = opened.start + size + TRAILER_LENGTH;
+        checked(call!(opened.inner, xTruncate, whole))
     })
 }
 
 unsafe extern "C" fn file_size(file: *mut ffi::sqlite3_file, size: *mut i64) -> c_int {
     // SAFETY: see the module.
-    code_of(|| unsafe { Window::of(file).size().map(|found| *size = found) })
+    code_of(|| unsafe { OpenFile::of(file).size().map(|found| *size = found) })
 }
 
 unsafe extern "C" fn control(
@@ -221,12 +199,13 @@ unsafe extern "C" fn control(
     ) {
         return ffi::SQLITE_OK;
     }
-    // SAFETY: see the module. The VFS's name is a string of the engine's, which `%z` frees.
+    // SAFETY: see the module. The VFS's name is a string of SQLite's, which `%z` frees.
     unsafe {
         let code = call!(inner(file), xFileControl, operation, argument);
         if code == ffi::SQLITE_OK && operation == ffi::SQLITE_FCNTL_VFSNAME {
             let name = argument.cast::<*mut c_char>();
-            *name = ffi::sqlite3_mprintf(c"apnd(%lld)/%z".as_ptr(), Window::of(file).start, *name);
+            *name =
+                ffi::sqlite3_mprintf(c"apnd(%lld)/%z".as_ptr(), OpenFile::of(file).start, *name);
         }
         code
     }

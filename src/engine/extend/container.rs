@@ -1,4 +1,4 @@
-//! What a file that was opened as a database really holds.
+//! Tells a plain database file from an appended database and from a zip file.
 
 use crate::engine::Database;
 use crate::engine::vfs::EngineFile;
@@ -20,7 +20,7 @@ pub(crate) enum Container {
     Zip,
 }
 
-/// Whether a file of `size` bytes can be nothing but pages. One with a database appended cannot.
+/// Whether `size` is a whole number of pages, which it never is with a database appended.
 pub(in crate::engine) fn is_whole_pages(size: i64) -> bool {
     size % SMALLEST_PAGE == 0
 }
@@ -41,7 +41,7 @@ impl EngineFile<'_> {
 }
 
 impl Database {
-    /// What the main file holds. Anything unknown is plain, for the engine to judge.
+    /// What the main file holds. Anything unknown counts as plain, and SQLite will reject it.
     pub fn container(&self) -> Container {
         let Some(file) = self.engine_file(b"main") else {
             return Container::Plain;

@@ -1,6 +1,6 @@
-//! The engine's callbacks for one scan of a [`VirtualTable`].
+//! SQLite's callbacks for one scan of a [`VirtualTable`].
 //!
-//! The engine passes each callback the cursor that `on_open` made for the same `T`, while it and
+//! SQLite passes each callback the cursor that `on_open` made for the same `T`, while it and
 //! its table are live, and from one thread at a time. Every `unsafe` block relies on that.
 
 use std::ffi::{c_char, c_int};
@@ -35,7 +35,7 @@ unsafe extern "C" fn on_open<T: VirtualTable>(
         base: ffi::sqlite3_vtab_cursor { pVtab: table },
         rows: None,
     };
-    // SAFETY: the engine gives a place for the pointer.
+    // SAFETY: SQLite gives a place for the pointer.
     unsafe { *cursor = Box::into_raw(Box::new(opened)).cast() };
     ffi::SQLITE_OK
 }
@@ -111,7 +111,7 @@ unsafe extern "C" fn on_rowid<T: VirtualTable>(
     cursor: *mut ffi::sqlite3_vtab_cursor,
     rowid: *mut i64,
 ) -> c_int {
-    // SAFETY: see the module. The engine gives a place for the number.
+    // SAFETY: see the module. SQLite gives a place for the number.
     unsafe {
         let Scan { base, rows } = &*cursor.cast::<Scan<T>>();
         with_table::<T>(base.pVtab, |_, _| {

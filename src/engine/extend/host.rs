@@ -14,15 +14,15 @@ use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, Reservation};
 use crate::rows::Value;
 
-/// The engine's bound on a text or a blob.
-const LONGEST_VALUE: usize = 1_000_000_000;
+/// SQLite's limit on a text or a blob.
+const MAX_VALUE_BYTES: usize = 1_000_000_000;
 /// A query that a function runs may call that function again, on the same stack.
-const DEEPEST_QUERY: u32 = 16;
+const MAX_QUERY_DEPTH: u32 = 16;
 
 impl Guard {
     pub fn check_value_length(&self, length: usize) -> Result<(), Failed> {
         match length {
-            ..=LONGEST_VALUE => Ok(()),
+            ..=MAX_VALUE_BYTES => Ok(()),
             _ => Err(Failed::new(FailureKind::Budget, "string or blob too big")),
         }
     }
@@ -35,7 +35,7 @@ impl Guard {
 }
 
 pub(crate) struct Host {
-    /// Open whenever the engine calls an extension, which is the only time that one has a `Host`.
+    /// Always open: an extension has a `Host` only while SQLite is calling it.
     handle: *mut ffi::sqlite3,
     guard: Arc<Guard>,
     out: RefCell<Box<dyn Write + Send>>,
@@ -107,8 +107,8 @@ impl Host {
 
     /// Compiles the first statement in `sql`, if there is one, and moves `sql` past what was read.
     pub fn compile(&self, sql: &mut &CStr) -> Result<Option<Query<'_>>, Failed> {
-        if self.open_queries.get() >= DEEPEST_QUERY {
-            let message = format!("queries are nested more than {DEEPEST_QUERY} deep");
+        if self.open_queries.get() >= MAX_QUERY_DEPTH {
+            let message = format!("queries are nested more than {MAX_QUERY_DEPTH} deep");
             return Err(Failed::new(FailureKind::Budget, message));
         }
         self.guard.check_sql_length(sql.count_bytes())?;
@@ -171,13 +171,9 @@ impl Query<'_> {
     }
 
     pub fn value(&self, column: usize) -> Result<Value<'_>, Failed> {
+        let raw = self.raw.as_ptr();
         // SAFETY: the value lasts until the next step, which needs `&mut self`.
-        let value = unsafe {
-            Value::from_raw(ffi::sqlite3_column_value(
-                self.raw.as_ptr(),
-                column as c_int,
-            ))
-        };
+        let value = unsafe { Value::from_raw(ffi::sqlite3_column_value(raw, column as c_int)) };
         value.ok_or_else(|| self.host.guard.out_of_memory())
     }
 }

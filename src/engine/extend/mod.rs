@@ -107,7 +107,7 @@ impl Database {
     }
 }
 
-/// The failure of a function or a table, which the engine reports as the statement's.
+/// The failure of a function or a table, which SQLite reports as the statement's.
 pub(crate) fn fault(message: impl Into<Vec<u8>>) -> Failed {
     Failed::new(FailureKind::Runtime, message)
 }

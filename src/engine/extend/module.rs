@@ -1,6 +1,6 @@
-//! The engine's virtual-table callbacks, for any [`VirtualTable`].
+//! SQLite's virtual-table callbacks, for any [`VirtualTable`].
 //!
-//! The engine passes each callback the table that `on_connect` made for the same `T`, while it is
+//! SQLite passes each callback the table that `on_connect` made for the same `T`, while it is
 //! live and from one thread at a time. Every `unsafe` block relies on that.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -41,7 +41,7 @@ fn register<T: VirtualTable>(binding: Binding) -> c_int {
         callbacks: callbacks::<T>(),
         binding,
     }));
-    // SAFETY: the connection is open, and the engine frees `data` once, after its last table.
+    // SAFETY: the connection is open, and SQLite frees `data` once, after its last table.
     unsafe {
         let overloaded = T::METHOD.map_or(ffi::SQLITE_OK, |method| {
             ffi::sqlite3_overload_function(database, method.as_ptr(), -1)
@@ -92,10 +92,10 @@ fn callbacks<T: VirtualTable>() -> ffi::sqlite3_module {
     module
 }
 
-/// Leaves a message where the engine will find and free it, and returns the code to go with it.
+/// Leaves a message where SQLite will find and free it, and returns the code to go with it.
 fn fail(host: &Host, failed: &Failed, message: &mut *mut c_char) -> c_int {
     let text = CString::new(failed.message_bytes()).unwrap_or_default();
-    // SAFETY: `message` is null or the engine's own allocation, and the format takes one string.
+    // SAFETY: `message` is null or SQLite's own allocation, and the format takes one string.
     unsafe {
         ffi::sqlite3_free(message.cast());
         *message = ffi::sqlite3_mprintf(c"%s".as_ptr(), text.as_ptr());
@@ -103,7 +103,7 @@ fn fail(host: &Host, failed: &Failed, message: &mut *mut c_char) -> c_int {
     host.result_code(failed)
 }
 
-/// Runs `work` on a table, and turns its failure into the engine's form.
+/// Runs `work` on a table, and turns its failure into SQLite's form.
 ///
 /// # Safety
 /// `table` must be a live `Instance<T>`.
@@ -113,7 +113,7 @@ pub(super) unsafe fn with_table<T: VirtualTable>(
     work: impl FnOnce(&T, &Binding) -> Result<(), Failed>,
 ) -> c_int {
     let instance = table.cast::<Instance<T>>();
-    // SAFETY: the caller's promise. The engine's part, `base`, is borrowed apart from ours.
+    // SAFETY: the caller's promise. SQLite's part, `base`, is borrowed apart from ours.
     unsafe {
         let binding = &(*instance).binding;
         match catch_panic(|| work(&(*instance).table, binding)) {
@@ -244,7 +244,7 @@ unsafe extern "C" fn on_find_method<T: VirtualTable>(
     function: *mut Option<Method>,
     data: *mut *mut c_void,
 ) -> c_int {
-    // SAFETY: the name is a string, and the engine gives places for the other two.
+    // SAFETY: the name is a string, and SQLite gives places for the other two.
     unsafe {
         let name = CStr::from_ptr(name).to_bytes();
         let found = T::METHOD.is_some_and(|method| method.to_bytes().eq_ignore_ascii_case(name));

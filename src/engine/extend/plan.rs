@@ -36,7 +36,7 @@ pub(crate) struct IndexPlan<'a> {
 
 impl<'a> IndexPlan<'a> {
     /// # Safety
-    /// `info` must be what the engine passed to the `xBestIndex` in progress.
+    /// `info` must be what SQLite passed to the `xBestIndex` in progress.
     pub(super) unsafe fn new(info: *mut ffi::sqlite3_index_info) -> Self {
         // SAFETY: the caller's promise.
         let info = unsafe { &mut *info };
@@ -82,7 +82,7 @@ impl<'a> IndexPlan<'a> {
             .unwrap_or_default()
     }
 
-    /// Makes a constraint's value the scan's next argument. The engine still tests each row.
+    /// Makes a constraint's value the scan's next argument. SQLite still tests each row.
     pub fn pass(&mut self, constraint: usize) {
         self.supply(constraint, false);
     }

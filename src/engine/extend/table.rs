@@ -1,4 +1,4 @@
-//! What a virtual table implements. `module` connects it to the engine.
+//! What a virtual table implements. `module` connects it to SQLite.
 
 use std::ffi::CStr;
 
@@ -84,7 +84,7 @@ pub(crate) enum Conflict {
 #[derive(Clone, Copy)]
 pub(crate) enum Transaction {
     Begin,
-    /// The last moment at which a commit can fail.
+    /// The first phase of a commit, and the last that can fail.
     Sync,
     /// Committed or rolled back: what `Sync` did not save is gone.
     End,

@@ -68,7 +68,7 @@ impl<'a> Argument<'a> {
         unsafe { ffi::sqlite3_value_double(self.0) }
     }
 
-    /// `false` if the engine has no memory to expand or convert it, so that `bytes` is empty.
+    /// `false` if SQLite has no memory to expand or convert it, so that `bytes` is empty.
     pub fn is_readable(&self) -> bool {
         // SAFETY: the value is live, and this is the conversion that `bytes` makes.
         unsafe { crate::rows::Value::from_raw(self.0) }.is_some()
@@ -77,7 +77,7 @@ impl<'a> Argument<'a> {
     /// A blob's bytes, or the whole text of anything else. NULL has none.
     pub fn bytes(&self) -> &'a [u8] {
         // SAFETY: the value is live for `'a`, and its bytes stay put (see the type). The length
-        // is asked for after the conversion, as the engine requires.
+        // is asked for after the conversion, as SQLite requires.
         unsafe {
             let start = match self.storage_class() {
                 ffi::SQLITE_BLOB => ffi::sqlite3_value_blob(self.0).cast(),
@@ -130,7 +130,7 @@ impl Reply<'_> {
         arguments: &[Argument],
     ) {
         let (copy, utf8) = (ffi::SQLITE_TRANSIENT(), ffi::SQLITE_UTF8 as u8);
-        // SAFETY: the caller's promise. The engine copies the bytes before it returns.
+        // SAFETY: the caller's promise. SQLite copies the bytes before it returns.
         unsafe {
             match self {
                 Self::Null => ffi::sqlite3_result_null(context),
@@ -169,7 +169,7 @@ impl From<bool> for Reply<'_> {
     }
 }
 
-/// The C library's reading of a number, which `strtod()` exists to compare with the engine's.
+/// The C library's reading of a number, which `strtod()` exists to compare with SQLite's.
 pub(crate) fn parse_c_double(text: &[u8]) -> f64 {
     let text = CString::new(text).unwrap_or_default();
     // SAFETY: the text ends in a NUL, and the end pointer may be null.

@@ -1,4 +1,4 @@
-//! Words and names as the engine reads them.
+//! Words and names as SQLite reads them.
 
 use std::borrow::Cow;
 use std::ffi::c_int;
@@ -10,7 +10,7 @@ use crate::sql::quote_name;
 pub(crate) fn keywords() -> impl Iterator<Item = &'static [u8]> {
     (0..).map_while(|index| {
         let (mut start, mut length) = (std::ptr::null(), 0);
-        // SAFETY: on success the engine gives `length` static bytes.
+        // SAFETY: on success SQLite gives `length` static bytes.
         unsafe {
             let found =
                 ffi::sqlite3_keyword_name(index, &raw mut start, &raw mut length) == ffi::SQLITE_OK;
@@ -20,7 +20,7 @@ pub(crate) fn keywords() -> impl Iterator<Item = &'static [u8]> {
 }
 
 pub(crate) fn is_keyword(word: &[u8]) -> bool {
-    // SAFETY: the engine reads no more than the length given.
+    // SAFETY: SQLite reads no more than the length given.
     c_int::try_from(word.len()).is_ok_and(
         |length| unsafe { ffi::sqlite3_keyword_check(word.as_ptr().cast(), length) } != 0,
     )
@@ -38,7 +38,7 @@ pub(crate) fn quote_name_if_needed(name: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
-/// Whether `text` starts with `start`, ignoring ASCII case as the engine does in words and names.
+/// Whether `text` starts with `start`, ignoring ASCII case as SQLite does in words and names.
 pub(crate) fn starts_like(text: &[u8], start: impl AsRef<[u8]>) -> bool {
     let start = start.as_ref();
     text.get(..start.len())

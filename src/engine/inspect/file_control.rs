@@ -1,11 +1,11 @@
-//! The file under a schema, and the file systems that the engine knows.
+//! File controls on a schema's file, and the list of VFSes.
 
 use std::ffi::{c_char, c_int};
 use std::ptr;
 
 use rusqlite::ffi;
 
-use super::{c_string, lossy, taken};
+use super::{c_string, lossy, take_string};
 use crate::engine::Database;
 
 /// The file controls that take an `int` and may leave their answer in it.
@@ -43,10 +43,10 @@ impl VfsInfo {
     }
 }
 
-/// The default file system, then the others.
+/// The default VFS, then the others.
 pub(crate) fn registered_file_systems() -> Vec<VfsInfo> {
     let mut found = Vec::new();
-    // SAFETY: the engine changes its list only under the lock that is held here.
+    // SAFETY: SQLite changes its list only under the lock that is held here.
     unsafe {
         let first = ffi::sqlite3_vfs_find(ptr::null());
         let lock = ffi::sqlite3_mutex_alloc(ffi::SQLITE_MUTEX_STATIC_MAIN);
@@ -88,24 +88,24 @@ impl Database {
         unsafe { self.file_control(schema, switch as c_int, value) }
     }
 
-    /// The most that a database in memory may grow to. A `most` of -1 only asks.
+    /// The size that a database in memory may grow to. A `most` of -1 changes nothing.
     pub fn size_limit(&self, schema: &[u8], most: i64) -> i64 {
         // SAFETY: this operation takes an `sqlite3_int64*`.
         unsafe { self.file_control(schema, ffi::SQLITE_FCNTL_SIZE_LIMIT, most) }
     }
 
-    /// A name that the file system could give to a temporary file.
+    /// A name that the VFS could give to a temporary file.
     pub fn temporary_file_name(&self, schema: &[u8]) -> Option<Vec<u8>> {
         let operation = ffi::SQLITE_FCNTL_TEMPFILENAME;
         // SAFETY: this operation takes a `char**`, and leaves a string for us to free.
-        unsafe { taken(self.file_control(schema, operation, ptr::null_mut::<c_char>())) }
+        unsafe { take_string(self.file_control(schema, operation, ptr::null_mut::<c_char>())) }
     }
 
-    /// The names of the file system's layers.
+    /// The names of the stacked VFSes, joined by slashes.
     pub fn vfs_stack(&self, schema: &[u8]) -> Option<Vec<u8>> {
         let operation = ffi::SQLITE_FCNTL_VFSNAME;
         // SAFETY: this operation takes a `char**`, and leaves a string for us to free.
-        unsafe { taken(self.file_control(schema, operation, ptr::null_mut::<c_char>())) }
+        unsafe { take_string(self.file_control(schema, operation, ptr::null_mut::<c_char>())) }
     }
 
     pub fn vfs(&self, schema: &[u8]) -> Option<VfsInfo> {

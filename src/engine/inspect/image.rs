@@ -1,4 +1,4 @@
-//! The bytes of an open database, whatever state they are in.
+//! Reads the raw bytes of an open database, even a damaged one.
 
 use rusqlite::ffi;
 
@@ -31,14 +31,14 @@ impl Image for &[u8] {
     }
 }
 
-/// Through the engine's pager, which sees the write-ahead log and the open transaction.
-struct Paged<'db> {
+/// Reads through SQLite's pager, which sees the write-ahead log and the open transaction.
+struct PagerImage<'db> {
     page: Statement<'db>,
     page_size: u64,
     size: u64,
 }
 
-impl<'db> Paged<'db> {
+impl<'db> PagerImage<'db> {
     fn open(database: &'db Database, schema: &[u8]) -> Result<Self, Failed> {
         let pragma = |name| database.integer(sql!("PRAGMA ", quote_name(schema), ".", name));
         let pages = pragma("page_count")?.unwrap_or(0).cast_unsigned();
@@ -53,7 +53,7 @@ impl<'db> Paged<'db> {
     }
 }
 
-impl Image for Paged<'_> {
+impl Image for PagerImage<'_> {
     fn size(&self) -> u64 {
         self.size
     }
@@ -74,14 +74,14 @@ impl Image for Paged<'_> {
     }
 }
 
-/// Straight from the file.
-struct Unpaged<'db> {
+/// Reads the file directly.
+struct FileImage<'db> {
     database: &'db Database,
     file: EngineFile<'db>,
     size: u64,
 }
 
-impl<'db> Unpaged<'db> {
+impl<'db> FileImage<'db> {
     /// `None` for a database that has no file.
     fn open(database: &'db Database, schema: &[u8]) -> Result<Option<Self>, Failed> {
         let Some(file) = database.engine_file(schema) else {
@@ -95,14 +95,14 @@ impl<'db> Unpaged<'db> {
         }))
     }
 
-    fn uses_a_log(&mut self) -> Result<bool, Failed> {
+    fn is_wal(&mut self) -> Result<bool, Failed> {
         let mut version = [0];
         self.read_at(19, &mut version)?;
         Ok(version == [2])
     }
 }
 
-impl Image for Unpaged<'_> {
+impl Image for FileImage<'_> {
     fn size(&self) -> u64 {
         self.size
     }
@@ -121,7 +121,7 @@ impl Image for Unpaged<'_> {
 }
 
 impl Database {
-    /// Runs `work` with the engine overlooking a damaged schema and a file that was cut short.
+    /// Runs `work` with SQLite ignoring a damaged schema and a truncated file.
     pub fn overlooking_damage<T>(&self, work: impl FnOnce() -> T) -> T {
         self.with_switch(Switch::Defensive, false, || {
             self.with_switch(Switch::WritableSchema, true, || {
@@ -133,28 +133,28 @@ impl Database {
         })
     }
 
-    /// Lends `work` one snapshot of a schema's bytes, even if the engine cannot make sense of them.
+    /// Gives `work` a snapshot of a schema's bytes, even if SQLite cannot read them as a database.
     pub fn with_image<T>(
         &self,
         schema: &[u8],
         work: impl FnOnce(&mut dyn Image) -> Result<T, Failed>,
     ) -> Result<T, Failed> {
         if self.open_pager(schema)?.is_some() {
-            return self.lend_image(schema, work);
+            return self.read_image(schema, work);
         }
-        self.overlooking_damage(|| self.lend_image(schema, work))
+        self.overlooking_damage(|| self.read_image(schema, work))
     }
 
-    fn lend_image<T>(
+    fn read_image<T>(
         &self,
         schema: &[u8],
         work: impl FnOnce(&mut dyn Image) -> Result<T, Failed>,
     ) -> Result<T, Failed> {
         let mut pager = self.open_pager(schema)?;
-        let mut file = Unpaged::open(self, schema)?;
+        let mut file = FileImage::open(self, schema)?;
         let file_has_more = match (&pager, &mut file) {
             (Some((_, paged)), Some(file)) => {
-                file.size > paged.size && !file.uses_a_log()? && !self.in_transaction()
+                file.size > paged.size && !file.is_wal()? && !self.in_transaction()
             }
             _ => true,
         };
@@ -165,12 +165,12 @@ impl Database {
         }
     }
 
-    /// The pages, held as they are now. `None` if there is damage.
-    fn open_pager(&self, schema: &[u8]) -> Result<Option<(Snapshot<'_>, Paged<'_>)>, Failed> {
-        let open = || Ok((self.snapshot(schema)?, Paged::open(self, schema)?));
+    /// A read transaction and the pages as it sees them. `None` if the database is damaged.
+    fn open_pager(&self, schema: &[u8]) -> Result<Option<(Snapshot<'_>, PagerImage<'_>)>, Failed> {
+        let open = || Ok((self.snapshot(schema)?, PagerImage::open(self, schema)?));
         match open() {
             Ok(pager) => Ok(Some(pager)),
-            // A schema format that the engine does not know is reported as a plain error.
+            // A schema format that SQLite does not know is reported as a plain error.
             Err::<_, Failed>(failed)
                 if matches!(
                     failed.kind(),

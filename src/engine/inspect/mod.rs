@@ -1,4 +1,4 @@
-//! Looking into the engine and tuning it.
+//! SQLite's interfaces for inspection and tuning.
 
 mod file_control;
 mod image;
@@ -31,7 +31,7 @@ pub(crate) use trace::{Event, TraceEvents, Tracer};
 
 use super::{bytes_at, c_string};
 
-/// Lives in the `Database`, and is dropped after the connection has closed.
+/// A connection's trace callback and sessions. Dropped after the connection has closed.
 #[derive(Default)]
 pub(super) struct Attachments {
     tracer: RefCell<Option<Box<Tracer>>>,
@@ -44,7 +44,7 @@ impl Attachments {
     }
 }
 
-/// A copy of a C string for showing; empty for null.
+/// A C string as text to print; empty for null.
 ///
 /// # Safety
 /// `text` is null or a C string.
@@ -53,11 +53,11 @@ pub(super) unsafe fn lossy(text: *const c_char) -> String {
     String::from_utf8_lossy(unsafe { bytes_at(text) }.unwrap_or_default()).into_owned()
 }
 
-/// A copy of a string that the engine allocated for us, which is then freed.
+/// A copy of a string that SQLite allocated for us, which is then freed.
 ///
 /// # Safety
-/// `text` is null or a C string from the engine's allocator, and is not used again.
-unsafe fn taken(text: *mut c_char) -> Option<Vec<u8>> {
+/// `text` is null or a C string from SQLite's allocator, and is not used again.
+unsafe fn take_string(text: *mut c_char) -> Option<Vec<u8>> {
     // SAFETY: the caller's promise.
     unsafe {
         let copy = bytes_at(text).map(<[u8]>::to_vec);

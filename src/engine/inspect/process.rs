@@ -1,4 +1,4 @@
-//! Settings of the engine that hold for the whole process.
+//! Settings of SQLite that hold for the whole process.
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
@@ -8,7 +8,7 @@ use rusqlite::ffi;
 use super::c_string;
 use crate::error::{Failed, FailureKind};
 
-/// These can be made only before the engine is first used.
+/// These can be made only before SQLite is first used.
 #[derive(Clone, Copy)]
 pub(crate) enum ProcessSetting {
     Lookaside {
@@ -40,7 +40,7 @@ impl ProcessSetting {
                 Self::MappedBytes(most) => {
                     ffi::sqlite3_config(ffi::SQLITE_CONFIG_MMAP_SIZE, most, most)
                 }
-                // The shell has threads of its own, so the engine's global locks stay on.
+                // The shell has threads of its own, so SQLite's global locks stay on.
                 Self::Threading(0 | 2) => ffi::sqlite3_config(ffi::SQLITE_CONFIG_MULTITHREAD),
                 Self::Threading(_) => ffi::sqlite3_config(ffi::SQLITE_CONFIG_SERIALIZED),
                 Self::NoRowidInView => {
@@ -60,7 +60,7 @@ impl ProcessSetting {
 }
 
 /// Memory for `count` slots that is never given back, and the size of a slot. A `size` that is
-/// a page size gets room for the engine's own part of a slot.
+/// a page size gets room for SQLite's own part of a slot.
 fn page_cache_memory(mut size: c_int, count: c_int) -> Result<(*mut c_void, c_int), Failed> {
     if size.cast_unsigned().is_power_of_two() {
         let mut header: c_int = 0;

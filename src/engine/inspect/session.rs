@@ -1,4 +1,4 @@
-//! The engine's sessions, which record changes so that they can be applied elsewhere or undone.
+//! SQLite's sessions, which record changes so that they can be applied elsewhere or undone.
 
 use std::cell::RefMut;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -23,7 +23,7 @@ type Filter = Box<dyn Fn(&CStr) -> bool>;
 pub(crate) struct Session {
     pub name: Vec<u8>,
     raw: NonNull<ffi::sqlite3_session>,
-    /// The engine points here.
+    /// SQLite holds a pointer to this.
     filter: Option<Box<Filter>>,
 }
 
@@ -53,7 +53,7 @@ impl Session {
         schema: &[u8],
     ) -> Result<Self, Failed> {
         let (schema, mut raw) = (c_string(schema)?, ptr::null_mut());
-        // SAFETY: the connection is open, and the engine copies the name.
+        // SAFETY: the connection is open, and SQLite copies the name.
         database.check(unsafe {
             ffi::sqlite3session_create(database.handle(), schema.as_ptr(), &raw mut raw)
         })?;
@@ -81,14 +81,14 @@ impl Session {
         database.check(unsafe { ffi::sqlite3session_attach(self.raw.as_ptr(), table) })
     }
 
-    /// Records every table that `accepts`. One that it turns away is offered again for each row.
+    /// Records every table that `accepts`. It is asked again for each row of a rejected table.
     pub(in crate::engine) fn filter(&mut self, accepts: Filter) {
         unsafe extern "C" fn ask(filter: *mut c_void, table: *const c_char) -> c_int {
             // SAFETY: `filter` is the session's own, and the name is a C string.
             unsafe { (*filter.cast::<Filter>())(CStr::from_ptr(table)) }.into()
         }
         let filter = (&raw mut **self.filter.insert(Box::new(accepts))).cast();
-        // SAFETY: the session is alive, and keeps the box until the engine is given another.
+        // SAFETY: the session is alive, and keeps the box until SQLite is given another.
         unsafe { ffi::sqlite3session_table_filter(self.raw.as_ptr(), Some(ask), filter) };
     }
 
@@ -129,8 +129,8 @@ impl Session {
         unsafe { ffi::sqlite3session_memory_used(self.raw.as_ptr()) as usize }
     }
 
-    /// Gives `take` what has been recorded, piece by piece.
-    pub fn with_set(
+    /// Gives `take` what has been recorded, in chunks.
+    pub fn stream_changes(
         &self,
         database: &Database,
         kind: SetKind,
@@ -142,7 +142,7 @@ impl Session {
             data: *const c_void,
             length: c_int,
         ) -> c_int {
-            // SAFETY: `output` is the one below, and the engine lends `length` bytes, never none.
+            // SAFETY: `output` is the one below, and SQLite passes `length` bytes, at least one.
             let is_taken = unsafe {
                 (*output.cast::<Output>())(std::slice::from_raw_parts(data.cast(), length as usize))
             };

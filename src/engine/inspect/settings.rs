@@ -5,7 +5,7 @@ use std::ptr;
 
 use rusqlite::ffi;
 
-use super::{c_string, taken};
+use super::{c_string, take_string};
 use crate::engine::{Database, Limit};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Effects, Subject};
@@ -13,7 +13,7 @@ use crate::guard::{Effects, Subject};
 impl Database {
     /// Reads a limit, and then sets it if `value` is given.
     pub fn limit(&self, limit: Limit, value: Option<c_int>) -> c_int {
-        // SAFETY: the connection is open, and the engine checks both numbers.
+        // SAFETY: the connection is open, and SQLite checks both numbers.
         unsafe { ffi::sqlite3_limit(self.handle(), limit as c_int, value.unwrap_or(-1)) }
     }
 
@@ -27,7 +27,7 @@ impl Database {
         current
     }
 
-    /// Turns on `load_extension()`, which the authorizer still holds to the policy.
+    /// Turns on `load_extension()`, which the authorizer still checks against the policy.
     pub fn allow_extensions(&self) {
         // SAFETY: the connection is open.
         unsafe { ffi::sqlite3_enable_load_extension(self.handle(), 1) };
@@ -39,16 +39,12 @@ impl Database {
         let (library, entry) = (c_string(library)?, entry.map(c_string).transpose()?);
         let entry = entry.as_ref().map_or(ptr::null(), |entry| entry.as_ptr());
         let mut message = ptr::null_mut();
-        // SAFETY: the strings outlive the call, and the message is ours to free. What the library
-        // does is the user's to answer for, which is why the policy was asked.
+        // SAFETY: the strings outlive the call, and the message is ours to free. The library
+        // can do anything, which is why the policy was asked.
         let (code, message) = unsafe {
-            let code = ffi::sqlite3_load_extension(
-                self.handle(),
-                library.as_ptr(),
-                entry,
-                &raw mut message,
-            );
-            (code, taken(message))
+            let (handle, library) = (self.handle(), library.as_ptr());
+            let code = ffi::sqlite3_load_extension(handle, library, entry, &raw mut message);
+            (code, take_string(message))
         };
         match message {
             Some(message) if code != ffi::SQLITE_OK => Err(Failed::new(FailureKind::Io, message)),

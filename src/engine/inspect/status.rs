@@ -1,6 +1,6 @@
-//! What the engine tells of the process, a connection and a statement.
+//! SQLite's counters for the process, a connection and a statement.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
 use std::ptr;
 
 use rusqlite::ffi;
@@ -12,7 +12,7 @@ use crate::error::Failed;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Gauge {
     pub now: i64,
-    pub most: i64,
+    pub peak: i64,
 }
 
 /// A gauge of the whole process.
@@ -63,8 +63,8 @@ pub(crate) enum StatementStatus {
 
 pub(crate) fn process_gauge(which: ProcessStatus) -> Gauge {
     let mut gauge = Gauge::default();
-    // SAFETY: the engine checks `which`, and writes two numbers.
-    unsafe { ffi::sqlite3_status64(which as c_int, &raw mut gauge.now, &raw mut gauge.most, 0) };
+    // SAFETY: SQLite checks `which`, and writes two numbers.
+    unsafe { ffi::sqlite3_status64(which as c_int, &raw mut gauge.now, &raw mut gauge.peak, 0) };
     gauge
 }
 
@@ -88,9 +88,9 @@ impl Database {
 
     pub fn gauge(&self, which: ConnectionStatus, reset: bool) -> Gauge {
         let mut gauge = Gauge::default();
-        let (now, most) = (&raw mut gauge.now, &raw mut gauge.most);
-        // SAFETY: the connection is open; the engine checks `which`, and writes two numbers.
-        unsafe { ffi::sqlite3_db_status64(self.handle(), which as c_int, now, most, reset.into()) };
+        let (now, peak) = (&raw mut gauge.now, &raw mut gauge.peak);
+        // SAFETY: the connection is open; SQLite checks `which`, and writes two numbers.
+        unsafe { ffi::sqlite3_db_status64(self.handle(), which as c_int, now, peak, reset.into()) };
         gauge
     }
 }
@@ -101,7 +101,7 @@ impl<'db> Statement<'db> {
         unsafe { ffi::sqlite3_stmt_status(self.raw(), which as c_int, 0) }
     }
 
-    /// A column of the current row in the engine's own words, up to any NUL. NULL is empty.
+    /// A column of the current row as SQLite converts it to text, up to any NUL. NULL is empty.
     pub fn column_as_text(&mut self, index: usize) -> &[u8] {
         // SAFETY: `&mut` means that the conversion moves no bytes that are still borrowed.
         unsafe { bytes_at(ffi::sqlite3_column_text(self.raw(), index as c_int).cast()) }
@@ -120,7 +120,7 @@ impl<'db> Statement<'db> {
     }
 
     /// # Safety
-    /// `T` is what the engine documents for the `SQLITE_SCANSTAT_` `which`.
+    /// `T` is what SQLite documents for the `SQLITE_SCANSTAT_` `which`.
     unsafe fn scan_status<T>(&self, index: c_int, which: c_int, mut answer: T) -> Option<T> {
         let (flags, place) = (ffi::SQLITE_SCANSTAT_COMPLEX, (&raw mut answer).cast());
         // SAFETY: the caller's promise; the statement is alive.
@@ -146,11 +146,7 @@ impl<'db> Statement<'db> {
             Some(PlanStep {
                 id: self.scan_status(index, ffi::SQLITE_SCANSTAT_SELECTID, 0)?,
                 parent: self.scan_status(index, ffi::SQLITE_SCANSTAT_PARENTID, 0)?,
-                text: lossy(self.scan_status(
-                    index,
-                    ffi::SQLITE_SCANSTAT_EXPLAIN,
-                    ptr::null::<c_char>(),
-                )?),
+                text: lossy(self.scan_status(index, ffi::SQLITE_SCANSTAT_EXPLAIN, ptr::null())?),
                 cycles: count(ffi::SQLITE_SCANSTAT_NCYCLE),
                 loops: count(ffi::SQLITE_SCANSTAT_NLOOP),
                 rows: count(ffi::SQLITE_SCANSTAT_NVISIT),

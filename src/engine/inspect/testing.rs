@@ -1,4 +1,4 @@
-//! The engine's test controls, each with the arguments that it takes.
+//! SQLite's test controls, each with the arguments that it takes.
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
@@ -30,11 +30,9 @@ pub(crate) enum TestControl<'a> {
     PendingByte(c_uint),
     RestoreRandomness,
     SaveRandomness,
-    /// With `from_schema`, a schema cookie that is not 0 is used instead.
-    Seed {
-        seed: c_int,
-        from_schema: bool,
-    },
+    Seed(c_int),
+    /// Seeds with the schema cookie, or with this number if the cookie is 0.
+    SeedFromSchema(c_int),
     SeekCount,
     SorterMapping(c_int),
 }
@@ -54,14 +52,8 @@ impl Database {
                     control(ffi::SQLITE_TESTCTRL_FK_NO_ACTION, handle, c_int::from(on))
                 }
                 Imposter { schema, mode, root } => {
-                    let schema = c_string(schema)?;
-                    control(
-                        ffi::SQLITE_TESTCTRL_IMPOSTER,
-                        handle,
-                        schema.as_ptr(),
-                        mode,
-                        root,
-                    )
+                    let (operation, schema) = (ffi::SQLITE_TESTCTRL_IMPOSTER, c_string(schema)?);
+                    control(operation, handle, schema.as_ptr(), mode, root)
                 }
                 ToggleInternalFunctions => control(ffi::SQLITE_TESTCTRL_INTERNAL_FUNCTIONS, handle),
                 JsonSelfCheck(mut state) => {
@@ -75,10 +67,8 @@ impl Database {
                 PendingByte(offset) => control(ffi::SQLITE_TESTCTRL_PENDING_BYTE, offset),
                 RestoreRandomness => control(ffi::SQLITE_TESTCTRL_PRNG_RESTORE),
                 SaveRandomness => control(ffi::SQLITE_TESTCTRL_PRNG_SAVE),
-                Seed { seed, from_schema } => {
-                    let handle = if from_schema { handle } else { ptr::null_mut() };
-                    control(ffi::SQLITE_TESTCTRL_PRNG_SEED, seed, handle)
-                }
+                Seed(seed) => control(ffi::SQLITE_TESTCTRL_PRNG_SEED, seed, null),
+                SeedFromSchema(seed) => control(ffi::SQLITE_TESTCTRL_PRNG_SEED, seed, handle),
                 SeekCount => {
                     let mut count = 0i64;
                     control(ffi::SQLITE_TESTCTRL_SEEK_COUNT, handle, &raw mut count);
@@ -104,22 +94,17 @@ impl Database {
     }
 }
 
-/// Runs the engine's test of its bit vectors, and returns 0 if it passes.
+/// Runs SQLite's test of its bit vectors, and returns 0 if it passes.
 pub(crate) fn run_bit_vector_test(size: c_int, mut program: Vec<c_int>) -> c_int {
     // An instruction is at most four numbers, and 0 ends the program.
     program.extend([0; 5]);
+    let (size, program) = (size.max(1), program.as_mut_ptr());
     // SAFETY: this operation takes an `int` and a program, which it may change.
-    unsafe {
-        control(
-            ffi::SQLITE_TESTCTRL_BITVEC_TEST,
-            size.max(1),
-            program.as_mut_ptr(),
-        )
-    }
+    unsafe { control(ffi::SQLITE_TESTCTRL_BITVEC_TEST, size, program) }
 }
 
-/// Has the engine ask `hook`, with the number of the place, whether to pretend that it has failed.
-/// The first `hook` given stays for the life of the process; `None` stops the asking.
+/// Makes SQLite ask `hook`, with the number of a fault site, whether to simulate a failure there.
+/// The first `hook` stays for the life of the process; `None` turns the calls off.
 pub(crate) fn install_fault_hook(hook: Option<fn(c_int) -> c_int>) {
     static HOOK: OnceLock<fn(c_int) -> c_int> = OnceLock::new();
     extern "C" fn ask(place: c_int) -> c_int {

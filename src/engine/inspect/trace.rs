@@ -5,7 +5,7 @@ use std::ptr;
 
 use rusqlite::ffi;
 
-use super::{bytes_at, taken};
+use super::{bytes_at, take_string};
 use crate::engine::Database;
 
 pub(crate) enum Event<'a> {
@@ -37,8 +37,8 @@ pub(crate) struct Tracer {
 }
 
 impl Database {
-    /// rusqlite's `trace_v2` would replace bytes that are not UTF-8, and a trace is meant to be
-    /// run again.
+    /// rusqlite's `trace_v2` is not used, because it replaces bytes that are not UTF-8, and a
+    /// trace must show the SQL that ran.
     pub fn trace(&self, tracer: Option<Tracer>) {
         let tracer = tracer.map(Box::new);
         let events = tracer.as_ref().map_or(0, |tracer| tracer.events.bits());
@@ -46,16 +46,10 @@ impl Database {
         let _earlier = self.attachments.tracer.replace(tracer);
         let tracer = self.attachments.tracer.borrow();
         let argument = tracer.as_deref().map_or(ptr::null(), ptr::from_ref);
+        let argument = argument.cast_mut().cast();
         // SAFETY: the box stays where it is until it is replaced here, or the connection has
         // closed. With no events the callback is never called.
-        unsafe {
-            ffi::sqlite3_trace_v2(
-                self.handle(),
-                events,
-                Some(notify),
-                argument.cast_mut().cast(),
-            )
-        };
+        unsafe { ffi::sqlite3_trace_v2(self.handle(), events, Some(notify), argument) };
     }
 }
 
@@ -66,7 +60,7 @@ unsafe extern "C" fn notify(
     detail: *mut c_void,
 ) -> c_int {
     // SAFETY: `tracer` is what `trace` installed. Except on closing, `subject` is a statement, and
-    // `detail` is the text or the time that the engine documents for the event.
+    // `detail` is the text or the time that SQLite documents for the event.
     unsafe {
         let tracer = &*tracer.cast::<Tracer>();
         if event == ffi::SQLITE_TRACE_CLOSE {
@@ -74,12 +68,13 @@ unsafe extern "C" fn notify(
             return 0;
         }
         let statement = subject.cast();
-        let nested = (event == ffi::SQLITE_TRACE_STMT)
-            .then(|| bytes_at(detail.cast()))
-            .flatten();
-        let nested = nested.filter(|text| text.starts_with(b"--"));
+        // A trigger or a nested statement is described by a comment.
+        let nested = match event {
+            ffi::SQLITE_TRACE_STMT => bytes_at(detail.cast()).filter(|it| it.starts_with(b"--")),
+            _ => None,
+        };
         let expanded = (tracer.expanded && nested.is_none())
-            .then(|| taken(ffi::sqlite3_expanded_sql(statement)))
+            .then(|| take_string(ffi::sqlite3_expanded_sql(statement)))
             .flatten();
         let Some(sql) = nested
             .or(expanded.as_deref())

@@ -12,9 +12,9 @@ use crate::engine::inspect::lossy;
 #[repr(C)]
 pub(super) struct TracedFile {
     file: File,
-    /// Ours, less those that the file underneath lacks.
+    /// Our methods, without those that the file underneath lacks.
     methods: Methods,
-    /// The engine keeps this string until the file is closed. Null for a temporary file.
+    /// SQLite keeps this string until the file is closed. Null for a temporary file.
     path: *const c_char,
 }
 
@@ -48,10 +48,8 @@ impl TracedFile {
     /// `file` has been through `wrap`.
     unsafe fn name(file: *mut File) -> String {
         // SAFETY: the caller's promise.
-        match unsafe { lossy((*file.cast::<Self>()).path) }
-            .rsplit('/')
-            .next()
-        {
+        let path = unsafe { lossy((*file.cast::<Self>()).path) };
+        match path.rsplit('/').next() {
             Some("") | None => "<temp>".to_owned(),
             Some(name) => name.to_owned(),
         }
@@ -64,13 +62,13 @@ macro_rules! trace {
     ($methods:ident, $code:ident:
      $($method:ident($($name:ident: $kind:ty),*) $(-> $result:ty)?, $shown:expr, $outcome:expr;)*) => {$({
         unsafe extern "C" fn traced(file: *mut File, $($name: $kind),*) $(-> $result)? {
-            // SAFETY: the engine calls this on a file that `wrap` set up, with valid arguments.
+            // SAFETY: SQLite calls this on a file that `wrap` set up, with valid arguments.
             unsafe {
                 let name = TracedFile::name(file);
                 let inner = TracedFile::inner(file);
                 let method = (*(*inner).pMethods).$method;
                 let $code = method.map(|method| method(inner, $($name),*)).unwrap_or_default();
-                print(format_args!("trace.{}({name}{}){}", stringify!($method), $shown, $outcome));
+                print(format!("trace.{}({name}{}){}", stringify!($method), $shown, $outcome));
                 $code
             }
         }
@@ -111,14 +109,14 @@ fn methods_over(inner: &Methods) -> Methods {
     methods
 }
 
-fn outcome(code: c_int) -> String {
+pub(super) fn outcome(code: c_int) -> String {
     format!(" -> {}", names::result(code))
 }
 
-/// The outcome of a file control. To the name of the file system it adds this layer's.
+/// The outcome of a file control. It also adds this layer to the VFS's name.
 ///
 /// # Safety
-/// `argument` is what the engine documents for `operation`.
+/// `argument` is what SQLite documents for `operation`.
 unsafe fn control(code: c_int, operation: c_int, argument: *mut c_void) -> String {
     // SAFETY: the caller's promise.
     let answer = unsafe {

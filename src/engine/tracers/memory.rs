@@ -18,7 +18,7 @@ struct Allocator {
 
 static BASE: OnceLock<Allocator> = OnceLock::new();
 
-/// Takes effect only before the engine is first used.
+/// Takes effect only before SQLite is first used.
 pub(crate) fn trace_memory() {
     let mut methods = allocator::current();
     if Allocator::of(&methods).is_some_and(|base| BASE.set(base).is_ok()) {
@@ -42,26 +42,26 @@ impl Allocator {
 }
 
 unsafe extern "C" fn allocate(bytes: c_int) -> *mut c_void {
-    print(format_args!("MEMTRACE: allocate {bytes} bytes"));
-    // SAFETY: the engine's call is passed on unchanged.
+    print(format!("MEMTRACE: allocate {bytes} bytes"));
+    // SAFETY: SQLite's call is passed on unchanged.
     unsafe { (BASE.wait().allocate)(bytes) }
 }
 
 unsafe extern "C" fn free(block: *mut c_void) {
     let base = BASE.wait();
-    // SAFETY: the engine frees only live blocks, which came from `base`.
+    // SAFETY: SQLite frees only live blocks, which came from `base`.
     unsafe {
-        print(format_args!("MEMTRACE: free {} bytes", (base.size)(block)));
+        print(format!("MEMTRACE: free {} bytes", (base.size)(block)));
         (base.free)(block);
     }
 }
 
 unsafe extern "C" fn resize(block: *mut c_void, bytes: c_int) -> *mut c_void {
     let base = BASE.wait();
-    // SAFETY: the engine resizes only live blocks, which came from `base`.
+    // SAFETY: SQLite resizes only live blocks, which came from `base`.
     unsafe {
         let before = (base.size)(block);
-        print(format_args!("MEMTRACE: resize {before} -> {bytes} bytes"));
+        print(format!("MEMTRACE: resize {before} -> {bytes} bytes"));
         (base.resize)(block, bytes)
     }
 }

@@ -1,4 +1,4 @@
-//! `-memtrace`, `-pcachetrace` and `-vfstrace`: layers over the engine's allocator, page cache
+//! `-memtrace`, `-pcachetrace` and `-vfstrace`: layers over SQLite's allocator, page cache
 //! and file system that print each call on standard error. They hold for the whole process.
 
 mod files;
@@ -7,7 +7,6 @@ mod names;
 mod page_cache;
 mod vfs;
 
-use std::fmt;
 use std::io::Write;
 
 pub(crate) use memory::trace_memory;
@@ -15,6 +14,6 @@ pub(crate) use page_cache::trace_page_cache;
 pub(crate) use vfs::trace_vfs;
 
 /// Prints one line. There is nowhere to report that standard error has failed.
-fn print(line: fmt::Arguments) {
-    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+fn print(line: String) {
+    let _ = std::io::stderr().write_all((line + "\n").as_bytes());
 }

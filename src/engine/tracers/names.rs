@@ -1,4 +1,4 @@
-//! The names that `-vfstrace` prints for the engine's numbers.
+//! The names that `-vfstrace` prints for SQLite's numbers.
 
 use std::ffi::c_int;
 

@@ -10,7 +10,7 @@ use super::print;
 
 struct Methods(ffi::sqlite3_pcache_methods2);
 
-// SAFETY: these are the engine's own functions, which any thread may call, and a null argument.
+// SAFETY: these are SQLite's own functions, which any thread may call, and a null argument.
 unsafe impl Send for Methods {}
 // SAFETY: as for `Send`; the struct is never changed.
 unsafe impl Sync for Methods {}
@@ -23,17 +23,17 @@ macro_rules! trace {
         unsafe extern "C" fn traced($($name: $kind),*) $(-> $result)? {
             let call = format!(concat!("PCACHETRACE: ", stringify!($method), $text), $($name),*);
             let call = call.replace("(0x0)", "((nil))");
-            print(format_args!("{call}"));
-            // SAFETY: the engine's call is passed on unchanged.
+            print(call.clone());
+            // SAFETY: SQLite's call is passed on unchanged.
             let result = BASE.wait().0.$method.map(|base| unsafe { base($($name),*) });
-            $(print(format_args!("{call} -> {:?}", result.unwrap_or(<$result>::default())));)?
+            $(print(format!("{call} -> {:?}", result.unwrap_or(<$result>::default())));)?
             result.unwrap_or_default()
         }
         $methods.$method = Some(traced);
     })*};
 }
 
-/// Takes effect only before the engine is first used.
+/// Takes effect only before SQLite is first used.
 pub(crate) fn trace_page_cache() {
     let mut methods = MaybeUninit::<ffi::sqlite3_pcache_methods2>::zeroed();
     // SAFETY: this option fills in the struct, for which all zeros is a valid value too.
@@ -57,6 +57,6 @@ pub(crate) fn trace_page_cache() {
         xDestroy(cache: *mut Cache), "({:p})";
         xShrink(cache: *mut Cache), "({:p})";
     }
-    // SAFETY: the engine copies the struct, whose functions all lead to the same cache.
+    // SAFETY: SQLite copies the struct, whose functions all lead to the same cache.
     unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_PCACHE2, &raw const methods) };
 }

@@ -1,4 +1,4 @@
-//! `-vfstrace`: the calls that name no open file.
+//! `-vfstrace`: the calls on the VFS itself.
 
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
@@ -6,49 +6,66 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use rusqlite::ffi::{self, sqlite3_vfs as Vfs};
 
-use super::files::TracedFile;
-use super::{names, print};
+use super::files::{TracedFile, outcome};
+use super::print;
 use crate::engine::inspect::lossy;
 use crate::engine::vfs::call_vfs;
 
 const NAME: &CStr = c"trace";
 
-/// The file system underneath.
+/// The VFS underneath.
 static BASE: AtomicPtr<Vfs> = AtomicPtr::new(ptr::null_mut());
 
-/// Puts a file system named `trace` over the default one, and makes it the default.
-pub(crate) fn trace_vfs() {
-    // SAFETY: a registered file system lives as long as the process, and so does the leaked copy.
-    unsafe {
-        let base = ffi::sqlite3_vfs_find(ptr::null());
-        if base.is_null() || !BASE.load(Relaxed).is_null() {
-            return;
+/// A method that passes the call on, then prints its name and `$shown`.
+macro_rules! traced {
+    ($method:ident($($name:ident: $kind:ty),*), |$code:pat_param| $shown:expr) => {{
+        unsafe extern "C" fn traced(_: *mut Vfs, $($name: $kind),*) -> c_int {
+            // SAFETY: the call is passed on unchanged, and only its own arguments are read.
+            unsafe {
+                let code = call_vfs!(BASE.load(Relaxed), $method $(, $name)*);
+                let $code = code;
+                print(format!("trace.{}{}", stringify!($method), $shown));
+                code
+            }
         }
-        BASE.store(base, Relaxed);
-        let traced = Box::leak(Box::new(Vfs {
-            zName: NAME.as_ptr(),
-            szOsFile: (*base).szOsFile + size_of::<TracedFile>() as c_int,
-            xOpen: Some(open),
-            xDelete: Some(delete),
-            xAccess: Some(access),
-            xFullPathname: Some(full_path),
-            xSleep: Some(sleep),
-            xCurrentTimeInt64: (*base).xCurrentTimeInt64.and(Some(current_time)),
-            ..*base
-        }));
-        ffi::sqlite3_vfs_register(traced, 1);
-        print(format_args!(
-            "trace.enabled_for(\"{}\")",
-            lossy((*base).zName)
-        ));
+        Some(traced as _)
+    }};
+}
+
+fn vfs_over(base: &Vfs) -> Vfs {
+    let current_time = traced!(xCurrentTimeInt64(now: *mut i64), |_| format!("() -> {}", *now));
+    Vfs {
+        zName: NAME.as_ptr(),
+        szOsFile: base.szOsFile + size_of::<TracedFile>() as c_int,
+        xOpen: Some(open),
+        xDelete: traced!(xDelete(path: *const c_char, sync: c_int), |code| {
+            format!("(\"{}\",{sync}){}", lossy(path), outcome(code))
+        }),
+        xAccess: traced!(xAccess(path: *const c_char, kind: c_int, out: *mut c_int), |code| {
+            format!("(\"{}\",{kind}){}, out={}", lossy(path), outcome(code), *out)
+        }),
+        xFullPathname: traced!(xFullPathname(path: *const c_char, size: c_int, out: *mut c_char), |code| {
+            // After a failure the buffer holds no string.
+            let out = if code & 0xff == ffi::SQLITE_OK { lossy(out) } else { String::new() };
+            format!("(\"{}\"){}, out=\"{out}\"", lossy(path), outcome(code))
+        }),
+        xSleep: traced!(xSleep(microseconds: c_int), |_| format!("({microseconds})")),
+        xCurrentTimeInt64: base.xCurrentTimeInt64.and(current_time),
+        ..*base
     }
 }
 
-/// Calls a method of the file system underneath.
-macro_rules! pass_on {
-    ($method:ident($($argument:expr),*)) => {
-        call_vfs!(BASE.load(Relaxed), $method $(, $argument)*)
-    };
+/// Puts a VFS named `trace` over the default one, and makes it the default.
+pub(crate) fn trace_vfs() {
+    // SAFETY: a registered VFS lives as long as the process, and so does the leaked copy.
+    unsafe {
+        let base = ffi::sqlite3_vfs_find(ptr::null());
+        if !base.is_null() && BASE.load(Relaxed).is_null() {
+            BASE.store(base, Relaxed);
+            ffi::sqlite3_vfs_register(Box::leak(Box::new(vfs_over(&*base))), 1);
+            print(format!("trace.enabled_for(\"{}\")", lossy((*base).zName)));
+        }
+    }
 }
 
 unsafe extern "C" fn open(
@@ -58,78 +75,14 @@ unsafe extern "C" fn open(
     flags: c_int,
     granted: *mut c_int,
 ) -> c_int {
-    // SAFETY: `file` has the size that `trace_vfs` asked for, and the rest is passed on unchanged.
+    // SAFETY: `file` has the size that `vfs_over` asked for, and the rest is passed on unchanged.
     unsafe {
-        let code = pass_on!(xOpen(path, TracedFile::inner(file), flags, granted));
+        let (base, inner) = (BASE.load(Relaxed), TracedFile::inner(file));
+        let code = call_vfs!(base, xOpen, path, inner, flags, granted);
         let name = TracedFile::wrap(file, path);
-        let granted = granted
-            .as_ref()
-            .map(|flags| format!(", outFlags={flags:#x}"));
-        let (result, granted) = (names::result(code), granted.unwrap_or_default());
-        print(format_args!(
-            "trace.xOpen({name},flags={flags:#x}) -> {result}{granted}"
-        ));
+        let granted = granted.as_ref().map(|it| format!(", outFlags={it:#x}"));
+        let result = outcome(code) + &granted.unwrap_or_default();
+        print(format!("trace.xOpen({name},flags={flags:#x}){result}"));
         code
     }
-}
-
-unsafe extern "C" fn delete(_: *mut Vfs, path: *const c_char, sync: c_int) -> c_int {
-    // SAFETY: the engine's call is passed on unchanged, and `path` is a C string.
-    let (code, path) = unsafe { (pass_on!(xDelete(path, sync)), lossy(path)) };
-    print(format_args!(
-        "trace.xDelete(\"{path}\",{sync}) -> {}",
-        names::result(code)
-    ));
-    code
-}
-
-unsafe extern "C" fn access(
-    _: *mut Vfs,
-    path: *const c_char,
-    kind: c_int,
-    out: *mut c_int,
-) -> c_int {
-    // SAFETY: the engine's call is passed on unchanged; `path` is a C string and `out` is valid.
-    let (code, path, out) = unsafe { (pass_on!(xAccess(path, kind, out)), lossy(path), *out) };
-    let result = names::result(code);
-    print(format_args!(
-        "trace.xAccess(\"{path}\",{kind}) -> {result}, out={out}"
-    ));
-    code
-}
-
-unsafe extern "C" fn full_path(
-    _: *mut Vfs,
-    path: *const c_char,
-    size: c_int,
-    out: *mut c_char,
-) -> c_int {
-    // SAFETY: the engine's call is passed on unchanged; on success `out` holds a C string.
-    let (code, path, out) = unsafe {
-        let code = pass_on!(xFullPathname(path, size, out));
-        let written = if code & 0xff == ffi::SQLITE_OK {
-            out
-        } else {
-            ptr::null_mut()
-        };
-        (code, lossy(path), lossy(written))
-    };
-    let result = names::result(code);
-    print(format_args!(
-        "trace.xFullPathname(\"{path}\") -> {result}, out=\"{out}\""
-    ));
-    code
-}
-
-unsafe extern "C" fn sleep(_: *mut Vfs, microseconds: c_int) -> c_int {
-    print(format_args!("trace.xSleep({microseconds})"));
-    // SAFETY: the engine's call is passed on unchanged.
-    unsafe { pass_on!(xSleep(microseconds)) }
-}
-
-unsafe extern "C" fn current_time(_: *mut Vfs, now: *mut i64) -> c_int {
-    // SAFETY: the engine's call is passed on unchanged, and fills in `now`.
-    let (code, now) = unsafe { (pass_on!(xCurrentTimeInt64(now)), *now) };
-    print(format_args!("trace.xCurrentTimeInt64() -> {now}"));
-    code
 }

@@ -35,49 +35,44 @@ fn significant_digits(call: &Invocation) -> usize {
         .map_or(0, |digits| digits.int32().max(0) as usize)
 }
 
+/// The number as `-12.50`, or NULL.
+fn reply(number: Option<Decimal>) -> Outcome {
+    Ok(number.map_or(Reply::Null, |number| Reply::text(number.plain())))
+}
+
 pub(super) fn plain(call: &Invocation) -> Outcome {
-    let digits = significant_digits(call);
-    Ok(exactly(call.arg(0)).map_or(Reply::Null, |number| {
-        Reply::text(number.rounded(digits).plain())
-    }))
+    reply(exactly(call.arg(0)).map(|number| number.rounded(significant_digits(call))))
 }
 
 pub(super) fn scientific(call: &Invocation) -> Outcome {
     let digits = significant_digits(call);
-    // Only zeros that were written are worth keeping.
+    // Trailing zeros are kept only where they were written as text.
     let is_double = matches!(call.arg(0).value(), Value::Real(_) | Value::Blob(_));
     let kept = if is_double { 0 } else { digits };
-    Ok(exactly(call.arg(0)).map_or(Reply::Null, |number| {
-        Reply::text(number.rounded(digits).scientific(kept))
-    }))
+    let text = exactly(call.arg(0)).map(|number| number.rounded(digits).scientific(kept));
+    Ok(text.map_or(Reply::Null, Reply::text))
 }
 
 pub(super) fn add(call: &Invocation) -> Outcome {
-    Ok(operands(call).map_or(Reply::Null, |(left, right)| {
-        Reply::text(left.add(right).plain())
-    }))
+    reply(operands(call).map(|(left, right)| left.add(right)))
 }
 
 pub(super) fn subtract(call: &Invocation) -> Outcome {
-    Ok(operands(call).map_or(Reply::Null, |(left, right)| {
-        Reply::text(left.add(right.negated()).plain())
-    }))
+    reply(operands(call).map(|(left, right)| left.add(right.negated())))
 }
 
 pub(super) fn multiply(call: &Invocation) -> Outcome {
     let Some((left, right)) = operands(call) else {
         return Ok(Reply::Null);
     };
-    let _room = call
-        .guard()
-        .reserve_value(left.digit_count() + right.digit_count())?;
+    let digits = left.digit_count() + right.digit_count();
+    let _room = call.guard().reserve_value(digits)?;
     Ok(Reply::text(left.multiply(&right, call.guard())?.plain()))
 }
 
 pub(super) fn compare(call: &Invocation) -> Outcome {
-    Ok(operands(call).map_or(Reply::Null, |(left, right)| {
-        Reply::Integer(left.compare(&right) as i64)
-    }))
+    let order = operands(call).map(|(left, right)| left.compare(&right) as i64);
+    Ok(order.map_or(Reply::Null, Reply::Integer))
 }
 
 pub(super) fn power_of_two(call: &Invocation) -> Outcome {
@@ -89,9 +84,8 @@ pub(super) fn power_of_two(call: &Invocation) -> Outcome {
             "decimal_pow2() takes an exponent from -{LARGEST_POWER} to {LARGEST_POWER}"
         )));
     }
-    Ok(Reply::text(
-        Decimal::scaled_by_two(1, exponent as i32).scientific(0),
-    ))
+    let power = Decimal::scaled_by_two(1, exponent as i32);
+    Ok(Reply::text(power.scientific(0)))
 }
 
 pub(super) fn collate(left: &[u8], right: &[u8]) -> Ordering {

@@ -25,6 +25,15 @@ pub(super) struct Decimal {
 }
 
 impl Decimal {
+    fn new(negative: bool, digits: Vec<u8>, scale: usize) -> Self {
+        let number = Self {
+            negative,
+            digits,
+            scale,
+        };
+        number.normalized()
+    }
+
     /// Reads any text as a number, ignoring the characters that have no place in one.
     pub(super) fn parse(text: &[u8]) -> Self {
         let (negative, text) = split_sign(text.trim_ascii_start());
@@ -52,12 +61,9 @@ impl Decimal {
         if mantissa == 0 {
             return Some(Self::default());
         }
-        let magnitude = Self::scaled_by_two(mantissa.unsigned_abs(), exponent as i32);
-        Some(if value < 0.0 {
-            magnitude.negated()
-        } else {
-            magnitude
-        })
+        let mut number = Self::scaled_by_two(mantissa.unsigned_abs(), exponent as i32);
+        number.negative = value < 0.0;
+        Some(number)
     }
 
     /// `mantissa` times two to the power of `exponent`.
@@ -69,12 +75,7 @@ impl Decimal {
         };
         let value = BigUint::from(base).pow(exponent.unsigned_abs()) * mantissa;
         let digits = value.to_radix_be(10);
-        Self {
-            negative: false,
-            digits,
-            scale,
-        }
-        .normalized()
+        Self::new(false, digits, scale)
     }
 
     fn apply_exponent(&mut self, text: &[u8]) {
@@ -134,12 +135,9 @@ impl Decimal {
 
     /// The sum. When it is zero it keeps the sign of `self`, as in sqlite3.
     pub(super) fn add(self, other: Self) -> Self {
-        let step: i8 = if self.negative == other.negative {
-            1
-        } else {
-            -1
-        };
-        let (mut sum, smaller) = match step < 0 && self.compare_magnitude(&other).is_lt() {
+        let signs_differ = self.negative != other.negative;
+        let step: i8 = if signs_differ { -1 } else { 1 };
+        let (mut sum, smaller) = match signs_differ && self.compare_magnitude(&other).is_lt() {
             true => (other, self),
             false => (self, other),
         };
@@ -182,21 +180,12 @@ impl Decimal {
         let spare = zeros.min(self.scale.max(other.scale));
         digits.truncate(digits.len() - spare);
         let scale = self.scale + other.scale - spare;
-        Ok(Self {
-            negative: self.negative != other.negative,
-            digits,
-            scale,
-        }
-        .normalized())
+        Ok(Self::new(self.negative != other.negative, digits, scale))
     }
 
     /// The digits in groups of nine, least significant first.
     fn limbs(&self) -> Vec<u64> {
-        let limb = |chunk: &[u8]| {
-            chunk
-                .iter()
-                .fold(0, |limb, &digit| limb * 10 + u64::from(digit))
-        };
+        let limb = |chunk: &[u8]| chunk.iter().fold(0, |sum, &it| sum * 10 + u64::from(it));
         self.digits.rchunks(LIMB_DIGITS).map(limb).collect()
     }
 
@@ -244,11 +233,8 @@ impl Decimal {
             [] => (&[0][..], 0),
             digits => (digits, self.whole_digits() as i64 - start as i64 - 1),
         };
-        let mut text = vec![
-            if self.negative { b'-' } else { b'+' },
-            b'0' + digits[0],
-            b'.',
-        ];
+        let sign = if self.negative { b'-' } else { b'+' };
+        let mut text = vec![sign, b'0' + digits[0], b'.'];
         push_digits(&mut text, &digits[1..]);
         text.extend(format!("e{exponent:+03}").bytes());
         text
@@ -273,10 +259,7 @@ fn leading_zeros(digits: &[u8]) -> usize {
 }
 
 fn without_trailing_zeros(digits: &[u8]) -> &[u8] {
-    &digits[..digits
-        .iter()
-        .rposition(|&digit| digit != 0)
-        .map_or(0, |last| last + 1)]
+    &digits[..digits.len() - digits.iter().rev().take_while(|&&it| it == 0).count()]
 }
 
 /// Appends the digits, or a zero when there are none.

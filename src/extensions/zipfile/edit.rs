@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::entry::{Draft, Entry};
+use super::entry::{Entry, NewMember};
 use super::reader::{Member, Source, members};
 use super::writer::Writer;
 use crate::engine::extend::fault;
@@ -28,7 +28,7 @@ pub(super) struct Edit {
     slots: Slots,
     /// The slots that hold each name, or once did.
     index: HashMap<Vec<u8>, Vec<usize>>,
-    /// New members wait here, not in memory.
+    /// A temporary file that holds new members until the commit.
     spool: Rc<Source>,
     /// What each changed slot held before.
     undo: Vec<(usize, Option<Rc<Member>>)>,
@@ -49,10 +49,8 @@ fn version(guard: &Guard, path: &Path) -> Option<(u64, SystemTime)> {
 impl Edit {
     pub fn begin(guard: &Arc<Guard>, path: &Path) -> Result<Self, Failed> {
         let unwritable = |failed: Failed| {
-            failed.reworded(format!(
-                "zipfile: failed to open file {} for writing",
-                path.display()
-            ))
+            let path = path.display();
+            failed.reworded(format!("zipfile: failed to open file {path} for writing"))
         };
         drop(Replacement::begin(guard, path).map_err(unwritable)?);
         let version = version(guard, path);
@@ -90,7 +88,7 @@ impl Edit {
         Rc::clone(&self.slots)
     }
 
-    /// The slot of the member with this name, give or take a final slash.
+    /// The slot of the member with this name, with or without a final slash.
     pub fn find(&self, name: &[u8]) -> Option<usize> {
         let holds = |&slot: &usize| {
             self.slots[slot]
@@ -100,9 +98,9 @@ impl Edit {
         self.index.get(key(name))?.iter().copied().find(holds)
     }
 
-    /// Packs a draft into a member that is ready to be `put`.
-    pub fn prepare(&self, guard: &Arc<Guard>, draft: Draft) -> Result<Rc<Member>, Failed> {
-        let (mut entry, packed) = Entry::pack(guard, draft)?;
+    /// Compresses a new member into the temporary file, ready for `put`.
+    pub fn prepare(&self, guard: &Arc<Guard>, new_member: NewMember) -> Result<Rc<Member>, Failed> {
+        let (mut entry, packed) = Entry::pack(guard, new_member)?;
         guard.count_output(packed.len())?;
         if let Source::File(spool) = &*self.spool {
             let append = |mut spool: &files::File| {
@@ -135,7 +133,7 @@ impl Edit {
     }
 
     pub fn set_savepoint(&mut self, level: usize) {
-        // Savepoints from before this edit began stand for its start.
+        // Savepoints from before this edit began all roll back to its start.
         self.savepoints.resize(level, 0);
         self.savepoints.push(self.undo.len());
     }
@@ -174,29 +172,20 @@ impl Edit {
         if let Some(original) = &self.original {
             writer.copy(guard, original.part(0..self.preamble)?)?;
         }
-        let room = self
-            .original
-            .iter()
-            .chain([&self.spool])
-            .map(|source| source.length())
-            .sum::<io::Result<u64>>()?;
+        let sources = self.original.iter().chain([&self.spool]);
+        let available = sources.map(|it| it.length()).sum::<io::Result<u64>>()?;
         let mut copied = 0;
         for member in self.slots.iter().flatten() {
             let extent = member.extent()?;
-            // Members that share their bytes would multiply in the copy.
+            // Overlapping members would make the copy far larger than the original.
             copied += extent.end - extent.start;
-            if copied > room {
+            if copied > available {
                 return Err(fault("its members overlap"));
             }
             writer.add(guard, &member.entry, member.source.part(extent)?)?;
         }
-        writer.finish(
-            &self
-                .original
-                .as_deref()
-                .map(Source::comment)
-                .unwrap_or_default(),
-        )?;
+        let comment = self.original.as_deref().map(Source::comment);
+        writer.finish(&comment.unwrap_or_default())?;
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! What a zip file's directory says of one member, field by field.
+//! One entry of a zip file's central directory.
 //!
 //! The zip crate finds the entries. Their fields are read and written here because `zipfile_cds`
 //! shows them raw, and because a member must be copied with any name, mode or method it has.
@@ -53,8 +53,8 @@ pub(super) struct Entry {
     comment: Vec<u8>,
 }
 
-/// A member to be. One without contents is a folder.
-pub(super) struct Draft<'a> {
+/// A member that is about to be added. One without contents is a folder.
+pub(super) struct NewMember<'a> {
     pub name: Vec<u8>,
     pub mode: Mode,
     pub modified: u32,
@@ -98,45 +98,39 @@ impl Entry {
         })
     }
 
-    /// The entry for a draft, and its packed contents.
-    pub fn pack<'a>(guard: &Arc<Guard>, draft: Draft<'a>) -> Result<(Self, Cow<'a, [u8]>), Failed> {
-        if u16::try_from(draft.name.len()).is_err() {
-            return Err(fault(format!(
-                "zipfile: a name is longer than {} bytes",
-                u16::MAX
-            )));
+    /// The entry for a new member, and its compressed contents.
+    pub fn pack<'a>(
+        guard: &Arc<Guard>,
+        new_member: NewMember<'a>,
+    ) -> Result<(Self, Cow<'a, [u8]>), Failed> {
+        if u16::try_from(new_member.name.len()).is_err() {
+            return Err(fault("zipfile: a name is longer than 65535 bytes"));
         }
-        let plain = draft.contents.unwrap_or_default();
+        let plain = new_member.contents.unwrap_or_default();
         let (mut method, mut packed) = (STORED, Cow::Borrowed(plain));
-        if draft.contents.is_some() && draft.method != Some(STORED) {
+        if new_member.contents.is_some() && new_member.method != Some(STORED) {
             let deflated = pack(guard, plain, Framing::Raw)?;
-            if draft.method.is_some() || deflated.len() < plain.len() {
+            if new_member.method.is_some() || deflated.len() < plain.len() {
                 (method, packed) = (DEFLATED, Cow::Owned(deflated));
             }
         }
         let mut extra = Vec::new();
-        put_field(
-            &mut extra,
-            TIMESTAMP_FIELD,
-            &[&[1][..], &draft.modified.to_le_bytes()].concat(),
-        );
-        let (date, time) = dos_time(draft.modified).unwrap_or_default();
+        let timestamp = [&[1][..], &new_member.modified.to_le_bytes()].concat();
+        put_field(&mut extra, TIMESTAMP_FIELD, &timestamp);
+        let is_utf8 = str::from_utf8(&new_member.name).is_ok();
+        let (date, time) = dos_time(new_member.modified).unwrap_or_default();
         let entry = Self {
             made_by: MADE_BY_UNIX,
             needs: DEFLATE_VERSION,
-            flags: if str::from_utf8(&draft.name).is_ok() {
-                UTF8_NAME
-            } else {
-                0
-            },
+            flags: if is_utf8 { UTF8_NAME } else { 0 },
             method,
             time,
             date,
             crc: crc32fast::hash(plain),
             packed_size: packed.len() as u64,
             size: plain.len() as u64,
-            external: draft.mode.0 << 16,
-            name: draft.name,
+            external: new_member.mode.0 << 16,
+            name: new_member.name,
             extra,
             ..Self::default()
         };
@@ -151,7 +145,7 @@ impl Entry {
         self.flags & ENCRYPTED != 0
     }
 
-    /// Whether the sizes and the checksum also follow the contents.
+    /// Whether a data descriptor, with the sizes and the checksum, follows the contents.
     pub fn has_descriptor(&self) -> bool {
         self.flags & HAS_DESCRIPTOR != 0
     }
@@ -248,12 +242,8 @@ impl Entry {
             ("external-attr", self.external.into()),
             ("offset", self.offset),
         ];
-        format!(
-            "{{{} }}",
-            fields
-                .map(|(name, value)| format!("\"{name}\" : {value}"))
-                .join(", ")
-        )
+        let fields = fields.map(|(name, value)| format!("\"{name}\" : {value}"));
+        format!("{{{} }}", fields.join(", "))
     }
 }
 
@@ -276,16 +266,12 @@ fn dos_time(seconds: u32) -> Option<(u16, u16)> {
     Some((date as u16, time as u16))
 }
 
-/// Counts on from the day before the year, so that a month or a day of 0 still gives a time.
+/// Counts from the previous December, so that a month or a day of 0 still gives a time.
 fn unix_time(date: u16, time: u16) -> Option<i64> {
     let december = NaiveDate::from_ymd_opt(DOS_EPOCH - 1 + i32::from(date >> 9), 12, 1)?;
     let day = december + Months::new((date >> 5 & 15).into()) + Days::new((date & 31).into())
         - Days::new(1);
     let time = i64::from(time);
-    Some(
-        day.and_time(NaiveTime::MIN).and_utc().timestamp()
-            + (time >> 11) * 3600
-            + (time >> 5 & 63) * 60
-            + (time & 31) * 2,
-    )
+    let seconds = (time >> 11) * 3600 + (time >> 5 & 63) * 60 + (time & 31) * 2;
+    Some(day.and_time(NaiveTime::MIN).and_utc().timestamp() + seconds)
 }

@@ -17,7 +17,7 @@ use crate::error::Failed;
 use crate::files::tree::Mode;
 use crate::guard::Reservation;
 use crate::sql::sql;
-use entry::{DEFLATED, Draft, Entry, STORED};
+use entry::{DEFLATED, Entry, NewMember, STORED};
 use writer::Writer;
 
 /// A mode given as a number or as `ls` shows it. It must agree with there being contents.
@@ -42,11 +42,11 @@ fn time_of(argument: Option<&Argument>) -> u32 {
     given.map_or_else(|| chrono::Utc::now().timestamp(), Argument::integer) as u32
 }
 
-fn method_of(argument: &Argument, complaint: &str) -> Result<Option<u16>, Failed> {
+fn method_of(argument: &Argument, message: &str) -> Result<Option<u16>, Failed> {
     match u16::try_from(argument.int32()) {
         _ if argument.is_null() => Ok(None),
         Ok(method @ (STORED | DEFLATED)) => Ok(Some(method)),
-        _ => Err(fault(format!("{complaint}: {}", argument.int32()))),
+        _ => Err(fault(format!("{message}: {}", argument.int32()))),
     }
 }
 
@@ -59,12 +59,10 @@ pub(super) struct Builder {
 
 impl Aggregate for Builder {
     fn step(&mut self, call: &Invocation) -> Result<(), Failed> {
-        let (entry, packed) = Entry::pack(call.guard(), draft(call.arguments())?)?;
+        let (entry, packed) = Entry::pack(call.guard(), new_member(call.arguments())?)?;
+        let length = self.writer.length() as usize + packed.len();
         self.room = None;
-        self.room = Some(
-            call.guard()
-                .reserve_value(self.writer.length() as usize + packed.len())?,
-        );
+        self.room = Some(call.guard().reserve_value(length)?);
         self.writer
             .add(call.guard(), &entry, entry.local_header().chain(&*packed))
     }
@@ -74,7 +72,7 @@ impl Aggregate for Builder {
     }
 }
 
-fn draft<'a>(arguments: &[Argument<'a>]) -> Result<Draft<'a>, Failed> {
+fn new_member<'a>(arguments: &[Argument<'a>]) -> Result<NewMember<'a>, Failed> {
     let (name, mode, modified, data, method) = match arguments {
         [name, data] => (name, None, None, data, None),
         [name, mode, modified, data, method @ ..] if method.len() <= 1 => {
@@ -95,7 +93,7 @@ fn draft<'a>(arguments: &[Argument<'a>]) -> Result<Draft<'a>, Failed> {
         Some(_) => name.to_vec(),
         None => [super::without_final_slashes(name), b"/"].concat(),
     };
-    Ok(Draft {
+    Ok(NewMember {
         name,
         mode,
         modified: time_of(modified),

@@ -20,7 +20,7 @@ use crate::files::tree::Kind;
 use crate::guard::{Guard, Reservation};
 
 const DESCRIPTOR_SIGNATURE: [u8; 4] = *b"PK\x07\x08";
-/// The crate seeks before every header, so a bigger buffer would only be read in vain.
+/// The crate seeks before every header, so a bigger buffer would be wasted.
 const HEADER_BUFFER: usize = 512;
 
 pub(super) enum Source {
@@ -84,10 +84,8 @@ pub(super) fn members(guard: &Arc<Guard>, source: &Rc<Source>) -> Result<Vec<Rc<
     }
     let reader = BufReader::with_capacity(HEADER_BUFFER, source.reader());
     let mut archive = ZipIterable::try_new(reader, Config::default()).map_err(|_| {
-        Failed::new(
-            FailureKind::Input,
-            "cannot find end of central directory record",
-        )
+        let message = "cannot find end of central directory record";
+        Failed::new(FailureKind::Input, message)
     })?;
     let mut members = Vec::new();
     for found in archive.files().map_err(corrupt)? {
@@ -109,10 +107,8 @@ pub(super) fn members(guard: &Arc<Guard>, source: &Rc<Source>) -> Result<Vec<Rc<
 }
 
 fn corrupt(cause: impl std::fmt::Display) -> Failed {
-    Failed::new(
-        FailureKind::Input,
-        format!("zip archive is corrupt: {cause}"),
-    )
+    let message = format!("zip archive is corrupt: {cause}");
+    Failed::new(FailureKind::Input, message)
 }
 
 impl Member {
@@ -126,10 +122,8 @@ impl Member {
     }
 
     fn damaged(&self, fault: &str) -> Failed {
-        corrupt(format_args!(
-            "\"{}\" {fault}",
-            String::from_utf8_lossy(&self.entry.name)
-        ))
+        let name = String::from_utf8_lossy(&self.entry.name);
+        corrupt(format!("\"{name}\" {fault}"))
     }
 
     /// Where the packed contents lie, and the version that the local header asks for.
@@ -152,11 +146,8 @@ impl Member {
     pub fn extent(&self) -> Result<Range<u64>, Failed> {
         let (Range { mut end, .. }, version) = self.locate()?;
         if self.entry.has_descriptor() {
-            end += if self.source.array(end)? == DESCRIPTOR_SIGNATURE {
-                4
-            } else {
-                0
-            };
+            let has_signature = self.source.array(end)? == DESCRIPTOR_SIGNATURE;
+            end += if has_signature { 4 } else { 0 };
             end += if version >= ZIP64_VERSION { 20 } else { 12 };
         }
         Ok(self.entry.offset..end)
@@ -172,16 +163,12 @@ impl Member {
         if self.is_folder() {
             return Ok(None);
         }
-        read_value(
-            guard,
-            self.source.part(self.locate()?.0)?,
-            self.entry.packed_size,
-        )
-        .map(Some)
+        let part = self.source.part(self.locate()?.0)?;
+        read_value(guard, part, self.entry.packed_size).map(Some)
     }
 
-    /// The contents, checked. There are none to give for a folder, nor for a member that is
-    /// encrypted or packed by another method.
+    /// The contents, checked. `None` for a folder, and for a member that is encrypted or
+    /// compressed by another method.
     pub fn contents(&self, guard: &Arc<Guard>) -> Result<Option<Vec<u8>>, Failed> {
         let Entry {
             method, size, crc, ..

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::edit::{Edit, Slots};
-use super::entry::Draft;
+use super::entry::NewMember;
 use super::reader::{Member, Source, members};
 use super::{method_of, mode_of, time_of};
 use crate::engine::extend::{
@@ -31,15 +31,15 @@ const DATA: usize = 5;
 const METHOD: usize = 6;
 const ARCHIVE: i32 = 7;
 
-/// The member that each open scan last showed, by the number in its hidden column.
-type Shown = Rc<RefCell<HashMap<i64, Rc<Member>>>>;
+/// For `zipfile_cds`: each open scan's current member, by the number in its hidden column.
+type CurrentMembers = Rc<RefCell<HashMap<i64, Rc<Member>>>>;
 
 #[derive(Default)]
 pub(in crate::extensions) struct Zipfile {
     path: Option<PathBuf>,
     edit: RefCell<Option<Edit>>,
     scans: Cell<i64>,
-    shown: Shown,
+    current_members: CurrentMembers,
 }
 
 impl VirtualTable for Zipfile {
@@ -75,12 +75,8 @@ impl VirtualTable for Zipfile {
             Some(edit) => edit.slots(),
             None => {
                 let source = Rc::new(self.source(host, arguments.first(), &mut room)?);
-                Rc::new(
-                    members(host.guard(), &source)?
-                        .into_iter()
-                        .map(Some)
-                        .collect(),
-                )
+                let members = members(host.guard(), &source)?;
+                Rc::new(members.into_iter().map(Some).collect())
             }
         };
         self.scans.set(self.scans.get() + 1);
@@ -89,7 +85,7 @@ impl VirtualTable for Zipfile {
             next: 0,
             current: None,
             number: self.scans.get(),
-            shown: Rc::clone(&self.shown),
+            current_members: Rc::clone(&self.current_members),
             _room: room,
         })
     }
@@ -102,17 +98,19 @@ impl VirtualTable for Zipfile {
             old.inspect(|&slot| edit.remove(slot));
             return Ok(());
         }
-        let draft = draft(change.columns)?;
-        let rival = edit.find(&draft.name).filter(|&slot| Some(slot) != old);
-        match (rival, change.on_conflict) {
+        let new_member = new_member(change.columns)?;
+        let duplicate = edit
+            .find(&new_member.name)
+            .filter(|&slot| Some(slot) != old);
+        match (duplicate, change.on_conflict) {
             (Some(_), Conflict::Ignore) => return Ok(()),
             (Some(_), Conflict::Fail) => {
-                return Err(fault(sql!("duplicate name: \"", draft.name, "\"")));
+                return Err(fault(sql!("duplicate name: \"", new_member.name, "\"")));
             }
             _ => {}
         }
-        let member = edit.prepare(host.guard(), draft)?;
-        rival.inspect(|&slot| edit.remove(slot));
+        let member = edit.prepare(host.guard(), new_member)?;
+        duplicate.inspect(|&slot| edit.remove(slot));
         edit.put(old, member);
         Ok(())
     }
@@ -121,10 +119,8 @@ impl VirtualTable for Zipfile {
         let mut edit = self.edit.borrow_mut();
         match (event, edit.as_mut()) {
             (Transaction::Begin, _) => {
-                *edit = Some(Edit::begin(
-                    host.guard(),
-                    self.path.as_deref().ok_or_else(no_file)?,
-                )?)
+                let path = self.path.as_deref().ok_or_else(no_file)?;
+                *edit = Some(Edit::begin(host.guard(), path)?);
             }
             (Transaction::End, _) | (_, None) => *edit = None,
             (Transaction::Sync, Some(edit)) => edit.save(host.guard())?,
@@ -135,10 +131,10 @@ impl VirtualTable for Zipfile {
     }
 
     fn method(&self, arguments: &[Argument]) -> Reply<'static> {
-        let shown = self.shown.borrow();
+        let current_members = self.current_members.borrow();
         let member = arguments
             .first()
-            .and_then(|scan| shown.get(&scan.integer()));
+            .and_then(|scan| current_members.get(&scan.integer()));
         member.map_or(Reply::Null, |member| Reply::text(member.entry.describe()))
     }
 }
@@ -155,9 +151,8 @@ impl Zipfile {
             (None, None) => return Err(fault("zipfile() function requires an argument")),
             (None, Some(argument)) => match argument.value() {
                 Value::Blob(bytes) => {
-                    return room
-                        .resize(bytes.len())
-                        .map(|()| Source::Blob(bytes.to_vec()));
+                    room.resize(bytes.len())?;
+                    return Ok(Source::Blob(bytes.to_vec()));
                 }
                 _ => path_of(argument.text().unwrap_or_default()),
             },
@@ -172,7 +167,7 @@ fn no_file() -> Failed {
     fault("zipfile: missing filename")
 }
 
-fn draft<'a>(columns: &[Argument<'a>]) -> Result<Draft<'a>, Failed> {
+fn new_member<'a>(columns: &[Argument<'a>]) -> Result<NewMember<'a>, Failed> {
     for (column, name) in [(SIZE, "sz"), (RAW_DATA, "rawdata")] {
         if !columns[column].is_null() {
             return Err(fault(format!("{name} must be NULL")));
@@ -187,7 +182,7 @@ fn draft<'a>(columns: &[Argument<'a>]) -> Result<Draft<'a>, Failed> {
         name.push(b'/');
     }
     let mode = mode_of(Some(&columns[MODE]), contents)?;
-    Ok(Draft {
+    Ok(NewMember {
         name,
         mode,
         modified: time_of(Some(&columns[MTIME])),
@@ -201,7 +196,7 @@ pub(in crate::extensions) struct Listing {
     next: usize,
     current: Option<Rc<Member>>,
     number: i64,
-    shown: Shown,
+    current_members: CurrentMembers,
     _room: Reservation,
 }
 
@@ -219,21 +214,17 @@ impl Cursor for Listing {
         let Some(member) = &self.current else {
             return Ok(Reply::Null);
         };
-        let entry = &member.entry;
+        let (entry, guard) = (&member.entry, host.guard());
         Ok(match column {
             NAME => Reply::Text(entry.name.as_slice().into()),
             MODE => Reply::Integer(entry.mode().0.into()),
             MTIME => Reply::Integer(entry.modified()),
             SIZE => Reply::Integer(entry.size.try_into().unwrap_or(i64::MAX)),
-            RAW_DATA => member
-                .packed(host.guard())?
-                .map_or(Reply::Null, Reply::blob),
-            DATA => member
-                .contents(host.guard())?
-                .map_or(Reply::Null, Reply::blob),
+            RAW_DATA => member.packed(guard)?.map_or(Reply::Null, Reply::blob),
+            DATA => member.contents(guard)?.map_or(Reply::Null, Reply::blob),
             METHOD => Reply::Integer(entry.method.into()),
             _ => {
-                self.shown
+                self.current_members
                     .borrow_mut()
                     .insert(self.number, Rc::clone(member));
                 Reply::Integer(self.number)
@@ -252,6 +243,6 @@ impl Cursor for Listing {
 
 impl Drop for Listing {
     fn drop(&mut self) {
-        self.shown.borrow_mut().remove(&self.number);
+        self.current_members.borrow_mut().remove(&self.number);
     }
 }

@@ -8,7 +8,7 @@ use super::entry::{Entry, ZIP64_VERSION, narrow};
 use crate::error::Failed;
 use crate::guard::Guard;
 
-const COPY_PIECE: u64 = 1 << 20;
+const CHUNK_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Writer<W> {
@@ -37,9 +37,9 @@ impl<W: Write> Writer<W> {
     pub fn copy(&mut self, guard: &Guard, mut bytes: impl Read) -> Result<(), Failed> {
         loop {
             guard.check()?;
-            let copied = io::copy(&mut bytes.by_ref().take(COPY_PIECE), &mut self.out)?;
+            let copied = io::copy(&mut bytes.by_ref().take(CHUNK_BYTES), &mut self.out)?;
             self.position += copied;
-            if copied < COPY_PIECE {
+            if copied < CHUNK_BYTES {
                 return Ok(());
             }
         }
