@@ -3,6 +3,7 @@
 mod destination;
 mod extract;
 mod selection;
+mod snapshot;
 mod store;
 
 use std::io::Write;
@@ -49,6 +50,8 @@ pub(crate) struct Options<'a> {
     pub dry_run: bool,
     /// In a dry run, also print each file that would be written.
     pub debug: bool,
+    /// The shell's connections, whose files are stored as consistent copies.
+    pub open_databases: Vec<&'a Database>,
 }
 
 /// An archive other than the open database.

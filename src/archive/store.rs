@@ -1,10 +1,13 @@
 //! Changes to an archive. Each is one transaction, so a failure leaves the archive as it was.
 
+use super::snapshot::Snapshot;
 use super::{Job, Operation};
 use crate::error::Failed;
 use crate::files;
 use crate::files::tree::{Kind, Mode};
+use crate::guard::LOG_SUFFIXES;
 use crate::os::path_of;
+use crate::rows::Value;
 use crate::sql::{quote_text, sql};
 
 /// The table that the SQL archive format prescribes.
@@ -24,21 +27,37 @@ const SQLAR_CONTENTS: &str = "CASE substr(lsmode(mode),1,1)
 
 impl Job<'_> {
     pub(super) fn store(&mut self, operation: Operation) -> Result<(), Failed> {
-        let stored = self.execute("PRAGMA page_size=512").and_then(|()| {
-            self.in_transaction(|job| {
-                if !job.is_zip {
-                    if operation == Operation::Create {
-                        job.execute("DROP TABLE IF EXISTS sqlar")?;
-                    }
-                    job.execute(SQLAR_TABLE)?;
-                }
-                job.options
-                    .names
-                    .iter()
-                    .try_for_each(|name| job.store_tree(name, operation))
-            })
-        });
+        let stored = self.store_all(operation);
         stored.map_err(|failed| self.announce(failed))
+    }
+
+    fn store_all(&mut self, operation: Operation) -> Result<(), Failed> {
+        self.execute("PRAGMA page_size=512")?;
+        // Taken before the transaction, since the archive may be one of these databases.
+        let mut snapshots = Vec::new();
+        for name in self.options.names.iter().filter(|_| !self.options.dry_run) {
+            snapshots.extend(self.snapshots(&self.files_to_store(name, Operation::Insert))?);
+        }
+        self.in_transaction(|job| {
+            if !job.is_zip {
+                if operation == Operation::Create {
+                    job.execute("DROP TABLE IF EXISTS sqlar")?;
+                }
+                job.execute(SQLAR_TABLE)?;
+            }
+            let mut covered = Vec::new();
+            for snapshot in &snapshots {
+                covered.push(job.store_snapshot(snapshot)?);
+            }
+            for name in &job.options.names {
+                let mut files = job.files_to_store(name, operation);
+                for names in &covered {
+                    files.extend(sql!(" AND name NOT IN ", names));
+                }
+                job.store_files(&files)?;
+            }
+            Ok(())
+        })
     }
 
     pub(super) fn remove(&mut self) -> Result<(), Failed> {
@@ -83,11 +102,35 @@ impl Job<'_> {
         self.print("RELEASE ar;")
     }
 
-    fn store_tree(&mut self, name: &[u8], operation: Operation) -> Result<(), Failed> {
-        let files = self.files_to_store(name, operation);
-        if !self.options.dry_run {
-            self.survey(&files)?;
+    /// Returns the names that the snapshot stands for, as an SQL list.
+    fn store_snapshot(&mut self, snapshot: &Snapshot) -> Result<Vec<u8>, Failed> {
+        let logs = LOG_SUFFIXES.map(|suffix| quote_text(sql!(snapshot.name, suffix)));
+        let names = sql!("(", quote_text(&snapshot.name), ",", logs.join(&b','), ")");
+        // An older journal or WAL would be applied to this copy once both were extracted.
+        self.execute(sql!("DELETE FROM ", self.table(), " WHERE name IN ", names))?;
+        if self.options.verbose {
+            self.print(&snapshot.name)?;
         }
+        let row = b"FROM (SELECT ?1 AS name, ?2 AS mode, ?3 AS mtime, ?4 AS data)";
+        let mut store = self.database.prepare(self.store_statement(row))?;
+        store.bind_all(&[
+            Value::Text(&snapshot.name),
+            Value::Integer(snapshot.mode),
+            Value::Integer(snapshot.modified),
+            Value::Blob(&snapshot.contents),
+        ])?;
+        store.run().map(|()| names)
+    }
+
+    fn store_files(&mut self, files: &[u8]) -> Result<(), Failed> {
+        if !self.options.dry_run {
+            self.survey(files)?;
+        }
+        self.execute(self.store_statement(files))
+    }
+
+    /// The statement that stores the rows of `files`, a `FROM` clause.
+    fn store_statement(&self, files: &[u8]) -> Vec<u8> {
         let name = if self.options.dry_run && self.options.verbose {
             "shell_putsnl(name)"
         } else {
@@ -100,11 +143,11 @@ impl Job<'_> {
         };
         let table = self.table();
         let select = format!("  SELECT\n    {name},\n    mode,\n    mtime,\n    {contents}\n");
-        self.execute(sql!(
+        sql!(
             format!("REPLACE INTO {table}(name,mode,mtime,{size}data)\n{select}"),
             files,
             ";"
-        ))
+        )
     }
 
     /// The `FROM` and `WHERE` clauses for the files, folders and links at and below `name`.

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use super::Shell;
 use crate::engine::extend::Container;
 use crate::engine::{self, Access, Database, Open};
-use crate::error::Failed;
+use crate::error::{Failed, FailureKind};
+use crate::extensions;
 use crate::files::Reader;
-use crate::guard::Effects;
-use crate::{extensions, os};
+use crate::guard::{Effects, resolve, with_suffix};
 
 /// How many databases `.connection` can switch between.
 pub(crate) const CONNECTIONS: usize = 5;
@@ -152,7 +152,7 @@ impl Shell {
         match &source.kind {
             SourceKind::Deserialized => self.deserialize(&database, source)?,
             SourceKind::Image(image) => {
-                database.load_image(image.len(), source.most_bytes, |into| {
+                database.load_image(image.len() as u64, source.most_bytes, |into| {
                     into.copy_from_slice(image);
                     Ok(())
                 })?
@@ -176,22 +176,47 @@ impl Shell {
             return database.load_image(0, source.most_bytes, |_| Ok(()));
         };
         let file = crate::files::open(&self.guard, &path)?;
-        if self.guard.is_readonly() {
-            self.guard
-                .protect(&crate::guard::resolve(&self.guard.confine(&path)?)?);
+        let mut reader = Reader::new(&self.guard, file, path.to_string_lossy());
+        let Some(file_size) = reader.size() else {
+            let message = format!(
+                "cannot deserialize \"{}\": it is not a regular file",
+                path.display()
+            );
+            return Err(Failed::new(FailureKind::Io, message));
+        };
+        let real = resolve(&self.guard.confine(&path)?)?;
+        let has_log = |suffix| with_suffix(&real, suffix).exists();
+        let open = Open {
+            name: source.name.as_deref().unwrap_or_default(),
+            // A reader leaves a WAL as it is. A writer removes one that it had to make itself.
+            access: match source.access == Access::ReadOnly || has_log("-wal") {
+                true => Access::ReadOnly,
+                false => Access::Existing,
+            },
+            no_follow: source.no_follow,
+            vfs: None,
+        };
+        let has_logs = has_log("-wal") || has_log("-journal");
+        // SQLite reads it, so that the copy is of one commit, with the rows in the WAL.
+        let original = Database::open(&self.guard, open)?;
+        self.announce(original.findings());
+        let loaded = original.with_image(b"main", |image| {
+            database.load_image(image.size(), source.most_bytes, |into| {
+                image.read_at(0, into)
+            })
+        });
+        match loaded.as_ref().map_err(Failed::kind) {
+            // SQLite cannot read a WAL database in a read-only folder, though the file is complete.
+            Err(FailureKind::Io | FailureKind::ReadOnly) if !has_logs => {
+                database.load_image(file_size, source.most_bytes, |into| {
+                    Ok(reader.read_exact(into)?)
+                })
+            }
+            _ => loaded,
         }
-        let mut reader = Reader::new(
-            &self.guard,
-            file,
-            String::from_utf8_lossy(os::bytes_of(&path)),
-        );
-        let size = usize::try_from(reader.size().unwrap_or(0)).unwrap_or(usize::MAX);
-        database.load_image(size, source.most_bytes, |image| {
-            Ok(reader.read_exact(image)?)
-        })
     }
 
-    /// Says what opening did: to anyone, that a log was moved; to a person, what was recovered.
+    /// Says what opening did: to anyone, that a stray log was kept; to a person, what was recovered.
     pub(crate) fn announce(&self, findings: &engine::Findings) {
         for stray in &findings.strays {
             if let Some(kept) = &stray.kept_as {

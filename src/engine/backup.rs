@@ -1,12 +1,11 @@
 //! Copying a database page by page, and reading one as it stood at a single moment.
 
 use std::ffi::c_int;
-use std::path::Path;
 use std::ptr::NonNull;
 
 use rusqlite::ffi;
 
-use super::{Database, Findings, Statement, c_string, failure, recovery, vfs};
+use super::{Database, Statement, c_string, failure, vfs};
 use crate::error::Failed;
 use crate::sql::{quote_name, sql};
 
@@ -54,11 +53,6 @@ impl Database {
         }
         Ok(())
     }
-}
-
-/// Moves away the logs beside a database that is about to appear, which would be applied to it.
-pub(crate) fn clear_place(file: &Path) -> Result<Findings, Failed> {
-    recovery::survey(file, true)
 }
 
 /// Dropped before its last step, it rolls the target back.

@@ -9,7 +9,7 @@ impl Database {
     /// Replaces `main` with `size` bytes that `fill` supplies. It may grow to `most` bytes.
     pub fn load_image(
         &self,
-        size: usize,
+        size: u64,
         most: Option<i64>,
         fill: impl FnOnce(&mut [u8]) -> Result<(), Failed>,
     ) -> Result<(), Failed> {
@@ -17,6 +17,7 @@ impl Database {
         if self.is_readonly("main") || self.guard().is_readonly() {
             flags |= ffi::SQLITE_DESERIALIZE_READONLY;
         }
+        let size = usize::try_from(size).map_err(|_| self.guard().out_of_memory())?;
         let (handle, main) = (self.handle(), c"main".as_ptr());
         // SAFETY: the allocation holds `size` bytes, zeroed before they are lent. The engine
         // takes it over, and frees it even if it fails.

@@ -47,7 +47,7 @@ pub(crate) use encryption::mentions_key;
 pub(crate) use hooks::{ProgressObserver, sleep};
 pub(crate) use log::{LogObserver, observe_log};
 pub(crate) use open::{Access, Open, file_of};
-pub(crate) use recovery::Findings;
+pub(crate) use recovery::{Findings, clear_place};
 pub use recovery::{Recovery, StrayLog};
 pub(crate) use stack::{STACK_BYTES, bound_stack, watch_stacks};
 pub(crate) use statement::Statement;

@@ -204,6 +204,9 @@ impl Database {
         if guard.is_readonly() {
             database.switch(Switch::AttachWrite, Some(false));
         }
+        if crate::os::NEEDS_FULL_FSYNC {
+            database.execute("PRAGMA fullfsync=ON")?;
+        }
         if let Some(file) = file.filter(|_| findings.has_logs) {
             if database.is_another_kind_of_file() {
                 return Err(recovery::logs_would_overwrite(&file));

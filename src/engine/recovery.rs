@@ -1,14 +1,15 @@
 //! What opening a database finds beside it, and what it does about that.
 
 use std::cell::Cell;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use rusqlite::ffi;
 
 use super::extend::is_whole_pages;
 use crate::error::{Failed, FailureKind};
 use crate::guard::{LOG_SUFFIXES, resolve, with_suffix};
+use crate::os::same_file;
 
 /// What opening did to the file, after a writer had died.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,7 +51,7 @@ pub struct StrayLog {
     pub path: PathBuf,
     /// Its length in bytes.
     pub size: u64,
-    /// Where it was moved, when creating the database would have deleted it.
+    /// Where it was kept, when creating the database would have deleted it.
     pub kept_as: Option<PathBuf>,
 }
 
@@ -58,12 +59,13 @@ pub struct StrayLog {
 pub(crate) struct Findings {
     pub recovery: Recovery,
     pub strays: Vec<StrayLog>,
-    /// There is a journal or a WAL that the first read will apply.
+    /// There is a journal or a WAL that the first read will apply or delete.
     pub(super) has_logs: bool,
+    has_new_stray: bool,
 }
 
-/// Looks beside `file` before it is opened. It opens nothing itself, since closing a file drops
-/// the locks that other connections of this process hold on it.
+/// Looks beside `file` before it is opened, and gives each stray log that SQLite would delete a
+/// second name.
 pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed> {
     let file = match file.is_symlink() {
         true => &resolve(file).unwrap_or_else(|_| file.to_owned()),
@@ -77,9 +79,10 @@ pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed>
         let found = fs::symlink_metadata(path).ok();
         found.filter(|file| !file.is_dir()).map(|file| file.len())
     };
-    let database = size(file);
     let logs = LOG_SUFFIXES.map(|suffix| with_suffix(file, suffix));
     let [journal, wal, shm] = logs.each_ref().map(|log| size(log));
+    // Last, so that the logs of a database that another process is just creating are not strays.
+    let database = size(file);
     // An empty database has a journal during its first transaction, but never a WAL.
     let is_empty = database.unwrap_or(0) == 0;
     let strays = [
@@ -95,12 +98,29 @@ pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed>
         let Some(size) = size else { continue };
         let holds_data = size > 0 && LOG_SUFFIXES[index] != "-shm";
         let at_risk = holds_data && (will_create || database.is_some());
-        let kept_as = at_risk.then(|| set_aside(&path)).transpose()?;
+        let kept = at_risk.then(|| keep(&path)).transpose()?.flatten();
+        findings.has_logs |= kept.is_some();
+        findings.has_new_stray |= kept.as_ref().is_some_and(|kept| kept.is_new);
+        let kept_as = kept.map(|kept| kept.path);
         findings.strays.push(StrayLog {
             path,
             size,
             kept_as,
         });
+    }
+    Ok(findings)
+}
+
+/// `survey` for a database that is about to be renamed to `file`. It would not be empty, so SQLite
+/// would apply the stray logs to it; they are removed.
+pub(crate) fn clear_place(file: &Path) -> Result<Findings, Failed> {
+    let findings = survey(file, true)?;
+    for stray in findings.strays.iter().filter(|it| it.kept_as.is_some()) {
+        if let Err(error) = fs::remove_file(&stray.path)
+            && error.kind() != io::ErrorKind::NotFound
+        {
+            return Err(not_kept(&stray.path, error));
+        }
     }
     Ok(findings)
 }
@@ -112,7 +132,7 @@ pub(super) fn check_attached(
     may_be_host: bool,
 ) -> Result<(), Failed> {
     let findings = survey(file, will_create)?;
-    let mut strays = findings.strays.iter();
+    let mut strays = findings.strays.iter().filter(|_| findings.has_new_stray);
     if let Some(kept) = strays.find_map(|stray| stray.kept_as.as_ref()) {
         let kept = kept.display();
         let message = format!("a log with no database was in the way: kept as \"{kept}\"");
@@ -135,16 +155,44 @@ pub(super) fn logs_would_overwrite(file: &Path) -> Failed {
     Failed::new(FailureKind::Corrupt, message)
 }
 
-fn set_aside(log: &Path) -> Result<PathBuf, Failed> {
-    let mut kept = with_suffix(log, ".stray");
-    let mut earlier = 0;
-    while fs::symlink_metadata(&kept).is_ok() {
-        earlier += 1;
-        kept = with_suffix(log, &format!(".{earlier}.stray"));
+struct Kept {
+    path: PathBuf,
+    /// False if an earlier open kept it already.
+    is_new: bool,
+}
+
+/// Links `log` to a free `.stray` name. `None` if it has gone meanwhile.
+///
+/// Another process may make a live log of that name at any moment, so a rename could take the
+/// wrong file. SQLite deletes the first name itself, under a lock.
+fn keep(log: &Path) -> Result<Option<Kept>, Failed> {
+    let mut path = with_suffix(log, ".stray");
+    for number in 1.. {
+        match fs::hard_link(log, &path).map_err(|error| error.kind()) {
+            Ok(()) => break,
+            Err(io::ErrorKind::NotFound) => return Ok(None),
+            Err(_) if same_file(log, &path) => {
+                return Ok(Some(Kept {
+                    path,
+                    is_new: false,
+                }));
+            }
+            Err(_) if path.symlink_metadata().is_ok() => {
+                path = with_suffix(log, &format!(".{number}.stray"));
+            }
+            // Some file systems have no hard links.
+            Err(_) => {
+                fs::rename(log, &path).map_err(|error| not_kept(log, error))?;
+                break;
+            }
+        }
     }
-    let what = format!("cannot set the stray log \"{}\" aside", log.display());
-    fs::rename(log, &kept).map_err(|error| Failed::io(what, error))?;
-    Ok(kept)
+    Ok(Some(Kept { path, is_new: true }))
+}
+
+fn not_kept(log: &Path, error: io::Error) -> Failed {
+    let log = log.display();
+    Failed::io(format!("cannot set the stray log \"{log}\" aside"), error)
 }
 
 thread_local! {
@@ -171,4 +219,26 @@ pub(super) fn note(code: i32, message: &[u8]) {
         _ => return,
     }
     NOTED.set(noted);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// By the time it is kept, the log may be that of a database that another process has made.
+    #[test]
+    fn keeping_a_stray_log_leaves_its_name_in_place() {
+        let folder = tempfile::tempdir().unwrap();
+        let [database, wal, kept] =
+            ["", "-wal", "-wal.stray"].map(|it| folder.path().join(format!("a{it}")));
+        fs::write(&wal, "frames").unwrap();
+        for is_new in [true, false] {
+            let findings = survey(&database, true).unwrap();
+            assert_eq!(findings.strays[0].kept_as.as_ref(), Some(&kept));
+            assert_eq!(findings.has_new_stray, is_new);
+            assert!(same_file(&wal, &kept));
+        }
+        clear_place(&database).unwrap();
+        assert!(!wal.exists() && kept.exists());
+    }
 }

@@ -69,6 +69,31 @@ fn growth(from: u64, to: u64) -> i64 {
     (blocks(to) - blocks(from)).saturating_mul(DISK_BLOCK as i64)
 }
 
+/// The length of a temporary file that a library writes by itself. Dropping it gives the space back.
+pub(crate) struct DiskReservation {
+    budget: Arc<DiskBudget>,
+    length: u64,
+}
+
+impl DiskReservation {
+    pub fn new(budget: &Arc<DiskBudget>) -> Self {
+        let budget = Arc::clone(budget);
+        Self { budget, length: 0 }
+    }
+
+    pub fn grow(&mut self, bytes: u64) -> Result<(), Failed> {
+        self.budget.claim(self.length, self.length + bytes)?;
+        self.length += bytes;
+        Ok(())
+    }
+}
+
+impl Drop for DiskReservation {
+    fn drop(&mut self) {
+        self.budget.record(self.length, 0);
+    }
+}
+
 /// One guard's part.
 #[derive(Default)]
 pub(super) struct Disk {

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use budget::StatementLimits;
 pub(crate) use budget::{Interrupter, over_budget};
-pub(crate) use disk::{DISK_BLOCK, DiskBudget};
+pub(crate) use disk::{DISK_BLOCK, DiskBudget, DiskReservation};
 pub(crate) use memory::Reservation;
 pub(crate) use policy::{Effects, LOG_SUFFIXES, Subject, with_suffix};
 pub(crate) use root::{Root, resolve};

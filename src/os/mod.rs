@@ -28,6 +28,10 @@ pub(crate) use stack::{affordable_stack, grow_main_stack, keep_usual_stack};
 pub(crate) use wait::{Readiness, wait_readable};
 pub(crate) use writeback::Writeback;
 
+/// On Apple's systems `fsync` leaves data in the drive's cache, and only `F_FULLFSYNC` makes it
+/// durable. `File::sync_all` uses that by itself; SQLite has to be asked.
+pub(crate) const NEEDS_FULL_FSYNC: bool = cfg!(target_vendor = "apple");
+
 /// Whether a second thread can run beside this one. On one core it only costs time.
 pub(crate) fn has_spare_core() -> bool {
     static SPARE: LazyLock<bool> =

@@ -11,6 +11,7 @@ pub(crate) fn termination() -> Option<i32> {
 
 /// Turns SIGTERM and SIGHUP into a noted Ctrl-C, so that work stops by the one way there is.
 /// Also makes a file size limit a write error that can be reported, and not a sudden death.
+/// The other fatal signals that a process may be sent restore the terminal first.
 #[cfg(unix)]
 pub(crate) fn catch_termination() {
     /// Longer than the grace that Ctrl-C gives.
@@ -36,13 +37,28 @@ pub(crate) fn catch_termination() {
         // SAFETY: `_exit` is async-signal-safe. A container's first process outlives its signal.
         unsafe { libc::_exit(1) };
     }
+    extern "C" fn die(signal: libc::c_int) {
+        // SAFETY: both functions are async-signal-safe. The signal arrives once the handler returns.
+        unsafe {
+            libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+            super::terminal::restore();
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
     extern "C" fn carry_on(_: libc::c_int) {}
 
     type Handler = extern "C" fn(libc::c_int);
-    let handlers: [(_, Handler); 3] = [
+    let handlers: [(_, Handler); _] = [
         (libc::SIGTERM, note),
         (libc::SIGHUP, note),
         (libc::SIGXFSZ, carry_on),
+        (libc::SIGQUIT, die),
+        (libc::SIGABRT, die),
+        (libc::SIGALRM, die),
+        (libc::SIGUSR1, die),
+        (libc::SIGUSR2, die),
+        (libc::SIGXCPU, die),
     ];
     for (signal, handler) in handlers {
         // SAFETY: the handlers do only what a signal handler may.

@@ -18,10 +18,17 @@ pub(crate) fn is_dumb() -> bool {
 #[cfg(unix)]
 static ORIGINAL: std::sync::OnceLock<libc::termios> = std::sync::OnceLock::new();
 
+#[cfg(unix)]
+static TAKES_ESCAPES: AtomicBool = AtomicBool::new(false);
+
 /// Notes the settings for `restore`, before the line editor first changes them.
 pub(crate) fn remember() {
     #[cfg(unix)]
     {
+        TAKES_ESCAPES.store(
+            io::IsTerminal::is_terminal(&io::stdout()) && !is_dumb(),
+            Relaxed,
+        );
         let mut settings = std::mem::MaybeUninit::uninit();
         // SAFETY: `tcgetattr` fills `settings` when it returns 0, and only then is it read.
         unsafe {
@@ -39,6 +46,26 @@ pub(crate) fn restore() {
     if let Some(settings) = ORIGINAL.get() {
         // SAFETY: the pointer is to settings that `tcgetattr` gave and that live forever.
         unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, settings) };
+        if TAKES_ESCAPES.load(Relaxed) {
+            let paste_off = b"\x1b[?2004l";
+            // SAFETY: the pointer and the length are those of one array. Only a terminal that is
+            // ready is written to, so this cannot block.
+            unsafe {
+                let (fd, events, revents) = (libc::STDOUT_FILENO, libc::POLLOUT, 0);
+                if libc::poll(
+                    &mut libc::pollfd {
+                        fd,
+                        events,
+                        revents,
+                    },
+                    1,
+                    0,
+                ) > 0
+                {
+                    libc::write(fd, paste_off.as_ptr().cast(), paste_off.len());
+                }
+            }
+        }
     }
 }
 

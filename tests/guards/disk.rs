@@ -37,6 +37,7 @@ fn every_kind_of_file_counts() {
         ".clone b.db".into(),
         ".once b.sql\n.dump".into(),
         ".export t b.parquet".into(),
+        ".export 'select hex(zeroblob(5000)) from t' b.xlsx".into(),
         ".trace b.log --row\n.once /dev/null\nselect value from generate_series(1, 40000);".into(),
         "select writefile('f' || value, body) from t;".into(),
         "select writefile('f' || value, 'x') from t;".into(),

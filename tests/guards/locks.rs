@@ -113,3 +113,31 @@ fn no_context_overwrites_the_database_of_another() {
     }
     assert_eq!(owner.collect_output("select x from t;"), "1\n");
 }
+
+#[test]
+fn an_archive_holds_an_open_database_as_of_its_last_commit() {
+    for (mode, archive) in [
+        ("wal", "copy.zip"),
+        ("wal", "copy.sqlar"),
+        ("delete", "copy.zip"),
+    ] {
+        let folder = Folder::new();
+        folder.write("d/notes", "text");
+        let script = format!(
+            "pragma journal_mode={mode};\ncreate table t(x);\ninsert into t values(1);\n\
+             .archive -cf {archive} d\ninsert into t values(2);\n\
+             begin;\ninsert into t values(3);\n.archive -uf {archive} d\n"
+        );
+        folder.script(&["d/a.db"], script).ok();
+        let members = folder.run(&["-A", "-tf", archive]).ok();
+        assert_eq!(members.matches("a.db").count(), 1, "{members}");
+        folder.run(&["-A", "-xf", archive, "-C", "out"]).ok();
+        let check = [
+            "out/d/a.db",
+            "pragma integrity_check",
+            "select group_concat(x) from t",
+        ];
+        assert_eq!(folder.run(&check).ok(), "ok\n1,2\n", "{mode} {archive}");
+        assert_eq!(folder.read("out/d/notes"), b"text");
+    }
+}

@@ -163,3 +163,37 @@ fn a_folder_is_neither_a_database_nor_a_log() {
     folder.run(&["new", "create table t(a)"]);
     assert!(folder.join("work-journal").exists() && folder.join("new-journal/monday").exists());
 }
+
+#[test]
+fn deserialize_sees_every_commit_and_nothing_else() {
+    for mode in ["delete", "wal"] {
+        let folder = after_a_crash(mode);
+        let wal = std::fs::read(folder.join("a.db-wal")).ok();
+        let arguments = [
+            "-deserialize",
+            "a.db",
+            "pragma integrity_check",
+            "select count(*) from t",
+            "delete from t",
+        ];
+        for _ in 0..2 {
+            assert_eq!(folder.run(&arguments).ok(), "ok\n1\n", "{mode}");
+        }
+        assert_eq!(std::fs::read(folder.join("a.db-wal")).ok(), wal);
+    }
+}
+
+#[test]
+fn processes_that_create_one_database_together_find_no_strays() {
+    let folder = Folder::new();
+    for round in 0..15 {
+        let name = format!("{round}.db");
+        let script = ".timeout 60000\npragma journal_mode=wal;\ncreate table if not exists t(x);\ninsert into t values(1);\n";
+        std::thread::scope(|scope| {
+            let runs = [(); 3].map(|()| scope.spawn(|| folder.script(&[&name], script)));
+            for ran in runs.map(|run| run.join().unwrap()) {
+                assert!(!ran.err().contains("stray"), "{ran:?}");
+            }
+        });
+    }
+}

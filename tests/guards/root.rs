@@ -212,3 +212,43 @@ fn a_vfs_outlives_its_connection_for_another_that_named_it() {
     assert!(ran.out().contains("\"litesh-guard-0\""), "{ran:?}");
     ran.fails_with("unable to open");
 }
+
+#[test]
+fn a_statement_that_used_a_temporary_file_reports_its_own_error() {
+    let folder = Folder::new();
+    let fill = "create table t(x); insert into t select format('%0500d', value % 8999) from generate_series(1, 9000)";
+    folder.run(&["a.db", fill]).ok();
+    folder
+        .run(&["-root", ".", "a.db", "create unique index i on t(x)"])
+        .fails_with("UNIQUE constraint failed");
+
+    // Rewriting many pages in a savepoint moves its journal to a temporary file.
+    let setup = "create table u(id unique); create trigger g after insert on u begin update t set x = new.id || x; end";
+    folder.write("u.csv", "id\n1\n2\n1\n");
+    let import = ".import --auto --rejects bad.csv u.csv u";
+    let ran = folder.run(&[
+        "-root",
+        ".",
+        "a.db",
+        setup,
+        "begin",
+        import,
+        "commit",
+        "select count(*) from u",
+    ]);
+    assert_eq!((ran.status, &*ran.out()), (Some(0), "2\n"), "{}", ran.err());
+}
+
+#[test]
+fn rejects_never_replace_the_file_that_is_imported() {
+    let folder = Folder::new();
+    folder.write("jail/d.csv", "a,b\n1,2\n3\n");
+    folder
+        .run(&[
+            "-root",
+            "jail",
+            ":memory:",
+            ".import --auto --rejects d.csv d.csv t",
+        ])
+        .fails_with("must not name the file");
+}

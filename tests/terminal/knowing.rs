@@ -158,6 +158,16 @@ fn a_script_shows_its_time_except_while_a_program_has_the_screen() {
 }
 
 #[test]
+fn a_fatal_signal_restores_the_terminal() {
+    for signal in [libc::SIGQUIT, libc::SIGUSR1] {
+        let mut terminal = Setup::new().start(&[]);
+        terminal.signal(signal);
+        assert_eq!(terminal.wait_for_exit().signal(), Some(signal));
+        assert!(terminal.is_cooked() && !terminal.screen().bracketed_paste());
+    }
+}
+
+#[test]
 fn termination_does_not_wait_for_the_second_key_of_a_pair() {
     let mut terminal = with_uncommitted_row(Setup::new());
     terminal.send("commit\x16");

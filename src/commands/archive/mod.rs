@@ -43,8 +43,12 @@ fn archive(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let Request {
         task,
         file,
-        options,
+        mut options,
     } = Request::parse(call.arguments())?;
+    if file.is_none() && matches!(task, Some(Task::Run(_))) {
+        context.database()?;
+    }
+    options.open_databases = context.shell.connections.all_opened().collect();
     let out = &mut context.out();
     match (
         task.ok_or_else(|| usage("Required argument missing"))?,

@@ -202,10 +202,9 @@ fn auto(
         options.row_separator = options.row_separator.or((row != b'\n').then_some(row));
     }
     let rejects = arguments.rejects.map(Word::path);
-    if rejects
-        .as_ref()
-        .zip(arguments.file)
-        .is_some_and(|(rejects, file)| same_file(rejects, &file.path()))
+    let guard = context.guard();
+    if let (Some(rejects), Some(file)) = (&rejects, arguments.file.filter(|it| names_a_file(it)))
+        && same_file(&guard.confine(rejects)?, &guard.confine(&file.path())?)
     {
         return Err(misuse("--rejects must not name the file that is imported"));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
-use crate::engine::backup::clear_place;
+use crate::engine::clear_place;
 use crate::engine::{Database, Findings, Open, file_of};
 use crate::error::Failed;
 use crate::files::Replacement;

@@ -5,7 +5,7 @@ use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 use crate::error::{Failed, FailureKind};
 use crate::formats::contain_panic;
 use crate::formats::outlet::Outlet;
-use crate::guard::Guard;
+use crate::guard::{DiskReservation, Guard};
 use crate::rows::{Column, RowSink, Value};
 
 const SHEET_ROWS: u32 = 1 << 20;
@@ -21,6 +21,7 @@ pub(crate) fn write(
         names: Vec::new(),
         count: 0,
         next_row: 0,
+        spilled: guard.disk_budget().map(DiskReservation::new),
     };
     if let Some(root) = guard.root() {
         attempt(|| sheets.book.set_tempdir(root.path()).map(drop))?;
@@ -53,6 +54,18 @@ struct Sheets {
     names: Vec<String>,
     count: usize,
     next_row: u32,
+    /// The XML that the library keeps in temporary files of its own.
+    spilled: Option<DiskReservation>,
+}
+
+/// At least the length of a cell's XML, with its share of the row's.
+fn xml_length(value: &Value<'_>) -> u64 {
+    let escaped = |&byte: &u8| match byte {
+        b'<' | b'>' | b'&' | b'_' | ..b' ' => 7,
+        0x80.. => 3,
+        _ => 1,
+    };
+    90 + value.bytes().iter().map(escaped).sum::<u64>()
 }
 
 impl Sheets {
@@ -109,6 +122,9 @@ impl RowSink for Sheets {
     }
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
+        if let Some(spilled) = &mut self.spilled {
+            spilled.grow(row.iter().map(xml_length).sum())?;
+        }
         let Some(column) = attempt(|| self.add_row(row))? else {
             return Ok(());
         };
