@@ -11,6 +11,7 @@ use litesh::{Context, FailureKind, OpenMode, StatementLimits, Value};
 const ENDLESS: &str = "with recursive n(i) as (select 1 union all select i + 1 from n)";
 
 fn in_memory() -> Context {
+    common::watch();
     Context::open(":memory:", OpenMode::ReadWrite, None).unwrap()
 }
 

@@ -130,6 +130,20 @@ fn only_the_engine_uses_rusqlite() {
 }
 
 #[test]
+fn tests_start_programs_only_with_a_deadline() {
+    for file in sources_in(&project().join("tests")) {
+        let is_exempt =
+            file.ends_with("common/deadline.rs") || file.starts_with(project().join("tests/fuzz"));
+        let starts_one = read(&file).contains(concat!("Command", "::new("));
+        assert!(
+            is_exempt || !starts_one,
+            "{}: use common::program",
+            file.display()
+        );
+    }
+}
+
+#[test]
 fn the_man_page_and_completions_are_fresh() {
     for (kind, file) in [
         ("man", "man/litesh.1"),

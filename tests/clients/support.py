@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import faulthandler
 import os
 import pathlib
 import sqlite3
@@ -20,6 +21,9 @@ class Case(unittest.IsolatedAsyncioTestCase):
     """A folder whose `acme/main.db` has 300 items."""
 
     def setUp(self):
+        # A deadline for every wait in the test and its clean-up.
+        faulthandler.dump_traceback_later(900, exit=True)
+        self.addCleanup(faulthandler.cancel_dump_traceback_later)
         self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.database = self.folder / "data" / "acme" / "main.db"
         self.database.parent.mkdir(parents=True)

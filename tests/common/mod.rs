@@ -2,11 +2,15 @@
 
 #![allow(dead_code, reason = "each test program uses a different part")]
 
+mod deadline;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
+
+pub use deadline::{program, watch};
 
 pub const LITESH: &str = env!("CARGO_BIN_EXE_litesh");
 
@@ -26,6 +30,7 @@ pub struct Ran {
 
 impl Folder {
     pub fn new() -> Self {
+        watch();
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().canonicalize().unwrap();
         Self {
@@ -51,9 +56,9 @@ impl Folder {
         std::fs::read(self.join(name)).unwrap()
     }
 
-    /// `program`, set to run here in a bare environment with all three streams piped.
-    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+    /// A program, set to run here in a bare environment with all three streams piped.
+    pub fn program(&self, name: impl AsRef<OsStr>) -> Command {
+        let mut command = program(name);
         command
             .current_dir(&self.path)
             .env_clear()

@@ -77,7 +77,7 @@ fn nested_queries_cannot_overflow_the_stack() {
 
 #[test]
 fn other_programs_keep_the_usual_stack() {
-    let usual = std::process::Command::new("sh")
+    let usual = crate::common::program("sh")
         .args(["-c", "ulimit -s"])
         .output();
     let ran = Folder::new().run(&[":memory:", ".shell ulimit -s"]);

@@ -88,7 +88,7 @@ impl Client {
     }
 
     pub async fn connect(era: Era, folder: &Folder, arguments: &str, present: bool) -> Self {
-        let mut server = Command::new(SERVER)
+        let mut server = Command::from(crate::common::program(SERVER))
             .arg("mcp")
             .args(arguments.split_whitespace())
             .current_dir(folder.path())

@@ -76,8 +76,6 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
 
 pub fn terminate(process: u32) {
     let command = format!("kill -TERM {process}");
-    let status = std::process::Command::new("sh")
-        .args(["-c", &command])
-        .status();
+    let status = crate::common::program("sh").args(["-c", &command]).status();
     assert!(status.unwrap().success());
 }

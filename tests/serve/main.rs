@@ -5,6 +5,8 @@ mod a2a;
 mod approval;
 mod asking;
 mod client;
+#[path = "../common/mod.rs"]
+mod common;
 mod files;
 mod folder;
 mod gate;

@@ -84,7 +84,7 @@ fn as_another_user(folder: &Folder, limits: &str) -> Option<Command> {
     fs::hard_link(SERVER, &program)
         .or_else(|_| fs::copy(SERVER, &program).map(drop))
         .unwrap();
-    let mut command = Command::new("bash");
+    let mut command = crate::common::program("bash");
     command.args([
         "-c",
         &format!("ulimit {limits} >/dev/null && exec \"$0\" \"$@\""),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Output, Stdio};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ const CALLERS: [&str; 5] = [
 ];
 
 pub fn run(folder: &Folder, arguments: &str) -> Output {
-    let mut command = Command::new(SERVER);
+    let mut command = crate::common::program(SERVER);
     command
         .args(arguments.split_whitespace())
         .current_dir(folder.path());
@@ -180,7 +180,7 @@ impl Drop for Team {
 
 fn launch(folder: &Folder, options: &str, ulimit: &str) -> (Child, String) {
     let script = format!("trap '' XFSZ; ulimit {ulimit} >/dev/null && exec \"$0\" \"$@\"");
-    let mut server = Command::new("sh")
+    let mut server = crate::common::program("sh")
         .args(["-c", &script, SERVER])
         .args("http --listen 0 --root data --callers callers.json".split(' '))
         .args(options.split_whitespace())

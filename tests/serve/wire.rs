@@ -15,7 +15,7 @@ pub struct Wire {
 
 impl Wire {
     fn start(folder: &Folder, options: &str) -> Self {
-        Self::of(Command::new(SERVER), folder, options)
+        Self::of(crate::common::program(SERVER), folder, options)
     }
 
     pub fn of(mut server: Command, folder: &Folder, options: &str) -> Self {
@@ -115,7 +115,7 @@ fn it_does_not_start_without_its_database() {
         ("app.db --max-rows 5 --rows 6", "--max-rows"),
         ("app.db --max-time nan", "seconds"),
     ] {
-        let mut command = Command::new(SERVER);
+        let mut command = crate::common::program(SERVER);
         command
             .arg("mcp")
             .args(arguments.split(' '))

@@ -1,6 +1,8 @@
 //! The shell at a terminal, tried on a real pseudo-terminal.
 #![cfg(unix)]
 
+#[path = "../common/mod.rs"]
+mod common;
 mod knowing;
 mod mistakes;
 mod pty;

@@ -48,7 +48,7 @@ impl Setup {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let home: &Path = self.folder.path();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_litesh"));
+        let mut command = crate::common::program(env!("CARGO_BIN_EXE_litesh"));
         command.args(arguments).current_dir(home).env_clear();
         command
             .env("HOME", home)
@@ -83,8 +83,6 @@ impl Setup {
             command.pre_exec(|| {
                 libc::setsid();
                 libc::ioctl(0, libc::TIOCSCTTY as _, 0);
-                libc::signal(libc::SIGHUP, libc::SIG_DFL);
-                libc::signal(libc::SIGINT, libc::SIG_DFL);
                 Ok(())
             });
         }
