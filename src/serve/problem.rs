@@ -87,12 +87,6 @@ impl Problem {
         self
     }
 
-    /// Places the failure in a text where its statement starts at `start`.
-    pub(super) fn in_statement_at(mut self, start: usize) -> Self {
-        self.offset = Some(start + self.offset.unwrap_or(0));
-        self
-    }
-
     /// Cuts the texts until a reply of `room` bytes can hold them, however they are escaped.
     pub(super) fn fitted(mut self, room: usize) -> Self {
         let mut most = room;

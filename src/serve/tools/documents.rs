@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Operation;
 use super::params::Params;
 use super::schema::definitions;
-use super::statements::one_that_reads;
+use super::statements::read;
 use crate::engine::Statement;
 use crate::error::Failed;
 use crate::formats::{ExportFormat, FileKind, export};
@@ -95,12 +95,12 @@ impl Operation for FullResult {
         let mut csv = Metered(Vec::new(), &room);
         let mut is_all = false;
         ctx.with_context(Purpose::Read, |context| {
-            let mut statement = one_that_reads(context, &self.sql, &self.params)?;
-            export(context.guard(), kind, &mut csv, |sink| {
-                is_all = feed(&mut statement, sink, &room)?;
-                sink.finish()
-            })?;
-            Ok::<_, Stop>(())
+            read(context, &self.sql, &self.params, |statement| {
+                export(context.guard(), kind, &mut csv, |sink| {
+                    is_all = feed(statement, sink, &room)?;
+                    sink.finish()
+                })
+            })
         })?;
         let csv = String::from_utf8_lossy(&csv.0);
         let mut in_quotes = false;

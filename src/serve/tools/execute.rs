@@ -58,13 +58,13 @@ impl Operation for Execute {
                 confirmed = Some(tried.effects.loss);
             }
         }
-        let tried = ctx.with_database(Purpose::Write, |database| {
-            let tried = try_out(ctx, database, &self.sql, &self.params)?;
+        let tried = ctx.with_context(Purpose::Write, |context| {
+            let tried = try_out(ctx, context, &self.sql, &self.params)?;
             if confirms && confirmed.as_ref() != Some(&tried.effects.loss) {
                 tried.effects.loss.confirm(ctx, self.shown())?;
             }
             if !self.dry_run {
-                ctx.commit_transaction(database, tried.effects.changes)?;
+                ctx.commit_transaction(context.database()?, tried.effects.changes)?;
             }
             Ok::<_, Stop>(tried)
         })?;
@@ -74,8 +74,8 @@ impl Operation for Execute {
 
 impl Execute {
     fn rehearse(&self, ctx: &Ctx) -> Result<Tried, Problem> {
-        let tried = ctx.with_database(Purpose::Rehearse, |database| {
-            try_out(ctx, database, &self.sql, &self.params)
+        let tried = ctx.with_context(Purpose::Rehearse, |context| {
+            try_out(ctx, context, &self.sql, &self.params)
         });
         tried.map_err(|problem| match problem.kind {
             Kind::Sql => problem.suggest(ctx.space().no_database().to_string()),

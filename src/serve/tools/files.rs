@@ -4,7 +4,6 @@
 //! any SQL runs, so that no function, trigger or virtual table ever has it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +13,7 @@ use super::confirm::Loss;
 use super::import_options::ImportOptions;
 use super::params::Params;
 use super::script::check_foreign_keys;
-use super::statements::one_that_reads;
+use super::statements::read;
 use crate::engine::Database;
 use crate::engine::Target;
 use crate::engine::tally::Tally;
@@ -159,14 +158,16 @@ impl Operation for Export {
                 .into());
         }
         let done = ctx.with_context(Purpose::Read, |context| {
-            let guard = Arc::clone(context.guard());
-            let mut statement = one_that_reads(context, &sql, &self.params)?;
-            let replacement = {
-                let _permission = guard.grant(Effects::WRITES_FILES);
-                Replacement::begin(&guard, path)?
-            };
-            let done = export(&guard, kind, &mut replacement.file(), |sink| {
-                statement.stream(sink).map(drop)
+            let guard = context.guard();
+            let (replacement, done) = read(context, &sql, &self.params, |statement| {
+                let replacement = {
+                    let _permission = guard.grant(Effects::WRITES_FILES);
+                    Replacement::begin(guard, path)?
+                };
+                let done = export(guard, kind, &mut replacement.file(), |sink| {
+                    statement.stream(sink).map(drop)
+                })?;
+                Ok((replacement, done))
             })?;
             ctx.commit(done.rows, || replacement.commit())?;
             Ok::<_, Problem>(done)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use crate::engine::Statement;
-use crate::serve::problem::Problem;
+use crate::error::Failed;
 use crate::serve::values::from_json;
 
 #[derive(Deserialize, Serialize)]
@@ -65,19 +65,19 @@ impl<'a> Binder<'a> {
         }
     }
 
-    pub fn bind(&mut self, statement: &mut Statement<'_>) -> Result<(), Problem> {
+    pub fn bind(&mut self, statement: &mut Statement<'_>) -> Result<(), Failed> {
         for number in 1..=statement.parameter_count() {
             let name = statement
                 .parameter_name(number)
                 .map(String::from_utf8_lossy);
             let name = name.map_or_else(|| format!("?{number}"), Cow::into_owned);
             let json = self.value_for(&name).ok_or_else(|| {
-                Problem::invalid(format!("`params` has no value for {name}"))
-                    .suggest("Give an array for ?, or an object for :name.")
+                Failed::usage(format!("`params` has no value for {name}"))
+                    .with_hint("Give an array for ?, or an object for :name.")
             })?;
             let mut buffer = Vec::new();
             let value = from_json(json, &mut buffer)
-                .map_err(|why| Problem::invalid(format!("the value for {name}: {why}")))?;
+                .map_err(|why| Failed::usage(format!("the value for {name}: {why}")))?;
             statement.bind(number, value)?;
         }
         Ok(())
@@ -99,7 +99,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Fails if a value was left over.
-    pub fn finish(self) -> Result<(), Problem> {
+    pub fn finish(self) -> Result<(), Failed> {
         let surplus = match self.params {
             Params::InOrder(values) => (values.len() > self.taken).then(|| {
                 format!(
@@ -113,7 +113,7 @@ impl<'a> Binder<'a> {
                 .map(|key| format!("a value for \"{key}\", which the SQL does not use")),
         };
         surplus.map_or(Ok(()), |what| {
-            Err(Problem::invalid(format!("`params` has {what}")))
+            Err(Failed::usage(format!("`params` has {what}")))
         })
     }
 }

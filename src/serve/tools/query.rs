@@ -7,7 +7,7 @@ use serde_json::{Map, json};
 use super::Operation;
 use super::params::Params;
 use super::rows::{Gathered, Rows};
-use super::statements::one_that_reads;
+use super::statements::read;
 use crate::guard::Size;
 use crate::serve::content::Content;
 use crate::serve::ctx::Ctx;
@@ -32,13 +32,9 @@ impl Operation for Query {
         let settings = ctx.settings();
         let gathered = ctx.with_context(Purpose::Read, |context| {
             let most = context.cap_rows(self.limit.unwrap_or(context.limit))?;
-            let mut statement = one_that_reads(context, &self.sql, &self.params)?;
-            Ok::<_, Problem>(Gathered::from(
-                &mut statement,
-                most,
-                settings.result_bytes(),
-                ctx,
-            )?)
+            read(context, &self.sql, &self.params, |statement| {
+                Gathered::from(statement, most, settings.result_bytes(), ctx)
+            })
         })?;
         if gathered.rows.truncated {
             if gathered.rows.rows.is_empty() {

@@ -3,17 +3,9 @@
 
 use serde_json::{Map, Value};
 
-use super::statements::{Verb, words};
 use super::{Tool, find};
 use crate::serve::problem::Problem;
-use crate::sql::statement_ranges;
-
-/// How a statement can begin if it is for `execute`. Words that are no SQL go to `query`, which
-/// says so without troubling an approver.
-const WRITING_WORDS: [&str; 10] = [
-    "alter", "analyze", "create", "delete", "drop", "insert", "reindex", "replace", "update",
-    "with",
-];
+use crate::sql::{Verb, statement_ranges, words};
 
 /// The tool for text that may be SQL or dot commands, and its arguments.
 pub(in crate::serve) fn for_text(
@@ -39,10 +31,12 @@ fn starts_with(statement: &[u8], word: &str) -> bool {
     words(statement).next().is_some_and(|first| first.is(word))
 }
 
+/// Words that are no SQL go to `query`, which says so without troubling an approver.
 fn writes(statement: &[u8]) -> bool {
     match Verb::of(statement) {
-        Verb::Select | Verb::Explain => false,
-        _ if starts_with(statement, "pragma") => words(statement).any(|word| word.is("=")),
-        _ => (WRITING_WORDS.iter()).any(|word| starts_with(statement, word)),
+        Verb::SetHeader => true,
+        Verb::Pragma => words(statement).any(|word| word.is("=")),
+        Verb::Other => starts_with(statement, "analyze") || starts_with(statement, "reindex"),
+        verb => verb.changes_rows() || verb.changes_schema(),
     }
 }

@@ -6,16 +6,18 @@ use serde::Serialize;
 use super::confirm::{Loss, count_of_rows};
 use super::params::{Binder, Params};
 use super::rows::Gathered;
-use super::statements::{Verb, engine_text, explained, no_statement, words};
+use super::statements::{explained, no_statement};
+use crate::Context;
+use crate::context::{Author, Report};
 use crate::engine::tally::Tally;
-use crate::engine::{Database, Statement};
+use crate::engine::{Database, Statement, sql_text};
 use crate::error::Failed;
 use crate::rows::Value;
 use crate::serve::ctx::{BEGIN_WRITE, Ctx};
 use crate::serve::problem::{Kind, Problem, clipped};
 use crate::serve::screen::{Dropped, Seen, WriteScreen};
 use crate::serve::values::to_json;
-use crate::sql::{quote_name, sql};
+use crate::sql::{Verb, quote_name, sql, words};
 
 const LONGEST_DROPPED: usize = 120;
 
@@ -42,41 +44,46 @@ pub(super) struct Tried {
 /// Begins a transaction, runs `sql` in it and leaves it open. Closing the connection undoes it.
 pub(super) fn try_out(
     ctx: &Ctx,
-    database: &Database,
+    context: &Context,
     sql: &str,
     params: &Params,
 ) -> Result<Tried, Problem> {
-    let text = engine_text(sql)?;
-    let mut statements = database.statements(&text);
-    let mut tried = Tried::default();
-    // The engine ignores this one pragma inside a transaction.
+    let (database, text) = (context.database()?, sql_text(sql.as_bytes())?);
+    let execute = |start: usize, run: &mut dyn FnMut(&mut Statement<'_>) -> Result<(), Failed>| {
+        let report = context.execute(&text.as_c_str()[start..], Author::Program, run);
+        let statement = start + report.span.start;
+        report
+            .into_result()
+            .map_err(|failed| explained(failed, database, sql, statement))
+    };
+    let (mut tried, mut position) = (Tried::default(), 0);
+    // SQLite ignores this one pragma inside a transaction.
     if sets_foreign_keys(sql) {
-        let set = statements
-            .next()
-            .ok_or_else(no_statement)?
-            .and_then(|mut pragma| pragma.run());
-        set.map_err(|failed| explained(failed, database, sql, 0))?;
+        position = execute(0, &mut |pragma| pragma.run())?.span.end;
         tried.effects.statements += 1;
     }
     database.execute(BEGIN_WRITE)?;
     let screen = WriteScreen::on(database);
     let (mut tally, mut binder) = (Tally::begin(database), Binder::new(params));
-    loop {
-        let mut start = statements.position();
+    while words(&sql.as_bytes()[position..]).next().is_some() {
         screen.take_seen();
-        let Some(compiled) = statements.next() else {
-            break;
-        };
-        if compiled.is_err() {
-            start = statements.position();
+        let mut tallied = 0;
+        let report = execute(position, &mut |statement| {
+            binder.bind(statement)?;
+            let seen = screen.take_seen();
+            // With foreign keys on, dropping a table first deletes its rows. The drop counts those.
+            let dropped_tables = seen.dropped_tables();
+            tried.note_dropped(seen, statement)?;
+            tried.run(ctx, statement)?;
+            tallied = tally.take(&dropped_tables)?;
+            Ok(())
+        })?;
+        tried.effects.count(&report, tallied);
+        if report.verb == Verb::Insert && database.last_insert_rowid() != 0 {
+            let rowid = Value::Integer(database.last_insert_rowid());
+            tried.effects.last_insert_rowid = Some(to_json(rowid, ctx.client().typing));
         }
-        let locate = |failed| explained(failed, database, sql, start);
-        let mut statement = compiled.map_err(locate)?;
-        binder
-            .bind(&mut statement)
-            .map_err(|problem| problem.in_statement_at(start))?;
-        let ran = tried.run(ctx, &mut statement, screen.take_seen(), &mut tally);
-        ran.map_err(locate)?;
+        position += report.span.end;
     }
     binder.finish()?;
     if tried.effects.statements == 0 {
@@ -103,57 +110,40 @@ fn sets_foreign_keys(sql: &str) -> bool {
     ["pragma", "foreign_keys"]
         .iter()
         .all(|word| words.next().is_some_and(|next| next.is(word)))
+        && words.next().is_some()
+}
+
+impl Effects {
+    fn count(&mut self, report: &Report, tallied: u64) {
+        self.statements += 1;
+        self.changes += report.changes;
+        // The tally does not know the rows of every kind of virtual table.
+        self.loss.updated_or_deleted += match report.verb {
+            Verb::Update | Verb::Delete => tallied.max(report.changes),
+            _ => tallied,
+        };
+    }
 }
 
 impl Tried {
-    fn run(
-        &mut self,
-        ctx: &Ctx,
-        statement: &mut Statement<'_>,
-        seen: Seen,
-        tally: &mut Tally<'_>,
-    ) -> Result<(), Failed> {
-        let database = statement.database();
-        database.guard().check()?;
-        let verb = Verb::of(statement.sql());
-        // With foreign keys on, dropping a table first deletes its rows. The drop counts those.
-        let dropped_tables = seen.dropped_tables();
-        if verb != Verb::Explain {
-            self.note_dropped(seen, statement)?;
-        }
+    fn run(&mut self, ctx: &Ctx, statement: &mut Statement<'_>) -> Result<(), Failed> {
         if statement.column_count() == 0 {
+            return statement.run();
+        }
+        // The other half is for the counts and what was dropped.
+        let (most, room) = (ctx.settings().rows, ctx.settings().result_bytes() / 2);
+        let returned = Gathered::from(statement, most, room, ctx)?;
+        if returned.rows.truncated && !statement.is_readonly() {
             statement.run()?;
-        } else {
-            // The other half is for the counts and what was dropped.
-            let (most, room) = (ctx.settings().rows, ctx.settings().result_bytes() / 2);
-            let returned = Gathered::from(statement, most, room, ctx)?;
-            if returned.rows.truncated && !statement.is_readonly() {
-                statement.run()?;
-            }
-            self.returned = Some(returned);
         }
-        let (direct, noticed) = (database.changes(), tally.take(&dropped_tables)?);
-        let effects = &mut self.effects;
-        effects.statements += 1;
-        effects.changes += if matches!(verb, Verb::Insert | Verb::UpdateOrDelete) {
-            direct
-        } else {
-            0
-        };
-        // The tally does not know the rows of every kind of virtual table.
-        effects.loss.updated_or_deleted += if verb == Verb::UpdateOrDelete {
-            direct.max(noticed)
-        } else {
-            noticed
-        };
-        if verb == Verb::Insert && database.last_insert_rowid() != 0 {
-            let rowid = Value::Integer(database.last_insert_rowid());
-            effects.last_insert_rowid = Some(to_json(rowid, ctx.client().typing));
-        }
+        self.returned = Some(returned);
         Ok(())
     }
 
     fn note_dropped(&mut self, seen: Seen, statement: &Statement<'_>) -> Result<(), Failed> {
+        if Verb::of(statement.sql()) == Verb::Explain {
+            return Ok(());
+        }
         let mut note = |what| {
             self.effects
                 .loss
