@@ -43,6 +43,17 @@ impl DiskBudget {
         self.limit.store(limit, Relaxed);
     }
 
+    #[cfg(feature = "serve")]
+    pub fn used(&self) -> u64 {
+        self.used.load(Relaxed).try_into().unwrap_or(0)
+    }
+
+    /// Starts the count again from what is known to be on the disk.
+    #[cfg(feature = "serve")]
+    pub fn set_used(&self, bytes: u64) {
+        self.used.store(growth(0, bytes), Relaxed);
+    }
+
     /// Counts a file that is about to go from one length to another, unless that passes the limit.
     pub fn claim(&self, from: u64, to: u64) -> Result<(), Failed> {
         let growth = growth(from, to);

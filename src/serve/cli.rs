@@ -14,6 +14,7 @@ use crate::guard::{MemoryShare, parse_size};
 const SMALLEST_MESSAGE: u64 = 1 << 10;
 const SMALLEST_REPLY: u64 = 4 << 10;
 pub(super) const SMALLEST_HEAP: u64 = 8 << 20;
+const SMALLEST_DISK: u64 = 1 << 20;
 const LONGEST_SECONDS: f64 = 1e9;
 
 pub(super) fn command() -> Command {
@@ -77,6 +78,12 @@ fn http() -> Command {
             SMALLEST_HEAP,
             "SQLite's memory for each tenant [default: a quarter of --max-memory]",
         ),
+        sized(
+            "tenant-disk",
+            SMALLEST_DISK,
+            "Disk space for each tenant: its folder, temporary files and tasks",
+        )
+        .default_value("1G"),
         sized(
             "tenant-tasks",
             SMALLEST_REPLY,

@@ -20,14 +20,9 @@ use super::settings::Settings;
 use super::space::Space;
 use super::team::audit::{Audit, Entry, Outcome};
 use super::values::Typing;
-use crate::engine::Database;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::os::lock;
-
-/// Begins what [`Ctx::commit_transaction`] ends. Below EXTRA the journal's removal is not synced, and
-/// a power failure just after a commit could undo it.
-pub(super) const BEGIN_WRITE: &str = "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE";
 
 /// What the program on the other end can do.
 #[derive(Clone, Copy, Debug, Default)]
@@ -147,15 +142,6 @@ impl Ctx {
 
     pub(super) fn take_attached(&self) -> Vec<Content> {
         std::mem::take(&mut lock(&self.attached))
-    }
-
-    /// `commit`, for the transaction that is open on `database`.
-    pub(super) fn commit_transaction(&self, database: &Database, rows: u64) -> Result<(), Problem> {
-        if self.audit().is_some() {
-            // This waits out the readers, so that a lock seldom fails a commit that is logged.
-            database.flush_cache()?;
-        }
-        self.commit(rows, || database.execute("COMMIT"))
     }
 
     /// Makes a change of `rows` rows last, unless the call is cancelled; a later cancel comes too

@@ -1,6 +1,7 @@
 //! Opening a database with all the guards of a server.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::foreign::ForeignWal;
 use super::pool::Purpose;
@@ -8,8 +9,9 @@ use super::problem::{Kind, Problem};
 use super::screen;
 use super::service::Service;
 use super::space::{Rights, Space};
-use crate::engine::{Limit, ResultCode, Switch};
+use crate::engine::{Access, Limit, ResultCode, Switch};
 use crate::error::Failed;
+use crate::guard::{Guard, Root};
 use crate::os::server::{is_another_users, may_write};
 use crate::{Context, OpenMode};
 
@@ -26,9 +28,8 @@ pub(super) fn open(
     let name = path.ok_or_else(|| Problem::invalid("the database's path is not UTF-8"))?;
     let path = Path::new(name);
     let connect = |name: &str, mode| {
-        let may_create = mode == OpenMode::ReadWrite && space.project.may_create;
-        let root = space.root_path().map(Path::to_owned);
-        let mut context = Context::open_for(name, mode, root, may_create)?;
+        let mut context = unopened(space, mode)?;
+        context.use_database(name)?;
         service.notices.opened(path, &context);
         restrict(&mut context, service, space)?;
         Ok::<_, Failed>(context)
@@ -65,6 +66,20 @@ pub(super) fn open(
         screen::hold_to_reading(context.database()?);
     }
     Ok((context, foreign))
+}
+
+/// The disk budget must be in place before the database is opened.
+fn unopened(space: &Space, mode: OpenMode) -> Result<Context, Failed> {
+    let root = space.root_path().map(Root::open).transpose()?;
+    let guard = Guard::new(mode == OpenMode::ReadOnly, root);
+    if let Some(tenant) = &space.tenant {
+        guard.set_disk_budget(Arc::clone(&tenant.disk.budget));
+    }
+    let mut context = Context::unopened(guard);
+    if mode == OpenMode::ReadOnly || !space.project.may_create {
+        context.shell.connections.access = Access::Existing;
+    }
+    Ok(context)
 }
 
 fn restrict(context: &mut Context, service: &Service, space: &Space) -> Result<(), Failed> {

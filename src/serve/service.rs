@@ -211,6 +211,7 @@ impl Service {
 }
 
 fn operate(ctx: &Ctx, tool: &Tool, arguments: &Map<String, Value>) -> Result<Reply, Stop> {
+    let _disk = (ctx.space().tenant.as_ref()).map(|tenant| tenant.disk.begin_call());
     let mut retries = 0..MOST_RETRIES;
     let result = loop {
         match tool.run(ctx, arguments) {

@@ -8,8 +8,8 @@ use super::team::Tenant;
 use crate::guard::{LOG_SUFFIXES, Root};
 use crate::os::same_file;
 
-/// What `import` and `export` may touch, and so what `db` may not. The two sets must not meet:
-/// closing a file drops every lock that the process holds on it, also another call's.
+/// What `import` and `export` may touch, and so what `db` may not. So no export can replace a
+/// database, and no write can damage a data file.
 pub(super) const DATA_EXTENSIONS: [&str; 18] = [
     "csv", "tsv", "tab", "txt", "json", "jsonl", "ndjson", "parquet", "pq", "xlsx", "xlsm", "md",
     "markdown", "html", "htm", "gz", "zst", "zstd",
@@ -66,6 +66,11 @@ pub(super) struct Space {
 impl Space {
     pub(super) fn root_path(&self) -> Option<&Path> {
         self.root.as_deref().map(Root::path)
+    }
+
+    /// Fails if the tenant's files have grown past what it may keep.
+    pub(super) fn check_room_to_keep(&self) -> Result<(), Problem> {
+        (self.tenant.as_ref()).map_or(Ok(()), |tenant| tenant.disk.check_room_to_keep())
     }
 
     /// Makes `db` the project, if this space reaches it.

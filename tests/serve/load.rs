@@ -148,3 +148,33 @@ fn after_sigkill_a_reader_sees_what_was_acknowledged_and_no_more() {
     );
     assert_eq!(seen["rows"], json!([[ITEMS + 1]]), "{seen}");
 }
+
+#[test]
+fn a_link_to_an_open_database_is_not_replaced_and_reading_it_keeps_the_lock() {
+    let team = Team::start("--max-time 9999");
+    let data = team.folder.join("data");
+    for (file, link) in [
+        ("acme/main.db", "acme/open.csv"),
+        (".tasks.db", "acme/tasks.csv"),
+    ] {
+        std::fs::hard_link(data.join(file), data.join(link)).unwrap();
+    }
+    team.call(
+        "writer",
+        "execute",
+        json!({"sql": "CREATE TABLE t(a)", "db": "second.db"}),
+    );
+    let _endless = begin_endless_write(&team);
+    for file in ["open.csv", "tasks.csv"] {
+        let import = json!({"file": file, "db": "second.db"});
+        let export = json!({"file": file, "db": "second.db", "table": "t", "overwrite": true});
+        for (tool, arguments) in [("import", import), ("export", export)] {
+            let reply = team.call("writer", tool, arguments);
+            assert!(reply["error"].is_object(), "{tool} {file}: {reply}");
+        }
+    }
+    let other = rusqlite::Connection::open(data.join("acme/main.db")).unwrap();
+    other.busy_timeout(std::time::Duration::ZERO).unwrap();
+    let refused = other.execute_batch("BEGIN IMMEDIATE").unwrap_err();
+    assert_says(&json!(refused.to_string()), "locked");
+}

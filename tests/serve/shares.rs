@@ -125,3 +125,67 @@ fn old_finished_tasks_make_room_for_their_own_tenant() {
         .send()
         .result();
 }
+
+fn grow(team: &Team, who: &str, db: &str) -> Value {
+    let sql = "CREATE TABLE IF NOT EXISTS big(b); INSERT INTO big VALUES (zeroblob(500000))";
+    team.call(who, "execute", json!({"sql": sql, "db": db}))
+}
+
+#[track_caller]
+fn assert_over_disk(reply: &Value) {
+    assert_eq!(reply["error"]["kind"], "limit", "{reply}");
+    assert_says(&reply["error"]["message"], "4 MiB (--tenant-disk)");
+}
+
+#[test]
+fn a_tenants_disk_share_holds_its_databases_exports_and_tasks_across_a_restart() {
+    let mut team = Team::start("--tenant-disk 4M");
+    let export = |team: &Team, file, bytes| {
+        let sql = format!("SELECT hex(zeroblob({bytes} / 2)) AS a");
+        team.call(
+            "writer",
+            "export",
+            json!({"file": file, "sql": sql, "overwrite": true}),
+        )
+    };
+    assert_eq!(export(&team, "a.csv", 1_000_000)["rows"], 1);
+    assert_eq!(
+        state(&send(&team, "reader", text("SELECT hex(zeroblob(250000))"))),
+        "COMPLETED"
+    );
+    for db in ["main.db", "main.db", "second.db"] {
+        assert_eq!(grow(&team, "writer", db)["committed"], true);
+    }
+    for _ in 0..2 {
+        assert_over_disk(&grow(&team, "writer", "main.db"));
+        assert_over_disk(&export(&team, "b.csv", 500_000));
+        assert_eq!(grow(&team, "rival", "main.db")["committed"], true);
+        team.restart();
+    }
+
+    // A full tenant can make room, and so can the operator.
+    let deleted = team.call(
+        "writer",
+        "execute",
+        json!({"sql": "DELETE FROM big WHERE rowid = 1"}),
+    );
+    assert_eq!(deleted["committed"], true, "{deleted}");
+    assert_eq!(grow(&team, "writer", "main.db")["committed"], true);
+    assert_eq!(export(&team, "a.csv", 300_000)["rows"], 1);
+    assert_eq!(grow(&team, "writer", "main.db")["committed"], true);
+    assert_over_disk(&grow(&team, "writer", "main.db"));
+    std::fs::remove_file(team.folder.join("data/acme/second.db")).unwrap();
+    wait_until("the folder was measured again", || {
+        grow(&team, "writer", "main.db")["committed"] == true
+    });
+}
+
+#[test]
+fn a_readers_temporary_files_count_against_the_disk_share() {
+    let team = Team::start("--tenant-disk 4M");
+    let rows = "SELECT value, hex(zeroblob(500)) AS a FROM generate_series(1, 100000)";
+    assert_over_disk(&select(&team, "reader", &format!("{rows} ORDER BY -value")));
+    let input = format!("CREATE TEMP TABLE t AS {rows};");
+    assert_over_disk(&team.call("reader", "shell", json!({ "input": input })));
+    assert_eq!(grow(&team, "writer", "main.db")["committed"], true);
+}

@@ -19,8 +19,6 @@ pub(super) const CONVERSATION_BYTES: &str = "256 + octet_length(context) + octet
 /// Each table, and the size of one of its rows.
 pub(super) const TABLES: [(&str, &str); 2] =
     [("tasks", TASK_BYTES), ("conversations", CONVERSATION_BYTES)];
-/// Tasks to delete at a time when room is needed.
-const EVICTED_AT_ONCE: u32 = 16;
 
 /// The library names an owner by its tenant, the character 31 and the caller.
 pub(super) fn tenant_of(owner: &str) -> &str {
@@ -32,7 +30,7 @@ pub(super) fn count_stored(database: &Database, tenants: &Tenants) -> Result<(),
     for (table, bytes) in TABLES {
         let sql = format!("SELECT owner, sum({bytes}) FROM {table} GROUP BY owner");
         for (owner, bytes) in owners_and_bytes(database, &sql, &[])? {
-            tenants.named(tenant_of(&owner)).count_tasks(bytes, 0);
+            tenants.named(tenant_of(&owner)).disk.count_tasks(bytes, 0);
         }
     }
     Ok(())
@@ -53,7 +51,7 @@ impl Tasks {
     /// Fails unless the calling tenant has room for `bytes` more.
     pub(super) async fn make_room(&self, bytes: u64) -> Result<(), Problem> {
         let tenant = self.team.tenants.named(&TenantContext::current());
-        if tenant.check_room_for_tasks(bytes).is_err() {
+        if tenant.disk.check_room_for_tasks(bytes).is_err() {
             self.with(move |view| view.make_room(bytes)).await?;
         }
         Ok(())
@@ -70,42 +68,59 @@ impl View<'_> {
     }
 
     /// Deletes the rows that the clause `from` picks, each of which takes `bytes`, and takes them
-    /// off their tenants' counts. Returns whether there were any.
+    /// off their tenants' counts.
     pub(super) fn delete(
         &self,
         from: &str,
         bytes: &str,
         values: &[Value<'_>],
-    ) -> Result<bool, Problem> {
+    ) -> Result<(), Problem> {
         let sql = format!("DELETE {from} RETURNING owner, {bytes}");
         let deleted = owners_and_bytes(self.database, &sql, values)?;
         for (owner, bytes) in &deleted {
-            self.tenants.named(tenant_of(owner)).count_tasks(0, *bytes);
+            self.tenants
+                .named(tenant_of(owner))
+                .disk
+                .count_tasks(0, *bytes);
         }
-        Ok(!deleted.is_empty())
+        Ok(())
     }
 
-    /// Fails unless the tenant has room for `bytes` more, once its oldest finished tasks are gone.
-    /// Those whose results a client may not have fetched yet stay. Returns whether any went.
-    pub(super) fn make_room(&self, bytes: u64) -> Result<bool, Problem> {
-        let oldest = format!(
-            "FROM tasks WHERE rowid IN (SELECT rowid FROM tasks
-             WHERE owner > ?1 || char(31) AND owner < ?1 || char(32) AND updated < ?2
-             AND state IN ('{}', '{}', '{}') ORDER BY updated LIMIT {EVICTED_AT_ONCE})",
+    /// Fails unless the tenant has room for `bytes` more, after making what room it can.
+    pub(super) fn make_room(&self, bytes: u64) -> Result<(), Problem> {
+        match self.tenant.disk.task_shortfall(bytes) {
+            0 => {}
+            shortfall => self.delete_oldest(shortfall)?,
+        }
+        self.tenant.disk.check_room_for_tasks(bytes)
+    }
+
+    /// Deletes the tenant's oldest finished tasks, if that frees `shortfall` bytes. Those whose
+    /// results a client may be about to fetch stay.
+    fn delete_oldest(&self, shortfall: u64) -> Result<(), Problem> {
+        let finished = format!(
+            "FROM tasks WHERE owner > ?1 || char(31) AND owner < ?1 || char(32)
+             AND updated <= ?2 AND state IN ('{}', '{}', '{}')",
             TaskState::Completed,
             TaskState::Failed,
             TaskState::Canceled
         );
-        let before = now().saturating_sub(millis(self.limits.least_lifetime));
-        let values = [Value::text(&self.tenant.name), Value::Integer(before)];
-        let mut has_deleted = false;
-        while let Err(refusal) = self.tenant.check_room_for_tasks(bytes) {
-            let could_fit = self.tenant.could_fit_tasks(bytes);
-            if !could_fit || !self.delete(&oldest, TASK_BYTES, &values)? {
-                return Err(refusal);
-            }
-            has_deleted = true;
+        let fetched_by = now().saturating_sub(millis(self.limits.least_lifetime));
+        let mut values = [Value::text(&self.tenant.name), Value::Integer(fetched_by)];
+        let mut oldest = self.database.prepare(format!(
+            "SELECT updated, {TASK_BYTES} {finished} ORDER BY updated"
+        ))?;
+        oldest.bind_all(&values)?;
+        // Freeing some more spares the next calls this search.
+        let (wanted, mut freed) = (shortfall + self.tenant.shares.task_bytes / 16, 0);
+        while freed < wanted && oldest.step()? {
+            values[1] = Value::Integer(oldest.value(0).integer().unwrap_or(0));
+            freed += oldest.value(1).integer().unwrap_or(0) as u64;
         }
-        Ok(has_deleted)
+        drop(oldest);
+        if freed < shortfall {
+            return Ok(());
+        }
+        self.delete(&finished, TASK_BYTES, &values)
     }
 }

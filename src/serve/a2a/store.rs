@@ -116,7 +116,7 @@ impl TaskStore for Tasks {
         Box::pin(async move {
             lock(&self.live).remove(&key(&id));
             Ok(self
-                .with(move |view| view.delete(ONE_TASK, TASK_BYTES, &view.key(&id)).map(drop))
+                .with(move |view| view.delete(ONE_TASK, TASK_BYTES, &view.key(&id)))
                 .await?)
         })
     }
@@ -255,20 +255,17 @@ impl View<'_> {
             to_string(&task.artifacts)?,
         ];
         let bytes = ROW_OVERHEAD + texts.iter().map(|text| text.len() as u64).sum::<u64>();
-        let stored_bytes = || {
-            let sql = format!("SELECT {TASK_BYTES} FROM tasks WHERE owner = ? AND id = ?");
-            self.sum(&sql, &[self.owner, Value::text(&task.id.0)])
-        };
-        let mut before = stored_bytes()?;
-        if share == Share::Enforce && self.make_room(bytes.saturating_sub(before))? {
-            before = stored_bytes()?;
+        let sql = format!("SELECT {TASK_BYTES} FROM tasks WHERE owner = ? AND id = ?");
+        let before = self.sum(&sql, &[self.owner, Value::text(&task.id.0)])?;
+        if share == Share::Enforce {
+            self.make_room(bytes.saturating_sub(before))?;
         }
         let mut values = vec![self.owner, Value::Integer(updated.unwrap_or_else(now))];
         values.extend(texts.iter().map(Value::text));
         let sql = "REPLACE INTO tasks(owner, updated, id, context, state, status, metadata, history, artifacts)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         run(self.database, sql, &values)?;
-        self.tenant.count_tasks(bytes, before);
+        self.tenant.disk.count_tasks(bytes, before);
         Ok(())
     }
 }

@@ -166,7 +166,7 @@ impl Tasks {
                 &row,
             )?;
             let bytes = ROW_OVERHEAD + (context.len() + db.len()) as u64;
-            view.tenant.count_tasks(bytes, before);
+            view.tenant.disk.count_tasks(bytes, before);
             Ok(())
         });
         stored.await

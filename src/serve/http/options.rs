@@ -107,6 +107,7 @@ fn shares(matches: &ArgMatches, capacity: Capacity, settings: &Settings) -> anyh
         connections: given(matches, "tenant-connections")
             .unwrap_or(capacity.connections.div_ceil(4)),
         memory: size("tenant-memory").unwrap_or(SMALLEST_HEAP.max(settings.memory.most() / 4)),
+        disk: size("tenant-disk")?,
         task_bytes: size("tenant-tasks")?,
     })
 }

@@ -3,6 +3,7 @@
 pub(super) mod approvals;
 pub(super) mod audit;
 pub(super) mod callers;
+mod disk;
 mod tenants;
 
 use self::approvals::Approvals;

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::callers::Member;
+use super::disk::DiskShare;
 use crate::error::Failed;
-use crate::guard::{MemoryShare, Root, Size};
+use crate::guard::{MemoryShare, Root};
 use crate::os::lock;
 use crate::serve::problem::{Kind, Problem};
 use crate::serve::space::{Project, Rights, Space};
@@ -26,6 +26,8 @@ pub(in crate::serve) struct Shares {
     pub cores: usize,
     pub connections: usize,
     pub memory: u64,
+    pub disk: u64,
+    /// Of `disk`, what its tasks may take.
     pub task_bytes: u64,
 }
 
@@ -40,6 +42,7 @@ pub(in crate::serve) struct Tenant {
     pub name: String,
     pub shares: Shares,
     pub memory: &'static MemoryShare,
+    pub disk: DiskShare,
     pub task_store_turn: Arc<tokio::sync::Mutex<()>>,
     folder: PathBuf,
     /// All the requests in progress share one, since it holds a descriptor.
@@ -47,7 +50,6 @@ pub(in crate::serve) struct Tenant {
     calls: Arc<Semaphore>,
     cores: Arc<Semaphore>,
     connections: Arc<Semaphore>,
-    task_bytes: AtomicU64,
 }
 
 /// One running call's part of its tenant's shares.
@@ -87,13 +89,13 @@ impl Tenants {
                 "--tenant-memory",
                 Some(self.memory),
             ),
+            disk: DiskShare::new(self.folder.join(name), shares.disk, shares.task_bytes),
             task_store_turn: Arc::default(),
             folder: self.folder.join(name),
             root: Mutex::default(),
             calls: Semaphore::new(shares.calls).into(),
             cores: Semaphore::new(shares.cores).into(),
             connections: Semaphore::new(shares.connections).into(),
-            task_bytes: AtomicU64::new(0),
         };
         Arc::clone(
             lock(&self.all)
@@ -169,27 +171,5 @@ impl Tenant {
                 );
                 Problem::new(Kind::Busy, message).suggest("Use one that is open, or close some.")
             })
-    }
-
-    /// Notes a change in what the tenant has in the task store.
-    pub fn count_tasks(&self, added: u64, removed: u64) {
-        self.task_bytes
-            .fetch_add(added.wrapping_sub(removed), Relaxed);
-    }
-
-    /// Whether `bytes` would fit if the tenant had no other tasks.
-    pub fn could_fit_tasks(&self, bytes: u64) -> bool {
-        bytes <= self.shares.task_bytes
-    }
-
-    pub fn check_room_for_tasks(&self, bytes: u64) -> Result<(), Problem> {
-        if self.could_fit_tasks(self.task_bytes.load(Relaxed) + bytes) {
-            return Ok(());
-        }
-        let most = Size(self.shares.task_bytes);
-        let message =
-            format!("over this tenant's share of {most} in the task store (--tenant-tasks)");
-        Err(Problem::new(Kind::Limit, message)
-            .suggest("Ask for smaller results, or try again later."))
     }
 }

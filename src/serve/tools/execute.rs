@@ -59,12 +59,12 @@ impl Operation for Execute {
             }
         }
         let tried = ctx.with_context(Purpose::Write, |context| {
-            let tried = try_out(ctx, context, &self.sql, &self.params)?;
+            let (tried, transaction) = try_out(ctx, context, &self.sql, &self.params)?;
             if confirms && confirmed.as_ref() != Some(&tried.effects.loss) {
                 tried.effects.loss.confirm(ctx, self.shown())?;
             }
             if !self.dry_run {
-                ctx.commit_transaction(context.database()?, tried.effects.changes)?;
+                transaction.commit(ctx, tried.effects.changes)?;
             }
             Ok::<_, Stop>(tried)
         })?;
@@ -75,7 +75,7 @@ impl Operation for Execute {
 impl Execute {
     fn rehearse(&self, ctx: &Ctx) -> Result<Tried, Problem> {
         let tried = ctx.with_context(Purpose::Rehearse, |context| {
-            try_out(ctx, context, &self.sql, &self.params)
+            try_out(ctx, context, &self.sql, &self.params).map(|(tried, _)| tried)
         });
         tried.map_err(|problem| match problem.kind {
             Kind::Sql => problem.suggest(ctx.space().no_database().to_string()),

@@ -12,16 +12,16 @@ use super::Operation;
 use super::confirm::Loss;
 use super::import_options::ImportOptions;
 use super::params::Params;
-use super::script::check_foreign_keys;
 use super::statements::read;
-use crate::engine::Database;
-use crate::engine::Target;
+use super::transaction::Transaction;
 use crate::engine::tally::Tally;
+use crate::engine::{Database, Target};
+use crate::error::Failed;
 use crate::files::Replacement;
 use crate::formats::{AutoOptions, FileKind, Input, export, table_name_for};
 use crate::guard::Effects;
 use crate::load::import_auto;
-use crate::serve::ctx::{BEGIN_WRITE, Ctx};
+use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
 use crate::serve::problem::{Kind, Problem, Stop};
 use crate::serve::space::{DATA_EXTENSIONS, has_extension};
@@ -73,7 +73,6 @@ impl Operation for Import {
                 let _permission = database.guard().grant(Effects::READS_FILES);
                 Input::file(database.guard(), path)?
             };
-            database.execute(BEGIN_WRITE)?;
             if refers_to_itself(database, &table)? {
                 database.execute("PRAGMA defer_foreign_keys = ON")?;
             }
@@ -87,17 +86,18 @@ impl Operation for Import {
             ctx.with_database(Purpose::Rehearse, |database| load(database, &dry))?;
         }
         let (done, loss) = ctx.with_database(Purpose::Write, |database| {
+            let transaction = Transaction::begin(database)?;
             // The tally would also count the rows of an attempt that was rolled back.
             options.inserts_once = target.exists(database);
             let mut tally = Tally::begin(database);
             let done = load(database, &options)?;
-            check_foreign_keys(database)?;
+            transaction.check_foreign_keys()?;
             let loss = Loss {
                 updated_or_deleted: tally.take(&[])?,
                 ..Loss::default()
             };
             loss.confirm(ctx, format!("Import {} into {table}.", self.file))?;
-            ctx.commit_transaction(database, done.rows)?;
+            transaction.commit(ctx, done.rows)?;
             Ok::<_, Stop>((done, loss))
         })?;
         Ok(Imported {
@@ -151,7 +151,8 @@ impl Operation for Export {
     fn run(self, ctx: &Ctx) -> Result<Exported, Stop> {
         let (path, sql) = (Path::new(&self.file), self.query()?);
         let kind = FileKind::of(path)?;
-        if data_file(ctx, path)?.exists() && !self.overwrite {
+        let replaced = data_file(ctx, path)?.metadata().ok().map(|file| file.len());
+        if replaced.is_some() && !self.overwrite {
             let problem = Problem::new(Kind::Refused, format!("\"{}\" exists", self.file));
             return Err(problem
                 .suggest("Choose another name, or pass `overwrite`.")
@@ -169,6 +170,10 @@ impl Operation for Export {
                 })?;
                 Ok((replacement, done))
             })?;
+            // A smaller file in place of a larger one is how a tenant frees an export's space.
+            if replacement.file().metadata().map_err(Failed::from)?.len() >= replaced.unwrap_or(0) {
+                ctx.space().check_room_to_keep()?;
+            }
             ctx.commit(done.rows, || replacement.commit())?;
             Ok::<_, Problem>(done)
         })?;

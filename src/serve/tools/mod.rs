@@ -15,6 +15,7 @@ mod script;
 mod shell;
 mod statements;
 mod status;
+mod transaction;
 
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -7,14 +7,15 @@ use super::confirm::{Loss, count_of_rows};
 use super::params::{Binder, Params};
 use super::rows::Gathered;
 use super::statements::{explained, no_statement};
+use super::transaction::Transaction;
 use crate::Context;
 use crate::context::{Author, Report};
 use crate::engine::tally::Tally;
-use crate::engine::{Database, Statement, sql_text};
+use crate::engine::{Statement, sql_text};
 use crate::error::Failed;
 use crate::rows::Value;
-use crate::serve::ctx::{BEGIN_WRITE, Ctx};
-use crate::serve::problem::{Kind, Problem, clipped};
+use crate::serve::ctx::Ctx;
+use crate::serve::problem::{Problem, clipped};
 use crate::serve::screen::{Dropped, Seen, WriteScreen};
 use crate::serve::values::to_json;
 use crate::sql::{Verb, quote_name, sql, words};
@@ -41,13 +42,13 @@ pub(super) struct Tried {
     pub returned: Option<Gathered>,
 }
 
-/// Begins a transaction, runs `sql` in it and leaves it open. Closing the connection undoes it.
-pub(super) fn try_out(
+/// Begins a transaction, runs `sql` in it and leaves it open.
+pub(super) fn try_out<'db>(
     ctx: &Ctx,
-    context: &Context,
+    context: &'db Context,
     sql: &str,
     params: &Params,
-) -> Result<Tried, Problem> {
+) -> Result<(Tried, Transaction<'db>), Problem> {
     let (database, text) = (context.database()?, sql_text(sql.as_bytes())?);
     let execute = |start: usize, run: &mut dyn FnMut(&mut Statement<'_>) -> Result<(), Failed>| {
         let report = context.execute(&text.as_c_str()[start..], Author::Program, run);
@@ -62,7 +63,7 @@ pub(super) fn try_out(
         position = execute(0, &mut |pragma| pragma.run())?.span.end;
         tried.effects.statements += 1;
     }
-    database.execute(BEGIN_WRITE)?;
+    let transaction = Transaction::begin(database)?;
     let screen = WriteScreen::on(database);
     let (mut tally, mut binder) = (Tally::begin(database), Binder::new(params));
     while words(&sql.as_bytes()[position..]).next().is_some() {
@@ -89,20 +90,8 @@ pub(super) fn try_out(
     if tried.effects.statements == 0 {
         return Err(no_statement());
     }
-    check_foreign_keys(database)?;
-    Ok(tried)
-}
-
-/// Finds the violations that `COMMIT` would, so that a dry run reports them and the user is not
-/// asked about a write that cannot succeed.
-pub(super) fn check_foreign_keys(database: &Database) -> Result<(), Problem> {
-    match database.has_deferred_violations() {
-        true => Err(Problem::new(
-            Kind::Constraint,
-            "FOREIGN KEY constraint failed",
-        )),
-        false => Ok(()),
-    }
+    transaction.check_foreign_keys()?;
+    Ok((tried, transaction))
 }
 
 fn sets_foreign_keys(sql: &str) -> bool {

@@ -47,6 +47,13 @@ struct Limits {
     reply_bytes: usize,
     /// Whether a destructive write waits for the user's yes.
     confirms: bool,
+    /// For all the calls of this tenant together.
+    memory_bytes: u64,
+    /// The tenant's share of the disk, and how much of it is in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    disk_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    disk_bytes_used: Option<u64>,
 }
 
 impl Operation for Status {
@@ -54,6 +61,7 @@ impl Operation for Status {
 
     fn run(self, ctx: &Ctx) -> Result<State, Stop> {
         let (space, settings) = (ctx.space(), ctx.settings());
+        let disk = space.tenant.as_ref().map(|tenant| &tenant.disk.budget);
         Ok(State {
             version: env!("CARGO_PKG_VERSION"),
             sqlite_version: crate::engine::version(),
@@ -74,6 +82,9 @@ impl Operation for Status {
                 request_bytes: settings.request_bytes,
                 reply_bytes: settings.reply_bytes,
                 confirms: settings.confirm,
+                memory_bytes: ctx.service().memory_of(space).most(),
+                disk_bytes: disk.map(|disk| disk.limit()),
+                disk_bytes_used: disk.map(|disk| disk.used()),
             },
         })
     }
