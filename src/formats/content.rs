@@ -12,15 +12,15 @@ use crate::os::lock;
 pub(crate) const BLOCK_BYTES: usize = 128 << 10;
 
 pub(crate) struct Content {
-    pub(crate) guard: Arc<Guard>,
-    pub(crate) name: String,
-    pub(crate) first_line: u64,
-    pub(crate) size: u64,
+    pub guard: Arc<Guard>,
+    pub name: String,
+    pub first_line: u64,
+    pub size: u64,
     file: Mutex<File>,
 }
 
 impl Content {
-    pub(crate) fn unpack(guard: &Arc<Guard>, mut input: Input) -> Result<Content, Failed> {
+    pub fn unpack(guard: &Arc<Guard>, mut input: Input) -> Result<Content, Failed> {
         let file = match input.regular_file.take() {
             Some(file) => file,
             None => spool(guard, &input.name.clone(), &mut input)?,
@@ -51,7 +51,7 @@ impl Content {
         content.replaced_by(file)
     }
 
-    pub(crate) fn replaced_by(self, file: File) -> Result<Content, Failed> {
+    pub fn replaced_by(self, file: File) -> Result<Content, Failed> {
         Ok(Content {
             size: file.metadata()?.len(),
             file: Mutex::new(file),
@@ -59,27 +59,27 @@ impl Content {
         })
     }
 
-    pub(crate) fn reader(&self, at: u64) -> ContentReader<'_> {
+    pub fn reader(&self, at: u64) -> ContentReader<'_> {
         ContentReader { content: self, at }
     }
 
     /// A handle for a library that reads the file by itself, while nothing else does.
-    pub(crate) fn handle(&self) -> File {
+    pub fn handle(&self) -> File {
         lock(&self.file).clone()
     }
 
-    pub(crate) fn head(&self, most: u64) -> Result<Vec<u8>, Failed> {
+    pub fn head(&self, most: u64) -> Result<Vec<u8>, Failed> {
         self.bytes_at(0, most)
     }
 
-    pub(crate) fn bytes_at(&self, at: u64, most: u64) -> Result<Vec<u8>, Failed> {
+    pub fn bytes_at(&self, at: u64, most: u64) -> Result<Vec<u8>, Failed> {
         let mut bytes = Vec::new();
         self.reader(at).take(most).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     /// Refuses data that has grown to `unpacked` bytes, if that is more than real data would.
-    pub(crate) fn check_expansion(&self, unpacked: u64) -> Result<(), Failed> {
+    pub fn check_expansion(&self, unpacked: u64) -> Result<(), Failed> {
         const ALWAYS_FINE: u64 = 256 << 20;
         const MOST_TIMES: u64 = 500;
         let budgets = [
@@ -130,9 +130,9 @@ fn spool(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<File, Failed>
 
 /// Unpacked data, which is refused once `total` shows it to be a bomb.
 pub(crate) struct Expansion<'a, R> {
-    pub(crate) content: &'a Content,
-    pub(crate) decoder: R,
-    pub(crate) total: &'a mut u64,
+    pub content: &'a Content,
+    pub decoder: R,
+    pub total: &'a mut u64,
 }
 
 impl<R: Read> Read for Expansion<'_, R> {

@@ -12,7 +12,7 @@ use crate::files::{self, File, no_room};
 
 impl Content {
     /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.
-    pub(crate) fn decoded(self, label: Option<&str>, notes: &mut Notes) -> Result<Content, Failed> {
+    pub fn decoded(self, label: Option<&str>, notes: &mut Notes) -> Result<Content, Failed> {
         let unknown =
             |label| Failed::new(FailureKind::Usage, format!("unknown encoding \"{label}\""));
         let encoding = match label {

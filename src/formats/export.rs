@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::losses::{Losses, Watch};
-use super::outlet::Outlet;
+use super::losses::{LossTracker, Losses};
+use super::output::ExportOutput;
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::rows::RowSink;
@@ -30,13 +30,13 @@ pub(crate) enum Compression {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct FileKind {
-    pub(crate) format: ExportFormat,
-    pub(crate) compression: Option<Compression>,
+    pub format: ExportFormat,
+    pub compression: Option<Compression>,
 }
 
 impl FileKind {
     /// The kind that a name such as `sales.csv.gz` ends in.
-    pub(crate) fn of(path: &Path) -> Result<FileKind, Failed> {
+    pub fn of(path: &Path) -> Result<FileKind, Failed> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let kind = name
             .split_once('.')
@@ -48,7 +48,7 @@ impl FileKind {
     }
 
     /// The kind for extensions such as `csv` or `csv.gz`.
-    pub(crate) fn named(extensions: &str) -> Option<FileKind> {
+    pub fn named(extensions: &str) -> Option<FileKind> {
         let extensions = extensions.to_ascii_lowercase();
         let mut parts = extensions.rsplit('.').peekable();
         let compression = match *parts.peek()? {
@@ -76,9 +76,9 @@ impl FileKind {
 
 #[derive(Debug)]
 pub(crate) struct Exported {
-    pub(crate) rows: u64,
+    pub rows: u64,
     /// One line for each thing that the format could not keep as it was.
-    pub(crate) notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 /// Writes to `out` the rows that `produce` streams into the sink, counting the bytes against the
@@ -89,10 +89,10 @@ pub(crate) fn export(
     out: &mut (dyn Write + Send),
     produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
 ) -> Result<Exported, Failed> {
-    let mut outlet = Outlet::new(guard, kind.compression, out)?;
+    let mut output = ExportOutput::new(guard, kind.compression, out)?;
     let mut losses = Losses::new(kind.format);
     let watched = |sink: &mut dyn RowSink| {
-        produce(&mut Watch {
+        produce(&mut LossTracker {
             sink,
             losses: &mut losses,
             guard,
@@ -101,17 +101,17 @@ pub(crate) fn export(
     let mut notes = Vec::new();
     match kind.format {
         ExportFormat::Workbook => {
-            super::xlsx::writer::write(guard, &mut outlet, &mut notes, watched)?
+            super::xlsx::writer::write(guard, &mut output, &mut notes, watched)?
         }
         ExportFormat::Parquet => {
-            super::parquet::writer::write(guard, &mut outlet, &mut notes, watched)?
+            super::parquet::writer::write(guard, &mut output, &mut notes, watched)?
         }
-        format => super::markup::write(guard, format, &mut outlet, watched)?,
+        format => super::markup::write(guard, format, &mut output, watched)?,
     }
     if kind.format == ExportFormat::Json && losses.rows == 0 {
-        outlet.write_all(b"[]\n")?;
+        output.write_all(b"[]\n")?;
     }
-    outlet.finish()?;
+    output.finish()?;
     Ok(Exported {
         rows: losses.rows,
         notes: [losses.notes(), notes].concat(),

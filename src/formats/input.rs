@@ -20,7 +20,7 @@ pub(crate) enum Signature {
 }
 
 impl Signature {
-    pub(crate) fn of(head: &[u8]) -> Option<Signature> {
+    pub fn of(head: &[u8]) -> Option<Signature> {
         match head {
             [0x1f, 0x8b, 0x08, ..] => Some(Signature::Gzip),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Some(Signature::Zstd),
@@ -35,18 +35,18 @@ impl Signature {
 /// An open file, pipe or piece of a script, to be read once.
 pub(crate) struct Input {
     /// How messages name it.
-    pub(crate) name: String,
-    pub(crate) first_line: u64,
+    pub name: String,
+    pub first_line: u64,
     /// The file itself, when it can be read more than once.
-    pub(crate) regular_file: Option<File>,
-    pub(crate) size: Option<u64>,
+    pub regular_file: Option<File>,
+    pub size: Option<u64>,
     head: Cursor<Vec<u8>>,
     /// `None` when `head` is all there is.
     rest: Option<files::Reader>,
 }
 
 impl Input {
-    pub(crate) fn file(guard: &Arc<Guard>, path: &Path) -> Result<Input, Failed> {
+    pub fn file(guard: &Arc<Guard>, path: &Path) -> Result<Input, Failed> {
         let file = files::open(guard, path)?;
         let name = path.display().to_string();
         let reader = files::Reader::new(guard, file.clone(), &*name);
@@ -61,14 +61,14 @@ impl Input {
     }
 
     /// The output of `|COMMAND`.
-    pub(crate) fn command(guard: &Arc<Guard>, bar_and_command: &[u8]) -> Result<Input, Failed> {
+    pub fn command(guard: &Arc<Guard>, bar_and_command: &[u8]) -> Result<Input, Failed> {
         Ok(Input::stream(
             "<pipe>".into(),
             Some(files::Reader::open(guard, bar_and_command)?),
         ))
     }
 
-    pub(crate) fn standard_input(guard: &Arc<Guard>) -> Result<Input, Failed> {
+    pub fn standard_input(guard: &Arc<Guard>) -> Result<Input, Failed> {
         Ok(Input::stream(
             "<stdin>".into(),
             Some(files::Reader::standard_input(guard)?),
@@ -76,7 +76,7 @@ impl Input {
     }
 
     /// Text that stands in the script `name`, from `first_line` on.
-    pub(crate) fn inline(name: String, first_line: u64, text: Vec<u8>) -> Input {
+    pub fn inline(name: String, first_line: u64, text: Vec<u8>) -> Input {
         Input {
             first_line,
             head: Cursor::new(text),
@@ -96,7 +96,7 @@ impl Input {
     }
 
     /// Whether it is compressed, a workbook or Parquet: nothing that could be split at separators.
-    pub(crate) fn is_binary(&mut self) -> Result<bool, Failed> {
+    pub fn is_binary(&mut self) -> Result<bool, Failed> {
         let head = self.head.get_mut();
         if let Some(rest) = &mut self.rest {
             rest.take(5 - head.len() as u64).read_to_end(head)?;
@@ -105,12 +105,12 @@ impl Input {
     }
 
     /// Whether a read may have to wait for another program.
-    pub(crate) fn may_pause(&self) -> bool {
+    pub fn may_pause(&self) -> bool {
         cfg!(unix) && self.rest.is_some() && self.size.is_none()
     }
 
     /// Whether a read would return at once, after waiting up to `patience` for that.
-    pub(crate) fn is_ready(&self, patience: Duration) -> bool {
+    pub fn is_ready(&self, patience: Duration) -> bool {
         self.head.position() < self.head.get_ref().len() as u64
             || self
                 .rest

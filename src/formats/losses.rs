@@ -89,13 +89,13 @@ pub(crate) struct Losses {
     names: Vec<String>,
     renamings: Vec<String>,
     counts: BTreeMap<(usize, Loss), u64>,
-    pub(crate) rows: u64,
+    pub rows: u64,
     /// The size of the values that wait to be written.
     held_bytes: usize,
 }
 
 impl Losses {
-    pub(crate) fn new(format: ExportFormat) -> Self {
+    pub fn new(format: ExportFormat) -> Self {
         Losses {
             format,
             names: Vec::new(),
@@ -106,7 +106,7 @@ impl Losses {
         }
     }
 
-    pub(crate) fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<String> {
         let note = |(&(column, loss), &count): (&(usize, Loss), &u64)| {
             format!(
                 "column \"{}\": {}",
@@ -122,13 +122,13 @@ impl Losses {
     }
 }
 
-pub(crate) struct Watch<'a> {
-    pub(crate) sink: &'a mut dyn RowSink,
-    pub(crate) losses: &'a mut Losses,
-    pub(crate) guard: &'a Guard,
+pub(crate) struct LossTracker<'a> {
+    pub sink: &'a mut dyn RowSink,
+    pub losses: &'a mut Losses,
+    pub guard: &'a Guard,
 }
 
-impl Watch<'_> {
+impl LossTracker<'_> {
     /// These formats write nothing before the last row, but endless rows must not escape the output budget.
     fn bound_held_rows(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
         const BEST_COMPRESSION: u64 = 32;
@@ -145,7 +145,7 @@ impl Watch<'_> {
     }
 }
 
-impl RowSink for Watch<'_> {
+impl RowSink for LossTracker<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         let mut columns = columns.to_vec();
         // Readers of these formats keep only one of two columns with the same name.

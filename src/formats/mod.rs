@@ -14,7 +14,7 @@ pub(crate) mod markup;
 pub(crate) mod names;
 pub(crate) mod notes;
 pub(crate) mod options;
-pub(crate) mod outlet;
+pub(crate) mod output;
 pub(crate) mod parquet;
 pub(crate) mod reader;
 pub(crate) mod xlsx;

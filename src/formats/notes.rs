@@ -8,30 +8,30 @@ use crate::error::{Failed, FailureKind};
 #[derive(Clone, Debug)]
 pub(crate) struct Notes {
     file: String,
-    pub(crate) lines: Vec<String>,
+    pub lines: Vec<String>,
 }
 
 impl Notes {
-    pub(crate) fn about(file: &str) -> Notes {
+    pub fn about(file: &str) -> Notes {
         Notes {
             file: file.to_owned(),
             lines: Vec::new(),
         }
     }
 
-    pub(crate) fn say(&mut self, text: impl Display) {
+    pub fn say(&mut self, text: impl Display) {
         self.lines.push(format!("{}: {text}", self.file));
     }
 
-    pub(crate) fn at(&mut self, line: u64, text: impl Display) {
+    pub fn at(&mut self, line: u64, text: impl Display) {
         self.lines.push(format!("{}:{line}: {text}", self.file));
     }
 
-    pub(crate) fn refusal(&self, text: impl Display) -> Failed {
+    pub fn refusal(&self, text: impl Display) -> Failed {
         refusal(&self.file, text)
     }
 
-    pub(crate) fn refusal_at(&self, line: u64, text: impl Display) -> Failed {
+    pub fn refusal_at(&self, line: u64, text: impl Display) -> Failed {
         refusal(&format!("{}:{line}", self.file), text)
     }
 }

@@ -21,7 +21,7 @@ pub(crate) enum FileFormat {
 
 impl FileFormat {
     /// The format that a file extension or an option's value names.
-    pub(crate) fn named(name: &str) -> Option<FileFormat> {
+    pub fn named(name: &str) -> Option<FileFormat> {
         Some(match name.to_ascii_lowercase().as_str() {
             "csv" => FileFormat::Csv,
             "tsv" | "tab" => FileFormat::Tsv,
@@ -34,11 +34,11 @@ impl FileFormat {
     }
 
     /// Whether it is a grid of cells that people type into, and not records that a program wrote.
-    pub(crate) fn is_grid(self) -> bool {
+    pub fn is_grid(self) -> bool {
         self.is_delimited() || self == FileFormat::Workbook
     }
 
-    pub(crate) fn is_delimited(self) -> bool {
+    pub fn is_delimited(self) -> bool {
         matches!(self, FileFormat::Csv | FileFormat::Tsv)
     }
 }
@@ -119,35 +119,35 @@ impl Choice for Quoting {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AutoOptions {
-    pub(crate) format: Option<FileFormat>,
+    pub format: Option<FileFormat>,
     /// A label such as `windows-1251`.
-    pub(crate) encoding: Option<String>,
-    pub(crate) column_separator: Option<u8>,
-    pub(crate) row_separator: Option<u8>,
-    pub(crate) quoting: Quoting,
-    pub(crate) escape: Option<u8>,
-    pub(crate) quoted_escape: Option<u8>,
+    pub encoding: Option<String>,
+    pub column_separator: Option<u8>,
+    pub row_separator: Option<u8>,
+    pub quoting: Quoting,
+    pub escape: Option<u8>,
+    pub quoted_escape: Option<u8>,
     /// A sheet's name, or its number from 1.
-    pub(crate) sheet: Option<String>,
+    pub sheet: Option<String>,
     /// Lines to pass over. The table is then taken to start right after them.
-    pub(crate) skip: Option<u64>,
+    pub skip: Option<u64>,
     /// The skipped lines include the header, in a format that has one.
-    pub(crate) skips_header: bool,
-    pub(crate) has_header: Option<bool>,
+    pub skips_header: bool,
+    pub has_header: Option<bool>,
     /// Keeps rows of units, totals, notes and blanks as data.
-    pub(crate) keep_rows: bool,
-    pub(crate) keep_spaces: bool,
-    pub(crate) decimal_mark: Option<DecimalMark>,
-    pub(crate) dates: Dates,
+    pub keep_rows: bool,
+    pub keep_spaces: bool,
+    pub decimal_mark: Option<DecimalMark>,
+    pub dates: Dates,
     /// The texts that mean NULL, in place of the usual ones.
-    pub(crate) nulls: Vec<String>,
-    pub(crate) types: Vec<(String, ColumnType)>,
+    pub nulls: Vec<String>,
+    pub types: Vec<(String, ColumnType)>,
     /// Makes text of every column that `types` does not name.
-    pub(crate) all_text: bool,
-    pub(crate) flatten: bool,
+    pub all_text: bool,
+    pub flatten: bool,
     /// Leaves out the columns that an existing table lacks.
-    pub(crate) ignore_extra: bool,
-    pub(crate) dry_run: bool,
+    pub ignore_extra: bool,
+    pub dry_run: bool,
     /// Reads the whole file before inserting, so that no attempt is rolled back and made again.
-    pub(crate) inserts_once: bool,
+    pub inserts_once: bool,
 }

@@ -28,12 +28,12 @@ impl<E: Into<Failed>> From<E> for Stop {
 
 /// Collects the rows of a scan, and passes them on in bunches. A remark on a row makes it a bad one.
 pub(crate) struct Feed<'a> {
-    pub(crate) rows: RowBuffer,
+    pub rows: RowBuffer,
     visit: &'a mut dyn FnMut(&mut RowBuffer) -> Result<(), Stop>,
 }
 
 impl Feed<'_> {
-    pub(crate) fn end_row(&mut self, line: u64, source: Range<u64>) -> Result<(), Stop> {
+    pub fn end_row(&mut self, line: u64, source: Range<u64>) -> Result<(), Stop> {
         self.rows.end_row(line, source);
         if self.rows.is_full() {
             self.flush()
@@ -50,7 +50,7 @@ impl Feed<'_> {
 }
 
 /// A file in one format, which can be read from its start again and again.
-pub(crate) trait Source: Sync {
+pub(crate) trait RowSource: Sync {
     fn feed(&self, feed: &mut Feed) -> Result<(), Stop>;
 
     /// The columns met so far, in a format that names them itself.
@@ -66,9 +66,9 @@ pub(crate) trait Source: Sync {
     fn report(&self, _: &mut Notes) {}
 }
 
-impl dyn Source + '_ {
+impl dyn RowSource + '_ {
     /// Shows `visit` the rows in order. Returns whether it saw them all.
-    pub(crate) fn scan(
+    pub fn scan(
         &self,
         mut visit: impl FnMut(&mut RowBuffer) -> Result<(), Stop>,
     ) -> Result<bool, Failed> {
@@ -89,7 +89,7 @@ pub(crate) fn open<'a>(
     format: FileFormat,
     options: &AutoOptions,
     notes: &mut Notes,
-) -> Result<Box<dyn Source + 'a>, Failed> {
+) -> Result<Box<dyn RowSource + 'a>, Failed> {
     let misplaced = [
         (
             options.sheet.is_some() && format != FileFormat::Workbook,
@@ -126,8 +126,8 @@ pub(crate) fn open<'a>(
 
 #[derive(Clone, Copy)]
 pub(crate) struct Position {
-    pub(crate) offset: u64,
-    pub(crate) line: u64,
+    pub offset: u64,
+    pub line: u64,
 }
 
 /// Where a text begins, after its byte order mark and the lines that `--skip` passes over.

@@ -12,9 +12,9 @@ use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
 use crate::formats::content::Content;
 use crate::formats::identify::identify;
-use crate::formats::infer::plan::{Plan, PlannedColumn};
+use crate::formats::infer::plan::{ImportPlan, PlannedColumn};
 use crate::formats::infer::survey::Extent;
-use crate::formats::infer::{Job, convert};
+use crate::formats::infer::{DataFile, convert};
 use crate::formats::notes::Notes;
 use crate::formats::{AutoOptions, Input};
 use crate::rows::{Column, RowBuffer, relay};
@@ -25,14 +25,14 @@ const PREVIEW_ROWS: usize = 10;
 /// What an import did, or in a dry run would do.
 #[derive(Debug, Default)]
 pub(crate) struct Imported {
-    pub(crate) rows: u64,
+    pub rows: u64,
     /// The statement that makes the table, unless it was there already.
-    pub(crate) create_statement: Option<Vec<u8>>,
-    pub(crate) columns: Vec<Column>,
+    pub create_statement: Option<Vec<u8>>,
+    pub columns: Vec<Column>,
     /// The first rows, in a dry run.
-    pub(crate) preview: RowBuffer,
+    pub preview: RowBuffer,
     /// One line for each guess that changed the data, each ambiguity and each rejected row.
-    pub(crate) notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 /// Bad rows go to `rejects`; without it, the first one fails the import.
@@ -46,7 +46,7 @@ pub(crate) fn import_auto(
     let mut notes = Notes::about(&input.name);
     let content = Content::unpack(database.guard(), input)?;
     let (content, format) = identify(content, options, &mut notes)?;
-    let job = Job::open(&content, format, options, notes)?;
+    let data = DataFile::open(&content, format, options, notes)?;
     let existing = target
         .exists(database)
         .then(|| target.columns(database))
@@ -55,11 +55,11 @@ pub(crate) fn import_auto(
     let first_extent = if rejects.is_some() || options.dry_run || options.inserts_once {
         Extent::Whole
     } else {
-        Extent::Glance
+        Extent::FirstRows
     };
     let mut file = rejects.as_ref().map(Replacement::file);
     for extent in [first_extent, Extent::Whole] {
-        let plan = Plan::make(&job, extent, existing.as_deref())?;
+        let plan = ImportPlan::make(&data, extent, existing.as_deref())?;
         let mut imported = Imported {
             create_statement: existing.is_none().then(|| plan.create_statement(target)),
             columns: plan.columns.iter().map(PlannedColumn::column).collect(),
@@ -67,7 +67,7 @@ pub(crate) fn import_auto(
         };
         if options.dry_run {
             pass(
-                &job,
+                &data,
                 &plan,
                 None,
                 file.is_some().then_some(&mut io::sink()),
@@ -82,24 +82,30 @@ pub(crate) fn import_auto(
         let names: Vec<_> = plan.columns.iter().map(|one| one.name.clone()).collect();
         let inserter = Inserter::new(database, target, names.len(), Some(&names))?;
         let file = file.as_mut().map(|file| file as &mut dyn Write);
-        if pass(&job, &plan, Some((database, inserter)), file, &mut imported)? {
+        if pass(
+            &data,
+            &plan,
+            Some((database, inserter)),
+            file,
+            &mut imported,
+        )? {
             rejects.map_or(Ok(()), Replacement::commit)?;
             transaction.commit()?;
             return Ok(imported);
         }
     }
-    Err(job.notes.refusal("it changed while it was read"))
+    Err(data.notes.refusal("it changed while it was read"))
 }
 
 /// Converts every row, and inserts or previews it. Returns whether the plan held.
 fn pass(
-    job: &Job,
-    plan: &Plan,
+    data: &DataFile,
+    plan: &ImportPlan,
     mut into: Option<(&Database, Inserter)>,
     rejects: Option<&mut dyn Write>,
     imported: &mut Imported,
 ) -> Result<bool, Failed> {
-    let mut rejects = Rejects::new(job, rejects.map(|file| file as &mut dyn Write));
+    let mut rejects = Rejects::new(data, rejects.map(|file| file as &mut dyn Write));
     let mut offered = 0;
     let take = |rows: &RowBuffer| {
         offered += rows.rows.len() as u64;
@@ -122,7 +128,7 @@ fn pass(
         }
         Ok(())
     };
-    let Some(notes) = relay(|deliver| convert::convert(job, plan, deliver), take)? else {
+    let Some(notes) = relay(|deliver| convert::convert(data, plan, deliver), take)? else {
         return Ok(false);
     };
     imported.rows = offered - rejects.count;

@@ -12,11 +12,11 @@ use crate::sql::{quote_name, sql};
 
 #[derive(Clone, Copy)]
 pub(crate) struct PlainOptions {
-    pub(crate) dialect: Dialect,
-    pub(crate) skip_rows: u64,
-    pub(crate) skip_empty_rows: bool,
+    pub dialect: Dialect,
+    pub skip_rows: u64,
+    pub skip_empty_rows: bool,
     /// The first row that the table refuses ends the import, and those before it are kept.
-    pub(crate) stops_at_refusal: bool,
+    pub stops_at_refusal: bool,
 }
 
 /// What happens on the way, for the caller to print.
@@ -27,12 +27,12 @@ pub(crate) enum Event<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) added: u64,
-    pub(crate) refused: u64,
-    pub(crate) lines: u64,
+pub(crate) struct ImportCounts {
+    pub added: u64,
+    pub refused: u64,
+    pub lines: u64,
     /// A quote swallowed the rest of the input.
-    pub(crate) has_open_quote: bool,
+    pub has_open_quote: bool,
 }
 
 pub(super) type Listener<'a> = dyn FnMut(Event<'_>) -> Result<(), Failed> + 'a;
@@ -43,7 +43,7 @@ pub(crate) fn import_plain(
     target: &Target,
     options: PlainOptions,
     tell: &mut Listener,
-) -> Result<Tally, Failed> {
+) -> Result<ImportCounts, Failed> {
     let name = input.name.clone();
     let mut parser = Parser::new(database.guard(), input, options);
     parser.skip(tell)?;
@@ -67,7 +67,7 @@ pub(crate) fn import_plain(
     let inserter = Inserter::new(database, target, width, None)?;
     tell(Event::Inserting(inserter.statement().sql()))?;
     let mut numeric = Vec::new();
-    if inserter.is_private() {
+    if inserter.is_unobserved() {
         // This only saves time, and a `.limit` may refuse it.
         let columns = target.columns(database).unwrap_or_default();
         numeric.extend((0..columns.len()).filter(|&at| columns[at].affinity.is_numeric()));
@@ -78,7 +78,7 @@ pub(crate) fn import_plain(
         name: &name,
         first_line: parser.first_line,
         stops_at_refusal: options.stops_at_refusal,
-        tally: Tally::default(),
+        counts: ImportCounts::default(),
         has_stopped: false,
     };
     let relayed = relay(
@@ -87,10 +87,10 @@ pub(crate) fn import_plain(
     );
     if !writer.has_stopped {
         relayed?;
-        writer.tally.has_open_quote = parser.has_open_quote;
+        writer.counts.has_open_quote = parser.has_open_quote;
     }
     transaction.commit()?;
-    Ok(writer.tally)
+    Ok(writer.counts)
 }
 
 /// Leaves room in a message for the cause that follows the statement.
@@ -107,7 +107,7 @@ struct Writer<'a> {
     name: &'a str,
     first_line: u64,
     stops_at_refusal: bool,
-    tally: Tally,
+    counts: ImportCounts,
     /// The failure of `write` was the refusal that it stopped at.
     has_stopped: bool,
 }
@@ -115,21 +115,21 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// Inserts the rows, with each warning in its place among the refusals.
     fn write(&mut self, rows: &RowBuffer, tell: &mut Listener) -> Result<(), Failed> {
-        let (refused_before, tally) = (self.tally.refused, &mut self.tally);
+        let (refused_before, counts) = (self.counts.refused, &mut self.counts);
         let mut start = 0;
         for remark in rows.remarks.iter().map(Some).chain([None]) {
             let end = remark.map_or(rows.rows.len(), |remark| remark.row);
             self.inserter
                 .insert(rows, start..end, &mut |index, failed| {
-                    tally.refused += 1;
+                    counts.refused += 1;
                     let place = format!("{}:{}: INSERT failed: ", self.name, rows.rows[index].line);
                     tell(Event::Warning(&sql!(place, failed.message_bytes())))?;
                     if !self.stops_at_refusal {
                         return Ok(());
                     }
                     let next = rows.rows.get(index + 1);
-                    tally.lines = next.map_or(rows.next_line, |row| row.line) - self.first_line;
-                    tally.added += index as u64;
+                    counts.lines = next.map_or(rows.next_line, |row| row.line) - self.first_line;
+                    counts.added += index as u64;
                     self.has_stopped = true;
                     Err(failed)
                 })?;
@@ -138,8 +138,8 @@ impl Writer<'_> {
             })?;
             start = end;
         }
-        tally.added += rows.rows.len() as u64 - (tally.refused - refused_before);
-        tally.lines = rows.next_line - self.first_line;
+        counts.added += rows.rows.len() as u64 - (counts.refused - refused_before);
+        counts.lines = rows.next_line - self.first_line;
         Ok(())
     }
 }

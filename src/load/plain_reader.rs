@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::plain::{Event, Listener, PlainOptions};
 use crate::error::{Failed, FailureKind};
-use crate::formats::csv::dialect::Manner;
-use crate::formats::csv::parser::{Flaw, MAX_FIELDS, Reader, Shape};
+use crate::formats::csv::dialect::Syntax;
+use crate::formats::csv::parser::{MAX_FIELDS, QuoteError, Reader, RowInfo};
 use crate::formats::input::{Input, max_row_bytes, read_failure};
 use crate::guard::Guard;
 use crate::rows::{Cell, Deliver, Remark, RowBuffer, leading_numeral};
@@ -52,30 +52,36 @@ impl Parser {
     }
 
     #[inline]
-    fn read_row(&mut self, rows: &mut RowBuffer, keep: usize) -> Result<Option<Shape>, Failed> {
-        let shape = self
+    fn read_row(&mut self, rows: &mut RowBuffer, keep: usize) -> Result<Option<RowInfo>, Failed> {
+        let info = self
             .reader
             .read_row(rows, keep)
             .map_err(|error| read_failure(&self.guard, &self.name, error))?;
-        if !self.reader.flaws.is_empty() {
-            self.remark_on_flaws(rows);
+        if !self.reader.quote_errors.is_empty() {
+            self.remark_on_quotes(rows);
         }
-        Ok(shape)
+        Ok(info)
     }
 
-    fn remark_on_flaws(&mut self, rows: &mut RowBuffer) {
+    fn remark_on_quotes(&mut self, rows: &mut RowBuffer) {
         /// More warnings than this about one row would help nobody.
         const MOST_WARNINGS: usize = 10_000;
-        let warnings = self.reader.flaws.iter().flat_map(|flaw| match *flaw {
-            Flaw::UnescapedQuote { line, times } => {
-                std::iter::repeat_n((line, "unescaped \" character"), times as usize)
-            }
-            Flaw::UnterminatedQuote { .. } => std::iter::repeat_n((0, ""), 0),
-        });
+        let warnings = self
+            .reader
+            .quote_errors
+            .iter()
+            .flat_map(|error| match *error {
+                QuoteError::UnescapedQuote { line, times } => {
+                    std::iter::repeat_n((line, "unescaped \" character"), times as usize)
+                }
+                QuoteError::UnterminatedQuote { .. } => std::iter::repeat_n((0, ""), 0),
+            });
         warnings
             .take(MOST_WARNINGS)
             .for_each(|(line, text)| rows.remark(format!("{}:{line}: {text}", self.name)));
-        if let Some(Flaw::UnterminatedQuote { line }) = self.reader.flaws.drain(..).next_back() {
+        if let Some(QuoteError::UnterminatedQuote { line }) =
+            self.reader.quote_errors.drain(..).next_back()
+        {
             rows.remark(format!(
                 "{}:{line}: unterminated \"-quoted field",
                 self.name
@@ -99,21 +105,21 @@ impl Parser {
 
     pub fn header(&mut self, tell: &mut Listener) -> Result<Vec<Vec<u8>>, Failed> {
         let mut rows = RowBuffer::default();
-        let Some(shape) = self.read_row(&mut rows, MAX_FIELDS)? else {
+        let Some(info) = self.read_row(&mut rows, MAX_FIELDS)? else {
             return Err(
                 Failed::new(FailureKind::Input, format!("{}: empty file", self.name)).bare(),
             );
         };
-        if shape.fields > MAX_FIELDS {
+        if info.fields > MAX_FIELDS {
             let message = format!(
                 "{}:{}: too many columns: {} fields in the header",
-                self.name, shape.line, shape.fields
+                self.name, info.line, info.fields
             );
             return Err(Failed::new(FailureKind::Input, message));
         }
         rows.cells
-            .truncate(shape.fields - usize::from(shape.is_cut_off));
-        rows.end_row(shape.line, 0..0);
+            .truncate(info.fields - usize::from(info.is_cut_off));
+        rows.end_row(info.line, 0..0);
         self.check_encoding(&mut rows);
         rows.remarks
             .iter()
@@ -138,10 +144,10 @@ impl Parser {
             while may_pause && self.reader.awaits_row() {
                 self.await_input(&mut rows, deliver)?;
             }
-            let Some(shape) = self.read_row(&mut rows, width)? else {
+            let Some(info) = self.read_row(&mut rows, width)? else {
                 return self.hand_over(&mut rows, deliver);
             };
-            self.complete_row(&mut rows, &shape, width, numeric);
+            self.complete_row(&mut rows, &info, width, numeric);
             if rows.is_full() {
                 self.hand_over(&mut rows, deliver)?;
             }
@@ -167,9 +173,9 @@ impl Parser {
     }
 
     #[inline]
-    fn complete_row(&self, rows: &mut RowBuffer, shape: &Shape, width: usize, numeric: &[usize]) {
+    fn complete_row(&self, rows: &mut RowBuffer, info: &RowInfo, width: usize, numeric: &[usize]) {
         let start = rows.open_row_start();
-        let is_padding = shape.fields == 1
+        let is_padding = info.fields == 1
             && match rows.value(rows.cells[start]).bytes() {
                 b"" => self.options.skip_empty_rows,
                 // A line end by itself, where rows are separated by something else.
@@ -180,17 +186,17 @@ impl Parser {
             return rows.cells.truncate(start);
         }
         // Only CSV's last column is known to be empty, and not missing, when the input ends before it.
-        let is_last_empty = shape.fields == width && self.options.dialect.manner == Manner::Csv;
-        if shape.is_cut_off && shape.fields <= width && !is_last_empty {
-            rows.cells[start + shape.fields - 1] = Cell::Null;
+        let is_last_empty = info.fields == width && self.options.dialect.syntax == Syntax::Csv;
+        if info.is_cut_off && info.fields <= width && !is_last_empty {
+            rows.cells[start + info.fields - 1] = Cell::Null;
         }
-        if shape.fields != width {
-            let outcome = if shape.fields < width {
+        if info.fields != width {
+            let outcome = if info.fields < width {
                 "filling the rest with NULL"
             } else {
                 "extras ignored"
             };
-            let (name, line, found) = (&self.name, shape.line, shape.fields);
+            let (name, line, found) = (&self.name, info.line, info.fields);
             rows.remark(format!(
                 "{name}:{line}: expected {width} columns but found {found} - {outcome}"
             ));
@@ -202,7 +208,7 @@ impl Parser {
                 rows.cells[cell] = number;
             }
         }
-        rows.end_row(shape.line, 0..0);
+        rows.end_row(info.line, 0..0);
     }
 
     /// Warns of the first row that is not UTF-8.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
-use crate::formats::infer::Job;
+use crate::formats::infer::DataFile;
 use crate::formats::infer::cells::{cell_text, hex_text};
 use crate::formats::notes::Notes;
 use crate::formats::options::FileFormat;
@@ -17,27 +17,27 @@ use crate::text::counted;
 const MOST_NAMED: u64 = 20;
 
 pub(super) struct Rejects<'a> {
-    job: &'a Job<'a>,
+    data: &'a DataFile<'a>,
     file: Option<BufWriter<&'a mut dyn Write>>,
     notes: Notes,
-    pub(super) count: u64,
+    pub count: u64,
 }
 
 impl<'a> Rejects<'a> {
-    pub(super) fn new(job: &'a Job<'a>, file: Option<&'a mut dyn Write>) -> Self {
+    pub fn new(data: &'a DataFile<'a>, file: Option<&'a mut dyn Write>) -> Self {
         Rejects {
-            job,
+            data,
             file: file.map(BufWriter::new),
-            notes: Notes::about(&job.content.name),
+            notes: Notes::about(&data.content.name),
             count: 0,
         }
     }
 
-    pub(super) fn add(&mut self, rows: &RowBuffer, row: &Row, cause: Failed) -> Result<(), Failed> {
+    pub fn add(&mut self, rows: &RowBuffer, row: &Row, cause: Failed) -> Result<(), Failed> {
         if self.file.is_none() {
             let message = format!(
                 "{}:{}: {cause}; nothing was imported (--rejects FILE sets bad rows aside)",
-                self.job.content.name, row.line
+                self.data.content.name, row.line
             );
             return Err(cause.reworded(message));
         }
@@ -57,12 +57,12 @@ impl<'a> Rejects<'a> {
         };
         let mut texts: Vec<_> = rows.cells_of(row).iter().map(text).collect();
         // A sheet leaves out the empty cells at a row's end, which CSV must have.
-        texts.resize(texts.len().max(self.job.layout.width), "".into());
+        texts.resize(texts.len().max(self.data.layout.width), "".into());
         self.write(as_csv(&texts))
     }
 
     /// A row that the engine would not take, unless that was no fault of the row's.
-    pub(super) fn add_refused(
+    pub fn add_refused(
         &mut self,
         database: &Database,
         rows: &RowBuffer,
@@ -80,10 +80,10 @@ impl<'a> Rejects<'a> {
     }
 
     fn write_header(&mut self) -> Result<(), Failed> {
-        let (job, names) = (self.job, self.job.names());
-        match job.format {
+        let (data, names) = (self.data, self.data.names());
+        match data.format {
             _ if names.is_empty() => Ok(()),
-            FileFormat::Csv | FileFormat::Tsv => self.copy(&job.layout.header_source),
+            FileFormat::Csv | FileFormat::Tsv => self.copy(&data.layout.header_source),
             FileFormat::Workbook | FileFormat::Parquet => self.write(as_csv(&names)),
             FileFormat::Json | FileFormat::JsonLines => Ok(()),
         }
@@ -91,14 +91,14 @@ impl<'a> Rejects<'a> {
 
     fn copy(&mut self, source: &Range<u64>) -> Result<(), Failed> {
         let length = source.end - source.start;
-        self.write(self.job.content.bytes_at(source.start, length)?)
+        self.write(self.data.content.bytes_at(source.start, length)?)
     }
 
     fn write(&mut self, mut line: Vec<u8>) -> Result<(), Failed> {
         if !matches!(line.last(), Some(b'\n' | b'\r')) {
             line.push(b'\n');
         }
-        self.job.content.guard.count_output(line.len())?;
+        self.data.content.guard.count_output(line.len())?;
         self.file
             .as_mut()
             .map_or(Ok(()), |file| file.write_all(&line))
@@ -106,7 +106,7 @@ impl<'a> Rejects<'a> {
     }
 
     /// Returns the lines that name the bad rows.
-    pub(super) fn finish(mut self) -> Result<Vec<String>, Failed> {
+    pub fn finish(mut self) -> Result<Vec<String>, Failed> {
         self.file
             .as_mut()
             .map_or(Ok(()), Write::flush)

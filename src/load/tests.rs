@@ -96,8 +96,11 @@ fn outcome(schema: &str, text: &str, is_row_by_row: bool) -> Vec<String> {
         }
         Ok(())
     };
-    let tally = import_plain(&database, input, &target, options, &mut listen).unwrap();
-    seen.push(format!("{} added, {} refused", tally.added, tally.refused));
+    let counts = import_plain(&database, input, &target, options, &mut listen).unwrap();
+    seen.push(format!(
+        "{} added, {} refused",
+        counts.added, counts.refused
+    ));
     for query in [
         "SELECT changes(), total_changes(), last_insert_rowid()",
         "SELECT * FROM t",

@@ -1,6 +1,6 @@
 //! The layout of EXPLAIN: fixed columns, with the body of each loop indented.
 
-use super::Reader;
+use super::Audience;
 use super::encode::{integer_text, printable};
 use super::printer::Printer;
 use crate::error::Failed;
@@ -32,7 +32,7 @@ impl Instruction {
 
 pub(super) struct Bytecode<'a> {
     printer: Printer<'a>,
-    reader: Reader,
+    audience: Audience,
     titles: Vec<Vec<u8>>,
     program: Vec<Instruction>,
     reservation: Reservation,
@@ -40,11 +40,11 @@ pub(super) struct Bytecode<'a> {
 }
 
 impl<'a> Bytecode<'a> {
-    pub fn new(printer: Printer<'a>, reader: Reader) -> Self {
+    pub fn new(printer: Printer<'a>, audience: Audience) -> Self {
         let reservation = printer.guard.empty_reservation();
         Self {
             printer,
-            reader,
+            audience,
             titles: Vec::new(),
             program: Vec::new(),
             reservation,
@@ -116,7 +116,7 @@ impl RowSink for Bytecode<'_> {
                 .unwrap_or_default();
             match *value {
                 Value::Integer(number) => integer_text(&mut text, number),
-                _ if self.reader == Reader::Terminal => printable(&mut text, bytes),
+                _ if self.audience == Audience::Terminal => printable(&mut text, bytes),
                 _ => text.extend_from_slice(bytes),
             }
             text

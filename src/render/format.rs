@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Mode, Reader, Spec};
+use super::{Audience, Mode, Spec};
 use crate::error::Failed;
 use crate::guard::{Guard, Reservation};
 
@@ -21,7 +21,7 @@ pub(crate) struct Format {
     /// `-screenwidth`, which stands for the terminal's.
     pub screen_width: Option<u16>,
     /// Who reads what does not go to a terminal.
-    pub reader: Reader,
+    pub audience: Audience,
     tags: Vec<Arc<Tag>>,
     /// What comes back after the next SQL.
     before_once: Option<Saved>,
@@ -32,7 +32,7 @@ impl Default for Format {
         Self {
             spec: Spec::new(Mode::List, &mut String::new()),
             screen_width: None,
-            reader: Reader::Anyone,
+            audience: Audience::Anyone,
             tags: Vec::new(),
             before_once: None,
         }
@@ -55,7 +55,7 @@ impl Format {
     /// CSV in which no text is a formula.
     pub fn switch_to_spreadsheet(&mut self) {
         self.switch_for_viewer(Mode::Csv);
-        self.reader = Reader::Spreadsheet;
+        self.audience = Audience::Spreadsheet;
     }
 
     /// Tables for a page whose other text is preformatted.

@@ -5,7 +5,7 @@ use super::printer::Printer;
 use super::settings::Settings;
 use crate::error::Failed;
 use crate::rows::{Column, RowSink, Value};
-use crate::text::width::{Piece, ink_width, limit_title, pieces, tab_width};
+use crate::text::width::{Piece, limit_title, pieces, printed_width, tab_width};
 
 pub(super) struct Lines<'a> {
     settings: Settings<'a>,
@@ -90,7 +90,11 @@ impl RowSink for Lines<'_> {
         let separator = &self.settings.spec.column_separator[..];
         self.printer.hold_room(columns, separator.len())?;
         let names: Vec<_> = columns.iter().map(|column| self.name(column)).collect();
-        let width = names.iter().map(|name| ink_width(name)).max().unwrap_or(0);
+        let width = names
+            .iter()
+            .map(|name| printed_width(name))
+            .max()
+            .unwrap_or(0);
         self.printer.hold_room(columns, separator.len() + width)?;
         let label = |name: &Vec<u8>| [&aligned_right(name, width), separator].concat();
         self.labels = names.iter().map(label).collect();

@@ -18,7 +18,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 pub(crate) use encode::{
-    Reader, c_string, html_text, integer_text, printable, real_text, sql_literal, sql_name,
+    Audience, c_string, html_text, integer_text, printable, real_text, sql_literal, sql_name,
 };
 pub(crate) use format::Format;
 pub(crate) use mode::Mode;
@@ -39,7 +39,7 @@ use settings::Settings;
 pub(crate) struct Destination<'a> {
     pub out: &'a mut (dyn Write + Send),
     pub guard: &'a Arc<Guard>,
-    pub reader: Reader,
+    pub audience: Audience,
     /// Stands for the terminal's width.
     pub screen_width: Option<u16>,
     /// The connection's setting, from `.dbconfig fp_digits`.
@@ -48,9 +48,9 @@ pub(crate) struct Destination<'a> {
 
 impl<'a> Destination<'a> {
     pub fn rows(self, spec: &'a Spec, null: &'a str) -> Box<dyn RowSink + 'a> {
-        let mut settings = Settings::new(spec, null, self.reader, self.screen_width);
+        let mut settings = Settings::new(spec, null, self.audience, self.screen_width);
         settings.encoder.real_digits = self.real_digits;
-        let printer = Printer::new(self.out, self.guard).for_reader(self.reader);
+        let printer = Printer::new(self.out, self.guard).for_audience(self.audience);
         match spec.mode.preset().style {
             Style::Records(notation) => Box::new(Records::new(notation, settings, printer)),
             Style::Table(frame) => Box::new(table::Table::new(frame, settings, printer)),
@@ -61,12 +61,12 @@ impl<'a> Destination<'a> {
 
     /// For the rows of EXPLAIN.
     pub fn bytecode(self) -> impl RowSink + 'a {
-        bytecode::Bytecode::new(Printer::new(self.out, self.guard), self.reader)
+        bytecode::Bytecode::new(Printer::new(self.out, self.guard), self.audience)
     }
 
     /// For the rows of EXPLAIN QUERY PLAN.
     pub fn plan(self) -> impl RowSink + 'a {
-        plan::Plan::new(Printer::new(self.out, self.guard), self.reader)
+        plan::QueryPlanTree::new(Printer::new(self.out, self.guard), self.audience)
     }
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn sink<'a>(
     Destination {
         out,
         guard,
-        reader: Reader::Anyone,
+        audience: Audience::Anyone,
         screen_width: None,
         real_digits: USUAL_DIGITS,
     }

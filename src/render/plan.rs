@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Reader;
+use super::Audience;
 use super::encode::printable;
 use super::printer::Printer;
 use crate::error::Failed;
@@ -16,19 +16,19 @@ struct Step {
     text: Vec<u8>,
 }
 
-pub(super) struct Plan<'a> {
+pub(super) struct QueryPlanTree<'a> {
     printer: Printer<'a>,
-    reader: Reader,
+    audience: Audience,
     /// A trigger's plan has its own heading.
     heading: Option<Vec<u8>>,
     children: HashMap<i64, Vec<Step>>,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(printer: Printer<'a>, reader: Reader) -> Self {
+impl<'a> QueryPlanTree<'a> {
+    pub fn new(printer: Printer<'a>, audience: Audience) -> Self {
         Self {
             printer,
-            reader,
+            audience,
             heading: None,
             children: HashMap::new(),
         }
@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl RowSink for Plan<'_> {
+impl RowSink for QueryPlanTree<'_> {
     fn begin(&mut self, _: &[Column]) -> Result<(), Failed> {
         Ok(())
     }
@@ -79,8 +79,8 @@ impl RowSink for Plan<'_> {
             return Ok(());
         };
         let mut text = Vec::new();
-        match self.reader {
-            Reader::Terminal => printable(&mut text, detail.bytes()),
+        match self.audience {
+            Audience::Terminal => printable(&mut text, detail.bytes()),
             _ => text.extend_from_slice(detail.bytes()),
         }
         if let Some(heading) = text.strip_prefix(b"-- ") {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::Reader;
+use super::Audience;
 use crate::error::Failed;
 use crate::guard::{Guard, Reservation};
 use crate::rows::{Column, Value};
@@ -39,8 +39,8 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub fn for_reader(mut self, reader: Reader) -> Self {
-        if reader == Reader::Terminal {
+    pub fn for_audience(mut self, audience: Audience) -> Self {
+        if audience == Audience::Terminal {
             self.prompt_rows_left = PROMPT_ROWS;
         }
         self

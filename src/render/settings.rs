@@ -1,6 +1,6 @@
 //! A spec, resolved for one result and the place where it goes.
 
-use super::encode::{Encoder, Reader};
+use super::encode::{Audience, Encoder};
 use super::fit::screen_size;
 use super::mode::Style;
 use super::records::Notation;
@@ -26,10 +26,15 @@ fn limit(value: i32) -> Option<usize> {
 
 impl<'a> Settings<'a> {
     /// `declared_width` stands for the terminal's.
-    pub fn new(spec: &'a Spec, null: &'a str, reader: Reader, declared_width: Option<u16>) -> Self {
+    pub fn new(
+        spec: &'a Spec,
+        null: &'a str,
+        audience: Audience,
+        declared_width: Option<u16>,
+    ) -> Self {
         let style = spec.mode.preset().style;
         let is_drawn = matches!(style, Style::Table(_) | Style::Lines);
-        let on_screen = is_drawn && reader == Reader::Terminal;
+        let on_screen = is_drawn && audience == Audience::Terminal;
         let limits = spec.limits(on_screen);
         let screen_width = match spec.screen_width(on_screen) {
             ScreenWidth::Cells(cells) => cells,
@@ -56,7 +61,7 @@ impl<'a> Settings<'a> {
             most_width: limit(limits.width).map(|most| most.max(LEAST_WIDTH)),
             parseable: !is_drawn && matches!(quote, Quote::Sql | Quote::Json),
             real_digits: USUAL_DIGITS,
-            reader,
+            audience,
             jsonb: (spec.text_jsonb(on_screen) == Some(true)).then_some(JsonbReader::LENIENT),
         };
         Self {
@@ -73,7 +78,7 @@ impl<'a> Settings<'a> {
 
     /// Whatever the mode, SQL that gives every value back whole.
     pub fn for_restoring(spec: &'a Spec) -> Self {
-        let mut settings = Self::new(spec, "", Reader::Restore, Some(0));
+        let mut settings = Self::new(spec, "", Audience::Restore, Some(0));
         settings.encoder = Encoder {
             quote: Quote::Sql,
             blob: BlobQuote::Sql,

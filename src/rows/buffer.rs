@@ -19,14 +19,14 @@ pub(crate) struct Span {
 
 impl Span {
     /// Readers bound a row far below 4 GiB, so the positions fit.
-    pub(crate) fn new(range: Range<usize>) -> Span {
+    pub fn new(range: Range<usize>) -> Span {
         Span {
             start: range.start as u32,
             end: range.end as u32,
         }
     }
 
-    pub(crate) fn range(self) -> Range<usize> {
+    pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 }
@@ -43,33 +43,33 @@ pub(crate) enum Cell {
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     /// The line, or sheet row, on which it starts.
-    pub(crate) line: u64,
+    pub line: u64,
     /// Its place in [`RowBuffer::cells`].
-    pub(crate) cells: Range<usize>,
+    pub cells: Range<usize>,
     /// Where its text lies, for a reader that may need it again.
-    pub(crate) source: Range<u64>,
+    pub source: Range<u64>,
 }
 
 /// Something to say about the row at an index of [`RowBuffer::rows`].
 #[derive(Debug)]
 pub(crate) struct Remark {
-    pub(crate) row: usize,
-    pub(crate) text: String,
+    pub row: usize,
+    pub text: String,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct RowBuffer {
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) cells: Vec<Cell>,
-    pub(crate) rows: Vec<Row>,
+    pub bytes: Vec<u8>,
+    pub cells: Vec<Cell>,
+    pub rows: Vec<Row>,
     /// In the order of their rows.
-    pub(crate) remarks: Vec<Remark>,
+    pub remarks: Vec<Remark>,
     /// The line that follows the last row.
-    pub(crate) next_line: u64,
+    pub next_line: u64,
 }
 
 impl RowBuffer {
-    pub(crate) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.bytes.clear();
         // One huge row must not pin its memory for the rest of the import.
         self.bytes.shrink_to(4 * FULL_BYTES);
@@ -80,13 +80,13 @@ impl RowBuffer {
 
     /// The memory in use, roughly.
     #[inline]
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         let bookkeeping = size_of_val(&self.cells[..]) + size_of_val(&self.rows[..]);
         self.bytes.len() + bookkeeping + self.remarks.len() * REMARK_BYTES
     }
 
     #[inline]
-    pub(crate) fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         let size = self.size();
         // Whole batches, and the one row that must follow them.
         size >= FULL_BYTES && (self.rows.len() % MOST_ROWS == 1 || size >= 2 * FULL_BYTES)
@@ -94,18 +94,18 @@ impl RowBuffer {
 
     /// Copies `bytes` in, for a cell to refer to.
     #[inline]
-    pub(crate) fn store(&mut self, bytes: &[u8]) -> Span {
+    pub fn store(&mut self, bytes: &[u8]) -> Span {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
         Span::new(start..self.bytes.len())
     }
 
-    pub(crate) fn text(&mut self, text: &str) -> Cell {
+    pub fn text(&mut self, text: &str) -> Cell {
         Cell::Text(self.store(text.as_bytes()))
     }
 
     /// Pushes the cells of another bunch's row.
-    pub(crate) fn copy_cells(&mut self, from: &RowBuffer, row: &Row) {
+    pub fn copy_cells(&mut self, from: &RowBuffer, row: &Row) {
         for &cell in from.cells_of(row) {
             let copy = match cell {
                 Cell::Text(span) => Cell::Text(self.store(&from.bytes[span.range()])),
@@ -117,13 +117,13 @@ impl RowBuffer {
     }
 
     /// Where the cells of the row being built begin.
-    pub(crate) fn open_row_start(&self) -> usize {
+    pub fn open_row_start(&self) -> usize {
         self.rows.last().map_or(0, |row| row.cells.end)
     }
 
     /// Makes a row of the cells pushed since the last one.
     #[inline]
-    pub(crate) fn end_row(&mut self, line: u64, source: Range<u64>) {
+    pub fn end_row(&mut self, line: u64, source: Range<u64>) {
         let cells = self.open_row_start()..self.cells.len();
         self.rows.push(Row {
             line,
@@ -133,19 +133,19 @@ impl RowBuffer {
     }
 
     /// Attaches `text` to the row being built.
-    pub(crate) fn remark(&mut self, text: String) {
+    pub fn remark(&mut self, text: String) {
         self.remarks.push(Remark {
             row: self.rows.len(),
             text,
         });
     }
 
-    pub(crate) fn cells_of(&self, row: &Row) -> &[Cell] {
+    pub fn cells_of(&self, row: &Row) -> &[Cell] {
         &self.cells[row.cells.clone()]
     }
 
     /// Each row with its remark, where no row has more than one.
-    pub(crate) fn with_remarks(&self) -> impl Iterator<Item = (&Row, Option<&str>)> {
+    pub fn with_remarks(&self) -> impl Iterator<Item = (&Row, Option<&str>)> {
         let mut remarks = self.remarks.iter().peekable();
         let mut remark_on = move |index| {
             remarks
@@ -159,7 +159,7 @@ impl RowBuffer {
     }
 
     #[inline]
-    pub(crate) fn value(&self, cell: Cell) -> Value<'_> {
+    pub fn value(&self, cell: Cell) -> Value<'_> {
         match cell {
             Cell::Null => Value::Null,
             Cell::Integer(number) => Value::Integer(number),

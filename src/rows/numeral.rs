@@ -13,11 +13,11 @@ const POWERS_OF_TEN: [f64; 16] = [
 
 /// Such as `12`, `-0.5` or `1.5e+10`.
 pub(crate) struct Numeral {
-    pub(crate) length: usize,
+    pub length: usize,
     /// An integer, or a decimal of up to 15 digits with no exponent.
-    pub(crate) is_short: bool,
+    pub is_short: bool,
     /// `None` for a REAL so long or so small that only the engine can tell which it is.
-    pub(crate) value: Option<Cell>,
+    pub value: Option<Cell>,
 }
 
 /// The numeral that `text` starts with, unless it is an integer of too many digits.

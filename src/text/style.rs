@@ -23,7 +23,7 @@ pub(crate) enum Palette {
 
 impl Palette {
     /// Colour for a screen that can show it, unless `NO_COLOR` asks for none.
-    pub(crate) fn for_stream(is_screen: bool) -> Palette {
+    pub fn for_stream(is_screen: bool) -> Palette {
         let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         if is_screen && !refused && !crate::os::terminal::is_dumb() {
             Palette::Colour
@@ -32,9 +32,9 @@ impl Palette {
         }
     }
 
-    pub(crate) fn paint(self, ink: Style, text: &str) -> String {
+    pub fn paint(self, style: Style, text: &str) -> String {
         // The eight basic colours follow the user's theme, light or dark.
-        let code = match ink {
+        let code = match style {
             _ if self == Palette::Monochrome || text.is_empty() => return text.to_owned(),
             Style::Plain => return text.to_owned(),
             Style::Faint => "2",

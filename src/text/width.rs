@@ -21,7 +21,7 @@ pub(crate) enum Piece {
 }
 
 impl Piece {
-    fn ink(self) -> usize {
+    fn width(self) -> usize {
         match self {
             Self::Ascii => 1,
             Self::Glyph(width) => width,
@@ -179,8 +179,8 @@ pub(crate) fn display_width(text: &[u8]) -> usize {
 }
 
 /// The cells that the characters of `text` take, with none for any control.
-pub(crate) fn ink_width(text: &[u8]) -> usize {
-    pieces(text).map(|(_, piece)| piece.ink()).sum()
+pub(crate) fn printed_width(text: &[u8]) -> usize {
+    pieces(text).map(|(_, piece)| piece.width()).sum()
 }
 
 /// The length of the longest start of `text` that takes at most `most` cells. Controls take none.
@@ -190,7 +190,7 @@ pub(crate) fn prefix_within(text: &[u8], most: usize) -> usize {
     }
     let mut used = 0;
     let overflow = pieces(text).find(|(_, piece)| {
-        used += piece.ink();
+        used += piece.width();
         used > most
     });
     overflow.map_or(text.len(), |(at, _)| at)

@@ -4,17 +4,17 @@ use crate::context::{Context, Output};
 use crate::engine::text::USUAL_DIGITS;
 use crate::engine::{Pace, Statement, Streamed};
 use crate::error::Failed;
-use crate::render::{Counter, Destination, Mode, Reader};
+use crate::render::{Audience, Counter, Destination, Mode};
 
 impl Context {
     /// For a sink that prints to `out`. It escapes text by itself, so `out` should be verbatim.
     pub(crate) fn destination<'a>(&'a self, out: &'a mut Output) -> Destination<'a> {
         let format = &self.shell.format;
         Destination {
-            reader: if out.is_screen() {
-                Reader::Terminal
+            audience: if out.is_screen() {
+                Audience::Terminal
             } else {
-                format.reader
+                format.audience
             },
             out,
             guard: self.guard(),

@@ -7,7 +7,7 @@ use super::scale::{Span, label};
 use crate::text::{Style, shortened};
 
 /// One for each series that a chart can hold.
-pub(super) const INKS: [Style; 5] = [
+pub(super) const LINE_STYLES: [Style; 5] = [
     Style::Number,
     Style::Warning,
     Style::Name,
@@ -44,7 +44,7 @@ impl Dots {
         let mut dots = Dots {
             cells: vec![vec![(0, Style::Plain); columns]; rows],
         };
-        for (series, ink) in chart.series.iter().zip(INKS) {
+        for (series, style) in chart.series.iter().zip(LINE_STYLES) {
             let mut previous = None;
             for (&x, &y) in chart.positions.iter().zip(&series.values) {
                 let point = (!y.is_nan()).then(|| {
@@ -54,7 +54,7 @@ impl Dots {
                     )
                 });
                 if let Some(point) = point {
-                    dots.join(previous.unwrap_or(point), point, ink);
+                    dots.join(previous.unwrap_or(point), point, style);
                 }
                 previous = point;
             }
@@ -63,14 +63,14 @@ impl Dots {
         dots
     }
 
-    fn join(&mut self, from: (usize, usize), to: (usize, usize), ink: Style) {
+    fn join(&mut self, from: (usize, usize), to: (usize, usize), style: Style) {
         let steps = from.0.abs_diff(to.0).max(from.1.abs_diff(to.1)).max(1);
         for step in 0..=steps {
             let between =
                 |from: usize, to: usize| (from * (steps - step) + to * step + steps / 2) / steps;
             let (x, y) = (between(from.0, to.0), between(from.1, to.1));
             if let Some(cell) = self.cells.get_mut(y / 4).and_then(|row| row.get_mut(x / 2)) {
-                *cell = (cell.0 | DOTS[y % 4][x % 2], ink);
+                *cell = (cell.0 | DOTS[y % 4][x % 2], style);
             }
         }
     }
@@ -142,9 +142,9 @@ fn braille(cells: &[(u8, Style)], frame: Frame) -> String {
 }
 
 fn legend(chart: &Chart, frame: Frame) -> String {
-    let entries = chart.series.iter().zip(INKS);
+    let entries = chart.series.iter().zip(LINE_STYLES);
     let entries: Vec<_> = entries
-        .map(|(series, ink)| format!("{} {}", frame.palette.paint(ink, "──"), series.name))
+        .map(|(series, style)| format!("{} {}", frame.palette.paint(style, "──"), series.name))
         .collect();
     entries.join("   ")
 }

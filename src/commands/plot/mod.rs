@@ -190,10 +190,10 @@ fn histogram(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
 fn line(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
     let width = rows.names.len();
     let first_series = usize::from(width > 1);
-    if width - first_series > line::INKS.len() {
+    if width - first_series > line::LINE_STYLES.len() {
         return Err(rows.wrong_columns(&format!(
             "a line chart takes an x axis and up to {} lines",
-            line::INKS.len()
+            line::LINE_STYLES.len()
         )));
     }
     let series = rows.names[first_series..].iter().map(|name| Series {

@@ -46,15 +46,15 @@ pub(super) fn insert(
     let insert = width.and_then(|width| Some(Head::of(head)?.insert(width)));
     // The plain path words a failure to compile, and prints the row of `PRAGMA count_changes`.
     let inserter = insert.and_then(|insert| Inserter::of(database, insert).ok());
-    let mut unrun = Unrun::default();
+    let mut unused = UnusedLines::default();
     let ran = match inserter.filter(|inserter| inserter.statement().column_count() == 0) {
-        Some(inserter) => run(&mut parser, &first, inserter, output, &mut unrun),
+        Some(inserter) => run(&mut parser, &first, inserter, output, &mut unused),
         None => {
-            unrun.keep(&first, 0);
+            unused.keep(&first, 0);
             Ok(())
         }
     };
-    parser.script.put_back(&unrun.text, unrun.lines);
+    parser.script.put_back(&unused.text, unused.lines);
     ran
 }
 
@@ -63,13 +63,13 @@ fn run(
     first: &RowBuffer,
     inserter: Inserter<'_>,
     output: &Output,
-    unrun: &mut Unrun,
+    unused: &mut UnusedLines,
 ) -> Result<(), Failed> {
     let has_failed = AtomicBool::new(false);
     let mut writer = Writer {
         inserter,
         output,
-        unrun,
+        unused,
         rows_seen: 0,
         failure: None,
         has_failed: &has_failed,
@@ -93,12 +93,12 @@ fn run(
 
 /// Lines that were parsed and not run, for the script to have again.
 #[derive(Default)]
-struct Unrun {
+struct UnusedLines {
     text: Vec<u8>,
     lines: u64,
 }
 
-impl Unrun {
+impl UnusedLines {
     fn keep(&mut self, rows: &RowBuffer, from: usize) {
         for row in &rows.rows[from..] {
             let line = row.source.start as usize..row.source.end as usize;
@@ -111,7 +111,7 @@ impl Unrun {
 struct Writer<'a> {
     inserter: Inserter<'a>,
     output: &'a Output,
-    unrun: &'a mut Unrun,
+    unused: &'a mut UnusedLines,
     rows_seen: usize,
     failure: Option<Failed>,
     /// Tells the parser's thread.
@@ -121,14 +121,14 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn write(&mut self, rows: &RowBuffer) {
         if self.failure.is_some() {
-            return self.unrun.keep(rows, 0);
+            return self.unused.keep(rows, 0);
         }
         self.rows_seen = self.rows_seen.saturating_add(rows.rows.len());
         let inserted = self.inserter.insert_until_refused(rows, 0..rows.rows.len());
         // A trigger may have printed, and another program may be waiting for that.
         self.failure = self.output.settle().err();
         if let Err(Refusal { row, cause }) = inserted {
-            self.unrun.keep(rows, row + 1);
+            self.unused.keep(rows, row + 1);
             self.failure = Some(cause);
         }
         self.has_failed.store(self.failure.is_some(), Relaxed);

@@ -4,18 +4,18 @@ use memchr::memchr2_iter;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Dialect {
-    pub(crate) column: u8,
-    pub(crate) row: u8,
-    pub(crate) quote: Option<u8>,
+    pub column: u8,
+    pub row: u8,
+    pub quote: Option<u8>,
     /// Takes the next byte literally, outside quotes.
-    pub(crate) escape: Option<u8>,
+    pub escape: Option<u8>,
     /// Takes the next byte literally, inside quotes.
-    pub(crate) quoted_escape: Option<u8>,
-    pub(crate) manner: Manner,
+    pub quoted_escape: Option<u8>,
+    pub syntax: Syntax,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Manner {
+pub(crate) enum Syntax {
     /// Every byte between two separators is data.
     Raw,
     /// RFC 4180, as sqlite3 reads it.
@@ -25,31 +25,31 @@ pub(crate) enum Manner {
 }
 
 impl Dialect {
-    pub(crate) const fn csv(column: u8, row: u8) -> Dialect {
+    pub const fn csv(column: u8, row: u8) -> Dialect {
         Dialect {
             column,
             row,
             quote: Some(b'"'),
             escape: None,
             quoted_escape: None,
-            manner: Manner::Csv,
+            syntax: Syntax::Csv,
         }
     }
 
-    pub(crate) const fn raw(column: u8, row: u8) -> Dialect {
+    pub const fn raw(column: u8, row: u8) -> Dialect {
         Dialect {
             quote: None,
-            manner: Manner::Raw,
+            syntax: Syntax::Raw,
             ..Dialect::csv(column, row)
         }
     }
 
-    pub(crate) fn ends_field(&self, byte: u8) -> bool {
+    pub fn ends_field(&self, byte: u8) -> bool {
         byte == self.column || byte == self.row || self.is_loose_line_end(byte)
     }
 
     /// Whether a row ends in `text`, outside any field that starts with a quote.
-    pub(crate) fn has_whole_row(&self, text: &[u8]) -> bool {
+    pub fn has_whole_row(&self, text: &[u8]) -> bool {
         let (mut is_quoted, mut previous) = (false, None);
         for at in memchr2_iter(self.row, self.quote.unwrap_or(self.row), text) {
             if text[at] == self.row && !is_quoted {
@@ -64,7 +64,7 @@ impl Dialect {
     }
 
     fn is_loose_line_end(&self, byte: u8) -> bool {
-        self.manner == Manner::Lenient
+        self.syntax == Syntax::Lenient
             && matches!(byte, b'\r' | b'\n')
             && matches!(self.row, b'\r' | b'\n')
     }

@@ -4,7 +4,7 @@
 
 use memchr::memchr2;
 
-use super::dialect::{Dialect, Manner};
+use super::dialect::{Dialect, Syntax};
 use crate::rows::{Cell, RowBuffer, Span};
 
 const QUOTE: u8 = b'"';
@@ -18,26 +18,26 @@ pub(crate) struct Splitter {
 
 pub(crate) struct Line {
     /// With its ending.
-    pub(crate) length: usize,
-    pub(crate) fields: usize,
+    pub length: usize,
+    pub fields: usize,
 }
 
 impl Splitter {
-    pub(crate) fn of(dialect: Dialect) -> Option<Self> {
+    pub fn of(dialect: Dialect) -> Option<Self> {
         let usual = Dialect {
-            manner: dialect.manner,
+            syntax: dialect.syntax,
             ..Dialect::csv(dialect.column, b'\n')
         };
         let is_apart = dialect.column.is_ascii() && !b"\r\n\"".contains(&dialect.column);
-        (dialect == usual && dialect.manner != Manner::Raw && is_apart).then_some(Self {
+        (dialect == usual && dialect.syntax != Syntax::Raw && is_apart).then_some(Self {
             column: dialect.column,
-            is_lenient: dialect.manner == Manner::Lenient,
+            is_lenient: dialect.syntax == Syntax::Lenient,
         })
     }
 
     /// Pushes the first `keep` fields of the line that `text` starts with, or else nothing.
     #[inline]
-    pub(crate) fn split(self, text: &[u8], rows: &mut RowBuffer, keep: usize) -> Option<Line> {
+    pub fn split(self, text: &[u8], rows: &mut RowBuffer, keep: usize) -> Option<Line> {
         let end = memchr2(b'\n', b'\r', text)?;
         let length = match text[end..] {
             [b'\n', ..] => end + 1,

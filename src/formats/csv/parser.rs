@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::dialect::{Dialect, Manner};
+use super::dialect::{Dialect, Syntax};
 use super::line;
 use crate::files::BYTE_ORDER_MARK;
 use crate::rows::{Cell, RowBuffer, Span};
@@ -16,7 +16,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 /// A fault in the quoting, which the reader reads past.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Flaw {
+pub(crate) enum QuoteError {
     UnescapedQuote { line: u64, times: u64 },
     UnterminatedQuote { line: u64 },
 }
@@ -28,13 +28,13 @@ pub(crate) enum ReadError {
 }
 
 /// What [`Reader::read_row`] found, beside the cells.
-pub(crate) struct Shape {
-    pub(crate) line: u64,
-    pub(crate) start: u64,
+pub(crate) struct RowInfo {
+    pub line: u64,
+    pub start: u64,
     /// How many fields the row has, kept or not.
-    pub(crate) fields: usize,
+    pub fields: usize,
     /// The input ended right after a column separator, so the last field is empty.
-    pub(crate) is_cut_off: bool,
+    pub is_cut_off: bool,
 }
 
 pub(crate) struct Reader<R> {
@@ -55,11 +55,11 @@ pub(crate) struct Reader<R> {
     row_start: u64,
     max_row_bytes: usize,
     /// The flaws met since the caller last drained them.
-    pub(crate) flaws: Vec<Flaw>,
+    pub quote_errors: Vec<QuoteError>,
 }
 
 impl<R: Read> Reader<R> {
-    pub(crate) fn new(input: R, dialect: Dialect, first_line: u64, max_row_bytes: usize) -> Self {
+    pub fn new(input: R, dialect: Dialect, first_line: u64, max_row_bytes: usize) -> Self {
         let table = |stops: &dyn Fn(u8) -> bool| std::array::from_fn(|byte| stops(byte as u8));
         Reader {
             input,
@@ -78,32 +78,32 @@ impl<R: Read> Reader<R> {
             row_line: first_line,
             row_start: 0,
             max_row_bytes,
-            flaws: Vec::new(),
+            quote_errors: Vec::new(),
         }
     }
 
     /// The number of the line that comes next.
-    pub(crate) fn line(&self) -> u64 {
+    pub fn line(&self) -> u64 {
         self.line
     }
 
     /// How many bytes of the input have been taken.
-    pub(crate) fn offset(&self) -> u64 {
+    pub fn offset(&self) -> u64 {
         self.base + self.at as u64
     }
 
-    pub(crate) fn input(&self) -> &R {
+    pub fn input(&self) -> &R {
         &self.input
     }
 
     /// Whether the next row has yet to arrive, and `top_up` could take more of it.
-    pub(crate) fn awaits_row(&self) -> bool {
+    pub fn awaits_row(&self) -> bool {
         let unread = &self.buffer[self.at..self.filled];
         !self.is_exhausted && unread.len() < BUFFER_BYTES && !self.dialect.has_whole_row(unread)
     }
 
     /// Reads once, between two rows.
-    pub(crate) fn top_up(&mut self) -> Result<(), ReadError> {
+    pub fn top_up(&mut self) -> Result<(), ReadError> {
         self.buffer.copy_within(self.at..self.filled, 0);
         self.base += self.at as u64;
         (self.at, self.filled) = (0, self.filled - self.at);
@@ -111,19 +111,19 @@ impl<R: Read> Reader<R> {
     }
 
     /// Pushes the first `keep` fields of the next row as text cells, and leaves the row open.
-    pub(crate) fn read_row(
+    pub fn read_row(
         &mut self,
         rows: &mut RowBuffer,
         keep: usize,
-    ) -> Result<Option<Shape>, ReadError> {
-        if self.offset() == 0 && self.dialect.manner != Manner::Raw {
+    ) -> Result<Option<RowInfo>, ReadError> {
+        if self.offset() == 0 && self.dialect.syntax != Syntax::Raw {
             self.skip_byte_order_mark()?;
         }
         (self.row_line, self.row_start) = (self.line, self.offset());
         if self.peek()?.is_none() {
             return Ok(None);
         }
-        let mut shape = Shape {
+        let mut info = RowInfo {
             line: self.line,
             start: self.row_start,
             fields: 0,
@@ -132,16 +132,16 @@ impl<R: Read> Reader<R> {
         let unread = &self.buffer[self.at..self.filled];
         if let Some(line) = self.splitter.and_then(|it| it.split(unread, rows, keep)) {
             (self.at, self.line) = (self.at + line.length, self.line + 1);
-            shape.fields = line.fields;
-            return Ok(Some(shape));
+            info.fields = line.fields;
+            return Ok(Some(info));
         }
         loop {
             let start = rows.bytes.len();
             let first = self.peek()?;
-            shape.is_cut_off = first.is_none();
+            info.is_cut_off = first.is_none();
             let end = self.read_field(first, &mut rows.bytes)?;
-            shape.fields += 1;
-            if shape.fields <= keep {
+            info.fields += 1;
+            if info.fields <= keep {
                 rows.cells
                     .push(Cell::Text(Span::new(start..rows.bytes.len())));
                 // Keeps neighbours from joining into one character when all are checked as UTF-8 at once.
@@ -150,7 +150,7 @@ impl<R: Read> Reader<R> {
                 rows.bytes.truncate(start);
             }
             if end != Some(self.dialect.column) {
-                return Ok(Some(shape));
+                return Ok(Some(info));
             }
         }
     }
@@ -163,7 +163,7 @@ impl<R: Read> Reader<R> {
         out: &mut Vec<u8>,
     ) -> Result<Option<u8>, ReadError> {
         let start = out.len();
-        if first == Some(b' ') && self.dialect.manner == Manner::Lenient {
+        if first == Some(b' ') && self.dialect.syntax == Syntax::Lenient {
             first = self.copy_spaces(out)?;
         }
         let end = match self.dialect.quote {
@@ -185,7 +185,7 @@ impl<R: Read> Reader<R> {
 
     fn end_line(&mut self, byte: u8) -> Result<(), ReadError> {
         self.line += 1;
-        if byte == b'\r' && self.dialect.manner == Manner::Lenient && self.peek()? == Some(b'\n') {
+        if byte == b'\r' && self.dialect.syntax == Syntax::Lenient && self.peek()? == Some(b'\n') {
             self.at += 1;
         }
         Ok(())
@@ -198,7 +198,7 @@ impl<R: Read> Reader<R> {
                 out.push(self.next()?.unwrap_or(stop));
                 continue;
             }
-            let ends_csv_row = stop == self.dialect.row && self.dialect.manner == Manner::Csv;
+            let ends_csv_row = stop == self.dialect.row && self.dialect.syntax == Syntax::Csv;
             if ends_csv_row && out[start..].ends_with(b"\r") {
                 out.pop();
             }
@@ -219,7 +219,8 @@ impl<R: Read> Reader<R> {
                 return Ok(end);
             }
         }
-        self.flaws.push(Flaw::UnterminatedQuote { line });
+        self.quote_errors
+            .push(QuoteError::UnterminatedQuote { line });
         Ok(None)
     }
 
@@ -236,7 +237,7 @@ impl<R: Read> Reader<R> {
             self.at += 1;
             return Ok(None);
         }
-        if self.dialect.manner == Manner::Lenient {
+        if self.dialect.syntax == Syntax::Lenient {
             next = self.copy_spaces(out)?;
         }
         match next {
@@ -263,9 +264,9 @@ impl<R: Read> Reader<R> {
     }
 
     fn note_unescaped_quote(&mut self) {
-        match self.flaws.last_mut() {
-            Some(Flaw::UnescapedQuote { line, times }) if *line == self.line => *times += 1,
-            _ => self.flaws.push(Flaw::UnescapedQuote {
+        match self.quote_errors.last_mut() {
+            Some(QuoteError::UnescapedQuote { line, times }) if *line == self.line => *times += 1,
+            _ => self.quote_errors.push(QuoteError::UnescapedQuote {
                 line: self.line,
                 times: 1,
             }),
@@ -357,8 +358,8 @@ impl<R: Read> Reader<R> {
 pub(crate) fn split_delimited(input: impl Read, dialect: Dialect) -> Vec<Vec<Vec<u8>>> {
     let mut reader = Reader::new(input, dialect, 1, MAX_ROW_BYTES);
     let mut rows = RowBuffer::default();
-    while let Ok(Some(shape)) = reader.read_row(&mut rows, MAX_FIELDS) {
-        rows.end_row(shape.line, shape.start..reader.offset());
+    while let Ok(Some(info)) = reader.read_row(&mut rows, MAX_FIELDS) {
+        rows.end_row(info.line, info.start..reader.offset());
     }
     let bytes = |cell: &Cell| match cell {
         Cell::Text(span) => rows.bytes[span.range()].to_vec(),

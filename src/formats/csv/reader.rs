@@ -2,8 +2,8 @@
 
 use std::ascii::escape_default;
 
-use super::dialect::{Dialect, Manner};
-use super::parser::{Flaw, Reader};
+use super::dialect::{Dialect, Syntax};
+use super::parser::{QuoteError, Reader};
 use super::separator;
 use crate::error::Failed;
 use crate::formats::content::Content;
@@ -11,7 +11,7 @@ use crate::formats::input::{max_row_bytes, read_failure};
 use crate::formats::notes::Notes;
 use crate::formats::options::{AutoOptions, FileFormat, Quoting};
 use crate::formats::reader::{
-    Feed, MAX_COLUMNS, Position, Source, Stop, text_start, too_many_columns,
+    Feed, MAX_COLUMNS, Position, RowSource, Stop, text_start, too_many_columns,
 };
 use crate::rows::{Cell, RowBuffer, Value};
 
@@ -24,7 +24,7 @@ pub(crate) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(crate) fn open(
+    pub fn open(
         content: &'a Content,
         format: FileFormat,
         options: &AutoOptions,
@@ -56,7 +56,7 @@ impl<'a> Text<'a> {
             },
             escape: options.escape,
             quoted_escape: options.quoted_escape,
-            manner: Manner::Lenient,
+            syntax: Syntax::Lenient,
         };
         let mut text = Text {
             content,
@@ -96,7 +96,7 @@ impl<'a> Text<'a> {
         }
         let mut stray = None;
         if has_quote {
-            (self as &dyn Source).scan(|rows| {
+            (self as &dyn RowSource).scan(|rows| {
                 let flawed = rows.remarks.first().map(|remark| remark.row);
                 let swallowing = rows
                     .rows
@@ -199,7 +199,7 @@ fn has_even_words(sample: &[u8]) -> bool {
     })
 }
 
-impl Source for Text<'_> {
+impl RowSource for Text<'_> {
     fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
         let Content { guard, name, .. } = self.content;
         let base = self.start.offset;
@@ -209,25 +209,25 @@ impl Source for Text<'_> {
             self.start.line,
             max_row_bytes(guard),
         );
-        while let Some(shape) = reader
+        while let Some(info) = reader
             .read_row(&mut feed.rows, MAX_COLUMNS)
             .map_err(|error| read_failure(guard, name, error))?
         {
-            if shape.fields > MAX_COLUMNS {
-                return Err(too_many_columns(self.content, shape.line).into());
+            if info.fields > MAX_COLUMNS {
+                return Err(too_many_columns(self.content, info.line).into());
             }
-            if let Some(flaw) = reader.flaws.drain(..).next_back() {
-                let cause = match flaw {
-                    Flaw::UnterminatedQuote { .. } => {
+            if let Some(error) = reader.quote_errors.drain(..).next_back() {
+                let cause = match error {
+                    QuoteError::UnterminatedQuote { .. } => {
                         "a quote is never closed (--quote none reads quotes as text)"
                     }
-                    Flaw::UnescapedQuote { .. } => {
+                    QuoteError::UnescapedQuote { .. } => {
                         "a quote inside a quoted field is not doubled (see --qesc and --quote none)"
                     }
                 };
                 feed.rows.remark(cause.to_owned());
             }
-            feed.end_row(shape.line, base + shape.start..base + reader.offset())?;
+            feed.end_row(info.line, base + info.start..base + reader.offset())?;
         }
         Ok(())
     }

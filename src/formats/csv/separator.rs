@@ -21,9 +21,9 @@ pub(crate) fn line_end_of(sample: &[u8]) -> u8 {
 }
 
 pub(crate) struct Choice {
-    pub(crate) separator: u8,
+    pub separator: u8,
     /// Another that splits the sample as evenly.
-    pub(crate) rival: Option<u8>,
+    pub rival: Option<u8>,
 }
 
 /// The separator that best splits `sample`, if any does. `dialect` holds the one to expect.
@@ -85,10 +85,10 @@ impl Fit {
         let mut rows = RowBuffer::default();
         let mut flawed = 0;
         while rows.rows.len() < 500
-            && let Ok(Some(shape)) = reader.read_row(&mut rows, MAX_FIELDS)
+            && let Ok(Some(info)) = reader.read_row(&mut rows, MAX_FIELDS)
         {
-            rows.end_row(shape.line, 0..0);
-            flawed += usize::from(reader.flaws.drain(..).count() > 0);
+            rows.end_row(info.line, 0..0);
+            flawed += usize::from(reader.quote_errors.drain(..).count() > 0);
         }
         let text = |cell: &Cell| match rows.value(*cell) {
             Value::Text(text) => text.trim_ascii(),

@@ -2,13 +2,13 @@
 
 use std::io::{self, Read};
 
-use super::dialect::{Dialect, Manner};
+use super::dialect::{Dialect, Syntax};
 use super::parser::*;
 use crate::files::BYTE_ORDER_MARK;
 use crate::rows::RowBuffer;
 
 const LENIENT: Dialect = Dialect {
-    manner: Manner::Lenient,
+    syntax: Syntax::Lenient,
     ..Dialect::csv(b',', b'\n')
 };
 

@@ -1,19 +1,19 @@
 //! Judges the first rows of a sample by its later ones, which are surely data.
 
 use super::labels::is_comment;
-use super::sample::{Line, Look};
+use super::sample::{CellKind, Line};
 
 /// What the later rows have in common.
 pub(crate) struct Body<'a> {
     lines: &'a [Line],
     /// The columns that mostly hold numbers or dates.
-    pub(crate) typed: Vec<(usize, Look)>,
+    pub typed: Vec<(usize, CellKind)>,
     filled: usize,
-    pub(crate) fields: usize,
+    pub fields: usize,
 }
 
 impl<'a> Body<'a> {
-    pub(crate) fn of(sample: &'a [Line]) -> Self {
+    pub fn of(sample: &'a [Line]) -> Self {
         let lines = &sample[(sample.len() / 2).min(60)..];
         let middle = |measure: fn(&Line) -> usize| {
             let mut values: Vec<usize> = lines.iter().map(measure).collect();
@@ -21,22 +21,25 @@ impl<'a> Body<'a> {
             values[values.len() / 2]
         };
         let filled = middle(|line| line.filled);
-        let typed = (0..lines.iter().map(|line| line.looks.len()).max().unwrap_or(0)).filter_map(
+        let typed = (0..lines.iter().map(|line| line.kinds.len()).max().unwrap_or(0)).filter_map(
             |column| {
-                let count = |look| {
+                let count = |kind| {
                     lines
                         .iter()
-                        .filter(|line| line.filled * 2 > filled && line.look(column) == look)
+                        .filter(|line| line.filled * 2 > filled && line.kind(column) == kind)
                         .count()
                 };
-                let (numbers, dates, texts) =
-                    (count(Look::Number), count(Look::Date), count(Look::Text));
-                let (most, look) = if dates > numbers {
-                    (dates, Look::Date)
+                let (numbers, dates, texts) = (
+                    count(CellKind::Number),
+                    count(CellKind::Date),
+                    count(CellKind::Text),
+                );
+                let (most, kind) = if dates > numbers {
+                    (dates, CellKind::Date)
                 } else {
-                    (numbers, Look::Number)
+                    (numbers, CellKind::Number)
                 };
-                (most > 0 && most >= texts).then_some((column, look))
+                (most > 0 && most >= texts).then_some((column, kind))
             },
         );
         Body {
@@ -48,14 +51,15 @@ impl<'a> Body<'a> {
     }
 
     /// How many of the typed columns hold their type in `line`, and how many something else.
-    pub(crate) fn agreement(&self, line: &Line) -> (usize, usize) {
-        let looks = self
+    pub fn agreement(&self, line: &Line) -> (usize, usize) {
+        let kinds = self
             .typed
             .iter()
-            .map(|&(column, look)| (line.look(column), look));
-        let present = looks.filter(|(found, _)| !matches!(found, Look::Empty | Look::Missing));
-        present.fold((0, 0), |(same, other), (found, look)| {
-            if found == look {
+            .map(|&(column, kind)| (line.kind(column), kind));
+        let present =
+            kinds.filter(|(found, _)| !matches!(found, CellKind::Empty | CellKind::Missing));
+        present.fold((0, 0), |(same, other), (found, kind)| {
+            if found == kind {
                 (same + 1, other)
             } else {
                 (same, other + 1)
@@ -63,13 +67,13 @@ impl<'a> Body<'a> {
         })
     }
 
-    pub(crate) fn is_data(&self, line: &Line) -> bool {
+    pub fn is_data(&self, line: &Line) -> bool {
         let (same, other) = self.agreement(line);
         same > 0 && other == 0 && !self.is_row_of_years(line)
     }
 
     /// As in `country,2022,2023`, over numbers that are not years.
-    pub(crate) fn is_row_of_years(&self, line: &Line) -> bool {
+    pub fn is_row_of_years(&self, line: &Line) -> bool {
         let is_year = |line: &Line, column: usize| {
             line.texts
                 .get(column)
@@ -80,21 +84,21 @@ impl<'a> Body<'a> {
         })
     }
 
-    pub(crate) fn is_comment(&self, line: &Line) -> bool {
+    pub fn is_comment(&self, line: &Line) -> bool {
         is_comment(line.texts[0].as_bytes())
             && (line.filled == 1 || line.texts.len() != self.fields)
     }
 
     /// Whether `line` has too many cells to be a title. An index column often has no name.
     fn is_wide(&self, line: &Line) -> bool {
-        let lacks_only_first = line.look(0) == Look::Empty
+        let lacks_only_first = line.kind(0) == CellKind::Empty
             && line.filled + 1 == self.filled
-            && self.lines[0].look(0) != Look::Empty;
+            && self.lines[0].kind(0) != CellKind::Empty;
         line.filled * 2 > self.filled || lacks_only_first
     }
 
     /// The first row of the table, header or not.
-    pub(crate) fn first_row(&self, sample: &[Line]) -> usize {
+    pub fn first_row(&self, sample: &[Line]) -> usize {
         let is_candidate = |line: &Line| !self.is_comment(line) && self.is_wide(line);
         let mut best = sample.iter().position(is_candidate).unwrap_or(0);
         let (mut widest, mut has_seen_data) = (sample[best].filled, self.is_data(&sample[best]));
@@ -129,19 +133,19 @@ impl<'a> Body<'a> {
     }
 
     /// Whether `line`, just below the header, says how its columns are measured, or merely rules it off.
-    pub(crate) fn is_units_row(&self, line: &Line) -> bool {
+    pub fn is_units_row(&self, line: &Line) -> bool {
         let is_rule =
             |text: &String| text.len() != 1 && text.bytes().all(|byte| b"-=:+".contains(&byte));
         let is_typed = |column: usize| self.typed.iter().any(|&(typed, _)| typed == column);
         let is_unit =
-            |(column, text): (usize, &String)| match (line.looks[column], is_typed(column)) {
-                (Look::Empty, _) => true,
-                (Look::Missing, _) => text == "-",
-                (Look::Text, true) => {
+            |(column, text): (usize, &String)| match (line.kinds[column], is_typed(column)) {
+                (CellKind::Empty, _) => true,
+                (CellKind::Missing, _) => text == "-",
+                (CellKind::Text, true) => {
                     text.chars().count() <= 16
                         && !text.contains(|c: char| c.is_ascii_digit() && c != '2' && c != '3')
                 }
-                (Look::Text, false) => {
+                (CellKind::Text, false) => {
                     text.starts_with(['(', '['])
                         || ["unit", "units"].contains(&text.to_lowercase().as_str())
                 }

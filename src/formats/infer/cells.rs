@@ -31,17 +31,17 @@ pub(crate) fn row_excerpt(rows: &RowBuffer, cells: &[Cell]) -> String {
 }
 
 /// Takes the padding off cells, and makes NULL of empty ones and of those that `--null` names.
-pub(crate) struct Tidier<'a> {
-    pub(crate) options: &'a AutoOptions,
+pub(crate) struct Trimmer<'a> {
+    pub options: &'a AutoOptions,
     is_grid: bool,
-    pub(crate) first_trimmed_line: Option<u64>,
+    pub first_trimmed_line: Option<u64>,
     /// The lines of this bunch that are not blank, though `--null` may have made them look so.
-    pub(crate) lines_with_nulls: Vec<u64>,
+    pub lines_with_nulls: Vec<u64>,
 }
 
-impl<'a> Tidier<'a> {
-    pub(crate) fn new(options: &'a AutoOptions, is_grid: bool) -> Self {
-        Tidier {
+impl<'a> Trimmer<'a> {
+    pub fn new(options: &'a AutoOptions, is_grid: bool) -> Self {
+        Trimmer {
             options,
             is_grid,
             first_trimmed_line: None,
@@ -49,7 +49,7 @@ impl<'a> Tidier<'a> {
         }
     }
 
-    pub(crate) fn tidy(&mut self, rows: &mut RowBuffer) {
+    pub fn trim(&mut self, rows: &mut RowBuffer) {
         self.lines_with_nulls.clear();
         let trims = self.is_grid && !self.options.keep_spaces;
         for (index, cell) in rows.cells.iter_mut().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::Job;
+use super::DataFile;
 use super::date::DayOrder;
 use super::number::DecimalMark;
 use super::profile::{Example, Profile};
@@ -16,12 +16,12 @@ use crate::text::counted;
 /// The conventions that the file's unambiguous columns follow, where they agree.
 #[derive(Clone, Copy)]
 pub(crate) struct Conventions {
-    pub(super) mark: Option<DecimalMark>,
-    pub(super) order: Option<DayOrder>,
+    pub mark: Option<DecimalMark>,
+    pub order: Option<DayOrder>,
 }
 
 impl Conventions {
-    pub(crate) fn of(profiles: &[Profile]) -> Conventions {
+    pub fn of(profiles: &[Profile]) -> Conventions {
         fn unanimous<T: PartialEq>(mut votes: impl Iterator<Item = T>) -> Option<T> {
             votes
                 .next()
@@ -45,17 +45,17 @@ impl Conventions {
 }
 
 pub(crate) struct Chooser<'a> {
-    pub(crate) job: &'a Job<'a>,
-    pub(crate) conventions: Conventions,
-    pub(crate) notes: &'a mut Notes,
-    pub(crate) name: &'a str,
-    pub(crate) profile: &'a Profile,
+    pub data: &'a DataFile<'a>,
+    pub conventions: Conventions,
+    pub notes: &'a mut Notes,
+    pub name: &'a str,
+    pub profile: &'a Profile,
     /// More rows could change the choice, without any of them breaking the rule.
-    pub(crate) is_unsettled: bool,
+    pub is_unsettled: bool,
 }
 
 impl Chooser<'_> {
-    pub(crate) fn choose(
+    pub fn choose(
         &mut self,
         given: Option<ColumnType>,
         affinity: Option<Affinity>,
@@ -72,7 +72,7 @@ impl Chooser<'_> {
             (Some(ColumnType::Integer), _) => self.demanded_number(Kind::Integer)?,
             (Some(ColumnType::Real), _) => self.demanded_number(Kind::Real)?,
             (Some(ColumnType::Date), _) => self.demanded_date()?,
-            (None, _) if self.job.options.all_text => text,
+            (None, _) if self.data.options.all_text => text,
             (None, Some(Affinity::Text)) => {
                 self.warn_of_serial_dates();
                 self.guessed_date().unwrap_or(text)
@@ -82,13 +82,13 @@ impl Chooser<'_> {
             (None, Some(Affinity::Numeric)) if is_mostly_numbers => {
                 self.demanded_number(Kind::Integer)?
             }
-            (None, _) if self.job.format.is_grid() => self.guess_from_spelling(),
+            (None, _) if self.data.format.is_grid() => self.guess_from_spelling(),
             (None, _) => self.guess_from_types(),
         };
         Ok(self.with_markers(rule))
     }
 
-    pub(super) fn say(&mut self, example: &Example, text: impl Display) {
+    pub fn say(&mut self, example: &Example, text: impl Display) {
         self.notes.at(
             example.line,
             format_args!("column {}: {text}", Excerpt(self.name)),
@@ -96,7 +96,7 @@ impl Chooser<'_> {
     }
 
     /// `text` follows the column's name directly.
-    pub(super) fn say_of_column(&mut self, text: &str) {
+    pub fn say_of_column(&mut self, text: &str) {
         let name = Excerpt(self.name);
         self.notes.say(format_args!("column {name}{text}"));
     }
@@ -148,7 +148,7 @@ impl Chooser<'_> {
         let numbers = profile.as_numbers(DecimalMark::Point);
         let kind = match (profile.stored_numbers, profile.blobs) {
             _ if profile.values == 0 => Kind::Empty,
-            (0, 0) if self.job.format == FileFormat::Parquet => Kind::Text,
+            (0, 0) if self.data.format == FileFormat::Parquet => Kind::Text,
             (0, 0)
                 if numbers.count == profile.values
                     && numbers.lossy.is_none()
@@ -178,7 +178,7 @@ impl Chooser<'_> {
         Rule::new(kind, Basis::Stored)
     }
 
-    pub(super) fn refusal(&self, example: &Example, cause: String) -> Failed {
+    pub fn refusal(&self, example: &Example, cause: String) -> Failed {
         self.notes.refusal_at(
             example.line,
             format_args!("column {}: {cause}", Excerpt(self.name)),

@@ -15,7 +15,7 @@ use crate::formats::options::{Dates, FileFormat};
 impl Chooser<'_> {
     /// `Err` holds a value that could be read either way, and why.
     fn settle_order(&self) -> Result<DayOrder, (Example, String)> {
-        if let Dates::Ordered(order) = self.job.options.dates {
+        if let Dates::Ordered(order) = self.data.options.dates {
             return Ok(order);
         }
         let advice = "(--dates dmy or mdy says how to read it)";
@@ -54,9 +54,9 @@ impl Chooser<'_> {
         }
     }
 
-    pub(crate) fn guessed_date(&mut self) -> Option<Rule> {
+    pub fn guessed_date(&mut self) -> Option<Rule> {
         let profile = self.profile;
-        if self.job.options.dates == Dates::Keep || self.job.format == FileFormat::Parquet {
+        if self.data.options.dates == Dates::Keep || self.data.format == FileFormat::Parquet {
             return None;
         }
         let order = self.settle_order();
@@ -88,16 +88,16 @@ impl Chooser<'_> {
         None
     }
 
-    pub(crate) fn demanded_date(&mut self) -> Result<Rule, Failed> {
+    pub fn demanded_date(&mut self) -> Result<Rule, Failed> {
         let order = self
             .settle_order()
             .map_err(|(example, cause)| self.refusal(&example, cause))?;
         Ok(self.date_rule(Basis::Demanded, order))
     }
 
-    pub(crate) fn warn_of_serial_dates(&mut self) {
+    pub fn warn_of_serial_dates(&mut self) {
         let numbers = self.profile.as_numbers(DecimalMark::Point);
-        let is_all_numbers = self.job.format.is_grid() && numbers.count == self.profile.values;
+        let is_all_numbers = self.data.format.is_grid() && numbers.count == self.profile.values;
         if is_all_numbers && may_be_day_numbers(&self.name.to_lowercase(), numbers) {
             self.say_of_column(
                 " may hold a spreadsheet's day numbers (--type COLUMN=date makes dates of them)",
@@ -108,7 +108,7 @@ impl Chooser<'_> {
     fn date_rule(&mut self, basis: Basis, order: DayOrder) -> Rule {
         let profile = self.profile;
         let dates = profile.as_dates(order);
-        let is_given = self.job.options.dates != Dates::Guess;
+        let is_given = self.data.options.dates != Dates::Guess;
         let conflict = profile
             .date_conflict
             .as_ref()

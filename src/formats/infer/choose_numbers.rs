@@ -13,7 +13,7 @@ impl Chooser<'_> {
     /// `Err` holds a value that could be read either way.
     fn settle_mark(&self) -> Result<DecimalMark, &Example> {
         match (
-            self.job
+            self.data
                 .options
                 .decimal_mark
                 .or(self.profile.evident_mark()),
@@ -28,7 +28,7 @@ impl Chooser<'_> {
         }
     }
 
-    pub(crate) fn guessed_number(&mut self) -> Option<Rule> {
+    pub fn guessed_number(&mut self) -> Option<Rule> {
         let profile = self.profile;
         let mark = self.settle_mark().map_err(Example::clone);
         let numbers = profile.as_numbers(*mark.as_ref().unwrap_or(&DecimalMark::Point));
@@ -73,7 +73,7 @@ impl Chooser<'_> {
         }
     }
 
-    pub(crate) fn demanded_number(&mut self, kind: Kind) -> Result<Rule, Failed> {
+    pub fn demanded_number(&mut self, kind: Kind) -> Result<Rule, Failed> {
         let mark = self
             .settle_mark()
             .map_err(|conflict| self.refusal(conflict, two_numbers(conflict)))?;
@@ -94,7 +94,7 @@ impl Chooser<'_> {
     }
 
     fn number_rule(&mut self, kind: Kind, basis: Basis, mark: DecimalMark) -> Rule {
-        let (profile, is_given) = (self.profile, self.job.options.decimal_mark.is_some());
+        let (profile, is_given) = (self.profile, self.data.options.decimal_mark.is_some());
         let numbers = profile.as_numbers(mark);
         let conflict = profile
             .number_conflict
@@ -102,7 +102,7 @@ impl Chooser<'_> {
             .filter(|_| !is_given && profile.evident_mark().is_none());
         // Those who separate with commas do not group digits with points.
         let is_point_sure = self.conventions.mark == Some(DecimalMark::Point)
-            || self.job.source.separator() == Some(b',');
+            || self.data.source.separator() == Some(b',');
         if let Some(conflict) = conflict.filter(|conflict| {
             !(mark == DecimalMark::Point && is_point_sure && conflict.text.contains('.'))
         }) {

@@ -2,11 +2,11 @@
 
 use std::mem;
 
-use super::Job;
+use super::DataFile;
 use super::cells::cell_text;
-use super::plan::Plan;
+use super::classify::{Footer, RowClassifier};
+use super::plan::ImportPlan;
 use super::rule::Kind;
-use super::sieve::{Doubt, Sieve};
 use crate::error::Failed;
 use crate::formats::notes::{Excerpt, Notes};
 use crate::formats::reader::Stop;
@@ -15,29 +15,29 @@ use crate::rows::{Cell, Deliver, Remark, Row, RowBuffer};
 /// Delivers the rows, with a remark on each bad one, which keeps the cells that it had. Returns the
 /// notes, or `None` on meeting a row that a plan made from the first rows did not foresee.
 pub(crate) fn convert(
-    job: &Job,
-    plan: &Plan,
+    data: &DataFile,
+    plan: &ImportPlan,
     deliver: &mut Deliver,
 ) -> Result<Option<Notes>, Failed> {
     let mut converter = Converter {
         plan,
-        sieve: Sieve::new(&job.layout, job.format, job.options),
+        classifier: RowClassifier::new(&data.layout, data.format, data.options),
         cells: Vec::new(),
         rows: Vec::new(),
         remarks: Vec::new(),
-        ends_in_doubt: false,
+        ends_in_footer: false,
         first_total_line: None,
     };
-    let is_complete = job.source.scan(|rows| {
+    let is_complete = data.source.scan(|rows| {
         converter.convert_rows(rows).ok_or(Stop::Enough)?;
         Ok(deliver(rows)?)
     })?;
-    if !is_complete || (converter.ends_in_doubt && !plan.is_final) {
+    if !is_complete || (converter.ends_in_footer && !plan.is_final) {
         return Ok(None);
     }
     let mut notes = plan.notes.clone();
-    job.source.report(&mut notes);
-    converter.sieve.report(&mut notes);
+    data.source.report(&mut notes);
+    converter.classifier.report(&mut notes);
     if let Some(line) = converter.first_total_line {
         notes.at(
             line,
@@ -48,19 +48,19 @@ pub(crate) fn convert(
 }
 
 struct Converter<'a> {
-    plan: &'a Plan,
-    sieve: Sieve<'a>,
+    plan: &'a ImportPlan,
+    classifier: RowClassifier<'a>,
     /// The bunch as it was read, while the converted one takes its place.
     cells: Vec<Cell>,
     rows: Vec<Row>,
     remarks: Vec<Remark>,
-    ends_in_doubt: bool,
+    ends_in_footer: bool,
     first_total_line: Option<u64>,
 }
 
 impl Converter<'_> {
     fn convert_rows(&mut self, out: &mut RowBuffer) -> Option<()> {
-        self.sieve.tidy(out);
+        self.classifier.trim(out);
         mem::swap(&mut self.cells, &mut out.cells);
         mem::swap(&mut self.rows, &mut out.rows);
         mem::swap(&mut self.remarks, &mut out.remarks);
@@ -70,23 +70,26 @@ impl Converter<'_> {
             let remark = remarks
                 .next_if(|remark| remark.row == index)
                 .map(|remark| remark.text);
-            let Some(verdict) = self.sieve.judge(out, &row, cells, remark.as_deref()) else {
+            let Some(class) = self
+                .classifier
+                .classify(out, &row, cells, remark.as_deref())
+            else {
                 continue;
             };
-            self.ends_in_doubt = verdict.doubt.is_some();
-            if self.ends_in_doubt && self.plan.omitted_lines.contains(&row.line) {
+            self.ends_in_footer = class.footer.is_some();
+            if self.ends_in_footer && self.plan.omitted_lines.contains(&row.line) {
                 continue;
             }
-            if let Some(Doubt::Total { .. }) = verdict.doubt {
+            if let Some(Footer::Total { .. }) = class.footer {
                 self.first_total_line.get_or_insert(row.line);
             }
-            let is_foreseen =
-                self.plan.is_final || (verdict.fault.is_some() && verdict.doubt.is_none());
-            if let Some(fault) = verdict
+            let is_bad_row =
+                self.plan.is_final || (class.fault.is_some() && class.footer.is_none());
+            if let Some(fault) = class
                 .fault
                 .or_else(|| push_values(self.plan, cells, out).err())
             {
-                is_foreseen.then_some(())?;
+                is_bad_row.then_some(())?;
                 out.cells.truncate(out.open_row_start());
                 out.cells.extend_from_slice(cells);
                 out.remark(fault);
@@ -99,10 +102,10 @@ impl Converter<'_> {
 }
 
 #[inline]
-fn push_values(plan: &Plan, cells: &[Cell], out: &mut RowBuffer) -> Result<(), String> {
+fn push_values(plan: &ImportPlan, cells: &[Cell], out: &mut RowBuffer) -> Result<(), String> {
     let cell_at = |field: usize| cells.get(field).copied().unwrap_or(Cell::Null);
     let mut unplanned = plan
-        .vacant_fields
+        .empty_fields
         .iter()
         .copied()
         .chain(plan.field_count..cells.len());

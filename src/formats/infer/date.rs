@@ -25,9 +25,9 @@ pub(crate) enum DayOrder {
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Date {
-    pub(crate) iso: String,
+    pub iso: String,
     /// The year had two digits, so its century was assumed.
-    pub(crate) has_short_year: bool,
+    pub has_short_year: bool,
 }
 
 /// Whether `text` already has a form that SQLite's date functions read.

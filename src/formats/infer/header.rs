@@ -2,7 +2,7 @@
 
 use super::body::Body;
 use super::labels::names_a_column;
-use super::sample::{Line, Look};
+use super::sample::{CellKind, Line};
 use crate::formats::notes::Notes;
 
 pub(crate) fn guess(body: &Body, top: &Line, notes: &mut Notes) -> bool {
@@ -14,9 +14,9 @@ pub(crate) fn guess(body: &Body, top: &Line, notes: &mut Notes) -> bool {
         return false;
     }
     if top
-        .looks
+        .kinds
         .iter()
-        .any(|look| matches!(look, Look::Number | Look::Date))
+        .any(|kind| matches!(kind, CellKind::Number | CellKind::Date))
     {
         notes.at(top.number, "this row was taken as the header, though it holds numbers or dates (--no-header loads it)");
     }

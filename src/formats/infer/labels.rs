@@ -88,7 +88,7 @@ pub(crate) fn opens_a_note(text: &[u8]) -> bool {
 const COLUMN_WORDS: &str = "account action address adresse age amount answer area artist author \
     body brand category city class client code color colour column comment company contact content \
     country customer date department description detail district domain email employee event field \
-    file first firstname gender genre group id item job key kind label land language last lastname \
+    file first firstname gender genre group id item data key kind label land language last lastname \
     level link location message model month name nom nombre note number ort owner path pays person \
     phone place position price product project province question region result role sex site size \
     source stadt state status street subject summary surname tag task team term text time title \

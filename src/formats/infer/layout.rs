@@ -6,23 +6,23 @@ use super::sample::{Line, sample};
 use crate::error::Failed;
 use crate::formats::notes::Notes;
 use crate::formats::options::AutoOptions;
-use crate::formats::reader::Source;
+use crate::formats::reader::RowSource;
 use crate::text::counted;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     /// Empty where the header has no name, and altogether for a file without a header.
-    pub(crate) names: Vec<String>,
-    pub(crate) header_source: std::ops::Range<u64>,
+    pub names: Vec<String>,
+    pub header_source: std::ops::Range<u64>,
     /// The header's line, if it was guessed and could as well be data.
-    pub(crate) doubtful_header: Option<u64>,
-    pub(crate) first_data_line: u64,
+    pub doubtful_header: Option<u64>,
+    pub first_data_line: u64,
     /// The fields that a row may have.
-    pub(crate) width: usize,
+    pub width: usize,
 }
 
 pub(crate) fn find(
-    source: &dyn Source,
+    source: &dyn RowSource,
     options: &AutoOptions,
     notes: &mut Notes,
 ) -> Result<Layout, Failed> {

@@ -1,6 +1,6 @@
 //! Names a file's fields, and pairs them with a table's columns and the types that the user gave.
 
-use super::Job;
+use super::DataFile;
 use crate::engine::TargetColumn;
 use crate::error::{Failed, FailureKind};
 use crate::formats::names;
@@ -9,8 +9,8 @@ use crate::formats::options::ColumnType;
 use crate::text::counted;
 
 pub(crate) struct Field {
-    pub(crate) index: usize,
-    pub(crate) name: String,
+    pub index: usize,
+    pub name: String,
 }
 
 pub(crate) type Pair<'a> = (&'a Field, Option<&'a TargetColumn>);
@@ -78,7 +78,7 @@ pub(crate) fn match_by_position<'a>(
 
 /// Pairs names that differ in case, and then those that differ in spaces and punctuation too.
 pub(crate) fn match_by_name<'a>(
-    job: &Job,
+    data: &DataFile,
     fields: &'a [Field],
     columns: &'a [TargetColumn],
     notes: &mut Notes,
@@ -131,13 +131,13 @@ pub(crate) fn match_by_name<'a>(
         let names = listing(columns.iter().map(name_of));
         return Err(notes.refusal(format_args!("none of its columns ({extra}) is in the table ({names}); --no-header fills them in order")));
     }
-    if !extra.is_empty() && !wanting.is_empty() && !job.options.ignore_extra {
+    if !extra.is_empty() && !wanting.is_empty() && !data.options.ignore_extra {
         let cause = format!(
             "the table has no column {extra}, and the file no {wanting}; rename them, or give --ignore-extra"
         );
         return Err(notes.refusal(cause));
     }
-    if !extra.is_empty() && !job.options.ignore_extra {
+    if !extra.is_empty() && !data.options.ignore_extra {
         notes.say(format_args!(
             "left out {extra}, which the table has no column for"
         ));
@@ -156,24 +156,24 @@ fn is_called(name: &str, field: &Field, column: Option<&TargetColumn>) -> bool {
 }
 
 pub(crate) fn given_type(
-    job: &Job,
+    data: &DataFile,
     field: &Field,
     column: Option<&TargetColumn>,
 ) -> Option<ColumnType> {
-    job.options
+    data.options
         .types
         .iter()
         .rfind(|(name, _)| is_called(name, field, column))
         .map(|&(_, given)| given)
 }
 
-pub(crate) fn check_given_types(job: &Job, pairs: &[Pair]) -> Result<(), Failed> {
+pub(crate) fn check_given_types(data: &DataFile, pairs: &[Pair]) -> Result<(), Failed> {
     let is_unknown = |(name, _): &&(String, ColumnType)| {
         !pairs
             .iter()
             .any(|&(field, column)| is_called(name, field, column))
     };
-    job.options
+    data.options
         .types
         .iter()
         .find(is_unknown)

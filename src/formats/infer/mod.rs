@@ -5,6 +5,7 @@ pub(crate) mod cells;
 pub(crate) mod choose;
 pub(crate) mod choose_dates;
 pub(crate) mod choose_numbers;
+pub(crate) mod classify;
 pub(crate) mod convert;
 pub(crate) mod date;
 pub(crate) mod header;
@@ -16,7 +17,6 @@ pub(crate) mod plan;
 pub(crate) mod profile;
 pub(crate) mod rule;
 pub(crate) mod sample;
-pub(crate) mod sieve;
 pub(crate) mod survey;
 
 use std::io::Read;
@@ -25,7 +25,7 @@ use std::path::Path;
 use super::content::Content;
 use super::identify::stem_and_format;
 use super::notes::Notes;
-use super::reader::{self, Source};
+use super::reader::{self, RowSource};
 use super::{AutoOptions, FileFormat};
 use crate::error::Failed;
 use crate::files;
@@ -33,13 +33,13 @@ use crate::guard::Guard;
 use layout::Layout;
 
 /// A file that is open and understood, down to where its table starts.
-pub(crate) struct Job<'a> {
-    pub(crate) content: &'a Content,
-    pub(crate) format: FileFormat,
-    pub(crate) source: Box<dyn Source + 'a>,
-    pub(crate) layout: Layout,
-    pub(crate) options: &'a AutoOptions,
-    pub(crate) notes: Notes,
+pub(crate) struct DataFile<'a> {
+    pub content: &'a Content,
+    pub format: FileFormat,
+    pub source: Box<dyn RowSource + 'a>,
+    pub layout: Layout,
+    pub options: &'a AutoOptions,
+    pub notes: Notes,
 }
 
 /// The table that a file is loaded into when none is named: `sales` for `data/sales.csv.gz`.
@@ -59,8 +59,8 @@ pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
     stem_and_format(path).1.is_some() && (is_pipe() || has_other_content())
 }
 
-impl<'a> Job<'a> {
-    pub(crate) fn open(
+impl<'a> DataFile<'a> {
+    pub fn open(
         content: &'a Content,
         format: FileFormat,
         options: &'a AutoOptions,
@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
         } else {
             Layout::default()
         };
-        Ok(Job {
+        Ok(DataFile {
             content,
             format,
             source,
@@ -83,7 +83,7 @@ impl<'a> Job<'a> {
     }
 
     /// The names that the file gives its fields; none if it has no header.
-    pub(crate) fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         if self.format.is_grid() {
             self.layout.names.clone()
         } else {

@@ -27,16 +27,16 @@ pub(crate) enum Loss {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Number {
     /// An integer or a real.
-    pub(crate) cell: Cell,
+    pub cell: Cell,
     /// It is written in a way that SQL would not read.
-    pub(crate) is_respelled: bool,
+    pub is_respelled: bool,
     /// The currency sign, percent sign or unit beside it.
-    pub(crate) unit: String,
-    pub(crate) loss: Option<Loss>,
+    pub unit: String,
+    pub loss: Option<Loss>,
 }
 
 impl Number {
-    pub(crate) fn has_measure_unit(&self) -> bool {
+    pub fn has_measure_unit(&self) -> bool {
         !self.unit.is_empty() && !self.unit.contains(|c| CURRENCY_SIGNS.contains(c))
     }
 }

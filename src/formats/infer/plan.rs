@@ -1,6 +1,6 @@
 //! Which field goes to which column, and by what rule.
 
-use super::Job;
+use super::DataFile;
 use super::choose::{Chooser, Conventions};
 use super::matching::{
     Pair, check_given_types, given_type, match_by_name, match_by_position, named_fields,
@@ -15,13 +15,13 @@ use crate::rows::Column;
 use crate::sql::{quote_name, sql};
 
 pub(crate) struct PlannedColumn {
-    pub(crate) field: usize,
-    pub(crate) name: Vec<u8>,
-    pub(crate) rule: Rule,
+    pub field: usize,
+    pub name: Vec<u8>,
+    pub rule: Rule,
 }
 
 impl PlannedColumn {
-    pub(crate) fn column(&self) -> Column {
+    pub fn column(&self) -> Column {
         Column {
             name: self.name.clone(),
             declared_type: Some(self.rule.kind.sql_type().into()),
@@ -29,45 +29,45 @@ impl PlannedColumn {
     }
 }
 
-pub(crate) struct Plan {
-    pub(crate) columns: Vec<PlannedColumn>,
+pub(crate) struct ImportPlan {
+    pub columns: Vec<PlannedColumn>,
     /// The fields that had neither name nor value; so had any from `field_count` on.
-    pub(crate) vacant_fields: Vec<usize>,
-    pub(crate) field_count: usize,
-    pub(crate) omitted_lines: Vec<u64>,
+    pub empty_fields: Vec<usize>,
+    pub field_count: usize,
+    pub omitted_lines: Vec<u64>,
     /// It rests on every row, so a row that does not fit it is a bad one.
-    pub(crate) is_final: bool,
-    pub(crate) notes: Notes,
+    pub is_final: bool,
+    pub notes: Notes,
 }
 
-impl Plan {
+impl ImportPlan {
     /// Plans from the first rows if those leave nothing open, and otherwise from all.
-    pub(crate) fn make(
-        job: &Job,
+    pub fn make(
+        data: &DataFile,
         extent: Extent,
         existing: Option<&[TargetColumn]>,
-    ) -> Result<Plan, Failed> {
-        let mut notes = job.notes.clone();
-        let mut survey = Survey::take(job, extent, &mut notes)?;
-        let planned = Plan::from_survey(job, &mut survey, existing, notes);
+    ) -> Result<ImportPlan, Failed> {
+        let mut notes = data.notes.clone();
+        let mut survey = Survey::take(data, extent, &mut notes)?;
+        let planned = ImportPlan::from_survey(data, &mut survey, existing, notes);
         match planned {
             _ if survey.is_complete => planned.map(|(plan, _)| plan),
             Ok((plan, true)) => Ok(plan),
-            _ => Plan::make(job, Extent::Whole, existing),
+            _ => ImportPlan::make(data, Extent::Whole, existing),
         }
     }
 
     /// The plan, and whether it is settled.
     fn from_survey(
-        job: &Job,
+        data: &DataFile,
         survey: &mut Survey,
         existing: Option<&[TargetColumn]>,
         mut notes: Notes,
-    ) -> Result<(Plan, bool), Failed> {
-        let names = job.names();
+    ) -> Result<(ImportPlan, bool), Failed> {
+        let names = data.names();
         let field_count = names.len().max(survey.profiles.len());
         survey.profiles.resize_with(field_count, Profile::default);
-        let is_vacant = |&index: &usize| {
+        let is_empty = |&index: &usize| {
             let (profile, is_unnamed) = (
                 &survey.profiles[index],
                 names.get(index).is_none_or(String::is_empty),
@@ -76,7 +76,7 @@ impl Plan {
                 names.is_empty() && existing.is_some_and(|columns| index < columns.len());
             is_unnamed && !is_positional && profile.values + profile.missing_count == 0
         };
-        let (vacant_fields, used): (Vec<usize>, Vec<usize>) = (0..field_count).partition(is_vacant);
+        let (empty_fields, used): (Vec<usize>, Vec<usize>) = (0..field_count).partition(is_empty);
         let fields = named_fields(&used, &names, &mut notes);
         let pairs = match existing {
             _ if fields.is_empty()
@@ -85,29 +85,29 @@ impl Plan {
                 return Err(notes.refusal_at(*line, fault));
             }
             Some(columns) if fields.is_empty() && survey.rows == 0 => {
-                return Ok((Plan::for_no_rows(columns, notes), true));
+                return Ok((ImportPlan::for_no_rows(columns, notes), true));
             }
-            Some(columns) if names.is_empty() && job.format.is_grid() => {
+            Some(columns) if names.is_empty() && data.format.is_grid() => {
                 match_by_position(&fields, columns, &notes)?
             }
-            Some(columns) => match_by_name(job, &fields, columns, &mut notes)?,
+            Some(columns) => match_by_name(data, &fields, columns, &mut notes)?,
             None if fields.is_empty() => {
                 return Err(notes.refusal("it holds no columns to make a table of"));
             }
             None => fields.iter().map(|field| (field, None)).collect(),
         };
-        check_given_types(job, &pairs)?;
+        check_given_types(data, &pairs)?;
         // A table that has these names confirms that they are a header.
-        if let (None, Some(line)) = (existing, job.layout.doubtful_header) {
+        if let (None, Some(line)) = (existing, data.layout.doubtful_header) {
             let note = "this row was taken as the header, though it is like the others (--no-header loads it)";
             notes.at(line, note);
         }
-        let (columns, is_settled) = choose_rules(job, &survey.profiles, pairs, &mut notes)?;
+        let (columns, is_settled) = choose_rules(data, &survey.profiles, pairs, &mut notes)?;
         let omitted_lines = std::mem::take(&mut survey.omitted);
         Ok((
-            Plan {
+            ImportPlan {
                 columns,
-                vacant_fields,
+                empty_fields,
                 field_count,
                 omitted_lines,
                 is_final: survey.is_complete,
@@ -117,15 +117,15 @@ impl Plan {
         ))
     }
 
-    fn for_no_rows(columns: &[TargetColumn], notes: Notes) -> Plan {
+    fn for_no_rows(columns: &[TargetColumn], notes: Notes) -> ImportPlan {
         let planned = |(field, column): (usize, &TargetColumn)| PlannedColumn {
             field,
             name: column.name.clone(),
             rule: Rule::new(Kind::Empty, Basis::Stored),
         };
-        Plan {
+        ImportPlan {
             columns: columns.iter().enumerate().map(planned).collect(),
-            vacant_fields: Vec::new(),
+            empty_fields: Vec::new(),
             field_count: 0,
             omitted_lines: Vec::new(),
             is_final: true,
@@ -133,7 +133,7 @@ impl Plan {
         }
     }
 
-    pub(crate) fn create_statement(&self, target: &Target) -> Vec<u8> {
+    pub fn create_statement(&self, target: &Target) -> Vec<u8> {
         let definition = |column: &PlannedColumn| {
             sql!(
                 "  ",
@@ -157,7 +157,7 @@ impl Plan {
 
 /// The columns, and whether more rows could not change the choices.
 fn choose_rules(
-    job: &Job,
+    data: &DataFile,
     profiles: &[Profile],
     pairs: Vec<Pair>,
     notes: &mut Notes,
@@ -167,7 +167,7 @@ fn choose_rules(
     for (field, column) in pairs {
         let profile = &profiles[field.index];
         let mut chooser = Chooser {
-            job,
+            data,
             conventions,
             notes,
             name: &field.name,
@@ -175,7 +175,7 @@ fn choose_rules(
             is_unsettled: false,
         };
         let rule = chooser.choose(
-            given_type(job, field, column),
+            given_type(data, field, column),
             column.map(|column| column.affinity),
         )?;
         is_settled &= !chooser.is_unsettled;

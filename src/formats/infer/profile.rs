@@ -49,8 +49,8 @@ pub(crate) fn truth_of(text: &[u8]) -> Option<bool> {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Example {
-    pub(crate) line: u64,
-    pub(crate) text: String,
+    pub line: u64,
+    pub text: String,
 }
 
 /// Keeps the first example that it is shown.
@@ -64,18 +64,18 @@ fn keep(slot: &mut Option<Example>, line: u64, text: &str) {
 /// The column as numbers with one decimal mark.
 #[derive(Debug, Default)]
 pub(crate) struct Numbers {
-    pub(crate) count: u64,
-    pub(crate) misfit: Option<Example>,
-    pub(crate) respelled: Option<Example>,
-    pub(crate) lossy: Option<(Example, Loss)>,
-    pub(crate) lossy_count: u64,
+    pub count: u64,
+    pub misfit: Option<Example>,
+    pub respelled: Option<Example>,
+    pub lossy: Option<(Example, Loss)>,
+    pub lossy_count: u64,
     /// An integer that a REAL could not hold.
-    pub(crate) wide: Option<Example>,
-    pub(crate) has_reals: bool,
-    pub(crate) unit: String,
-    pub(crate) has_measure_unit: bool,
-    pub(crate) sum: f64,
-    pub(crate) range: Option<(f64, f64)>,
+    pub wide: Option<Example>,
+    pub has_reals: bool,
+    pub unit: String,
+    pub has_measure_unit: bool,
+    pub sum: f64,
+    pub range: Option<(f64, f64)>,
 }
 
 impl Numbers {
@@ -135,32 +135,32 @@ impl Numbers {
 /// The column as dates in one order.
 #[derive(Debug, Default)]
 pub(crate) struct DateReading {
-    pub(crate) count: u64,
-    pub(crate) misfit: Option<Example>,
-    pub(crate) respelled: Option<Example>,
-    pub(crate) short_year: Option<Example>,
+    pub count: u64,
+    pub misfit: Option<Example>,
+    pub respelled: Option<Example>,
+    pub short_year: Option<Example>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Profile {
     /// Cells that are neither empty nor marked as missing.
-    pub(crate) values: u64,
+    pub values: u64,
     /// Of those, the ones that the file itself says are numbers, or blobs.
-    pub(crate) stored_numbers: u64,
-    pub(crate) blobs: u64,
-    pub(crate) truths: u64,
-    pub(crate) missing: Option<Example>,
-    pub(crate) missing_count: u64,
+    pub stored_numbers: u64,
+    pub blobs: u64,
+    pub truths: u64,
+    pub missing: Option<Example>,
+    pub missing_count: u64,
     /// By [`MARKS`], with a value that the two read differently.
-    pub(crate) numbers: [Numbers; 2],
-    pub(crate) number_conflict: Option<Example>,
+    pub numbers: [Numbers; 2],
+    pub number_conflict: Option<Example>,
     /// By [`ORDERS`], likewise.
-    pub(crate) dates: [DateReading; 2],
-    pub(crate) date_conflict: Option<Example>,
+    pub dates: [DateReading; 2],
+    pub date_conflict: Option<Example>,
 }
 
 impl Profile {
-    pub(crate) fn observe(&mut self, value: Value<'_>, line: u64, knows_markers: bool) {
+    pub fn observe(&mut self, value: Value<'_>, line: u64, knows_markers: bool) {
         let cell = match value {
             Value::Null => return,
             Value::Text(text) => return self.observe_text(text, line, knows_markers),
@@ -254,20 +254,20 @@ impl Profile {
         }
     }
 
-    pub(crate) fn as_numbers(&self, mark: DecimalMark) -> &Numbers {
+    pub fn as_numbers(&self, mark: DecimalMark) -> &Numbers {
         &self.numbers[usize::from(mark == MARKS[1])]
     }
 
-    pub(crate) fn as_dates(&self, order: DayOrder) -> &DateReading {
+    pub fn as_dates(&self, order: DayOrder) -> &DateReading {
         &self.dates[usize::from(order == ORDERS[1])]
     }
 
     /// The mark that reads more of the values than the other.
-    pub(crate) fn evident_mark(&self) -> Option<DecimalMark> {
+    pub fn evident_mark(&self) -> Option<DecimalMark> {
         likelier(MARKS, self.numbers.each_ref().map(|numbers| numbers.count))
     }
 
-    pub(crate) fn evident_order(&self) -> Option<DayOrder> {
+    pub fn evident_order(&self) -> Option<DayOrder> {
         likelier(ORDERS, self.dates.each_ref().map(|dates| dates.count))
     }
 }

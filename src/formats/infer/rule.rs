@@ -22,7 +22,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn sql_type(self) -> &'static str {
+    pub fn sql_type(self) -> &'static str {
         match self {
             Kind::Integer | Kind::Boolean => "INTEGER",
             Kind::Real => "REAL",
@@ -47,19 +47,19 @@ pub(crate) enum Basis {
 /// A rule takes only the kinds of spelling that were seen when it was made, and so were reported.
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
-    pub(crate) kind: Kind,
-    pub(crate) basis: Basis,
-    pub(crate) mark: DecimalMark,
-    pub(crate) order: DayOrder,
-    pub(crate) unit: String,
-    pub(crate) takes_respelled: bool,
-    pub(crate) takes_short_years: bool,
-    pub(crate) takes_markers: bool,
-    pub(crate) takes_lossy: bool,
+    pub kind: Kind,
+    pub basis: Basis,
+    pub mark: DecimalMark,
+    pub order: DayOrder,
+    pub unit: String,
+    pub takes_respelled: bool,
+    pub takes_short_years: bool,
+    pub takes_markers: bool,
+    pub takes_lossy: bool,
 }
 
 impl Rule {
-    pub(crate) fn new(kind: Kind, basis: Basis) -> Rule {
+    pub fn new(kind: Kind, basis: Basis) -> Rule {
         Rule {
             kind,
             basis,
@@ -75,7 +75,7 @@ impl Rule {
 
     /// The value of `cell`, or `None` if it does not fit the rule.
     #[inline]
-    pub(crate) fn apply(&self, cell: Cell, rows: &mut RowBuffer) -> Option<Cell> {
+    pub fn apply(&self, cell: Cell, rows: &mut RowBuffer) -> Option<Cell> {
         match (self.kind, cell) {
             (_, Cell::Null)
             | (Kind::Mixed, _)

@@ -1,19 +1,19 @@
 //! The first rows of a grid, and what each of their cells looks like.
 
-use super::cells::{Tidier, cell_text};
+use super::cells::{Trimmer, cell_text};
 use super::profile::{MARKS, ORDERS, is_missing_marker};
 use super::{date, number};
 use crate::error::Failed;
 use crate::formats::notes::Excerpt;
 use crate::formats::options::AutoOptions;
-use crate::formats::reader::{Source, Stop};
+use crate::formats::reader::{RowSource, Stop};
 use crate::rows::{Cell, Row, RowBuffer};
 
 const SAMPLE_ROWS: usize = 300;
 const SAMPLE_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Look {
+pub(crate) enum CellKind {
     Empty,
     Missing,
     Number,
@@ -21,29 +21,29 @@ pub(crate) enum Look {
     Text,
 }
 
-impl Look {
-    fn of(text: &str) -> Look {
+impl CellKind {
+    fn of(text: &str) -> CellKind {
         let is_number =
             |mark| number::parse(text, mark).is_some_and(|number| !number.has_measure_unit());
         let is_date = |order| date::parse(text, order).is_some();
         match text {
-            "" => Look::Empty,
-            _ if is_missing_marker(text) => Look::Missing,
-            _ if MARKS.into_iter().any(is_number) => Look::Number,
-            _ if ORDERS.into_iter().any(is_date) => Look::Date,
-            _ => Look::Text,
+            "" => CellKind::Empty,
+            _ if is_missing_marker(text) => CellKind::Missing,
+            _ if MARKS.into_iter().any(is_number) => CellKind::Number,
+            _ if ORDERS.into_iter().any(is_date) => CellKind::Date,
+            _ => CellKind::Text,
         }
     }
 }
 
 /// A row of the sample that is not blank.
 pub(crate) struct Line {
-    pub(crate) number: u64,
-    pub(crate) source: std::ops::Range<u64>,
-    pub(crate) texts: Vec<String>,
-    pub(crate) looks: Vec<Look>,
-    pub(crate) filled: usize,
-    pub(crate) follows_blank: bool,
+    pub number: u64,
+    pub source: std::ops::Range<u64>,
+    pub texts: Vec<String>,
+    pub kinds: Vec<CellKind>,
+    pub filled: usize,
+    pub follows_blank: bool,
 }
 
 impl Line {
@@ -54,22 +54,22 @@ impl Line {
         Line {
             number: row.line,
             source: row.source.clone(),
-            looks: texts.iter().map(|text| Look::of(text.trim())).collect(),
+            kinds: texts.iter().map(|text| CellKind::of(text.trim())).collect(),
             texts,
             filled: cells.iter().filter(|&&cell| cell != Cell::Null).count(),
             follows_blank,
         }
     }
 
-    pub(crate) fn text(&self, column: usize) -> &str {
+    pub fn text(&self, column: usize) -> &str {
         self.texts.get(column).map_or("", String::as_str)
     }
 
-    pub(crate) fn look(&self, column: usize) -> Look {
-        self.looks.get(column).copied().unwrap_or(Look::Empty)
+    pub fn kind(&self, column: usize) -> CellKind {
+        self.kinds.get(column).copied().unwrap_or(CellKind::Empty)
     }
 
-    pub(crate) fn excerpt(&self) -> String {
+    pub fn excerpt(&self) -> String {
         let texts: Vec<&str> = self
             .texts
             .iter()
@@ -80,11 +80,11 @@ impl Line {
     }
 }
 
-pub(crate) fn sample(source: &dyn Source, options: &AutoOptions) -> Result<Vec<Line>, Failed> {
+pub(crate) fn sample(source: &dyn RowSource, options: &AutoOptions) -> Result<Vec<Line>, Failed> {
     let (mut lines, mut bytes, mut follows_blank) = (Vec::new(), 0, false);
-    let mut tidier = Tidier::new(options, true);
+    let mut trimmer = Trimmer::new(options, true);
     source.scan(|rows: &mut RowBuffer| {
-        tidier.tidy(rows);
+        trimmer.trim(rows);
         bytes += rows.bytes.len() + size_of_val(&rows.cells[..]);
         for row in rows.rows.iter().take(100 * SAMPLE_ROWS) {
             let line = Line::of(rows, row, follows_blank);

@@ -1,90 +1,93 @@
 //! Reads a file without loading it, to learn its columns and what stands at its foot.
 
 use super::cells::{cell_text, row_excerpt};
+use super::classify::{Footer, RowClass, RowClassifier};
 use super::profile::{MARKS, Profile};
-use super::sieve::{Doubt, Sieve, Verdict};
-use super::{Job, number};
+use super::{DataFile, number};
 use crate::error::Failed;
 use crate::formats::notes::Notes;
 use crate::formats::reader::Stop;
 use crate::rows::{Cell, Row, RowBuffer, Value};
 
 /// A glance takes in this many rows or bunches of rows, whichever comes first.
-const GLANCE_ROWS: u64 = 1500;
-const GLANCE_BUNCHES: usize = 8;
+const FIRST_ROWS: u64 = 1500;
+const FIRST_BATCHES: usize = 8;
 /// No table has more rows of totals and notes below it.
-const MOST_FOOT_ROWS: usize = 30;
+const MOST_FOOTER_ROWS: usize = 30;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Extent {
-    Glance,
+    FirstRows,
     Whole,
 }
 
 #[derive(Default)]
 pub(crate) struct Survey {
-    pub(crate) profiles: Vec<Profile>,
+    pub profiles: Vec<Profile>,
     /// Every row was seen.
-    pub(crate) is_complete: bool,
+    pub is_complete: bool,
     /// The lines at the foot that are not data.
-    pub(crate) omitted: Vec<u64>,
-    pub(crate) rows: u64,
-    pub(crate) first_fault: Option<(u64, String)>,
+    pub omitted: Vec<u64>,
+    pub rows: u64,
+    pub first_fault: Option<(u64, String)>,
     knows_markers: bool,
 }
 
 /// A doubtful row, kept until it is clear whether data follows it.
-struct Held {
+struct FooterRow {
     rows: RowBuffer,
     line: u64,
-    verdict: Verdict,
+    class: RowClass,
 }
 
-impl Held {
-    fn new(from: &RowBuffer, row: &Row, verdict: Verdict) -> Held {
+impl FooterRow {
+    fn new(from: &RowBuffer, row: &Row, class: RowClass) -> FooterRow {
         let mut rows = RowBuffer::default();
         rows.copy_cells(from, row);
-        Held {
+        FooterRow {
             rows,
             line: row.line,
-            verdict,
+            class,
         }
     }
 }
 
 impl Survey {
-    pub(crate) fn take(job: &Job, extent: Extent, notes: &mut Notes) -> Result<Survey, Failed> {
-        let knows_markers = job.format.is_grid() && job.options.nulls.is_empty();
+    pub fn take(data: &DataFile, extent: Extent, notes: &mut Notes) -> Result<Survey, Failed> {
+        let knows_markers = data.format.is_grid() && data.options.nulls.is_empty();
         let mut survey = Survey {
             knows_markers,
             ..Survey::default()
         };
-        let mut sieve = Sieve::new(&job.layout, job.format, job.options);
-        let (mut held, mut bunches) = (Vec::<Held>::new(), 0);
-        let is_complete = job.source.scan(|rows| {
-            if extent == Extent::Glance && (survey.rows >= GLANCE_ROWS || bunches >= GLANCE_BUNCHES)
+        let mut classifier = RowClassifier::new(&data.layout, data.format, data.options);
+        let (mut held, mut batches) = (Vec::<FooterRow>::new(), 0);
+        let is_complete = data.source.scan(|rows| {
+            if extent == Extent::FirstRows
+                && (survey.rows >= FIRST_ROWS || batches >= FIRST_BATCHES)
             {
                 return Err(Stop::Enough);
             }
-            bunches += 1;
-            sieve.tidy(rows);
+            batches += 1;
+            classifier.trim(rows);
             for (row, remark) in rows.with_remarks() {
-                let Some(verdict) = sieve.judge(rows, row, rows.cells_of(row), remark) else {
+                let Some(class) = classifier.classify(rows, row, rows.cells_of(row), remark) else {
                     continue;
                 };
-                let still_in_doubt = if verdict.doubt.is_some() {
-                    MOST_FOOT_ROWS
+                let still_held = if class.footer.is_some() {
+                    MOST_FOOTER_ROWS
                 } else {
                     0
                 };
-                held.drain(..held.len().saturating_sub(still_in_doubt))
+                held.drain(..held.len().saturating_sub(still_held))
                     .for_each(|row| survey.admit(&row));
-                match verdict {
-                    Verdict { doubt: Some(_), .. } => held.push(Held::new(rows, row, verdict)),
-                    Verdict { fault: None, .. } => {
+                match class {
+                    RowClass {
+                        footer: Some(_), ..
+                    } => held.push(FooterRow::new(rows, row, class)),
+                    RowClass { fault: None, .. } => {
                         survey.observe(rows, rows.cells_of(row), row.line)
                     }
-                    Verdict {
+                    RowClass {
                         fault: Some(fault), ..
                     } => {
                         survey.first_fault.get_or_insert((row.line, fault));
@@ -95,7 +98,7 @@ impl Survey {
         })?;
         survey.is_complete = is_complete;
         for row in &held {
-            match survey.foot_kind(row).filter(|_| is_complete) {
+            match survey.footer_kind(row).filter(|_| is_complete) {
                 Some(kind) => {
                     let text = row_excerpt(&row.rows, &row.rows.cells);
                     notes.at(
@@ -122,23 +125,23 @@ impl Survey {
         }
     }
 
-    fn admit(&mut self, row: &Held) {
-        if row.verdict.fault.is_none() {
+    fn admit(&mut self, row: &FooterRow) {
+        if row.class.fault.is_none() {
             self.observe(&row.rows, &row.rows.cells, row.line);
         }
     }
 
     /// What a doubtful row with no data after it is, if it is not data.
-    fn foot_kind(&self, row: &Held) -> Option<&'static str> {
-        let is_total = match row.verdict.doubt? {
-            Doubt::Note => return Some("a note below the table"),
-            Doubt::Unlabelled => {
+    fn footer_kind(&self, row: &FooterRow) -> Option<&'static str> {
+        let is_total = match row.class.footer? {
+            Footer::Note => return Some("a note below the table"),
+            Footer::Unlabelled => {
                 self.rows > 2
                     && self
                         .sums_agree(row)
                         .is_some_and(|(agreeing, all)| agreeing == all)
             }
-            Doubt::Total { label } => {
+            Footer::Total { label } => {
                 let is_typed = |profile: &Profile| {
                     profile.values > 0
                         && profile.numbers[0].count.max(profile.dates[0].count) == profile.values
@@ -152,7 +155,7 @@ impl Survey {
     }
 
     /// How many of the row's cells are the sum of their column, if any is, and how many are filled.
-    fn sums_agree(&self, row: &Held) -> Option<(usize, usize)> {
+    fn sums_agree(&self, row: &FooterRow) -> Option<(usize, usize)> {
         let is_sum = |(profile, &cell): (&Profile, &Cell)| {
             MARKS.iter().any(|&mark| {
                 let numbers = profile.as_numbers(mark);

@@ -29,15 +29,15 @@ fn describe(error: &serde_json::Error, first_line: u64) -> String {
 /// The keys met so far, where a NUL joins those of a flattened path, and what else the text held.
 #[derive(Default)]
 pub(crate) struct Columns {
-    pub(crate) flatten: bool,
-    pub(crate) paths: Vec<String>,
-    pub(crate) indexes: HashMap<String, usize>,
-    pub(crate) first_comment_line: Option<u64>,
-    pub(crate) first_nonfinite_line: Option<u64>,
+    pub flatten: bool,
+    pub paths: Vec<String>,
+    pub indexes: HashMap<String, usize>,
+    pub first_comment_line: Option<u64>,
+    pub first_nonfinite_line: Option<u64>,
 }
 
 impl Columns {
-    pub(crate) fn push_text(
+    pub fn push_text(
         &mut self,
         text: &[u8],
         line: u64,

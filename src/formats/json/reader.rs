@@ -12,7 +12,7 @@ use crate::formats::content::Content;
 use crate::formats::notes::{Excerpt, Notes, refusal};
 use crate::formats::options::{AutoOptions, FileFormat};
 use crate::formats::reader::{
-    Feed, MAX_COLUMNS, Position, Source, Stop, text_start, too_many_columns,
+    Feed, MAX_COLUMNS, Position, RowSource, Stop, text_start, too_many_columns,
 };
 use crate::os::lock;
 
@@ -45,7 +45,7 @@ pub(crate) struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    pub(crate) fn open(
+    pub fn open(
         content: &'a Content,
         format: FileFormat,
         options: &AutoOptions,
@@ -162,7 +162,7 @@ impl<'a> Json<'a> {
     }
 }
 
-impl Source for Json<'_> {
+impl RowSource for Json<'_> {
     fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
         let mut window = Window::new(self.content, self.start);
         while window.next_token()?.is_some() {

@@ -10,7 +10,7 @@ use crate::formats::input::{max_row_bytes, read_failure};
 use crate::formats::reader::Position;
 
 impl Position {
-    pub(crate) fn after(self, text: &[u8]) -> Position {
+    pub fn after(self, text: &[u8]) -> Position {
         let lines = memchr::memchr_iter(b'\n', text).count();
         Position {
             offset: self.offset + text.len() as u64,
@@ -24,12 +24,12 @@ pub(crate) struct Window<'a> {
     content: &'a Content,
     buffer: Vec<u8>,
     at: usize,
-    pub(crate) position: Position,
-    pub(crate) first_comment_line: Option<u64>,
+    pub position: Position,
+    pub first_comment_line: Option<u64>,
 }
 
 impl<'a> Window<'a> {
-    pub(crate) fn new(content: &'a Content, position: Position) -> Self {
+    pub fn new(content: &'a Content, position: Position) -> Self {
         Window {
             content,
             buffer: Vec::new(),
@@ -39,11 +39,11 @@ impl<'a> Window<'a> {
         }
     }
 
-    pub(crate) fn unread(&self) -> &[u8] {
+    pub fn unread(&self) -> &[u8] {
         &self.buffer[self.at..]
     }
 
-    pub(crate) fn advance(&mut self, length: usize) -> &[u8] {
+    pub fn advance(&mut self, length: usize) -> &[u8] {
         let taken = &self.buffer[self.at..self.at + length];
         self.position = self.position.after(taken);
         self.at += length;
@@ -51,7 +51,7 @@ impl<'a> Window<'a> {
     }
 
     /// Passes over white space and comment lines, and returns the byte that follows it.
-    pub(crate) fn next_token(&mut self) -> Result<Option<u8>, Failed> {
+    pub fn next_token(&mut self) -> Result<Option<u8>, Failed> {
         loop {
             self.advance(self.unread().len() - self.unread().trim_ascii_start().len());
             if matches!(self.unread(), [b'/', b'/', ..] | [b'`', b'`', ..]) {
@@ -64,7 +64,7 @@ impl<'a> Window<'a> {
     }
 
     /// Takes as many bytes as `length` asks for, or all that are left if it never says.
-    pub(crate) fn take(&mut self, length: fn(&[u8]) -> Option<usize>) -> Result<&[u8], Failed> {
+    pub fn take(&mut self, length: fn(&[u8]) -> Option<usize>) -> Result<&[u8], Failed> {
         loop {
             if let Some(length) = length(self.unread()) {
                 return Ok(self.advance(length));

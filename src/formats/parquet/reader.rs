@@ -21,7 +21,7 @@ use crate::formats::content::Content;
 use crate::formats::notes::Notes;
 use crate::formats::options::AutoOptions;
 use crate::formats::reader::{
-    Feed, MAX_COLUMNS, Source, Stop, contained, too_many_columns, unreadable,
+    Feed, MAX_COLUMNS, RowSource, Stop, contained, too_many_columns, unreadable,
 };
 use crate::guard::Reservation;
 use crate::rows::{Cell, RowBuffer};
@@ -61,7 +61,7 @@ impl ChunkReader for File {
 }
 
 impl<'a> Parquet<'a> {
-    pub(crate) fn open(content: &'a Content, options: &AutoOptions) -> Result<Self, Failed> {
+    pub fn open(content: &'a Content, options: &AutoOptions) -> Result<Self, Failed> {
         checks::check_footer(content)?;
         let reader = contained(content, KIND, || {
             SerializedFileReader::new(content.handle())
@@ -201,7 +201,7 @@ fn next_moment(reader: &mut Moments) -> Result<Option<String>, ParquetError> {
     Ok(values.first().and_then(int96_text))
 }
 
-impl Source for Parquet<'_> {
+impl RowSource for Parquet<'_> {
     fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
         contained(self.content, KIND, || self.feed_rows(feed))
     }

@@ -17,10 +17,7 @@ pub(crate) struct Thrift<'a>(pub &'a [u8]);
 
 impl Thrift<'_> {
     /// Has `read` take the value of each field of a structure, given its id and kind.
-    pub(crate) fn fields(
-        &mut self,
-        mut read: impl FnMut(&mut Self, i64, u8) -> Option<()>,
-    ) -> Option<()> {
+    pub fn fields(&mut self, mut read: impl FnMut(&mut Self, i64, u8) -> Option<()>) -> Option<()> {
         let mut id = 0_i64;
         while let header @ 1.. = self.byte()? {
             id = match header >> 4 {
@@ -32,7 +29,7 @@ impl Thrift<'_> {
         Some(())
     }
 
-    pub(crate) fn skip(&mut self, kind: u8, depth: usize) -> Option<()> {
+    pub fn skip(&mut self, kind: u8, depth: usize) -> Option<()> {
         match kind {
             _ if depth > MAX_THRIFT_DEPTH => None,
             TRUE | FALSE => Some(()),
@@ -51,7 +48,7 @@ impl Thrift<'_> {
     }
 
     /// The number and the kind of a list's elements.
-    pub(crate) fn list(&mut self) -> Option<(u64, u8)> {
+    pub fn list(&mut self) -> Option<(u64, u8)> {
         let header = self.byte()?;
         let count = if header >> 4 == 15 {
             self.varint()?
@@ -61,7 +58,7 @@ impl Thrift<'_> {
         Some((count, header & 15))
     }
 
-    pub(crate) fn integer(&mut self) -> Option<i64> {
+    pub fn integer(&mut self) -> Option<i64> {
         self.varint()
             .map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }

@@ -15,7 +15,7 @@ use crate::engine::Affinity;
 use crate::error::{Failed, FailureKind};
 use crate::files::{self, File, no_room};
 use crate::formats::infer::number::MAX_EXACT_INTEGER;
-use crate::formats::outlet::Outlet;
+use crate::formats::output::ExportOutput;
 use crate::guard::Guard;
 use crate::render::{integer_text, real_text};
 use crate::rows::{Column, RowSink, Value};
@@ -89,7 +89,7 @@ impl Storage {
 
 pub(crate) fn write(
     guard: &Arc<Guard>,
-    out: &mut Outlet,
+    out: &mut ExportOutput,
     notes: &mut Vec<String>,
     produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
 ) -> Result<(), Failed> {
@@ -128,7 +128,7 @@ fn write_groups(
     spool: &Spool,
     fields: Vec<Arc<Type>>,
     chunks: &mut [Chunk],
-    out: &mut Outlet,
+    out: &mut ExportOutput,
 ) -> Result<(), Failed> {
     let schema = Type::group_type_builder("schema")
         .with_fields(fields)

@@ -11,7 +11,7 @@ use crate::formats::content::{Content, ContentReader, Expansion};
 use crate::formats::notes::{Excerpt, Notes, listing};
 use crate::formats::options::AutoOptions;
 use crate::formats::reader::{
-    Feed, MAX_COLUMNS, Source, Stop, contained, too_many_columns, unreadable,
+    Feed, MAX_COLUMNS, RowSource, Stop, contained, too_many_columns, unreadable,
 };
 use crate::guard::Reservation;
 use crate::os::lock;
@@ -39,7 +39,7 @@ pub(crate) struct Workbook<'a> {
 }
 
 impl<'a> Workbook<'a> {
-    pub(crate) fn open(
+    pub fn open(
         content: &'a Content,
         options: &AutoOptions,
         notes: &mut Notes,
@@ -130,7 +130,7 @@ fn next_width(cells: &mut XlsxCellReader<BufReader<ContentReader>>) -> Result<us
 /// Stands for a formula that was saved without its result, so that it is reported like an error.
 pub(crate) const UNCALCULATED: &str = "#UNCALCULATED!";
 
-impl Source for Workbook<'_> {
+impl RowSource for Workbook<'_> {
     fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
         contained(self.content, KIND, || self.feed_cells(feed))
     }

@@ -4,7 +4,7 @@ use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use crate::error::{Failed, FailureKind};
 use crate::formats::contain_panic;
-use crate::formats::outlet::Outlet;
+use crate::formats::output::ExportOutput;
 use crate::guard::{DiskReservation, Guard};
 use crate::rows::{Column, RowSink, Value};
 
@@ -12,7 +12,7 @@ const SHEET_ROWS: u32 = 1 << 20;
 
 pub(crate) fn write(
     guard: &Guard,
-    out: &mut Outlet,
+    out: &mut ExportOutput,
     notes: &mut Vec<String>,
     produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
 ) -> Result<(), Failed> {

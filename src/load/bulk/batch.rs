@@ -4,8 +4,8 @@
 //! again one by one, so that each meets its table's own rules and gets its own error.
 
 use super::Insert;
-use super::key::{Key, Keys};
-use super::program::Program;
+use super::bytecode::Bytecode;
+use super::rowid::{RowidColumn, Rowids};
 use super::storage::Storage;
 use crate::engine::{Database, Limit, Statement};
 use crate::error::Failed;
@@ -18,56 +18,56 @@ const LEAST_LENGTH_LIMIT: usize = 1 << 20;
 pub(super) const FAILING: &str = "INSERT OR FAIL";
 const ABORTING: &str = "INSERT OR ABORT";
 
-pub(super) struct Batch<'db> {
+pub(super) struct BatchInsert<'db> {
     database: &'db Database,
     pub rows: usize,
     width: usize,
-    key: Option<Key<'db>>,
-    whole: Option<Compiled<'db>>,
+    rowid: Option<RowidColumn<'db>>,
+    with_all_columns: Option<Compiled<'db>>,
     /// For rows whose keys are just those that the engine would make up. It then appends them,
     /// with no search for each and no journal.
-    keyless: Option<Compiled<'db>>,
+    without_rowid: Option<Compiled<'db>>,
 }
 
-impl<'db> Batch<'db> {
-    /// `program` is that of `FAILING` with two rows. `None` if a batch could change the meaning,
+impl<'db> BatchInsert<'db> {
+    /// `bytecode` is that of `FAILING` with two rows. `None` if a batch could change the meaning,
     /// would be slower, or is over a limit of the engine.
     pub fn new(
         database: &'db Database,
         insert: &Insert,
-        program: &Program,
+        bytecode: &Bytecode,
         storage: &Storage,
     ) -> Option<Self> {
         // It matters at which row the database is full, and each row has a time budget of its own.
-        let may_be_late = database.guard().limits().time.is_some() && program.calls_functions();
-        if !program.is_private() || storage.has_size_limit || may_be_late {
+        let may_be_late = database.guard().limits().time.is_some() && bytecode.calls_functions();
+        if !bytecode.is_unobserved() || storage.has_size_limit || may_be_late {
             return None;
         }
         // The engine does not tell how far it came in any other table.
-        if !program.writes_a_rowid_table() {
+        if !bytecode.writes_a_rowid_table() {
             return None;
         }
-        let key = match program.takes_a_rowid() {
-            true => Some(Key::of(database, insert, program)?),
+        let rowid = match bytecode.takes_a_rowid() {
+            true => Some(RowidColumn::of(database, insert, bytecode)?),
             false => None,
         };
         let fitting = (MOST_VALUES / insert.width.max(1)).clamp(2, MOST_ROWS);
         let rows = 1 << fitting.ilog2();
-        let whole = Compiled::new(database, insert, rows, program, storage);
-        let keyless = key.as_ref().filter(|key| key.can_be_foreseen());
-        let keyless = keyless.and_then(|key| {
-            let insert = insert.without_column(database, key.column)?;
-            let program = Program::of(database, &insert.sql(FAILING, 2)).ok()?;
-            let is_fit = !program.takes_a_rowid();
-            is_fit.then(|| Compiled::new(database, &insert, rows, &program, storage))?
+        let with_all_columns = Compiled::new(database, insert, rows, bytecode, storage);
+        let without_rowid = rowid.as_ref().filter(|rowid| rowid.is_predictable());
+        let without_rowid = without_rowid.and_then(|rowid| {
+            let insert = insert.without_column(database, rowid.column)?;
+            let bytecode = Bytecode::of(database, &insert.sql(FAILING, 2)).ok()?;
+            let is_fit = !bytecode.takes_a_rowid();
+            is_fit.then(|| Compiled::new(database, &insert, rows, &bytecode, storage))?
         });
-        (whole.is_some() || keyless.is_some()).then_some(Self {
+        (with_all_columns.is_some() || without_rowid.is_some()).then_some(Self {
             database,
             rows,
             width: insert.width,
-            key,
-            whole,
-            keyless,
+            rowid,
+            with_all_columns,
+            without_rowid,
         })
     }
 
@@ -79,9 +79,9 @@ impl<'db> Batch<'db> {
     }
 
     /// Something other than a whole batch may have written to the table.
-    pub fn forget_highest_key(&mut self) {
-        if let Some(key) = &mut self.key {
-            key.forget_highest();
+    pub fn forget_highest_rowid(&mut self) {
+        if let Some(rowid) = &mut self.rowid {
+            rowid.forget_highest();
         }
     }
 
@@ -90,17 +90,33 @@ impl<'db> Batch<'db> {
         let first = rows.rows[start].cells.start;
         let cells = &rows.cells[first..first + self.rows * self.width];
         let value = |&cell| rows.value(cell);
-        let keys = self.key.as_mut().map(|key| key.survey(cells, self.width));
-        match (keys, &self.key, &mut self.keyless, &mut self.whole) {
-            (Some(Keys::Foreseen), Some(key), Some(keyless), _) => {
+        let rowids = self
+            .rowid
+            .as_mut()
+            .map(|rowid| rowid.survey(cells, self.width));
+        match (
+            rowids,
+            &self.rowid,
+            &mut self.without_rowid,
+            &mut self.with_all_columns,
+        ) {
+            (Some(Rowids::Sequential), Some(rowid), Some(without_rowid), _) => {
                 let others = cells
                     .chunks_exact(self.width)
-                    .flat_map(|row| [&row[..key.column], &row[key.column + 1..]]);
-                keyless.statement.run_with(others.flatten().map(value))?;
+                    .flat_map(|row| [&row[..rowid.column], &row[rowid.column + 1..]]);
+                without_rowid
+                    .statement
+                    .run_with(others.flatten().map(value))?;
             }
-            (Some(Keys::NotAllIntegers), ..) | (.., None) => return Ok(false),
-            (Some(Keys::Scattered), .., Some(whole)) if whole.copies_pages => return Ok(false),
-            (.., Some(whole)) => whole.statement.run_with(cells.iter().map(value))?,
+            (Some(Rowids::NotAllIntegers), ..) | (.., None) => return Ok(false),
+            (Some(Rowids::Scattered), .., Some(with_all_columns))
+                if with_all_columns.copies_pages =>
+            {
+                return Ok(false);
+            }
+            (.., Some(with_all_columns)) => with_all_columns
+                .statement
+                .run_with(cells.iter().map(value))?,
         }
         Ok(true)
     }
@@ -118,20 +134,20 @@ impl<'db> Compiled<'db> {
         database: &'db Database,
         insert: &Insert,
         rows: usize,
-        program: &Program,
+        bytecode: &Bytecode,
         storage: &Storage,
     ) -> Option<Self> {
         // OR FAIL often spares the engine a journal, but would leave the counter behind.
-        let must_abort = program.counts_for_autoincrement();
+        let must_abort = bytecode.counts_for_autoincrement();
         let verb = if must_abort { ABORTING } else { FAILING };
-        let is_undoable = storage.has_journal && (must_abort || program.is_journalled());
-        let is_exact = match (must_abort, program.may_abort()) {
+        let is_undoable = storage.has_journal && (must_abort || bytecode.has_statement_journal());
+        let is_exact = match (must_abort, bytecode.may_abort()) {
             // Out of memory or space, a journalled statement is undone alone, which needs a journal.
-            (false, false) => storage.has_journal || !program.is_journalled(),
+            (false, false) => storage.has_journal || !bytecode.has_statement_journal(),
             (true, false) => storage.has_journal,
-            (_, true) => storage.has_journal && program.is_journalled(),
+            (_, true) => storage.has_journal && bytecode.has_statement_journal(),
         };
-        if !is_exact || is_undoable && program.fills_an_index() {
+        if !is_exact || is_undoable && bytecode.fills_an_index() {
             return None;
         }
         Some(Self {

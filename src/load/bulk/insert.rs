@@ -5,14 +5,14 @@ use crate::sql::{quote_name, sql};
 
 pub(crate) struct Insert {
     /// As SQL spells it.
-    pub(crate) table: Vec<u8>,
+    pub table: Vec<u8>,
     /// As SQL spells them, with commas between; `None` for all.
-    pub(crate) columns: Option<Vec<u8>>,
-    pub(crate) width: usize,
+    pub columns: Option<Vec<u8>>,
+    pub width: usize,
 }
 
 impl Insert {
-    pub(super) fn into_columns(table: Vec<u8>, names: &[Vec<u8>]) -> Self {
+    pub fn into_columns(table: Vec<u8>, names: &[Vec<u8>]) -> Self {
         let quoted: Vec<_> = names.iter().map(quote_name).collect();
         Self {
             table,
@@ -21,7 +21,7 @@ impl Insert {
         }
     }
 
-    pub(super) fn sql(&self, verb: &str, rows: usize) -> Vec<u8> {
+    pub fn sql(&self, verb: &str, rows: usize) -> Vec<u8> {
         let list = self.columns.as_ref().map(|names| sql!("(", names, ")"));
         let row = format!("({})", vec!["?"; self.width].join(","));
         let values = vec![row; rows].join(",");
@@ -36,7 +36,7 @@ impl Insert {
     }
 
     /// `None` if the names of the others cannot be told for certain.
-    pub(super) fn without_column(&self, database: &Database, column: usize) -> Option<Self> {
+    pub fn without_column(&self, database: &Database, column: usize) -> Option<Self> {
         let selected = self.columns.as_deref().unwrap_or(b"*");
         let query = database.prepare(sql!("SELECT ", selected, " FROM ", self.table));
         let mut names = query.ok()?.origin_names()?;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use rusqlite::ffi;
 
 use super::Insert;
-use super::batch::{Batch, FAILING};
-use super::program::Program;
+use super::batch::{BatchInsert, FAILING};
+use super::bytecode::Bytecode;
 use super::storage::Storage;
 use crate::engine::{Database, Statement, Target, log};
 use crate::error::{Failed, FailureKind};
@@ -18,8 +18,8 @@ const ROWS_WORTH_BATCHES: usize = 400;
 
 /// The row, by its index, at which inserting stopped. Those before it are in.
 pub(crate) struct Refusal {
-    pub(crate) row: usize,
-    pub(crate) cause: Failed,
+    pub row: usize,
+    pub cause: Failed,
 }
 
 pub(crate) struct Inserter<'db> {
@@ -27,15 +27,15 @@ pub(crate) struct Inserter<'db> {
     single: Statement<'db>,
     /// The rows that have gone in; `None` once it is decided whether there are batches.
     trial_rows: Option<usize>,
-    batch: Option<Batch<'db>>,
+    batch: Option<BatchInsert<'db>>,
     /// Rows to insert one by one, after a batch that did not work.
-    resting: usize,
+    single_rows_left: usize,
     writeback: Option<Writeback>,
 }
 
 impl<'db> Inserter<'db> {
     /// Fills the first `width` columns, or the `named` ones.
-    pub(crate) fn new(
+    pub fn new(
         database: &'db Database,
         target: &Target,
         width: usize,
@@ -53,49 +53,50 @@ impl<'db> Inserter<'db> {
         Self::of(database, insert)
     }
 
-    pub(crate) fn of(database: &'db Database, insert: Insert) -> Result<Self, Failed> {
+    pub fn of(database: &'db Database, insert: Insert) -> Result<Self, Failed> {
         Ok(Self {
             single: database.prepare(insert.sql("INSERT", 1))?,
             insert,
             trial_rows: Some(0),
             batch: None,
-            resting: 0,
+            single_rows_left: 0,
             writeback: None,
         })
     }
 
     /// The statement that inserts one row.
-    pub(crate) fn statement(&self) -> &Statement<'db> {
+    pub fn statement(&self) -> &Statement<'db> {
         &self.single
     }
 
     /// Whether it is known that nothing sees a value before its column's affinity is applied.
     /// This reads the database, after which a transaction would not wait for a writer.
-    pub(crate) fn is_private(&self) -> bool {
-        self.program().is_some_and(|program| program.is_private())
+    pub fn is_unobserved(&self) -> bool {
+        self.bytecode()
+            .is_some_and(|bytecode| bytecode.is_unobserved())
     }
 
-    fn program(&self) -> Option<Program> {
+    fn bytecode(&self) -> Option<Bytecode> {
         // The log names a statement that fails.
         let is_unseen = |database: &&Database| !database.is_observed() && !log::is_observed();
         let database = Some(self.single.database()).filter(is_unseen)?;
-        Program::of(database, &self.insert.sql(FAILING, 2)).ok()
+        Bytecode::of(database, &self.insert.sql(FAILING, 2)).ok()
     }
 
     /// Called only after a row has gone in, so that the write lock keeps the schema as it is.
-    fn expect_many(&mut self) {
+    fn prepare_batches(&mut self) {
         let database = self.single.database();
-        if let Some(program) = self.program()
-            && let Some(storage) = Storage::of(database, &program)
+        if let Some(bytecode) = self.bytecode()
+            && let Some(storage) = Storage::of(database, &bytecode)
         {
-            self.batch = Batch::new(database, &self.insert, &program, &storage);
+            self.batch = BatchInsert::new(database, &self.insert, &bytecode, &storage);
             self.writeback = storage.synced_file.map(Writeback::of);
         }
     }
 
     /// Inserts `rows.rows[range]`, which have one cell for each column. `refused` hears of each row
     /// that the table does not take, by index. A failure that is no row's fault ends it all.
-    pub(crate) fn insert(
+    pub fn insert(
         &mut self,
         rows: &RowBuffer,
         mut range: Range<usize>,
@@ -123,14 +124,14 @@ impl<'db> Inserter<'db> {
     }
 
     /// Outside a command, each statement has the budgets to itself.
-    pub(crate) fn insert_until_refused(
+    pub fn insert_until_refused(
         &mut self,
         rows: &RowBuffer,
         mut range: Range<usize>,
     ) -> Result<(), Refusal> {
         let guard = self.single.database().guard();
         if let Some(batch) = &mut self.batch {
-            batch.forget_highest_key();
+            batch.forget_highest_rowid();
         }
         while !range.is_empty() {
             let _scope = guard.begin_command();
@@ -141,7 +142,7 @@ impl<'db> Inserter<'db> {
                 *count += 1;
                 if *count + range.len() >= ROWS_WORTH_BATCHES {
                     self.trial_rows = None;
-                    self.expect_many();
+                    self.prepare_batches();
                 }
             }
         }
@@ -170,13 +171,13 @@ impl<'db> Inserter<'db> {
         };
         // The last row goes alone, so that `changes()` is 1 afterwards. Outside a transaction each
         // row is a commit of its own.
-        if self.resting > 0
+        if self.single_rows_left > 0
             || range.len() <= batch.rows
             || !database.in_transaction()
             || !batch.can_take(rows)
         {
-            self.resting = self.resting.saturating_sub(1);
-            batch.forget_highest_key();
+            self.single_rows_left = self.single_rows_left.saturating_sub(1);
+            batch.forget_highest_rowid();
             return self.insert_one(rows, range.start);
         }
         let before = database.total_changes();
@@ -188,7 +189,7 @@ impl<'db> Inserter<'db> {
                 let row = range.start + written.min(batch.rows - 1);
                 return Err(Refusal { row, cause });
             }
-            Ok(false) | Err(_) => self.resting = batch.rows,
+            Ok(false) | Err(_) => self.single_rows_left = batch.rows,
         }
         Ok((database.total_changes() - before) as usize)
     }

@@ -1,10 +1,10 @@
 //! Inserts many rows into one table, with the same result as one INSERT for each.
 
 mod batch;
+mod bytecode;
 mod insert;
 mod inserter;
-mod key;
-mod program;
+mod rowid;
 mod storage;
 
 pub(crate) use insert::Insert;

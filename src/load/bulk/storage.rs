@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::program::Program;
+use super::bytecode::Bytecode;
 use crate::engine::Database;
 use crate::guard::with_suffix;
 use crate::sql::{quote_name, sql};
@@ -21,9 +21,9 @@ pub(super) struct Storage {
 }
 
 impl Storage {
-    /// That of the schema which `program` writes to.
-    pub fn of(database: &Database, program: &Program) -> Option<Self> {
-        let schema = database.schemas().into_iter().nth(program.schema()?)?;
+    /// That of the schema which `bytecode` writes to.
+    pub fn of(database: &Database, bytecode: &Bytecode) -> Option<Self> {
+        let schema = database.schemas().into_iter().nth(bytecode.schema()?)?;
         let pragma = |name| sql!("PRAGMA ", quote_name(&schema), ".", name);
         let modes = database.rows(pragma("journal_mode"), &[], |row| {
             row.value(0).bytes().to_vec()

@@ -1,8 +1,8 @@
 //! One value to bytes.
 
+mod classes;
 mod controls;
 mod digits;
-mod holds;
 mod real;
 mod text;
 
@@ -11,10 +11,10 @@ use std::borrow::Cow;
 use memchr::{memchr, memmem};
 
 pub(crate) use crate::text::hex;
+pub(super) use classes::ByteClass;
 pub(super) use controls::control_picture;
 pub(crate) use controls::printable;
 pub(crate) use digits::integer_text;
-pub(super) use holds::Holds;
 use real::real_literal;
 pub(crate) use real::real_text;
 pub(crate) use text::{c_string, html_text, sql_name};
@@ -32,14 +32,14 @@ pub(crate) fn sql_literal(out: &mut Vec<u8>, value: Value<'_>) {
         Value::Integer(number) => integer_text(out, number),
         Value::Real(zero @ 0.0) if zero.is_sign_negative() => out.extend_from_slice(b"-0.0"),
         Value::Real(number) => real_literal(out, number),
-        Value::Text(text) => text::text_literal(out, text, Holds::of(text)),
+        Value::Text(text) => text::text_literal(out, text, ByteClass::of(text)),
         Value::Blob(blob) => text::blob_literal(out, blob),
     }
 }
 
 /// Who reads the output, where that asks for more care than the mode alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reader {
+pub(crate) enum Audience {
     Anyone,
     Terminal,
     /// It would run text that looks like a formula.
@@ -60,7 +60,7 @@ pub(super) struct Encoder<'a> {
     /// Infinity is `9.0e+999`, not `Inf`.
     pub parseable: bool,
     pub real_digits: i32,
-    pub reader: Reader,
+    pub audience: Audience,
     /// Present when JSONB blobs are shown as text.
     pub jsonb: Option<JsonbReader>,
 }
@@ -72,7 +72,7 @@ impl Encoder<'_> {
         match value {
             Value::Null => out.extend_from_slice(self.null),
             Value::Integer(number) => integer_text(out, number),
-            Value::Real(_) if self.reader == Reader::Restore => sql_literal(out, value),
+            Value::Real(_) if self.audience == Audience::Restore => sql_literal(out, value),
             Value::Real(number) if self.real_digits != USUAL_DIGITS && number.is_finite() => {
                 engine_real(out, number, self.real_digits)
             }
@@ -88,76 +88,80 @@ impl Encoder<'_> {
 
     #[inline]
     pub fn text(&self, out: &mut Vec<u8>, text: &[u8], quote: Quote) {
-        let holds = match quote {
+        let classes = match quote {
             Quote::Csv => {
-                Holds::among_with_separator(text, text::CSV_SPECIAL, self.separator_byte())
+                ByteClass::among_with_separator(text, text::CSV_SPECIAL, self.separator_byte())
             }
-            Quote::Json => Holds::among(text, text::BACKSLASHED.or(Holds::HIGH)),
+            Quote::Json => ByteClass::among(text, text::BACKSLASHED.or(ByteClass::HIGH)),
             Quote::Sql | Quote::Relaxed => {
-                Holds::among(text, Holds::CONTROL.or(Holds::SINGLE_QUOTE))
+                ByteClass::among(text, ByteClass::CONTROL.or(ByteClass::SINGLE_QUOTE))
             }
-            Quote::Plain | Quote::Html | Quote::Tcl => Holds::among(text, Holds::CONTROL),
+            Quote::Plain | Quote::Html | Quote::Tcl => ByteClass::among(text, ByteClass::CONTROL),
         };
-        if holds.any(Holds::CONTROL)
-            || matches!(self.reader, Reader::Terminal | Reader::Spreadsheet)
+        if classes.any(ByteClass::CONTROL)
+            || matches!(self.audience, Audience::Terminal | Audience::Spreadsheet)
         {
-            self.careful_text(out, text, quote);
+            self.escaped_text(out, text, quote);
         } else {
-            self.quoted(out, text, holds, quote);
+            self.quoted(out, text, classes, quote);
         }
     }
 
     #[inline(never)]
-    fn careful_text(&self, out: &mut Vec<u8>, mut text: &[u8], quote: Quote) {
-        let mut holds = Holds::of(text);
-        if holds.any(Holds::NUL) && !self.keeps_nul(quote) {
+    fn escaped_text(&self, out: &mut Vec<u8>, mut text: &[u8], quote: Quote) {
+        let mut classes = ByteClass::of(text);
+        if classes.any(ByteClass::NUL) && !self.keeps_nul(quote) {
             text = &text[..memchr(0, text).unwrap_or(text.len())];
-            holds = Holds::of(text);
+            classes = ByteClass::of(text);
         }
         if quote == Quote::Csv && text.contains(&self.separator_byte()) {
-            holds = holds.or(Holds::DIVIDER);
+            classes = classes.or(ByteClass::DIVIDER);
         }
         let start = out.len();
-        if self.reader == Reader::Spreadsheet && looks_like_formula(text) {
+        if self.audience == Audience::Spreadsheet && looks_like_formula(text) {
             self.quoted(
                 out,
                 &[b"'", text].concat(),
-                holds.or(Holds::SINGLE_QUOTE),
+                classes.or(ByteClass::SINGLE_QUOTE),
                 quote,
             );
         } else {
-            self.quoted(out, text, holds, quote);
+            self.quoted(out, text, classes, quote);
         }
         if self.escape == Escape::Off {
             return;
         }
-        if holds.any(Holds::CONTROL) && !matches!(quote, Quote::Sql | Quote::Tcl | Quote::Json) {
+        if classes.any(ByteClass::CONTROL)
+            && !matches!(quote, Quote::Sql | Quote::Tcl | Quote::Json)
+        {
             controls::escape_controls(out, start, self.escape);
         }
-        if holds.any(Holds::HIGH) && self.reader == Reader::Terminal {
+        if classes.any(ByteClass::HIGH) && self.audience == Audience::Terminal {
             controls::escape_hazards(out, start);
         }
     }
 
     /// Elsewhere text ends at its first NUL, as it does in sqlite3.
     fn keeps_nul(&self, quote: Quote) -> bool {
-        self.reader == Reader::Restore
+        self.audience == Audience::Restore
             || quote == Quote::Json
             || quote == Quote::Csv && self.escape == Escape::Off
     }
 
     #[inline(always)]
-    fn quoted(&self, out: &mut Vec<u8>, text: &[u8], holds: Holds, quote: Quote) {
+    fn quoted(&self, out: &mut Vec<u8>, text: &[u8], classes: ByteClass, quote: Quote) {
         match quote {
-            Quote::Csv if self.needs_csv_quotes(text, holds) => text::csv_quoted(out, text, holds),
+            Quote::Csv if self.needs_csv_quotes(text, classes) => {
+                text::csv_quoted(out, text, classes)
+            }
             Quote::Relaxed if text == self.null || text::could_be_misread(text) => {
-                self.literal(out, text, holds);
+                self.literal(out, text, classes);
             }
             Quote::Plain | Quote::Csv | Quote::Relaxed => out.extend_from_slice(text),
-            Quote::Sql => self.literal(out, text, holds),
+            Quote::Sql => self.literal(out, text, classes),
             Quote::Html => html_text(out, text),
             Quote::Tcl => c_string(out, text),
-            Quote::Json => text::json_string(out, text, holds),
+            Quote::Json => text::json_string(out, text, classes),
         }
     }
 
@@ -171,9 +175,9 @@ impl Encoder<'_> {
     }
 
     #[inline]
-    fn needs_csv_quotes(&self, text: &[u8], holds: Holds) -> bool {
+    fn needs_csv_quotes(&self, text: &[u8], classes: ByteClass) -> bool {
         let is_in_text = |separator: &[u8]| memmem::find(text, separator).is_some();
-        holds.any(text::CSV_SPECIAL)
+        classes.any(text::CSV_SPECIAL)
             || text.is_empty()
             || self
                 .separator
@@ -181,13 +185,13 @@ impl Encoder<'_> {
     }
 
     #[inline]
-    fn literal(&self, out: &mut Vec<u8>, text: &[u8], holds: Holds) {
+    fn literal(&self, out: &mut Vec<u8>, text: &[u8], classes: ByteClass) {
         // A shell that reads a script drops the CR of a CRLF, and cannot take a NUL.
-        let would_be_lost = || holds.any(Holds::NUL) || memmem::find(text, b"\r\n").is_some();
-        if self.escape == Escape::Off && !(self.reader == Reader::Restore && would_be_lost()) {
-            text::raw_literal(out, text, holds);
+        let would_be_lost = || classes.any(ByteClass::NUL) || memmem::find(text, b"\r\n").is_some();
+        if self.escape == Escape::Off && !(self.audience == Audience::Restore && would_be_lost()) {
+            text::raw_literal(out, text, classes);
         } else {
-            text::text_literal(out, text, holds);
+            text::text_literal(out, text, classes);
         }
     }
 
@@ -219,7 +223,7 @@ impl Encoder<'_> {
 
     /// A name that the mode prints as it is, unless a terminal could obey it.
     pub fn verbatim<'t>(&self, name: &'t [u8]) -> Cow<'t, [u8]> {
-        if self.reader != Reader::Terminal || self.escape == Escape::Off {
+        if self.audience != Audience::Terminal || self.escape == Escape::Off {
             return name.into();
         }
         let mut shown = Vec::new();
@@ -279,12 +283,12 @@ mod tests {
                 most_width: None,
                 parseable: false,
                 real_digits: USUAL_DIGITS,
-                reader: Reader::Anyone,
+                audience: Audience::Anyone,
                 jsonb: None,
             };
             let (mut short, mut careful) = (Vec::new(), Vec::new());
             encoder.text(&mut short, &text, quote);
-            encoder.careful_text(&mut careful, &text, quote);
+            encoder.escaped_text(&mut careful, &text, quote);
             assert_eq!(short, careful, "{quote:?}");
             assert!(quote != Json || str::from_utf8(&short).is_ok());
         }

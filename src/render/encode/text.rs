@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Holds;
+use super::ByteClass;
 use crate::engine::extend::quote_name_if_needed;
 use crate::sql::{is_space, write_escaped, write_quoted};
 use crate::text::{hex, hex_pair};
@@ -21,10 +21,15 @@ pub(super) fn octal_escape(out: &mut Vec<u8>, byte: u8) {
 
 /// Copies `text`, but gives each byte of one of the `special` kinds to `replace`.
 #[inline]
-fn replacing(out: &mut Vec<u8>, text: &[u8], special: Holds, replace: impl Fn(&mut Vec<u8>, u8)) {
+fn replacing(
+    out: &mut Vec<u8>,
+    text: &[u8],
+    special: ByteClass,
+    replace: impl Fn(&mut Vec<u8>, u8),
+) {
     let mut start = 0;
     for (at, &byte) in text.iter().enumerate() {
-        if Holds::of(&[byte]).any(special) {
+        if ByteClass::of(&[byte]).any(special) {
             out.extend_from_slice(&text[start..at]);
             replace(out, byte);
             start = at + 1;
@@ -50,12 +55,14 @@ pub(super) fn blob_literal(out: &mut Vec<u8>, blob: &[u8]) {
 
 /// A string literal, through `unistr()` if it holds a control character.
 #[inline]
-pub(super) fn text_literal(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
-    if !holds.any(Holds::CONTROL) {
-        return raw_literal(out, text, holds);
+pub(super) fn text_literal(out: &mut Vec<u8>, text: &[u8], classes: ByteClass) {
+    if !classes.any(ByteClass::CONTROL) {
+        return raw_literal(out, text, classes);
     }
     out.extend_from_slice(b"unistr('");
-    let special = Holds::CONTROL.or(Holds::BACKSLASH).or(Holds::SINGLE_QUOTE);
+    let special = ByteClass::CONTROL
+        .or(ByteClass::BACKSLASH)
+        .or(ByteClass::SINGLE_QUOTE);
     replacing(out, text, special, |out, byte| match byte {
         b'\\' | b'\'' => out.extend_from_slice(&[byte, byte]),
         _ => unicode_escape(out, byte),
@@ -65,8 +72,8 @@ pub(super) fn text_literal(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
 
 /// A string literal with its control characters as they are.
 #[inline]
-pub(super) fn raw_literal(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
-    if holds.any(Holds::SINGLE_QUOTE) {
+pub(super) fn raw_literal(out: &mut Vec<u8>, text: &[u8], classes: ByteClass) {
+    if classes.any(ByteClass::SINGLE_QUOTE) {
         write_quoted(out, text, b'\'');
     } else {
         enclosed(out, text, b'\'');
@@ -79,15 +86,15 @@ pub(crate) fn sql_name(out: &mut Vec<u8>, name: &[u8]) {
 }
 
 /// The kinds of byte that put a CSV field in quotes, whatever the separator.
-pub(super) const CSV_SPECIAL: Holds = Holds::CONTROL
-    .or(Holds::HIGH)
-    .or(Holds::SINGLE_QUOTE)
-    .or(Holds::DOUBLE_QUOTE)
-    .or(Holds::DIVIDER);
+pub(super) const CSV_SPECIAL: ByteClass = ByteClass::CONTROL
+    .or(ByteClass::HIGH)
+    .or(ByteClass::SINGLE_QUOTE)
+    .or(ByteClass::DOUBLE_QUOTE)
+    .or(ByteClass::DIVIDER);
 
 #[inline]
-pub(super) fn csv_quoted(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
-    if holds.any(Holds::DOUBLE_QUOTE) {
+pub(super) fn csv_quoted(out: &mut Vec<u8>, text: &[u8], classes: ByteClass) {
+    if classes.any(ByteClass::DOUBLE_QUOTE) {
         write_quoted(out, text, b'"');
     } else {
         enclosed(out, text, b'"');
@@ -95,9 +102,9 @@ pub(super) fn csv_quoted(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
 }
 
 pub(crate) fn html_text(out: &mut Vec<u8>, text: &[u8]) {
-    let special = Holds::MARKUP
-        .or(Holds::SINGLE_QUOTE)
-        .or(Holds::DOUBLE_QUOTE);
+    let special = ByteClass::MARKUP
+        .or(ByteClass::SINGLE_QUOTE)
+        .or(ByteClass::DOUBLE_QUOTE);
     replacing(out, text, special, |out, byte| {
         out.extend_from_slice(match byte {
             b'<' => b"&lt;",
@@ -109,16 +116,23 @@ pub(crate) fn html_text(out: &mut Vec<u8>, text: &[u8]) {
     });
 }
 
-pub(super) const BACKSLASHED: Holds = Holds::CONTROL.or(Holds::BACKSLASH).or(Holds::DOUBLE_QUOTE);
+pub(super) const BACKSLASHED: ByteClass = ByteClass::CONTROL
+    .or(ByteClass::BACKSLASH)
+    .or(ByteClass::DOUBLE_QUOTE);
 
 /// A string with C's backslash escapes, and `by_number` for controls that have no letter.
 #[inline]
-fn backslashed(out: &mut Vec<u8>, text: &[u8], holds: Holds, by_number: fn(&mut Vec<u8>, u8)) {
-    if !holds.any(BACKSLASHED) {
+fn backslashed(
+    out: &mut Vec<u8>,
+    text: &[u8],
+    classes: ByteClass,
+    by_number: fn(&mut Vec<u8>, u8),
+) {
+    if !classes.any(BACKSLASHED) {
         return enclosed(out, text, b'"');
     }
     out.push(b'"');
-    if !holds.any(Holds::CONTROL) {
+    if !classes.any(ByteClass::CONTROL) {
         write_escaped(out, text, [b'"', b'\\'], b'\\');
         return out.push(b'"');
     }
@@ -139,18 +153,18 @@ fn backslashed(out: &mut Vec<u8>, text: &[u8], holds: Holds, by_number: fn(&mut 
 
 /// A C or Tcl string.
 pub(crate) fn c_string(out: &mut Vec<u8>, text: &[u8]) {
-    backslashed(out, text, Holds::of(text), octal_escape);
+    backslashed(out, text, ByteClass::of(text), octal_escape);
 }
 
 /// A JSON string, with U+FFFD for what is not UTF-8.
 #[inline]
-pub(super) fn json_string(out: &mut Vec<u8>, text: &[u8], holds: Holds) {
-    let valid = if holds.any(Holds::HIGH) && !is_utf8(text) {
+pub(super) fn json_string(out: &mut Vec<u8>, text: &[u8], classes: ByteClass) {
+    let valid = if classes.any(ByteClass::HIGH) && !is_utf8(text) {
         Cow::Owned(String::from_utf8_lossy(text).into_owned().into_bytes())
     } else {
         Cow::Borrowed(text)
     };
-    backslashed(out, &valid, holds, unicode_escape);
+    backslashed(out, &valid, classes, unicode_escape);
 }
 
 fn is_utf8(text: &[u8]) -> bool {

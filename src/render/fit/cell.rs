@@ -33,7 +33,7 @@ impl Class {
         matches!(self, Class::Integer | Class::Real)
     }
 
-    pub(super) fn ink(self) -> Style {
+    pub(super) fn style(self) -> Style {
         match self {
             Class::Null => Style::Faint,
             Class::Blob => Style::Name,
@@ -61,14 +61,14 @@ pub(super) enum Breaks {
 }
 
 /// A value as text that is safe to put on a screen.
-pub(super) struct Shown {
+pub(super) struct CellText {
     pub text: String,
     pub class: Class,
     pub is_cut: bool,
 }
 
-impl Shown {
-    pub(super) fn new(stored: Stored, look: &Look, breaks: Breaks) -> Shown {
+impl CellText {
+    pub(super) fn new(stored: Stored, look: &Look, breaks: Breaks) -> CellText {
         let (class, mut text) = match stored.value {
             Value::Null => (Class::Null, one_line(look.null.as_bytes())),
             Value::Integer(number) => (Class::Integer, number.to_string()),
@@ -83,7 +83,7 @@ impl Shown {
         if is_cut {
             text.push('…');
         }
-        Shown {
+        CellText {
             text,
             class,
             is_cut,

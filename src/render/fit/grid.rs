@@ -61,9 +61,9 @@ impl Grid {
     }
 }
 
-pub(super) fn cell(text: String, ink: Style, alignment: CellAlignment) -> Cell {
+pub(super) fn cell(text: String, style: Style, alignment: CellAlignment) -> Cell {
     let cell = Cell::new_owned(text).set_alignment(alignment);
-    match ink {
+    match style {
         Style::Faint => cell.add_attribute(Attribute::Dim),
         Style::Strong => cell.add_attribute(Attribute::Bold),
         Style::Name => cell.fg(Color::DarkMagenta),

@@ -4,7 +4,7 @@ mod blob;
 mod cell;
 mod grid;
 mod json;
-mod kept;
+mod last;
 mod layout;
 mod packed;
 mod painter;
@@ -12,7 +12,7 @@ mod table;
 
 pub(crate) use blob::file_format;
 pub(crate) use cell::one_line;
-pub(crate) use kept::LastResult;
+pub(crate) use last::LastResult;
 pub(crate) use table::FitTable;
 
 use crate::text::Palette;

@@ -3,7 +3,7 @@
 use comfy_table::{Cell, CellAlignment};
 use unicode_width::UnicodeWidthStr;
 
-use super::cell::{Breaks, Class, Shown};
+use super::cell::{Breaks, CellText, Class};
 use super::grid::{Grid, Rule, cell};
 use super::layout::{self, Demand, Slot};
 use super::packed::unpack;
@@ -253,13 +253,13 @@ impl Painter {
     }
 
     fn heading(&self, slots: &[Slot], out: &mut String) {
-        let line = |text: fn(&Measure) -> String, ink, gap: &str| -> Vec<Cell> {
+        let line = |text: fn(&Measure) -> String, style, gap: &str| -> Vec<Cell> {
             let cells = slots
                 .iter()
                 .map(|slot| match slot.column.map(|at| &self.columns[at]) {
                     Some(column) => cell(
                         shortened(&text(column), slot.width),
-                        ink,
+                        style,
                         column.alignment(),
                     ),
                     None => cell(gap.into(), Style::Faint, CellAlignment::Left),
@@ -306,7 +306,7 @@ impl Painter {
         cells.collect()
     }
 
-    fn value_cell(&mut self, shown: &Shown, width: usize, alignment: CellAlignment) -> Cell {
+    fn value_cell(&mut self, shown: &CellText, width: usize, alignment: CellAlignment) -> Cell {
         let is_cramped = width
             < NARROWEST_WRAPPED
                 .min(self.look.canvas.width() * 3 / 8)
@@ -317,12 +317,12 @@ impl Painter {
             if is_cramped { 1 } else { self.lines_per_cell() },
         );
         self.cut_a_value |= shown.is_cut || wrapped.is_cut;
-        cell(wrapped.text, shown.class.ink(), alignment)
+        cell(wrapped.text, shown.class.style(), alignment)
     }
 
-    fn shown(&self, row: &[u8], breaks: Breaks) -> Vec<Shown> {
+    fn shown(&self, row: &[u8], breaks: Breaks) -> Vec<CellText> {
         unpack(row)
-            .map(|stored| Shown::new(stored, &self.look, breaks))
+            .map(|stored| CellText::new(stored, &self.look, breaks))
             .collect()
     }
 

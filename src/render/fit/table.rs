@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::Arc;
 
-use super::kept::{Kept, LastResult};
+use super::last::{Kept, LastResult};
 use super::packed::pack;
 use super::painter::Painter;
 use super::{BATCH_ROWS, Batch, Canvas, Heading, Look, one_line};

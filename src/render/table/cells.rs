@@ -3,7 +3,7 @@
 use crate::error::Failed;
 use crate::guard::Reservation;
 use crate::render::Align;
-use crate::render::encode::Holds;
+use crate::render::encode::ByteClass;
 use crate::text::width::{Extent, extent};
 
 #[derive(Clone, Copy, Default)]
@@ -60,7 +60,9 @@ impl Cells {
         let length = text.len() << KIND_BITS;
         if is_number {
             push_number(&mut self.bytes, length | NUMBER);
-        } else if Holds::among(text, Holds::CONTROL.or(Holds::HIGH)) == Holds::NOTHING {
+        } else if ByteClass::among(text, ByteClass::CONTROL.or(ByteClass::HIGH))
+            == ByteClass::NOTHING
+        {
             push_number(&mut self.bytes, length | ASCII);
         } else {
             size = extent(text);

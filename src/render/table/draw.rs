@@ -1,7 +1,7 @@
 //! Drawing a table's lines and rows.
 
 use super::cells::Cell;
-use super::layout::{Layout, Track};
+use super::layout::{ColumnLayout, Layout};
 use crate::error::Failed;
 use crate::render::encode::control_picture;
 use crate::render::printer::Printer;
@@ -32,7 +32,7 @@ fn strokes(frame: Frame, rule: Rule) -> Option<[&'static str; 4]> {
     })
 }
 
-pub(super) struct Pen<'a> {
+pub(super) struct TableWriter<'a> {
     layout: &'a Layout,
     frame: Frame,
     /// Rules have ends, and there is one above and below.
@@ -45,7 +45,7 @@ pub(super) struct Pen<'a> {
     right: String,
 }
 
-impl<'a> Pen<'a> {
+impl<'a> TableWriter<'a> {
     pub fn new(layout: &'a Layout, frame: Frame, has_border: bool, wrapping: Wrapping) -> Self {
         let has_border = has_border && frame != Frame::None;
         let has_edges = has_border || frame == Frame::Markdown;
@@ -87,10 +87,10 @@ impl<'a> Pen<'a> {
             Frame::None => (0, self.between.as_str()),
             _ => (self.layout.gap, crossing),
         };
-        let segment = |track: &Track| stroke.repeat(track.width + margins);
+        let segment = |column: &ColumnLayout| stroke.repeat(column.width + margins);
         let line = self
             .layout
-            .tracks
+            .columns
             .iter()
             .map(segment)
             .collect::<Vec<_>>()
@@ -111,22 +111,22 @@ impl<'a> Pen<'a> {
         align: Option<Align>,
     ) -> Result<(), Failed> {
         for _ in 0..self.wrapping.most_lines {
-            self.line(&mut printer.buffer, cells, |out, cell, track| {
-                self.next_part(out, cell, track, align.or(track.align));
+            self.line(&mut printer.buffer, cells, |out, cell, column| {
+                self.next_part(out, cell, column, align.or(column.align));
             });
             printer.pass_on_if_full()?;
             if cells.iter().all(|cell| cell.text.is_empty()) {
                 return Ok(());
             }
         }
-        self.line(&mut printer.buffer, cells, |out, cell, track| {
+        self.line(&mut printer.buffer, cells, |out, cell, column| {
             let dots = if cell.text.is_empty() {
                 0
             } else {
-                track.width.min(3)
+                column.width.min(3)
             };
-            let spare = track.width - dots;
-            let align = align.or(track.align).unwrap_or(cell.usual_align());
+            let spare = column.width - dots;
+            let align = align.or(column.align).unwrap_or(cell.usual_align());
             padded(out, spare, align, |out| {
                 out.extend_from_slice(&b"..."[..dots])
             });
@@ -139,13 +139,13 @@ impl<'a> Pen<'a> {
         &self,
         out: &mut Vec<u8>,
         cells: &mut [Cell<'t>],
-        draw: impl Fn(&mut Vec<u8>, &mut Cell<'t>, &Track),
+        draw: impl Fn(&mut Vec<u8>, &mut Cell<'t>, &ColumnLayout),
     ) {
         let start = out.len();
         let mut before = &self.left;
-        for (cell, track) in cells.iter_mut().zip(&self.layout.tracks) {
+        for (cell, column) in cells.iter_mut().zip(&self.layout.columns) {
             out.extend_from_slice(before.as_bytes());
-            draw(out, cell, track);
+            draw(out, cell, column);
             before = &self.between;
         }
         if self.has_edges {
@@ -165,18 +165,18 @@ impl<'a> Pen<'a> {
         &self,
         out: &mut Vec<u8>,
         cell: &mut Cell<'_>,
-        track: &Track,
+        column: &ColumnLayout,
         align: Option<Align>,
     ) {
         let align = align.unwrap_or(cell.usual_align());
-        if !cell.has_control && cell.width <= track.width {
-            padded(out, track.width - cell.width, align, |out| {
+        if !cell.has_control && cell.width <= column.width {
+            padded(out, column.width - cell.width, align, |out| {
                 out.extend_from_slice(cell.text)
             });
             *cell = Cell::default();
         } else {
-            let Line { text, width, .. } = self.wrapping.next_line(&mut cell.text, track.width);
-            padded(out, track.width.saturating_sub(width), align, |out| {
+            let Line { text, width, .. } = self.wrapping.next_line(&mut cell.text, column.width);
+            padded(out, column.width.saturating_sub(width), align, |out| {
                 expand(out, text)
             });
         }

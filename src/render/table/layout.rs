@@ -11,7 +11,7 @@ const USUAL_GAP: usize = 2;
 const WIDEST_GAP: usize = 5;
 
 #[derive(Clone, Copy)]
-pub(super) struct Track {
+pub(super) struct ColumnLayout {
     pub width: usize,
     /// The width of its widest cell.
     natural: usize,
@@ -21,14 +21,14 @@ pub(super) struct Track {
 }
 
 pub(super) struct Layout {
-    pub tracks: Vec<Track>,
+    pub columns: Vec<ColumnLayout>,
     /// Spaces between two columns, not counting a line drawn there.
     pub gap: usize,
     /// Some value takes several lines, so rows are set apart.
     pub has_tall_rows: bool,
 }
 
-impl Track {
+impl ColumnLayout {
     fn new(spec: &Spec, index: usize, natural: usize) -> Self {
         let asked = spec.widths.get(index).copied().unwrap_or(0);
         let width = match (asked.unsigned_abs().into(), usize::try_from(spec.wrap)) {
@@ -58,24 +58,25 @@ impl Track {
 
 impl Layout {
     pub fn new(spec: &Spec, natural_widths: &[usize], has_newline: bool) -> Self {
-        let track = |(index, &natural)| Track::new(spec, index, natural);
-        let tracks: Vec<_> = natural_widths.iter().enumerate().map(track).collect();
+        let column = |(index, &natural)| ColumnLayout::new(spec, index, natural);
+        let columns: Vec<_> = natural_widths.iter().enumerate().map(column).collect();
         Self {
-            has_tall_rows: has_newline || tracks.iter().any(|track| track.width < track.natural),
-            tracks,
+            has_tall_rows: has_newline
+                || columns.iter().any(|column| column.width < column.natural),
+            columns,
             gap: USUAL_GAP,
         }
     }
 
     /// Closes the gaps, then halves the widest columns in turn until the table fits or none can give.
     pub fn squeeze(&mut self, screen: usize, frame: Frame, has_border: bool) {
-        let columns = self.tracks.len();
+        let columns = self.columns.len();
         let (roomy, tight) = match frame {
             Frame::None => (USUAL_GAP * (columns - 1), columns - 1),
             _ if has_border => (3 * columns + 1, columns + 1),
             _ => (3 * columns - 1, columns - 1),
         };
-        let total: usize = self.tracks.iter().map(|track| track.width).sum();
+        let total: usize = self.columns.iter().map(|column| column.width).sum();
         if total + roomy <= screen {
             return;
         }
@@ -84,11 +85,11 @@ impl Layout {
         while excess > 0 {
             // Reversed, so that the first of equals is chosen.
             let shrinkable = self
-                .tracks
+                .columns
                 .iter_mut()
                 .rev()
-                .filter(|track| track.can_shrink());
-            let Some(widest) = shrinkable.max_by_key(|track| track.width) else {
+                .filter(|column| column.can_shrink());
+            let Some(widest) = shrinkable.max_by_key(|column| column.width) else {
                 break;
             };
             let gain = (widest.width / 2).min(widest.width - NARROWEST).min(excess);
@@ -122,10 +123,10 @@ impl Layout {
         Ok(best.map(|(rows, widths)| {
             let spare = screen - widths.iter().sum::<usize>();
             self.gap = (spare / (widths.len() - 1)).min(WIDEST_GAP);
-            let first = self.tracks[0];
-            self.tracks = widths
+            let first = self.columns[0];
+            self.columns = widths
                 .into_iter()
-                .map(|width| Track { width, ..first })
+                .map(|width| ColumnLayout { width, ..first })
                 .collect();
             rows
         }))

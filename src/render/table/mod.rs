@@ -6,7 +6,7 @@ mod layout;
 mod shelf;
 
 use cells::{Cell, Cells, Cursor};
-use draw::{Pen, Rule};
+use draw::{Rule, TableWriter};
 use layout::Layout;
 use shelf::Shelf;
 
@@ -63,7 +63,7 @@ impl<'a> Table<'a> {
             return Ok(None);
         };
         let can_split = spec.mode == Mode::Split && self.widths.len() == 1 && !spec.titles;
-        if can_split && self.cells.count > 1 && screen > layout.tracks[0].width + 3 {
+        if can_split && self.cells.count > 1 && screen > layout.columns[0].width + 3 {
             return layout.split(&self.cells, screen, self.printer.guard);
         }
         layout.squeeze(screen, self.frame, spec.border);
@@ -74,24 +74,24 @@ impl<'a> Table<'a> {
         let spec = self.settings.spec;
         let mut layout = Layout::new(spec, &self.widths, self.has_newline);
         let split_rows = self.fit(&mut layout)?;
-        let width: usize = layout.tracks.iter().map(|track| track.width).sum();
+        let width: usize = layout.columns.iter().map(|column| column.width).sum();
         let _room = self.printer.guard.reserve(
             width
                 .saturating_mul(BYTES_FOR_EACH_CELL)
                 .saturating_add(2 * self.longest_row),
         )?;
-        let pen = Pen::new(&layout, self.frame, spec.border, self.settings.wrapping);
+        let writer = TableWriter::new(&layout, self.frame, spec.border, self.settings.wrapping);
         let printer = &mut self.printer;
-        printer.buffer.extend(pen.rule(Rule::Top));
+        printer.buffer.extend(writer.rule(Rule::Top));
         if spec.titles {
             let mut titles: Vec<_> = self.titles.iter().map(|title| title_cell(title)).collect();
-            pen.row(printer, &mut titles, Some(Align::Centre))?;
-            printer.buffer.extend(pen.rule(Rule::UnderTitles));
+            writer.row(printer, &mut titles, Some(Align::Centre))?;
+            printer.buffer.extend(writer.rule(Rule::UnderTitles));
         }
-        let between_rows = pen.rule(Rule::BetweenRows);
+        let between_rows = writer.rule(Rule::BetweenRows);
         let mut rule: &[u8] = &[];
         let mut draw_rows = |cursors: &mut [Cursor<'_>]| {
-            let mut row = vec![Cell::default(); layout.tracks.len()];
+            let mut row = vec![Cell::default(); layout.columns.len()];
             while !cursors[0].0.is_empty() {
                 printer.buffer.extend_from_slice(rule);
                 rule = &between_rows;
@@ -99,13 +99,13 @@ impl<'a> Table<'a> {
                     let cursor = if split_rows.is_some() { column } else { 0 };
                     *cell = cursors[cursor].next().unwrap_or_default();
                 }
-                pen.row(printer, &mut row, None)?;
+                writer.row(printer, &mut row, None)?;
             }
             Ok(())
         };
         self.shelf.replay(|piece| draw_rows(&mut [Cursor(piece)]))?;
         draw_rows(&mut cursors(&self.cells, split_rows))?;
-        printer.buffer.extend(pen.rule(Rule::Bottom));
+        printer.buffer.extend(writer.rule(Rule::Bottom));
         printer.pass_on()
     }
 }

@@ -10,15 +10,15 @@ use crate::guard::Guard;
 
 type Out<'a> = &'a mut (dyn Write + Send);
 
-enum Packer<'a> {
+enum Compressor<'a> {
     Plain(Out<'a>),
     Gzip(Box<GzEncoder<Out<'a>>>),
     Zstd(zstd::Encoder<'static, Out<'a>>),
 }
 
-pub(crate) struct Outlet<'a> {
+pub(crate) struct ExportOutput<'a> {
     guard: &'a Guard,
-    packer: Packer<'a>,
+    compressor: Compressor<'a>,
     /// Kept because libraries turn the errors that pass through them into text.
     failure: Option<Failed>,
 }
@@ -27,42 +27,42 @@ fn unwritten(error: io::Error) -> Failed {
     Failed::io("cannot write the export", error)
 }
 
-impl<'a> Outlet<'a> {
-    pub(crate) fn new(
+impl<'a> ExportOutput<'a> {
+    pub fn new(
         guard: &'a Guard,
         compression: Option<Compression>,
         out: Out<'a>,
     ) -> Result<Self, Failed> {
-        let packer = match compression {
-            None => Packer::Plain(out),
-            Some(Compression::Gzip) => Packer::Gzip(Box::new(GzEncoder::new(
+        let compressor = match compression {
+            None => Compressor::Plain(out),
+            Some(Compression::Gzip) => Compressor::Gzip(Box::new(GzEncoder::new(
                 out,
                 flate2::Compression::default(),
             ))),
             Some(Compression::Zstd) => {
                 let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
-                Packer::Zstd(encoder)
+                Compressor::Zstd(encoder)
             }
         };
-        Ok(Outlet {
+        Ok(ExportOutput {
             guard,
-            packer,
+            compressor,
             failure: None,
         })
     }
 
     /// What went wrong in writing, or else a library's own `error`.
-    pub(crate) fn cause_of(&mut self, error: Failed) -> Failed {
+    pub fn cause_of(&mut self, error: Failed) -> Failed {
         self.failure.take().unwrap_or(error)
     }
 
-    pub(crate) fn finish(self) -> Result<(), Failed> {
+    pub fn finish(self) -> Result<(), Failed> {
         self.failure.map_or(Ok(()), Err)?;
-        let out = match self.packer {
-            Packer::Plain(out) => Ok(out),
-            Packer::Gzip(encoder) => encoder.finish(),
-            Packer::Zstd(encoder) => encoder.finish(),
+        let out = match self.compressor {
+            Compressor::Plain(out) => Ok(out),
+            Compressor::Gzip(encoder) => encoder.finish(),
+            Compressor::Zstd(encoder) => encoder.finish(),
         };
         out.and_then(Write::flush).map_err(unwritten)
     }
@@ -70,16 +70,16 @@ impl<'a> Outlet<'a> {
     fn pass_on(&mut self, bytes: &[u8]) -> Result<(), Failed> {
         self.guard.check()?;
         self.guard.count_output(bytes.len())?;
-        let written = match &mut self.packer {
-            Packer::Plain(out) => out.write_all(bytes),
-            Packer::Gzip(encoder) => encoder.write_all(bytes),
-            Packer::Zstd(encoder) => encoder.write_all(bytes),
+        let written = match &mut self.compressor {
+            Compressor::Plain(out) => out.write_all(bytes),
+            Compressor::Gzip(encoder) => encoder.write_all(bytes),
+            Compressor::Zstd(encoder) => encoder.write_all(bytes),
         };
         written.map_err(unwritten)
     }
 }
 
-impl Write for Outlet<'_> {
+impl Write for ExportOutput<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // The zip writer prints to standard error if it cannot finish as it is dropped.
         if self.failure.is_none()

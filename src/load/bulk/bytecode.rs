@@ -5,7 +5,7 @@ use crate::error::Failed;
 use crate::rows::Value;
 
 /// Functions whose answer depends on the statements before.
-const CURIOUS_FUNCTIONS: [&[u8]; 3] = [b"changes(", b"total_changes(", b"last_insert_rowid("];
+const COUNTER_FUNCTIONS: [&[u8]; 3] = [b"changes(", b"total_changes(", b"last_insert_rowid("];
 
 struct Instruction {
     opcode: String,
@@ -15,9 +15,9 @@ struct Instruction {
     comment: Vec<u8>,
 }
 
-pub(super) struct Program(Vec<Instruction>);
+pub(super) struct Bytecode(Vec<Instruction>);
 
-impl Program {
+impl Bytecode {
     pub fn of(database: &Database, statement: &[u8]) -> Result<Self, Failed> {
         // `EXPLAIN` would set `changes()` to 0.
         let query = "SELECT opcode, p1, p2, p4, comment FROM bytecode(?1)";
@@ -42,18 +42,18 @@ impl Program {
     }
 
     /// Whether no trigger, virtual table, foreign key or function can see the rows come in.
-    pub fn is_private(&self) -> bool {
-        let is_curious = |call: &Instruction| {
-            CURIOUS_FUNCTIONS
+    pub fn is_unobserved(&self) -> bool {
+        let reads_a_counter = |call: &Instruction| {
+            COUNTER_FUNCTIONS
                 .iter()
                 .any(|name| call.p4.starts_with(name))
         };
         !self.has(&["Program", "VUpdate", "FkCounter"])
-            && !self.all(&["Function", "PureFunc"]).any(is_curious)
+            && !self.all(&["Function", "PureFunc"]).any(reads_a_counter)
     }
 
     /// Whether the engine keeps the means to undo this statement alone.
-    pub fn is_journalled(&self) -> bool {
+    pub fn has_statement_journal(&self) -> bool {
         self.all(&["Transaction"])
             .any(|step| step.comment == b"usesStmtJournal=1")
     }

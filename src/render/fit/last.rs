@@ -124,12 +124,12 @@ impl Kept {
                 .map(|()| Box::new(file.take(self.in_file.bytes)))?,
             None => Box::new(io::empty()),
         };
-        let mut reader = BufReader::new(spilled.chain(&self.buffer[..]));
+        let mut audience = BufReader::new(spilled.chain(&self.buffer[..]));
         for _ in 0..self.rows() {
             let mut length = [0; 4];
-            reader.read_exact(&mut length)?;
+            audience.read_exact(&mut length)?;
             let mut row = vec![0; u32::from_le_bytes(length) as usize];
-            reader.read_exact(&mut row)?;
+            audience.read_exact(&mut row)?;
             visit(row)?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Tells a table's rows from what lies among them: blanks, comments, totals, notes and broken rows.
 
-use super::cells::Tidier;
+use super::cells::Trimmer;
 use super::labels::{is_comment, is_prose, is_total_label, opens_a_note};
 use super::layout::Layout;
 use crate::files::BYTE_ORDER_MARK;
@@ -11,7 +11,7 @@ use crate::text::counted;
 
 /// Why a row may not be data. It matters only at the foot of the table.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Doubt {
+pub(crate) enum Footer {
     /// It has a label such as "Total" in this column.
     Total {
         label: usize,
@@ -22,20 +22,20 @@ pub(crate) enum Doubt {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Verdict {
-    pub(crate) doubt: Option<Doubt>,
+pub(crate) struct RowClass {
+    pub footer: Option<Footer>,
     /// Why it cannot be loaded.
-    pub(crate) fault: Option<String>,
+    pub fault: Option<String>,
 }
 
 /// Rows of one kind, for a note.
 #[derive(Default)]
-struct Sighting {
+struct SkippedRows {
     first_line: u64,
     count: u64,
 }
 
-impl Sighting {
+impl SkippedRows {
     fn add(&mut self, line: u64) {
         self.first_line = if self.count == 0 {
             line
@@ -46,25 +46,25 @@ impl Sighting {
     }
 }
 
-pub(crate) struct Sieve<'a> {
-    tidier: Tidier<'a>,
+pub(crate) struct RowClassifier<'a> {
+    trimmer: Trimmer<'a>,
     layout: &'a Layout,
     format: FileFormat,
     /// Where the table starts, past any empty columns, and where its named columns end.
     first_column: usize,
     least_fields: usize,
     follows_gap: bool,
-    pending_blanks: Sighting,
-    blanks: Sighting,
-    comments: Sighting,
-    repeated_headers: Sighting,
+    pending_blanks: SkippedRows,
+    blanks: SkippedRows,
+    comments: SkippedRows,
+    repeated_headers: SkippedRows,
 }
 
-impl<'a> Sieve<'a> {
-    pub(crate) fn new(layout: &'a Layout, format: FileFormat, options: &'a AutoOptions) -> Self {
+impl<'a> RowClassifier<'a> {
+    pub fn new(layout: &'a Layout, format: FileFormat, options: &'a AutoOptions) -> Self {
         let is_named = |name: &String| !name.is_empty();
-        Sieve {
-            tidier: Tidier::new(options, format.is_grid()),
+        RowClassifier {
+            trimmer: Trimmer::new(options, format.is_grid()),
             layout,
             format,
             first_column: layout.names.iter().position(is_named).unwrap_or(0),
@@ -74,71 +74,71 @@ impl<'a> Sieve<'a> {
                 .rposition(is_named)
                 .map_or(layout.width, |last| last + 1),
             follows_gap: false,
-            pending_blanks: Sighting::default(),
-            blanks: Sighting::default(),
-            comments: Sighting::default(),
-            repeated_headers: Sighting::default(),
+            pending_blanks: SkippedRows::default(),
+            blanks: SkippedRows::default(),
+            comments: SkippedRows::default(),
+            repeated_headers: SkippedRows::default(),
         }
     }
 
-    pub(crate) fn tidy(&mut self, rows: &mut RowBuffer) {
-        self.tidier.tidy(rows);
+    pub fn trim(&mut self, rows: &mut RowBuffer) {
+        self.trimmer.trim(rows);
     }
 
     /// `None` for a row to pass over. `remark` is the reader's own complaint about it.
     #[inline]
-    pub(crate) fn judge(
+    pub fn classify(
         &mut self,
         rows: &RowBuffer,
         row: &Row,
         cells: &[Cell],
         remark: Option<&str>,
-    ) -> Option<Verdict> {
+    ) -> Option<RowClass> {
         if !self.format.is_grid()
             || (remark.is_some()
                 && row.source.end > self.layout.header_source.start
                 && self.is_unsafe_to_skip(rows, row, cells))
         {
-            return Some(Verdict {
-                doubt: None,
+            return Some(RowClass {
+                footer: None,
                 fault: remark.map(str::to_owned),
             });
         }
         if row.line < self.layout.first_data_line {
             return None;
         }
-        let keeps_rows = self.tidier.options.keep_rows;
+        let keeps_rows = self.trimmer.options.keep_rows;
         let Some(label) = cells.iter().position(|&cell| cell != Cell::Null) else {
-            return self.judge_blank(row.line, cells);
+            return self.classify_blank(row.line, cells);
         };
         let text = rows.value(cells[label]).bytes();
-        if !keeps_rows && self.is_interruption(rows, row, cells, text) {
+        if !keeps_rows && self.is_comment_or_header(rows, row, cells, text) {
             return None;
         }
-        let doubt = if keeps_rows {
+        let footer = if keeps_rows {
             None
         } else {
-            self.doubt(cells, label, text)
+            self.footer(cells, label, text)
         };
-        self.follows_gap &= doubt.is_some();
-        if self.pending_blanks.count > 0 && doubt.is_none() {
+        self.follows_gap &= footer.is_some();
+        if self.pending_blanks.count > 0 && footer.is_none() {
             let pending = std::mem::take(&mut self.pending_blanks);
             self.blanks.add(pending.first_line);
             self.blanks.count += pending.count - 1;
         }
-        Some(Verdict {
-            doubt,
+        Some(RowClass {
+            footer,
             fault: self.shape_fault(cells),
         })
     }
 
-    fn judge_blank(&mut self, line: u64, cells: &[Cell]) -> Option<Verdict> {
+    fn classify_blank(&mut self, line: u64, cells: &[Cell]) -> Option<RowClass> {
         let may_be_nulls = cells.len() >= self.least_fields;
-        if may_be_nulls && self.tidier.options.keep_rows
-            || self.tidier.lines_with_nulls.binary_search(&line).is_ok()
+        if may_be_nulls && self.trimmer.options.keep_rows
+            || self.trimmer.lines_with_nulls.binary_search(&line).is_ok()
         {
-            return Some(Verdict {
-                doubt: None,
+            return Some(RowClass {
+                footer: None,
                 fault: self.shape_fault(cells),
             });
         }
@@ -161,7 +161,7 @@ impl<'a> Sieve<'a> {
 
     /// A comment, or the header again where two files were joined.
     #[inline]
-    fn is_interruption(
+    fn is_comment_or_header(
         &mut self,
         rows: &RowBuffer,
         row: &Row,
@@ -194,20 +194,20 @@ impl<'a> Sieve<'a> {
     }
 
     #[inline]
-    fn doubt(&self, cells: &[Cell], label: usize, text: &[u8]) -> Option<Doubt> {
+    fn footer(&self, cells: &[Cell], label: usize, text: &[u8]) -> Option<Footer> {
         if self.least_fields < self.first_column + 2 {
             return None;
         }
         let is_alone = || is_empty(&cells[label + 1..]);
         let is_short = self.format.is_delimited() && cells.len() < self.least_fields;
         if is_total_label(text) && !is_alone() {
-            Some(Doubt::Total { label })
+            Some(Footer::Total { label })
         } else if (self.follows_gap && (is_short || is_alone()) && is_prose(text))
             || (opens_a_note(text) && is_alone())
         {
-            Some(Doubt::Note)
+            Some(Footer::Note)
         } else {
-            (label > self.first_column).then_some(Doubt::Unlabelled)
+            (label > self.first_column).then_some(Footer::Unlabelled)
         }
     }
 
@@ -225,24 +225,24 @@ impl<'a> Sieve<'a> {
         })
     }
 
-    pub(crate) fn report(&self, notes: &mut Notes) {
-        if let Some(line) = self.tidier.first_trimmed_line {
+    pub fn report(&self, notes: &mut Notes) {
+        if let Some(line) = self.trimmer.first_trimmed_line {
             notes.at(
                 line,
                 "took off the spaces around names and values, first here (--no-trim keeps them)",
             );
         }
-        for (sighting, kind) in [
+        for (skipped, kind) in [
             (&self.blanks, "blank row"),
             (&self.comments, "comment line"),
             (&self.repeated_headers, "repeated header"),
         ] {
-            if sighting.count > 0 {
+            if skipped.count > 0 {
                 notes.at(
-                    sighting.first_line,
+                    skipped.first_line,
                     format_args!(
                         "left out {} (--keep-rows loads such rows)",
-                        counted(sighting.count, kind)
+                        counted(skipped.count, kind)
                     ),
                 );
             }

@@ -3,9 +3,9 @@
 use wide::u8x16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::render) struct Holds(u8);
+pub(in crate::render) struct ByteClass(u8);
 
-impl Holds {
+impl ByteClass {
     pub const NOTHING: Self = Self(0);
     pub const NUL: Self = Self(1);
     /// Below a space, NUL included.
@@ -61,7 +61,7 @@ impl Holds {
         let marks = |chunk: [u8; 16]| {
             let (bytes, all) = (u8x16::from_array(chunk), u8x16::splat);
             let is = |byte| bytes.simd_eq(all(byte));
-            let mark = |kind: Self, holds: u8x16| holds & all(kind.0 & kinds.0);
+            let mark = |kind: Self, classes: u8x16| classes & all(kind.0 & kinds.0);
             mark(Self::CONTROL, bytes.min(all(0x1f)).simd_eq(bytes))
                 | mark(Self::HIGH, bytes.max(all(0x7f)).simd_eq(bytes))
                 | mark(Self::SINGLE_QUOTE, is(b'\''))
@@ -126,14 +126,14 @@ mod tests {
 
     #[test]
     fn the_wide_scan_finds_what_the_plain_one_does() {
-        let kinds = Holds(!Holds::NUL.or(Holds::MARKUP).0);
+        let kinds = ByteClass(!ByteClass::NUL.or(ByteClass::MARKUP).0);
         for length in [1, 2, 3, 4, 7, 8, 15, 16, 17, 40] {
             for (at, byte) in (0..length).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
                 let mut text = vec![b'a'; length];
                 text[at] = byte;
                 assert_eq!(
-                    Holds::among(&text, kinds).0,
-                    Holds::of(&text).0 & kinds.0,
+                    ByteClass::among(&text, kinds).0,
+                    ByteClass::of(&text).0 & kinds.0,
                     "{text:?}"
                 );
             }
