@@ -25,9 +25,6 @@ union Content {
     bytes: *const u8,
 }
 
-// SAFETY: the pointer is followed only on the statement's thread, while its row is current.
-unsafe impl Send for RawValue {}
-
 unsafe extern "C" {
     fn litesh_read_row(raw: *mut ffi::sqlite3_stmt, values: *mut RawValue, count: c_int) -> c_int;
     fn litesh_bind_row(raw: *mut ffi::sqlite3_stmt, values: *const RawValue, count: c_int)
@@ -57,56 +54,37 @@ impl RawValue {
     /// # Safety
     /// It was read from a row that is current for `'a`.
     #[inline(always)]
-    unsafe fn bytes<'a>(self) -> &'a [u8] {
-        match self.length {
-            0 => &[],
-            // SAFETY: only a text or a blob has a length, and the engine keeps it with the row.
-            length => unsafe { std::slice::from_raw_parts(self.content.bytes, length as usize) },
-        }
-    }
-
-    /// `bytes` supplies those of a text or a blob.
-    #[inline(always)]
-    fn value<'a>(self, bytes: impl FnOnce() -> &'a [u8]) -> Value<'a> {
-        match self.kind {
-            ffi::SQLITE_TEXT => Value::Text(bytes()),
-            // SAFETY: the kind tells which field was written.
-            ffi::SQLITE_INTEGER => Value::Integer(unsafe { self.content.integer }),
-            // SAFETY: as above.
-            ffi::SQLITE_FLOAT => Value::Real(unsafe { self.content.real }),
-            ffi::SQLITE_BLOB => Value::Blob(bytes()),
-            _ => Value::Null,
+    unsafe fn value<'a>(self) -> Value<'a> {
+        // SAFETY: the kind tells which field was written, and SQLite keeps the bytes with the row.
+        unsafe {
+            let bytes = || match self.length {
+                0 => &[],
+                length => std::slice::from_raw_parts(self.content.bytes, length as usize),
+            };
+            match self.kind {
+                ffi::SQLITE_TEXT => Value::Text(bytes()),
+                ffi::SQLITE_INTEGER => Value::Integer(self.content.integer),
+                ffi::SQLITE_FLOAT => Value::Real(self.content.real),
+                ffi::SQLITE_BLOB => Value::Blob(bytes()),
+                _ => Value::Null,
+            }
         }
     }
 }
 
 impl Statement<'_> {
-    /// Appends the first `width` values of the current row to `values`.
-    #[inline]
-    fn read_row(&self, width: usize, values: &mut Vec<RawValue>) -> Result<(), Failed> {
-        values.reserve(width);
-        let room = values.spare_capacity_mut().as_mut_ptr().cast();
-        // SAFETY: the statement is alive, and there is room for `width` values, all of which are
-        // written unless it fails.
-        unsafe {
-            if litesh_read_row(self.raw(), room, width as c_int) != ffi::SQLITE_OK {
-                return Err(self.database().guard().out_of_memory());
-            }
-            values.set_len(values.len() + width);
-        }
-        Ok(())
-    }
-
     /// The first `width` values of the current row.
     #[inline]
     pub(super) fn row(&mut self, width: usize) -> Result<impl Iterator<Item = Value<'_>>, Failed> {
-        let mut values = std::mem::take(&mut self.raw_values);
-        values.clear();
-        self.read_row(width, &mut values)?;
-        self.raw_values = values;
+        self.raw_values
+            .resize(width, RawValue::lending(Value::Null));
+        // SAFETY: the statement is alive, and there is room for `width` values.
+        let code = unsafe { litesh_read_row(self.raw(), self.raw_values.as_mut_ptr(), width as _) };
+        if code != ffi::SQLITE_OK {
+            return Err(self.database().guard().out_of_memory());
+        }
         // SAFETY: the row stays current while `self` is borrowed.
-        let value = |raw: &RawValue| raw.value(|| unsafe { raw.bytes() });
-        Ok(self.raw_values.iter().map(value))
+        Ok(self.raw_values.iter().map(|raw| unsafe { raw.value() }))
     }
 
     /// `run` with these parameters, which are not copied. All are NULL before and afterwards.
@@ -122,56 +100,5 @@ impl Statement<'_> {
         // SAFETY: the statement is alive.
         unsafe { ffi::sqlite3_clear_bindings(self.raw()) };
         ran
-    }
-}
-
-/// One huge row must not pin its memory for the rest of the result.
-const MOST_KEPT_BYTES: usize = 1 << 20;
-
-/// Copies of some rows, for another thread.
-#[derive(Default)]
-pub(super) struct CopiedRows {
-    values: Vec<RawValue>,
-    /// Those of each text and blob in turn.
-    bytes: Vec<u8>,
-}
-
-impl CopiedRows {
-    /// Adds the current row.
-    #[inline]
-    pub fn push(&mut self, statement: &Statement<'_>, width: usize) -> Result<(), Failed> {
-        let start = self.values.len();
-        statement.read_row(width, &mut self.values)?;
-        for raw in self.values[start..].iter().filter(|raw| raw.length > 0) {
-            // SAFETY: the row is still current.
-            self.bytes.extend_from_slice(unsafe { raw.bytes() });
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.bytes.len() + size_of_val(&self.values[..])
-    }
-
-    /// Gives each row to `take`, and forgets them.
-    #[inline]
-    pub fn drain(
-        &mut self,
-        width: usize,
-        mut take: impl FnMut(&[Value<'_>]) -> Result<(), Failed>,
-    ) -> Result<(), Failed> {
-        let mut bytes = &self.bytes[..];
-        let mut row = vec![Value::Null; width];
-        for values in self.values.chunks_exact(width) {
-            for (value, raw) in row.iter_mut().zip(values) {
-                *value = raw.value(|| bytes.split_off(..raw.length as usize).unwrap_or_default());
-            }
-            take(&row)?;
-        }
-        self.values.clear();
-        self.bytes.clear();
-        self.bytes.shrink_to(MOST_KEPT_BYTES);
-        Ok(())
     }
 }

@@ -1,16 +1,17 @@
 //! Drives a statement's rows into a sink. A long result's sink moves to a second thread.
 
+use std::{panic, thread};
+
 use super::Statement;
 use super::hooks::while_idle;
-use super::row::CopiedRows;
-use crate::error::{Failed, FailureKind};
-use crate::os::conveyor::{Conveyor, Filler, Job};
+use crate::error::Failed;
 use crate::os::{coarse_millis, has_spare_core};
-use crate::rows::{RowSink, Value};
+use crate::rows::{BatchSender, RowBuffer, RowSink, Value, batch_channel};
 
 /// Rows that a sink takes on the statement's own thread before a second one is worth starting.
 const ROWS_BEFORE_THREAD: u64 = 2000;
-const BATCH_BYTES: usize = 96 << 10;
+/// Large enough that waking the second thread for each batch costs little.
+const BATCH_BYTES: usize = 512 << 10;
 /// The longest that a row waits in a buffer while the statement is slow.
 const FLUSH_MILLIS: u64 = 30;
 
@@ -63,7 +64,7 @@ impl Statement<'_> {
         }
         let columns = self.columns();
         sink.begin(&columns)?;
-        let mut pump = Pump {
+        let mut rows = RowLoop {
             statement: self,
             width: if sink.ignores_values() {
                 0
@@ -74,8 +75,8 @@ impl Statement<'_> {
             pace,
             streamed: Streamed::default(),
         };
-        match pump.run(sink) {
-            Ok(()) => sink.finish().map(|()| pump.streamed),
+        match rows.run(sink) {
+            Ok(()) => sink.finish().map(|()| rows.streamed),
             Err(cause) => {
                 // What stopped the rows matters more than a failure to show the last of them.
                 let _ = sink.abandon(&cause);
@@ -85,13 +86,13 @@ impl Statement<'_> {
     }
 }
 
-/// Where the pump puts rows: the sink itself, or batches on their way to it.
-trait Outlet {
+/// Where rows go: the sink itself, or batches on their way to it.
+trait RowTarget {
     fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed>;
     fn flush(&mut self) -> Result<(), Failed>;
 }
 
-struct Pump<'a, 'db> {
+struct RowLoop<'a, 'db> {
     statement: &'a mut Statement<'db>,
     width: usize,
     has_row: bool,
@@ -99,47 +100,49 @@ struct Pump<'a, 'db> {
     streamed: Streamed,
 }
 
-impl Pump<'_, '_> {
+impl RowLoop<'_, '_> {
     fn run(&mut self, sink: &mut dyn RowSink) -> Result<(), Failed> {
         let mut direct = Direct {
             sink,
             row: Vec::new(),
         };
-        self.pump(&mut direct, ROWS_BEFORE_THREAD)?;
+        self.step_into(&mut direct, ROWS_BEFORE_THREAD)?;
         // A write must hear of lost output before its last step commits it.
         let may_run_ahead = !self.pace.row_by_row && self.statement.is_readonly();
         if self.has_row && self.width > 0 && may_run_ahead && has_spare_core() {
-            self.pump_across_threads(direct.sink)?;
+            self.run_with_sink_on_a_thread(direct.sink)?;
         }
-        self.pump(&mut direct, u64::MAX)
+        self.step_into(&mut direct, u64::MAX)
     }
 
     /// Returns with rows left if no thread could be started.
-    fn pump_across_threads(&mut self, sink: &mut dyn RowSink) -> Result<(), Failed> {
-        let (width, guard) = (self.width, self.statement.database().guard());
-        let job = Job::new(|batch: &mut Batch| {
-            // The next row may be long in coming.
-            (batch.drain(width, sink)).inspect_err(|_| guard.interrupt_engine())
-        });
-        let conveyor = Conveyor::default();
-        let pumped = std::thread::scope(|scope| {
-            let (filler, emptier) = conveyor.ends();
-            let drainer = std::thread::Builder::new().spawn_scoped(scope, || emptier.work(&job));
-            if drainer.is_err() {
+    fn run_with_sink_on_a_thread(&mut self, sink: &mut dyn RowSink) -> Result<(), Failed> {
+        let guard = self.statement.database().guard();
+        let (sender, receiver) = batch_channel();
+        let format = move || {
+            let consumed = receiver.consume_with(|batch| match batch.is_empty() {
+                true => sink.flush(),
+                false => batch.try_for_each(|row| sink.row(row)),
+            });
+            // The next row may be slow to come, so do not wait for it to report the failure.
+            consumed.inspect_err(|_| guard.interrupt_engine())
+        };
+        thread::scope(|scope| {
+            let Ok(thread) = thread::Builder::new().spawn_scoped(scope, format) else {
                 return Ok(());
-            }
-            let mut batches = Batches {
-                batch: Batch::default(),
-                filler,
-                job: &job,
             };
-            let pumped = self.pump(&mut batches, u64::MAX);
-            pumped.and(batches.send())
-        });
-        job.outcome().and(pumped)
+            let batch = RowBuffer::default();
+            let mut batches = Batches { batch, sender };
+            let stepped = self.step_into(&mut batches, u64::MAX).and(batches.send());
+            drop(batches);
+            let formatted = thread
+                .join()
+                .unwrap_or_else(|cause| panic::resume_unwind(cause));
+            formatted.and(stepped)
+        })
     }
 
-    fn pump(&mut self, outlet: &mut impl Outlet, until_row: u64) -> Result<(), Failed> {
+    fn step_into(&mut self, target: &mut impl RowTarget, until_row: u64) -> Result<(), Failed> {
         let guard = self.statement.database().guard();
         let most_rows = self.pace.most_rows.unwrap_or(u64::MAX);
         let wait = if self.pace.row_by_row {
@@ -154,13 +157,13 @@ impl Pump<'_, '_> {
             }
             guard.check()?;
             guard.count_rows(1)?;
-            outlet.take(self.statement, self.width)?;
+            target.take(self.statement, self.width)?;
             self.streamed.rows += 1;
 
             let (mut unflushed, mut flushed) = (true, Ok(()));
             let mut flush_if_due = || {
                 if unflushed && coarse_millis() >= flush_at {
-                    flushed = outlet.flush();
+                    flushed = target.flush();
                     (unflushed, flush_at) = (false, coarse_millis() + wait);
                     if flushed.is_err() {
                         guard.interrupt_engine();
@@ -195,7 +198,7 @@ fn recycled<'a>(mut row: Vec<Value<'_>>) -> Vec<Value<'a>> {
     row.into_iter().map(|_| Value::Null).collect()
 }
 
-impl Outlet for Direct<'_> {
+impl RowTarget for Direct<'_> {
     #[inline]
     fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed> {
         let mut row = recycled(std::mem::take(&mut self.row));
@@ -210,49 +213,33 @@ impl Outlet for Direct<'_> {
     }
 }
 
-#[derive(Default)]
-struct Batch {
-    rows: CopiedRows,
-    then_flush: bool,
+/// Copies rows for the sink's thread. An empty batch tells that thread to flush.
+struct Batches {
+    batch: RowBuffer,
+    sender: BatchSender,
 }
 
-impl Batch {
-    fn drain(&mut self, width: usize, sink: &mut dyn RowSink) -> Result<(), Failed> {
-        self.rows.drain(width, |row| sink.row(row))?;
-        if std::mem::take(&mut self.then_flush) {
-            sink.flush()?;
-        }
-        Ok(())
-    }
-}
-
-struct Batches<'a, F> {
-    batch: Batch,
-    filler: Filler<'a, Batch>,
-    job: &'a Job<F, Failed>,
-}
-
-impl<F: FnMut(&mut Batch) -> Result<(), Failed>> Batches<'_, F> {
+impl Batches {
     fn send(&mut self) -> Result<(), Failed> {
-        let size = self.batch.rows.size();
-        let passed = self.filler.pass_or_do(&mut self.batch, size, self.job);
-        // The drainer's own failure is reported in place of this one.
-        passed.map_err(|_| Failed::new(FailureKind::Io, "the output stopped"))
+        if self.batch.is_empty() {
+            return Ok(());
+        }
+        self.sender.send(&mut self.batch)
     }
 }
 
-impl<F: FnMut(&mut Batch) -> Result<(), Failed>> Outlet for Batches<'_, F> {
+impl RowTarget for Batches {
     #[inline]
     fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed> {
-        self.batch.rows.push(statement, width)?;
-        if self.batch.rows.size() >= BATCH_BYTES {
+        self.batch.push(statement.row(width)?);
+        if self.batch.size() >= BATCH_BYTES {
             self.send()?;
         }
         Ok(())
     }
 
     fn flush(&mut self) -> Result<(), Failed> {
-        self.batch.then_flush = true;
-        self.send()
+        self.send()?;
+        self.sender.send(&mut self.batch)
     }
 }

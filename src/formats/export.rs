@@ -100,12 +100,8 @@ pub(crate) fn export(
     };
     let mut notes = Vec::new();
     match kind.format {
-        ExportFormat::Workbook => {
-            super::xlsx::writer::write(guard, &mut output, &mut notes, watched)?
-        }
-        ExportFormat::Parquet => {
-            super::parquet::writer::write(guard, &mut output, &mut notes, watched)?
-        }
+        ExportFormat::Workbook => super::xlsx::write(guard, &mut output, &mut notes, watched)?,
+        ExportFormat::Parquet => super::parquet::write(guard, &mut output, &mut notes, watched)?,
         format => super::markup::write(guard, format, &mut output, watched)?,
     }
     if kind.format == ExportFormat::Json && losses.rows == 0 {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::content::Content;
 use super::input::Signature;
-use super::json::reader;
+use super::json::seems_json;
 use super::notes::Notes;
 use super::options::{AutoOptions, FileFormat};
 use super::reader::text_start;
@@ -64,9 +64,7 @@ pub(crate) fn identify(
     let format = match (options.format, named, start.trim_ascii_start()) {
         (Some(format), ..) => format,
         (_, Some(format @ (FileFormat::Json | FileFormat::JsonLines)), _) => format,
-        (.., text) if options.column_separator.is_none() && reader::seems_json(text) => {
-            FileFormat::Json
-        }
+        (.., text) if options.column_separator.is_none() && seems_json(text) => FileFormat::Json,
         (
             ..,
             [b'<', b'?' | b'!', ..]

@@ -20,7 +20,7 @@ pub(crate) mod reader;
 pub(crate) mod xlsx;
 
 pub(crate) use contain::contain_panic;
-pub(crate) use csv::dialect::Dialect;
+pub(crate) use csv::Dialect;
 pub(crate) use export::{ExportFormat, FileKind, export};
 pub(crate) use infer::number::DecimalMark;
 pub(crate) use infer::{is_data_file, table_name_for};

@@ -1,57 +1,26 @@
-//! The file formats, each read into the same rows of cells.
+//! What the readers of all formats share.
 
 use std::io::{BufRead, BufReader};
-use std::ops::Range;
 
-use super::contain_panic;
+use super::contain::contain_panic;
 use super::content::Content;
+use super::csv::{CsvFile, line_end_of};
+use super::json::JsonFile;
 use super::notes::{Notes, refusal};
 use super::options::{AutoOptions, FileFormat};
+use super::parquet::ParquetFile;
+use super::xlsx::XlsxFile;
 use crate::error::{Failed, FailureKind};
 use crate::files::BYTE_ORDER_MARK;
-use crate::rows::RowBuffer;
+use crate::rows::BatchReader;
 
 /// The most columns that a table may have.
 pub(crate) const MAX_COLUMNS: usize = 2000;
 
-/// Why a scan ended early.
-pub(crate) enum Stop {
-    Enough,
-    Failed(Failed),
-}
-
-impl<E: Into<Failed>> From<E> for Stop {
-    fn from(error: E) -> Stop {
-        Stop::Failed(error.into())
-    }
-}
-
-/// Collects the rows of a scan, and passes them on in bunches. A remark on a row makes it a bad one.
-pub(crate) struct Feed<'a> {
-    pub rows: RowBuffer,
-    visit: &'a mut dyn FnMut(&mut RowBuffer) -> Result<(), Stop>,
-}
-
-impl Feed<'_> {
-    pub fn end_row(&mut self, line: u64, source: Range<u64>) -> Result<(), Stop> {
-        self.rows.end_row(line, source);
-        if self.rows.is_full() {
-            self.flush()
-        } else {
-            Ok(())
-        }
-    }
-
-    fn flush(&mut self) -> Result<(), Stop> {
-        (self.visit)(&mut self.rows)?;
-        self.rows.clear();
-        Ok(())
-    }
-}
-
-/// A file in one format, which can be read from its start again and again.
+/// An open file of one format.
 pub(crate) trait RowSource: Sync {
-    fn feed(&self, feed: &mut Feed) -> Result<(), Stop>;
+    /// A new reader of its rows, from the first. A row with a remark is a bad one.
+    fn reader(&self) -> Box<dyn BatchReader + '_>;
 
     /// The columns met so far, in a format that names them itself.
     fn names(&self) -> Vec<String> {
@@ -62,26 +31,8 @@ pub(crate) trait RowSource: Sync {
         None
     }
 
-    /// Adds what the scans so far have had to make of the file.
+    /// Adds notes on what its readers have met so far.
     fn report(&self, _: &mut Notes) {}
-}
-
-impl dyn RowSource + '_ {
-    /// Shows `visit` the rows in order. Returns whether it saw them all.
-    pub fn scan(
-        &self,
-        mut visit: impl FnMut(&mut RowBuffer) -> Result<(), Stop>,
-    ) -> Result<bool, Failed> {
-        let mut feed = Feed {
-            rows: RowBuffer::default(),
-            visit: &mut visit,
-        };
-        match self.feed(&mut feed).and_then(|()| feed.flush()) {
-            Ok(()) => Ok(true),
-            Err(Stop::Enough) => Ok(false),
-            Err(Stop::Failed(failed)) => Err(failed),
-        }
-    }
 }
 
 pub(crate) fn open<'a>(
@@ -111,16 +62,14 @@ pub(crate) fn open<'a>(
         ));
     }
     Ok(match format {
-        FileFormat::Csv | FileFormat::Tsv => Box::new(super::csv::reader::Text::open(
-            content, format, options, notes,
-        )?),
-        FileFormat::Json | FileFormat::JsonLines => Box::new(super::json::reader::Json::open(
-            content, format, options, notes,
-        )?),
-        FileFormat::Workbook => Box::new(super::xlsx::reader::Workbook::open(
-            content, options, notes,
-        )?),
-        FileFormat::Parquet => Box::new(super::parquet::reader::Parquet::open(content, options)?),
+        FileFormat::Csv | FileFormat::Tsv => {
+            Box::new(CsvFile::open(content, format, options, notes)?)
+        }
+        FileFormat::Json | FileFormat::JsonLines => {
+            Box::new(JsonFile::open(content, format, options, notes)?)
+        }
+        FileFormat::Workbook => Box::new(XlsxFile::open(content, options, notes)?),
+        FileFormat::Parquet => Box::new(ParquetFile::open(content, options)?),
     })
 }
 
@@ -138,9 +87,7 @@ pub(crate) fn text_start(content: &Content, options: &AutoOptions) -> Result<Pos
     } else {
         0
     };
-    let line_end = options
-        .row_separator
-        .unwrap_or_else(|| super::csv::separator::line_end_of(&head));
+    let line_end = options.row_separator.unwrap_or_else(|| line_end_of(&head));
     let mut start = Position {
         offset: mark as u64,
         line: content.first_line,
@@ -167,12 +114,13 @@ pub(crate) fn too_many_columns(content: &Content, line: u64) -> Failed {
     )
 }
 
-pub(crate) fn contained<T, E: From<Failed>>(
+/// Runs a library's reader, and turns a panic in it into an error.
+pub(crate) fn contained<T>(
     content: &Content,
     kind: &str,
-    read: impl FnOnce() -> Result<T, E>,
-) -> Result<T, E> {
-    contain_panic(read).unwrap_or_else(|cause| Err(unreadable(content, kind, cause).into()))
+    read: impl FnOnce() -> Result<T, Failed>,
+) -> Result<T, Failed> {
+    contain_panic(read).unwrap_or_else(|cause| Err(unreadable(content, kind, cause)))
 }
 
 /// A library's error, unless it only echoes that we stopped its reading.

@@ -12,12 +12,10 @@ use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
 use crate::formats::content::Content;
 use crate::formats::identify::identify;
-use crate::formats::infer::plan::{ImportPlan, PlannedColumn};
-use crate::formats::infer::survey::Extent;
-use crate::formats::infer::{DataFile, convert};
+use crate::formats::infer::{Converter, DataFile, Extent, ImportPlan, PlannedColumn};
 use crate::formats::notes::Notes;
 use crate::formats::{AutoOptions, Input};
-use crate::rows::{Column, RowBuffer, relay};
+use crate::rows::{Column, RowBuffer, read_ahead};
 
 /// How many rows a dry run shows.
 const PREVIEW_ROWS: usize = 10;
@@ -108,10 +106,10 @@ fn pass(
     let mut rejects = Rejects::new(data, rejects.map(|file| file as &mut dyn Write));
     let mut offered = 0;
     let take = |rows: &RowBuffer| {
-        offered += rows.rows.len() as u64;
+        offered += rows.len() as u64;
         let mut start = 0;
         for remark in rows.remarks.iter().map(Some).chain([None]) {
-            let good = start..remark.map_or(rows.rows.len(), |remark| remark.row);
+            let good = start..remark.map_or(rows.len(), |remark| remark.row);
             start = good.end + 1;
             match &mut into {
                 Some((database, inserter)) => {
@@ -128,7 +126,9 @@ fn pass(
         }
         Ok(())
     };
-    let Some(notes) = relay(|deliver| convert::convert(data, plan, deliver), take)? else {
+    let mut converter = Converter::new(data, plan);
+    read_ahead(&mut converter, take)?;
+    let Some(notes) = converter.finish() else {
         return Ok(false);
     };
     imported.rows = offered - rejects.count;
@@ -137,11 +137,7 @@ fn pass(
 }
 
 fn preview(rows: &RowBuffer, range: std::ops::Range<usize>, shown: &mut RowBuffer) {
-    for row in rows.rows[range]
-        .iter()
-        .take(PREVIEW_ROWS - shown.rows.len())
-    {
-        shown.copy_cells(rows, row);
-        shown.end_row(row.line, 0..0);
+    for row in rows.rows[range].iter().take(PREVIEW_ROWS - shown.len()) {
+        shown.push(rows.values_of(row));
     }
 }

@@ -1,13 +1,13 @@
 //! `.import` as sqlite3 has it: every field is text, and a faulty row is reported and passed.
 
 use super::bulk::Inserter;
-use super::plain_reader::Parser;
+use super::plain_reader::PlainReader;
 use crate::engine::{Database, Target, Transaction};
 use crate::error::Failed;
-use crate::formats::csv::dialect::Dialect;
+use crate::formats::csv::Dialect;
 use crate::formats::input::Input;
 use crate::formats::names;
-use crate::rows::{RowBuffer, relay};
+use crate::rows::{RowBuffer, read_ahead};
 use crate::sql::{quote_name, sql};
 
 #[derive(Clone, Copy)]
@@ -45,11 +45,11 @@ pub(crate) fn import_plain(
     tell: &mut Listener,
 ) -> Result<ImportCounts, Failed> {
     let name = input.name.clone();
-    let mut parser = Parser::new(database.guard(), input, options);
-    parser.skip(tell)?;
+    let mut reader = PlainReader::new(database.guard(), input, options);
+    reader.skip(tell)?;
     let mut transaction = None;
     if !target.exists(database) {
-        let create = create_statement(target, &parser.header(tell)?, &name, tell)?;
+        let create = create_statement(target, &reader.header(tell)?, &name, tell)?;
         tell(Event::Creating(&create))?;
         transaction = Some(Transaction::begin(database)?);
         database
@@ -63,31 +63,30 @@ pub(crate) fn import_plain(
                 .bare(),
             })?;
     }
-    let width = target.width(database)?;
-    let inserter = Inserter::new(database, target, width, None)?;
+    reader.width = target.width(database)?;
+    let inserter = Inserter::new(database, target, reader.width, None)?;
     tell(Event::Inserting(inserter.statement().sql()))?;
-    let mut numeric = Vec::new();
     if inserter.is_unobserved() {
         // This only saves time, and a `.limit` may refuse it.
         let columns = target.columns(database).unwrap_or_default();
-        numeric.extend((0..columns.len()).filter(|&at| columns[at].affinity.is_numeric()));
+        reader
+            .numeric
+            .extend((0..columns.len()).filter(|&at| columns[at].affinity.is_numeric()));
     }
     let transaction = transaction.map_or_else(|| Transaction::begin(database), Ok)?;
     let mut writer = Writer {
         inserter,
         name: &name,
-        first_line: parser.first_line,
+        first_line: reader.first_line,
         stops_at_refusal: options.stops_at_refusal,
         counts: ImportCounts::default(),
         has_stopped: false,
     };
-    let relayed = relay(
-        |deliver| parser.deliver_rows(width, &numeric, deliver),
-        |rows| writer.write(rows, tell),
-    );
+    let loaded = read_ahead(&mut reader, |rows| writer.write(rows, tell));
     if !writer.has_stopped {
-        relayed?;
-        writer.counts.has_open_quote = parser.has_open_quote;
+        loaded?;
+        writer.counts.lines = reader.line() - reader.first_line;
+        writer.counts.has_open_quote = reader.has_open_quote;
     }
     transaction.commit()?;
     Ok(writer.counts)
@@ -118,7 +117,7 @@ impl Writer<'_> {
         let (refused_before, counts) = (self.counts.refused, &mut self.counts);
         let mut start = 0;
         for remark in rows.remarks.iter().map(Some).chain([None]) {
-            let end = remark.map_or(rows.rows.len(), |remark| remark.row);
+            let end = remark.map_or(rows.len(), |remark| remark.row);
             self.inserter
                 .insert(rows, start..end, &mut |index, failed| {
                     counts.refused += 1;
@@ -138,8 +137,7 @@ impl Writer<'_> {
             })?;
             start = end;
         }
-        counts.added += rows.rows.len() as u64 - (counts.refused - refused_before);
-        counts.lines = rows.next_line - self.first_line;
+        counts.added += rows.len() as u64 - (counts.refused - refused_before);
         Ok(())
     }
 }

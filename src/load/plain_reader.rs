@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::plain::{Event, Listener, PlainOptions};
 use crate::error::{Failed, FailureKind};
-use crate::formats::csv::dialect::Syntax;
+use crate::formats::csv::Syntax;
 use crate::formats::csv::parser::{MAX_FIELDS, QuoteError, Reader, RowInfo};
 use crate::formats::input::{Input, max_row_bytes, read_failure};
 use crate::guard::Guard;
-use crate::rows::{Cell, Deliver, Remark, RowBuffer, leading_numeral};
+use crate::rows::{BatchReader, Cell, Remark, RowBuffer, leading_numeral};
 
 /// The number that a numeric column would make of `text`, unless that is for the engine to say.
 #[inline(always)]
@@ -20,32 +20,55 @@ fn number_of(text: &[u8]) -> Option<Cell> {
     numeral.value.filter(|cell| !is_whole(cell))
 }
 
-pub(super) struct Parser {
+pub(super) struct PlainReader {
     guard: Arc<Guard>,
     reader: Reader<Input>,
     options: PlainOptions,
     name: String,
     pub first_line: u64,
     size: u64,
+    /// The number of the table's columns, and which of them have numeric affinity.
+    pub width: usize,
+    pub numeric: Vec<usize>,
     pub has_open_quote: bool,
     has_invalid_text: bool,
 }
 
-impl Parser {
-    pub fn new(guard: &Arc<Guard>, input: Input, options: PlainOptions) -> Parser {
+impl BatchReader for PlainReader {
+    /// While a pipe is idle, it returns the rows so far, so that a failure among them ends the wait.
+    fn next_batch(&mut self, rows: &mut RowBuffer) -> Result<bool, Failed> {
+        rows.clear();
+        let (may_pause, mut has_ended) = (self.reader.input().may_pause(), false);
+        while !has_ended && !rows.is_full() && (!may_pause || self.await_row()?) {
+            match self.read_row(rows, self.width)? {
+                Some(info) => self.complete_row(rows, &info),
+                None => has_ended = true,
+            }
+        }
+        self.check_encoding(rows);
+        self.guard.report_progress(self.reader.offset(), self.size);
+        rows.next_line = self.line();
+        Ok(!(has_ended && rows.is_empty() && rows.remarks.is_empty()))
+    }
+}
+
+impl PlainReader {
+    pub fn new(guard: &Arc<Guard>, input: Input, options: PlainOptions) -> PlainReader {
         let (name, first_line, size) = (
             input.name.clone(),
             input.first_line,
             input.size.unwrap_or(0),
         );
         let reader = Reader::new(input, options.dialect, first_line, max_row_bytes(guard));
-        Parser {
+        PlainReader {
             guard: Arc::clone(guard),
             reader,
             options,
             name,
             first_line,
             size,
+            width: 0,
+            numeric: Vec::new(),
             has_open_quote: false,
             has_invalid_text: false,
         }
@@ -71,15 +94,15 @@ impl Parser {
             .quote_errors
             .iter()
             .flat_map(|error| match *error {
-                QuoteError::UnescapedQuote { line, times } => {
+                QuoteError::Unescaped { line, times } => {
                     std::iter::repeat_n((line, "unescaped \" character"), times as usize)
                 }
-                QuoteError::UnterminatedQuote { .. } => std::iter::repeat_n((0, ""), 0),
+                QuoteError::Unterminated { .. } => std::iter::repeat_n((0, ""), 0),
             });
         warnings
             .take(MOST_WARNINGS)
             .for_each(|(line, text)| rows.remark(format!("{}:{line}: {text}", self.name)));
-        if let Some(QuoteError::UnterminatedQuote { line }) =
+        if let Some(QuoteError::Unterminated { line }) =
             self.reader.quote_errors.drain(..).next_back()
         {
             rows.remark(format!(
@@ -132,48 +155,27 @@ impl Parser {
         Ok(rows.cells.iter().map(name).collect())
     }
 
-    pub fn deliver_rows(
-        &mut self,
-        width: usize,
-        numeric: &[usize],
-        deliver: &mut Deliver,
-    ) -> Result<(), Failed> {
-        let mut rows = RowBuffer::default();
-        let may_pause = self.reader.input().may_pause();
-        loop {
-            while may_pause && self.reader.awaits_row() {
-                self.await_input(&mut rows, deliver)?;
-            }
-            let Some(info) = self.read_row(&mut rows, width)? else {
-                return self.hand_over(&mut rows, deliver);
-            };
-            self.complete_row(&mut rows, &info, width, numeric);
-            if rows.is_full() {
-                self.hand_over(&mut rows, deliver)?;
-            }
-        }
+    /// The number of the line that comes next.
+    pub fn line(&self) -> u64 {
+        self.reader.line()
     }
 
-    /// While a pipe is idle, the rows so far go in, and a failure among them ends the wait.
-    fn await_input(&mut self, rows: &mut RowBuffer, deliver: &mut Deliver) -> Result<(), Failed> {
+    /// Whether the next row has arrived from a pipe, after a short wait for it.
+    fn await_row(&mut self) -> Result<bool, Failed> {
         const PATIENCE: Duration = Duration::from_millis(10);
-        while !self.reader.input().is_ready(PATIENCE) {
-            self.guard.check()?;
-            self.hand_over(rows, deliver)?;
+        while self.reader.awaits_row() {
+            if !self.reader.input().is_ready(PATIENCE) {
+                return self.guard.check().map(|()| false);
+            }
+            let read = self.reader.top_up();
+            read.map_err(|error| read_failure(&self.guard, &self.name, error))?;
         }
-        let read = self.reader.top_up();
-        read.map_err(|error| read_failure(&self.guard, &self.name, error))
-    }
-
-    fn hand_over(&mut self, rows: &mut RowBuffer, deliver: &mut Deliver) -> Result<(), Failed> {
-        self.check_encoding(rows);
-        self.guard.report_progress(self.reader.offset(), self.size);
-        rows.next_line = self.reader.line();
-        deliver(rows)
+        Ok(true)
     }
 
     #[inline]
-    fn complete_row(&self, rows: &mut RowBuffer, info: &RowInfo, width: usize, numeric: &[usize]) {
+    fn complete_row(&self, rows: &mut RowBuffer, info: &RowInfo) {
+        let width = self.width;
         let start = rows.open_row_start();
         let is_padding = info.fields == 1
             && match rows.value(rows.cells[start]).bytes() {
@@ -203,7 +205,7 @@ impl Parser {
             rows.cells.resize(start + width, Cell::Null);
         }
         // The engine would convert these anyway, on the thread that has no time to spare.
-        for cell in numeric.iter().map(|column| start + column) {
+        for cell in self.numeric.iter().map(|column| start + column) {
             if let Some(number) = number_of(rows.value(rows.cells[cell]).bytes()) {
                 rows.cells[cell] = number;
             }

@@ -1,7 +1,6 @@
 //! What the standard library does not offer. Each `cfg` seam has a plain fallback.
 
 mod clock;
-pub(crate) mod conveyor;
 mod descriptor;
 mod sandbox;
 #[cfg(feature = "serve")]

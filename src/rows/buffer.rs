@@ -1,36 +1,40 @@
-//! Rows on their way into a table, packed so that one thread can fill them and another insert them.
+//! A batch of rows in memory. It owns its values, so it can move between threads.
 
 use std::ops::Range;
 
 use super::Value;
 
-/// The most rows in one INSERT statement.
-pub(crate) const MOST_ROWS: usize = 64;
-/// Rows are handed over once they take this much memory, or at most twice as much.
+/// The most rows that one batched INSERT takes.
+pub(crate) const ROWS_PER_INSERT: usize = 64;
+/// A batch is full at between one and two times this size.
 const FULL_BYTES: usize = 192 << 10;
 const REMARK_BYTES: usize = 128;
 
-/// Where a text or blob lies in [`RowBuffer::bytes`].
+/// Where a text or blob lies in [`RowBuffer::bytes`]. Packed, so that a `Cell` takes 16 bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Span {
-    start: u32,
-    end: u32,
+    start: usize,
+    length: u32,
 }
 
 impl Span {
-    /// Readers bound a row far below 4 GiB, so the positions fit.
+    /// SQLite and the file readers keep each value under 2 GiB, so the length fits.
+    #[inline]
     pub fn new(range: Range<usize>) -> Span {
         Span {
-            start: range.start as u32,
-            end: range.end as u32,
+            start: range.start,
+            length: (range.end - range.start) as u32,
         }
     }
 
+    #[inline]
     pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
+        self.start..self.start + self.length as usize
     }
 }
 
+/// A `Value` whose bytes are in a `RowBuffer`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cell {
     Null,
@@ -42,21 +46,22 @@ pub(crate) enum Cell {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
-    /// The line, or sheet row, on which it starts.
-    pub line: u64,
     /// Its place in [`RowBuffer::cells`].
     pub cells: Range<usize>,
-    /// Where its text lies, for a reader that may need it again.
+    /// The line of a file, or row of a sheet, on which it starts. 0 for a row of a query.
+    pub line: u64,
+    /// The bytes that it was parsed from, if the reader may need them again.
     pub source: Range<u64>,
 }
 
-/// Something to say about the row at an index of [`RowBuffer::rows`].
+/// A reader's warning or error about the row at an index of [`RowBuffer::rows`].
 #[derive(Debug)]
 pub(crate) struct Remark {
     pub row: usize,
     pub text: String,
 }
 
+/// Add a whole row with `push`, or build one in `cells` and close it with `end_row`.
 #[derive(Debug, Default)]
 pub(crate) struct RowBuffer {
     pub bytes: Vec<u8>,
@@ -69,9 +74,17 @@ pub(crate) struct RowBuffer {
 }
 
 impl RowBuffer {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     pub fn clear(&mut self) {
         self.bytes.clear();
-        // One huge row must not pin its memory for the rest of the import.
+        // Give back the memory of a huge row.
         self.bytes.shrink_to(4 * FULL_BYTES);
         self.cells.clear();
         self.rows.clear();
@@ -88,11 +101,37 @@ impl RowBuffer {
     #[inline]
     pub fn is_full(&self) -> bool {
         let size = self.size();
-        // Whole batches, and the one row that must follow them.
-        size >= FULL_BYTES && (self.rows.len() % MOST_ROWS == 1 || size >= 2 * FULL_BYTES)
+        // The best count is a number of whole INSERTs plus the last row, which is inserted alone.
+        size >= FULL_BYTES && (self.len() % ROWS_PER_INSERT == 1 || size >= 2 * FULL_BYTES)
     }
 
-    /// Copies `bytes` in, for a cell to refer to.
+    /// Adds a copy of a row.
+    #[inline]
+    pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Value<'a>>) {
+        for value in row {
+            let cell = self.cell(value);
+            self.cells.push(cell);
+        }
+        self.end_row(0, 0..0);
+    }
+
+    /// Copies in the bytes of `value`, if it has any.
+    #[inline]
+    pub fn cell(&mut self, value: Value<'_>) -> Cell {
+        match value {
+            Value::Null => Cell::Null,
+            Value::Integer(number) => Cell::Integer(number),
+            Value::Real(number) => Cell::Real(number),
+            Value::Text(text) => Cell::Text(self.store(text)),
+            Value::Blob(blob) => Cell::Blob(self.store(blob)),
+        }
+    }
+
+    pub fn text(&mut self, text: &str) -> Cell {
+        self.cell(Value::text(text))
+    }
+
+    /// Copies `bytes` in, for cells to refer to.
     #[inline]
     pub fn store(&mut self, bytes: &[u8]) -> Span {
         let start = self.bytes.len();
@@ -100,23 +139,8 @@ impl RowBuffer {
         Span::new(start..self.bytes.len())
     }
 
-    pub fn text(&mut self, text: &str) -> Cell {
-        Cell::Text(self.store(text.as_bytes()))
-    }
-
-    /// Pushes the cells of another bunch's row.
-    pub fn copy_cells(&mut self, from: &RowBuffer, row: &Row) {
-        for &cell in from.cells_of(row) {
-            let copy = match cell {
-                Cell::Text(span) => Cell::Text(self.store(&from.bytes[span.range()])),
-                Cell::Blob(span) => Cell::Blob(self.store(&from.bytes[span.range()])),
-                other => other,
-            };
-            self.cells.push(copy);
-        }
-    }
-
     /// Where the cells of the row being built begin.
+    #[inline]
     pub fn open_row_start(&self) -> usize {
         self.rows.last().map_or(0, |row| row.cells.end)
     }
@@ -126,36 +150,49 @@ impl RowBuffer {
     pub fn end_row(&mut self, line: u64, source: Range<u64>) {
         let cells = self.open_row_start()..self.cells.len();
         self.rows.push(Row {
-            line,
             cells,
+            line,
             source,
         });
     }
 
     /// Attaches `text` to the row being built.
     pub fn remark(&mut self, text: String) {
-        self.remarks.push(Remark {
-            row: self.rows.len(),
-            text,
-        });
+        let row = self.len();
+        self.remarks.push(Remark { row, text });
     }
 
+    #[inline]
     pub fn cells_of(&self, row: &Row) -> &[Cell] {
         &self.cells[row.cells.clone()]
     }
 
-    /// Each row with its remark, where no row has more than one.
+    #[inline]
+    pub fn values_of<'a>(&'a self, row: &Row) -> impl Iterator<Item = Value<'a>> + use<'a> {
+        self.cells_of(row).iter().map(|&cell| self.value(cell))
+    }
+
+    /// Gives the values of each row to `visit`.
+    #[inline]
+    pub fn try_for_each<E>(
+        &self,
+        mut visit: impl FnMut(&[Value<'_>]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut values = Vec::new();
+        self.rows.iter().try_for_each(|row| {
+            values.clear();
+            values.extend(self.values_of(row));
+            visit(&values)
+        })
+    }
+
+    /// Each row with its remark. No row may have more than one.
     pub fn with_remarks(&self) -> impl Iterator<Item = (&Row, Option<&str>)> {
         let mut remarks = self.remarks.iter().peekable();
-        let mut remark_on = move |index| {
-            remarks
-                .next_if(|remark| remark.row == index)
-                .map(|remark| &*remark.text)
-        };
-        self.rows
-            .iter()
-            .enumerate()
-            .map(move |(index, row)| (row, remark_on(index)))
+        self.rows.iter().enumerate().map(move |(index, row)| {
+            let remark = remarks.next_if(|remark| remark.row == index);
+            (row, remark.map(|remark| &*remark.text))
+        })
     }
 
     #[inline]

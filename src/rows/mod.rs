@@ -1,13 +1,15 @@
-//! Values and rows, apart from any database: how they are held, passed on and received.
+//! Values and rows, apart from any database: how they are stored, passed on and received.
 
 mod buffer;
 mod numeral;
 mod pipeline;
 mod sink;
+mod spool;
 mod value;
 
-pub(crate) use buffer::{Cell, MOST_ROWS, Remark, Row, RowBuffer, Span};
+pub(crate) use buffer::{Cell, ROWS_PER_INSERT, Remark, Row, RowBuffer, Span};
 pub(crate) use numeral::leading_numeral;
-pub(crate) use pipeline::{Deliver, relay};
+pub(crate) use pipeline::{BatchReader, BatchSender, batch_channel, batches_of, read_ahead};
 pub(crate) use sink::{Column, RowSink};
+pub(crate) use spool::{Spool, SpooledRow};
 pub(crate) use value::Value;

@@ -10,7 +10,6 @@ use crate::formats::{Dialect, Input, table_name_for};
 use crate::load::{Event, Imported, PlainOptions, import_auto, import_plain};
 use crate::os::same_file;
 use crate::render::{self, Mode, Quote, Spec, c_string};
-use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 use crate::text::counted;
 
@@ -249,16 +248,7 @@ fn show_plan(context: &Context, target: &Target, imported: &Imported) -> Result<
     let mut out = context.out();
     let mut table = render::sink(&spec, &null, &mut out, context.guard());
     table.begin(&imported.columns)?;
-    let rows = &imported.preview;
-    for row in &rows.rows {
-        table.row(
-            &rows
-                .cells_of(row)
-                .iter()
-                .map(|&cell| rows.value(cell))
-                .collect::<Vec<Value>>(),
-        )?;
-    }
+    imported.preview.try_for_each(|row| table.row(row))?;
     table.finish()?;
     context.print(sql!("Dry run: would import ", outcome(target, imported)))
 }

@@ -14,7 +14,7 @@ use crate::error::Failed;
 use crate::guard::Guard;
 use crate::load::bulk::{Inserter, Refusal};
 use crate::load::insert_line::{EngineReal, Head, push_values};
-use crate::rows::{Deliver, RowBuffer, Value, relay};
+use crate::rows::{BatchReader, RowBuffer, Value, read_ahead};
 
 /// Parsed before it is known whether the run compiles.
 const FIRST_ROWS: usize = 128;
@@ -34,15 +34,18 @@ pub(super) fn insert(
     script: &mut Script,
     head: &[u8],
 ) -> Result<(), Failed> {
+    let has_failed = AtomicBool::new(false);
     let mut parser = Parser {
         guard: database.guard(),
         script,
         head,
         width: None,
         has_ended: false,
+        is_starved: false,
+        has_failed: &has_failed,
     };
     let first = parser.parse(FIRST_ROWS);
-    let width = parser.width.filter(|_| first.rows.len() >= SHORTEST_RUN);
+    let width = parser.width.filter(|_| first.len() >= SHORTEST_RUN);
     let insert = width.and_then(|width| Some(Head::of(head)?.insert(width)));
     // The plain path words a failure to compile, and prints the row of `PRAGMA count_changes`.
     let inserter = insert.and_then(|insert| Inserter::of(database, insert).ok());
@@ -65,14 +68,13 @@ fn run(
     output: &Output,
     unused: &mut UnusedLines,
 ) -> Result<(), Failed> {
-    let has_failed = AtomicBool::new(false);
     let mut writer = Writer {
         inserter,
         output,
         unused,
         rows_seen: 0,
         failure: None,
-        has_failed: &has_failed,
+        has_failed: parser.has_failed,
     };
     writer.write(first);
     while writer.failure.is_none() && parser.await_line() {
@@ -83,7 +85,8 @@ fn run(
                 writer.write(rows);
                 Ok(())
             };
-            relay(|deliver| parser.stream(deliver, &has_failed), consume)?;
+            parser.is_starved = false;
+            read_ahead(parser, consume)?;
         } else {
             writer.write(&parser.parse(EARLY_ROWS));
         }
@@ -123,8 +126,8 @@ impl Writer<'_> {
         if self.failure.is_some() {
             return self.unused.keep(rows, 0);
         }
-        self.rows_seen = self.rows_seen.saturating_add(rows.rows.len());
-        let inserted = self.inserter.insert_until_refused(rows, 0..rows.rows.len());
+        self.rows_seen = self.rows_seen.saturating_add(rows.len());
+        let inserted = self.inserter.insert_until_refused(rows, 0..rows.len());
         // A trigger may have printed, and another program may be waiting for that.
         self.failure = self.output.settle().err();
         if let Err(Refusal { row, cause }) = inserted {
@@ -143,6 +146,31 @@ struct Parser<'a> {
     width: Option<usize>,
     /// The next line is no row of this run.
     has_ended: bool,
+    /// The last batch took every line that had arrived.
+    is_starved: bool,
+    has_failed: &'a AtomicBool,
+}
+
+impl BatchReader for Parser<'_> {
+    /// Has no batch once the run has ended, a row has failed or the input has paused.
+    fn next_batch(&mut self, rows: &mut RowBuffer) -> Result<bool, Failed> {
+        if self.has_ended
+            || self.has_failed.load(Relaxed)
+            || self.is_starved && !self.script.read_more(Some(PATIENCE))
+        {
+            return Ok(false);
+        }
+        rows.clear();
+        with_engine_real(self.guard, |engine_real| {
+            loop {
+                self.fill(rows, usize::MAX, engine_real);
+                self.is_starved = !self.has_ended && !rows.is_full();
+                if !self.is_starved || !self.script.read_more(Some(Duration::ZERO)) {
+                    return Ok(true);
+                }
+            }
+        })
+    }
 }
 
 impl Parser<'_> {
@@ -162,30 +190,9 @@ impl Parser<'_> {
         rows
     }
 
-    /// Delivers rows until the run ends, a row fails, or the input pauses.
-    fn stream(&mut self, deliver: &mut Deliver, has_failed: &AtomicBool) -> Result<(), Failed> {
-        let mut rows = RowBuffer::default();
-        with_engine_real(self.guard, |engine_real| {
-            loop {
-                self.fill(&mut rows, usize::MAX, engine_real);
-                let is_starved = !self.has_ended && !rows.is_full();
-                if is_starved && self.script.read_more(Some(Duration::ZERO)) {
-                    continue;
-                }
-                deliver(&mut rows)?;
-                if self.has_ended
-                    || has_failed.load(Relaxed)
-                    || is_starved && !self.script.read_more(Some(PATIENCE))
-                {
-                    return Ok(());
-                }
-            }
-        })
-    }
-
     /// Moves the lines that have arrived into `rows`, until that is full or has `most`.
     fn fill(&mut self, rows: &mut RowBuffer, most: usize, engine_real: &mut EngineReal<'_>) {
-        while rows.rows.len() < most
+        while rows.len() < most
             && !rows.is_full()
             && let Some(end) = memchr(b'\n', self.script.unread())
         {

@@ -1,9 +1,13 @@
 //! CSV, TSV and other delimited text.
 
-pub(crate) mod dialect;
-pub(crate) mod line;
+mod dialect;
+mod line;
 pub(crate) mod parser;
-pub(crate) mod reader;
-pub(crate) mod separator;
+mod reader;
+mod separator;
 #[cfg(test)]
 mod tests;
+
+pub(crate) use dialect::{Dialect, Syntax};
+pub(super) use reader::CsvFile;
+pub(super) use separator::line_end_of;

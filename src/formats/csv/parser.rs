@@ -17,8 +17,8 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// A fault in the quoting, which the reader reads past.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum QuoteError {
-    UnescapedQuote { line: u64, times: u64 },
-    UnterminatedQuote { line: u64 },
+    Unescaped { line: u64, times: u64 },
+    Unterminated { line: u64 },
 }
 
 #[derive(Debug)]
@@ -219,8 +219,7 @@ impl<R: Read> Reader<R> {
                 return Ok(end);
             }
         }
-        self.quote_errors
-            .push(QuoteError::UnterminatedQuote { line });
+        self.quote_errors.push(QuoteError::Unterminated { line });
         Ok(None)
     }
 
@@ -265,8 +264,8 @@ impl<R: Read> Reader<R> {
 
     fn note_unescaped_quote(&mut self) {
         match self.quote_errors.last_mut() {
-            Some(QuoteError::UnescapedQuote { line, times }) if *line == self.line => *times += 1,
-            _ => self.quote_errors.push(QuoteError::UnescapedQuote {
+            Some(QuoteError::Unescaped { line, times }) if *line == self.line => *times += 1,
+            _ => self.quote_errors.push(QuoteError::Unescaped {
                 line: self.line,
                 times: 1,
             }),

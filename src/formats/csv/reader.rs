@@ -10,20 +10,21 @@ use crate::formats::content::Content;
 use crate::formats::input::{max_row_bytes, read_failure};
 use crate::formats::notes::Notes;
 use crate::formats::options::{AutoOptions, FileFormat, Quoting};
-use crate::formats::reader::{
-    Feed, MAX_COLUMNS, Position, RowSource, Stop, text_start, too_many_columns,
-};
-use crate::rows::{Cell, RowBuffer, Value};
+use crate::formats::reader::{MAX_COLUMNS, Position, RowSource, text_start, too_many_columns};
+use crate::rows::{BatchReader, Cell, Row, RowBuffer, Value, batches_of};
 
 const SAMPLE_BYTES: u64 = 128 << 10;
+const UNTERMINATED: &str = "a quote is never closed (--quote none reads quotes as text)";
+const UNESCAPED: &str =
+    "a quote inside a quoted field is not doubled (see --qesc and --quote none)";
 
-pub(crate) struct Text<'a> {
+pub(crate) struct CsvFile<'a> {
     content: &'a Content,
     start: Position,
     dialect: Dialect,
 }
 
-impl<'a> Text<'a> {
+impl<'a> CsvFile<'a> {
     pub fn open(
         content: &'a Content,
         format: FileFormat,
@@ -58,7 +59,7 @@ impl<'a> Text<'a> {
             quoted_escape: options.quoted_escape,
             syntax: Syntax::Lenient,
         };
-        let mut text = Text {
+        let mut text = CsvFile {
             content,
             start,
             dialect,
@@ -94,23 +95,16 @@ impl<'a> Text<'a> {
         while !has_quote && let Some(at) = blocks.next() {
             has_quote = memchr::memchr(b'"', &self.content.bytes_at(at, SAMPLE_BYTES)?).is_some();
         }
-        let mut stray = None;
-        if has_quote {
-            (self as &dyn RowSource).scan(|rows| {
-                let flawed = rows.remarks.first().map(|remark| remark.row);
-                let swallowing = rows
-                    .rows
-                    .iter()
-                    .position(|row| swallows_a_row(rows, rows.cells_of(row)));
-                stray = flawed
-                    .into_iter()
-                    .chain(swallowing)
-                    .min()
-                    .map(|index| rows.rows[index].line);
-                stray.map_or(Ok(()), |_| Err(Stop::Enough))
-            })?;
+        let (mut reader, mut rows) = (self.reader(), RowBuffer::default());
+        while has_quote && reader.next_batch(&mut rows)? {
+            let is_stray = |(row, remark): &(&Row, Option<&str>)| {
+                remark.is_some() || swallows_a_row(&rows, rows.cells_of(row))
+            };
+            if let Some((row, _)) = rows.with_remarks().find(is_stray) {
+                return Ok(Some(row.line));
+            }
         }
-        Ok(stray)
+        Ok(None)
     }
 }
 
@@ -199,37 +193,28 @@ fn has_even_words(sample: &[u8]) -> bool {
     })
 }
 
-impl RowSource for Text<'_> {
-    fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
+impl RowSource for CsvFile<'_> {
+    fn reader(&self) -> Box<dyn BatchReader + '_> {
         let Content { guard, name, .. } = self.content;
-        let base = self.start.offset;
-        let mut reader = Reader::new(
-            self.content.reader(base),
-            self.dialect,
-            self.start.line,
-            max_row_bytes(guard),
-        );
-        while let Some(info) = reader
-            .read_row(&mut feed.rows, MAX_COLUMNS)
-            .map_err(|error| read_failure(guard, name, error))?
-        {
+        let Position { offset, line } = self.start;
+        let input = self.content.reader(offset);
+        let mut parser = Reader::new(input, self.dialect, line, max_row_bytes(guard));
+        batches_of(move |rows| {
+            let read = parser.read_row(rows, MAX_COLUMNS);
+            let Some(info) = read.map_err(|error| read_failure(guard, name, error))? else {
+                return Ok(false);
+            };
             if info.fields > MAX_COLUMNS {
-                return Err(too_many_columns(self.content, info.line).into());
+                return Err(too_many_columns(self.content, info.line));
             }
-            if let Some(error) = reader.quote_errors.drain(..).next_back() {
-                let cause = match error {
-                    QuoteError::UnterminatedQuote { .. } => {
-                        "a quote is never closed (--quote none reads quotes as text)"
-                    }
-                    QuoteError::UnescapedQuote { .. } => {
-                        "a quote inside a quoted field is not doubled (see --qesc and --quote none)"
-                    }
-                };
-                feed.rows.remark(cause.to_owned());
+            match parser.quote_errors.drain(..).next_back() {
+                None => {}
+                Some(QuoteError::Unterminated { .. }) => rows.remark(UNTERMINATED.into()),
+                Some(QuoteError::Unescaped { .. }) => rows.remark(UNESCAPED.into()),
             }
-            feed.end_row(info.line, base + info.start..base + reader.offset())?;
-        }
-        Ok(())
+            rows.end_row(info.line, offset + info.start..offset + parser.offset());
+            Ok(true)
+        })
     }
 
     fn separator(&self) -> Option<u8> {

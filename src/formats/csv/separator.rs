@@ -84,7 +84,7 @@ impl Fit {
         let mut reader = Reader::new(sample, dialect, 1, usize::MAX);
         let mut rows = RowBuffer::default();
         let mut flawed = 0;
-        while rows.rows.len() < 500
+        while rows.len() < 500
             && let Ok(Some(info)) = reader.read_row(&mut rows, MAX_FIELDS)
         {
             rows.end_row(info.line, 0..0);

@@ -9,56 +9,66 @@ use super::plan::ImportPlan;
 use super::rule::Kind;
 use crate::error::Failed;
 use crate::formats::notes::{Excerpt, Notes};
-use crate::formats::reader::Stop;
-use crate::rows::{Cell, Deliver, Remark, Row, RowBuffer};
+use crate::rows::{BatchReader, Cell, Remark, Row, RowBuffer};
 
-/// Delivers the rows, with a remark on each bad one, which keeps the cells that it had. Returns the
-/// notes, or `None` on meeting a row that a plan made from the first rows did not foresee.
-pub(crate) fn convert(
-    data: &DataFile,
-    plan: &ImportPlan,
-    deliver: &mut Deliver,
-) -> Result<Option<Notes>, Failed> {
-    let mut converter = Converter {
-        plan,
-        classifier: RowClassifier::new(&data.layout, data.format, data.options),
-        cells: Vec::new(),
-        rows: Vec::new(),
-        remarks: Vec::new(),
-        ends_in_footer: false,
-        first_total_line: None,
-    };
-    let is_complete = data.source.scan(|rows| {
-        converter.convert_rows(rows).ok_or(Stop::Enough)?;
-        Ok(deliver(rows)?)
-    })?;
-    if !is_complete || (converter.ends_in_footer && !plan.is_final) {
-        return Ok(None);
-    }
-    let mut notes = plan.notes.clone();
-    data.source.report(&mut notes);
-    converter.classifier.report(&mut notes);
-    if let Some(line) = converter.first_total_line {
-        notes.at(
-            line,
-            "this row may be a total, but that could not be confirmed, so it was loaded as data",
-        );
-    }
-    Ok(Some(notes))
-}
-
-struct Converter<'a> {
+/// Reads a file's rows as the plan's columns. A bad row has a remark, and keeps its original cells.
+pub(crate) struct Converter<'a> {
+    data: &'a DataFile<'a>,
     plan: &'a ImportPlan,
+    reader: Box<dyn BatchReader + 'a>,
     classifier: RowClassifier<'a>,
-    /// The bunch as it was read, while the converted one takes its place.
+    /// The batch as it was read, while the converted rows take its place.
     cells: Vec<Cell>,
     rows: Vec<Row>,
     remarks: Vec<Remark>,
+    /// A row contradicted a plan that was made from the first rows, which ended the reading.
+    needs_new_plan: bool,
     ends_in_footer: bool,
     first_total_line: Option<u64>,
 }
 
-impl Converter<'_> {
+impl BatchReader for Converter<'_> {
+    fn next_batch(&mut self, rows: &mut RowBuffer) -> Result<bool, Failed> {
+        if self.needs_new_plan || !self.reader.next_batch(rows)? {
+            return Ok(false);
+        }
+        self.needs_new_plan = self.convert_rows(rows).is_none();
+        Ok(!self.needs_new_plan)
+    }
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(data: &'a DataFile, plan: &'a ImportPlan) -> Self {
+        Converter {
+            data,
+            plan,
+            reader: data.source.reader(),
+            classifier: RowClassifier::new(&data.layout, data.format, data.options),
+            cells: Vec::new(),
+            rows: Vec::new(),
+            remarks: Vec::new(),
+            needs_new_plan: false,
+            ends_in_footer: false,
+            first_total_line: None,
+        }
+    }
+
+    /// The notes on the whole file. `None` if it must be read again, by a plan made from all its rows.
+    pub fn finish(self) -> Option<Notes> {
+        if self.needs_new_plan || (self.ends_in_footer && !self.plan.is_final) {
+            return None;
+        }
+        let mut notes = self.plan.notes.clone();
+        self.data.source.report(&mut notes);
+        self.classifier.report(&mut notes);
+        if let Some(line) = self.first_total_line {
+            let note = "this row may be a total, but that could not be confirmed, so it was loaded as data";
+            notes.at(line, note);
+        }
+        Some(notes)
+    }
+
+    /// `None` at a row that needs a new plan.
     fn convert_rows(&mut self, out: &mut RowBuffer) -> Option<()> {
         self.classifier.trim(out);
         mem::swap(&mut self.cells, &mut out.cells);

@@ -1,23 +1,23 @@
 //! Works out the table in a data file: where it starts, its names and the type of each column.
 
-pub(crate) mod body;
+mod body;
 pub(crate) mod cells;
-pub(crate) mod choose;
-pub(crate) mod choose_dates;
-pub(crate) mod choose_numbers;
-pub(crate) mod classify;
-pub(crate) mod convert;
+mod choose;
+mod choose_dates;
+mod choose_numbers;
+mod classify;
+mod convert;
 pub(crate) mod date;
-pub(crate) mod header;
-pub(crate) mod labels;
-pub(crate) mod layout;
-pub(crate) mod matching;
+mod header;
+mod labels;
+mod layout;
+mod matching;
 pub(crate) mod number;
-pub(crate) mod plan;
-pub(crate) mod profile;
-pub(crate) mod rule;
-pub(crate) mod sample;
-pub(crate) mod survey;
+mod plan;
+mod profile;
+mod rule;
+mod sample;
+mod survey;
 
 use std::io::Read;
 use std::path::Path;
@@ -30,7 +30,10 @@ use super::{AutoOptions, FileFormat};
 use crate::error::Failed;
 use crate::files;
 use crate::guard::Guard;
+pub(crate) use convert::Converter;
 use layout::Layout;
+pub(crate) use plan::{ImportPlan, PlannedColumn};
+pub(crate) use survey::Extent;
 
 /// A file that is open and understood, down to where its table starts.
 pub(crate) struct DataFile<'a> {

@@ -3,7 +3,7 @@
 use super::date::DayOrder;
 use super::number::{DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
 use super::{date, number};
-use crate::formats::xlsx::reader::UNCALCULATED;
+use crate::formats::xlsx::UNCALCULATED;
 use crate::rows::{Cell, Value};
 
 pub(crate) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];

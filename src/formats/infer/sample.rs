@@ -6,7 +6,7 @@ use super::{date, number};
 use crate::error::Failed;
 use crate::formats::notes::Excerpt;
 use crate::formats::options::AutoOptions;
-use crate::formats::reader::{RowSource, Stop};
+use crate::formats::reader::RowSource;
 use crate::rows::{Cell, Row, RowBuffer};
 
 const SAMPLE_ROWS: usize = 300;
@@ -83,22 +83,18 @@ impl Line {
 pub(crate) fn sample(source: &dyn RowSource, options: &AutoOptions) -> Result<Vec<Line>, Failed> {
     let (mut lines, mut bytes, mut follows_blank) = (Vec::new(), 0, false);
     let mut trimmer = Trimmer::new(options, true);
-    source.scan(|rows: &mut RowBuffer| {
-        trimmer.trim(rows);
+    let (mut reader, mut rows) = (source.reader(), RowBuffer::default());
+    while (bytes <= SAMPLE_BYTES || lines.len() <= 2) && reader.next_batch(&mut rows)? {
+        trimmer.trim(&mut rows);
         bytes += rows.bytes.len() + size_of_val(&rows.cells[..]);
-        for row in rows.rows.iter().take(100 * SAMPLE_ROWS) {
-            let line = Line::of(rows, row, follows_blank);
+        for row in &rows.rows {
+            let line = Line::of(&rows, row, follows_blank);
             follows_blank = line.filled == 0;
             lines.extend((!follows_blank).then_some(line));
             if lines.len() == SAMPLE_ROWS {
-                return Err(Stop::Enough);
+                return Ok(lines);
             }
         }
-        if bytes > SAMPLE_BYTES && lines.len() > 2 {
-            Err(Stop::Enough)
-        } else {
-            Ok(())
-        }
-    })?;
+    }
     Ok(lines)
 }

@@ -6,8 +6,7 @@ use super::profile::{MARKS, Profile};
 use super::{DataFile, number};
 use crate::error::Failed;
 use crate::formats::notes::Notes;
-use crate::formats::reader::Stop;
-use crate::rows::{Cell, Row, RowBuffer, Value};
+use crate::rows::{Cell, RowBuffer, Value};
 
 /// A glance takes in this many rows or bunches of rows, whichever comes first.
 const FIRST_ROWS: u64 = 1500;
@@ -40,18 +39,6 @@ struct FooterRow {
     class: RowClass,
 }
 
-impl FooterRow {
-    fn new(from: &RowBuffer, row: &Row, class: RowClass) -> FooterRow {
-        let mut rows = RowBuffer::default();
-        rows.copy_cells(from, row);
-        FooterRow {
-            rows,
-            line: row.line,
-            class,
-        }
-    }
-}
-
 impl Survey {
     pub fn take(data: &DataFile, extent: Extent, notes: &mut Notes) -> Result<Survey, Failed> {
         let knows_markers = data.format.is_grid() && data.options.nulls.is_empty();
@@ -61,41 +48,42 @@ impl Survey {
         };
         let mut classifier = RowClassifier::new(&data.layout, data.format, data.options);
         let (mut held, mut batches) = (Vec::<FooterRow>::new(), 0);
-        let is_complete = data.source.scan(|rows| {
-            if extent == Extent::FirstRows
-                && (survey.rows >= FIRST_ROWS || batches >= FIRST_BATCHES)
-            {
-                return Err(Stop::Enough);
+        let (mut reader, mut rows) = (data.source.reader(), RowBuffer::default());
+        let is_complete = loop {
+            if !reader.next_batch(&mut rows)? {
+                break true;
+            }
+            let has_enough = survey.rows >= FIRST_ROWS || batches >= FIRST_BATCHES;
+            if extent == Extent::FirstRows && has_enough {
+                break false;
             }
             batches += 1;
-            classifier.trim(rows);
+            classifier.trim(&mut rows);
             for (row, remark) in rows.with_remarks() {
-                let Some(class) = classifier.classify(rows, row, rows.cells_of(row), remark) else {
+                let (cells, line) = (rows.cells_of(row), row.line);
+                let Some(class) = classifier.classify(&rows, row, cells, remark) else {
                     continue;
                 };
-                let still_held = if class.footer.is_some() {
-                    MOST_FOOTER_ROWS
+                // A row that is followed by data, or by too many others, is no footer.
+                let still_held = class.footer.map_or(0, |_| MOST_FOOTER_ROWS);
+                for row in held.drain(..held.len().saturating_sub(still_held)) {
+                    survey.admit(&row);
+                }
+                if class.footer.is_some() {
+                    let mut copy = RowBuffer::default();
+                    copy.push(rows.values_of(row));
+                    held.push(FooterRow {
+                        rows: copy,
+                        line,
+                        class,
+                    });
+                } else if let Some(fault) = class.fault {
+                    survey.first_fault.get_or_insert((line, fault));
                 } else {
-                    0
-                };
-                held.drain(..held.len().saturating_sub(still_held))
-                    .for_each(|row| survey.admit(&row));
-                match class {
-                    RowClass {
-                        footer: Some(_), ..
-                    } => held.push(FooterRow::new(rows, row, class)),
-                    RowClass { fault: None, .. } => {
-                        survey.observe(rows, rows.cells_of(row), row.line)
-                    }
-                    RowClass {
-                        fault: Some(fault), ..
-                    } => {
-                        survey.first_fault.get_or_insert((row.line, fault));
-                    }
+                    survey.observe(&rows, cells, line);
                 }
             }
-            Ok(())
-        })?;
+        };
         survey.is_complete = is_complete;
         for row in &held {
             match survey.footer_kind(row).filter(|_| is_complete) {

@@ -1,6 +1,8 @@
 //! JSON and JSON Lines.
 
-pub(crate) mod columns;
-pub(crate) mod reader;
-pub(crate) mod text;
-pub(crate) mod window;
+mod columns;
+mod reader;
+mod text;
+mod window;
+
+pub(super) use reader::{JsonFile, seems_json};

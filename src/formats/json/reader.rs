@@ -11,10 +11,9 @@ use crate::error::Failed;
 use crate::formats::content::Content;
 use crate::formats::notes::{Excerpt, Notes, refusal};
 use crate::formats::options::{AutoOptions, FileFormat};
-use crate::formats::reader::{
-    Feed, MAX_COLUMNS, Position, RowSource, Stop, text_start, too_many_columns,
-};
+use crate::formats::reader::{MAX_COLUMNS, Position, RowSource, text_start, too_many_columns};
 use crate::os::lock;
+use crate::rows::{BatchReader, RowBuffer, batches_of};
 
 pub(crate) fn seems_json(text: &[u8]) -> bool {
     match text
@@ -37,14 +36,22 @@ enum Framing {
     InnerArray,
 }
 
-pub(crate) struct Json<'a> {
+/// Where a reader stands in an array of rows.
+#[derive(Clone, Copy)]
+enum Place {
+    Outside,
+    BeforeElement,
+    AfterElement,
+}
+
+pub(crate) struct JsonFile<'a> {
     content: &'a Content,
     start: Position,
     framing: Framing,
     columns: Mutex<Columns>,
 }
 
-impl<'a> Json<'a> {
+impl<'a> JsonFile<'a> {
     pub fn open(
         content: &'a Content,
         format: FileFormat,
@@ -56,7 +63,7 @@ impl<'a> Json<'a> {
             flatten: options.flatten,
             ..Columns::default()
         });
-        let mut json = Json {
+        let mut json = JsonFile {
             content,
             start,
             framing: Framing::Lines,
@@ -112,68 +119,61 @@ impl<'a> Json<'a> {
         Ok(())
     }
 
-    fn feed_array(&self, window: &mut Window, feed: &mut Feed) -> Result<(), Stop> {
-        let broken = |window: &Window, cause: &str| {
-            refusal(
-                &format!("{}:{}", self.content.name, window.position.line),
-                cause,
-            )
-        };
-        if window.next_token()? != Some(b'[') {
-            return Err(broken(window, "invalid JSON: text after the end of the array").into());
-        }
-        window.advance(1);
-        while window.next_token()?.is_some_and(|byte| byte != b']') {
-            self.feed_record(window, value_length, feed)?;
-            match window.next_token()? {
-                Some(b',') => drop(window.advance(1)),
-                Some(b']') | None => {}
-                Some(_) => {
-                    return Err(broken(window, "invalid JSON: expected \",\" or \"]\"").into());
+    /// Moves to the next element of an array of rows. Returns `false` if there is none.
+    fn seek_element(&self, window: &mut Window, place: &mut Place) -> Result<bool, Failed> {
+        let fault = loop {
+            *place = match (*place, window.next_token()?) {
+                (Place::Outside, None) => return Ok(false),
+                (Place::Outside, Some(b'[')) => Place::BeforeElement,
+                (Place::Outside, _) => break "text after the end of the array",
+                (_, None) => break "the file ends inside the array",
+                (_, Some(b']')) if self.framing == Framing::InnerArray => return Ok(false),
+                (_, Some(b']')) => Place::Outside,
+                (Place::BeforeElement, _) => {
+                    *place = Place::AfterElement;
+                    return Ok(true);
                 }
-            }
-        }
-        if window.next_token()?.is_none() {
-            return Err(broken(window, "invalid JSON: the file ends inside the array").into());
-        }
-        window.advance(1);
-        Ok(())
+                (Place::AfterElement, Some(b',')) => Place::BeforeElement,
+                (Place::AfterElement, _) => break "expected \",\" or \"]\"",
+            };
+            window.advance(1);
+        };
+        let at = format!("{}:{}", self.content.name, window.position.line);
+        Err(refusal(&at, format_args!("invalid JSON: {fault}")))
     }
 
-    fn feed_record(
-        &self,
-        window: &mut Window,
-        length: fn(&[u8]) -> Option<usize>,
-        feed: &mut Feed,
-    ) -> Result<(), Stop> {
+    fn read_record(&self, window: &mut Window, rows: &mut RowBuffer) -> Result<(), Failed> {
         let at = window.position;
-        let text = window.take(length)?;
+        let text = window.take(match self.framing {
+            Framing::Lines => line_length,
+            _ => value_length,
+        })?;
         let mut columns = lock(&self.columns);
-        if let Err(cause) = columns.push_text(text, at.line, &mut feed.rows) {
-            feed.rows.remark(cause);
+        if let Err(cause) = columns.push_text(text, at.line, rows) {
+            rows.remark(cause);
         }
         if columns.paths.len() > MAX_COLUMNS {
-            return Err(too_many_columns(self.content, at.line).into());
+            return Err(too_many_columns(self.content, at.line));
         }
-        let source = at.offset..at.offset + text.len() as u64;
+        rows.end_row(at.line, at.offset..at.offset + text.len() as u64);
         columns.first_comment_line = columns.first_comment_line.or(window.first_comment_line);
-        drop(columns);
-        feed.end_row(at.line, source)
+        Ok(())
     }
 }
 
-impl RowSource for Json<'_> {
-    fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
-        let mut window = Window::new(self.content, self.start);
-        while window.next_token()?.is_some() {
-            match self.framing {
-                Framing::Lines => self.feed_record(&mut window, line_length, feed)?,
-                Framing::Values => self.feed_record(&mut window, value_length, feed)?,
-                Framing::Arrays => self.feed_array(&mut window, feed)?,
-                Framing::InnerArray => return self.feed_array(&mut window, feed),
+impl RowSource for JsonFile<'_> {
+    fn reader(&self) -> Box<dyn BatchReader + '_> {
+        let (mut window, mut place) = (Window::new(self.content, self.start), Place::Outside);
+        batches_of(move |rows| {
+            let has_record = match self.framing {
+                Framing::Lines | Framing::Values => window.next_token()?.is_some(),
+                _ => self.seek_element(&mut window, &mut place)?,
+            };
+            if has_record {
+                self.read_record(&mut window, rows)?;
             }
-        }
-        Ok(())
+            Ok(has_record)
+        })
     }
 
     fn report(&self, notes: &mut Notes) {

@@ -1,7 +1,10 @@
 //! Parquet.
 
-pub(crate) mod checks;
-pub(crate) mod reader;
-pub(crate) mod thrift;
-pub(crate) mod values;
-pub(crate) mod writer;
+mod checks;
+mod reader;
+mod thrift;
+mod values;
+mod writer;
+
+pub(super) use reader::ParquetFile;
+pub(super) use writer::write;

@@ -11,6 +11,7 @@ use parquet::file::reader::{
     ChunkReader, FileReader, Length, RowGroupReader, SerializedFileReader,
 };
 use parquet::record::Field;
+use parquet::record::reader::{ReaderIter, TreeBuilder};
 use parquet::schema::types::{Type, TypePtr};
 
 use super::checks;
@@ -20,15 +21,13 @@ use crate::files::File;
 use crate::formats::content::Content;
 use crate::formats::notes::Notes;
 use crate::formats::options::AutoOptions;
-use crate::formats::reader::{
-    Feed, MAX_COLUMNS, RowSource, Stop, contained, too_many_columns, unreadable,
-};
+use crate::formats::reader::{MAX_COLUMNS, RowSource, contained, too_many_columns, unreadable};
 use crate::guard::Reservation;
-use crate::rows::{Cell, RowBuffer};
+use crate::rows::{BatchReader, Cell, RowBuffer, batches_of};
 
 pub(super) const KIND: &str = "Parquet";
 
-pub(crate) struct Parquet<'a> {
+pub(crate) struct ParquetFile<'a> {
     content: &'a Content,
     reader: SerializedFileReader<File>,
     flatten: bool,
@@ -60,7 +59,7 @@ impl ChunkReader for File {
     }
 }
 
-impl<'a> Parquet<'a> {
+impl<'a> ParquetFile<'a> {
     pub fn open(content: &'a Content, options: &AutoOptions) -> Result<Self, Failed> {
         checks::check_footer(content)?;
         let reader = contained(content, KIND, || {
@@ -70,7 +69,7 @@ impl<'a> Parquet<'a> {
         let chunks = (reader.metadata().row_groups().iter()).flat_map(|group| group.columns());
         let largest = contained(content, KIND, || checks::check_pages(content, chunks))?;
         let _memory = content.guard.reserve(largest)?;
-        let parquet = Parquet {
+        let parquet = ParquetFile {
             content,
             reader,
             flatten: options.flatten,
@@ -125,85 +124,88 @@ impl<'a> Parquet<'a> {
         }
     }
 
-    fn feed_rows(&self, feed: &mut Feed) -> Result<(), Stop> {
-        let failed = |error| unreadable(self.content, KIND, error);
-        let total = self.reader.metadata().file_metadata().num_rows().max(0) as u64;
-        let mut number = 0;
-        for index in 0..self.reader.num_row_groups() {
-            let group = self.reader.get_row_group(index).map_err(failed)?;
-            let mut moments = self.int96_readers(&*group).map_err(failed)?;
-            for row in group.get_row_iter(None).map_err(failed)? {
-                let mut fields = row.map_err(failed)?.into_columns();
-                number += 1;
-                self.content.guard.check()?;
-                self.content.guard.report_progress(number, total);
-                for (column, reader) in &mut moments {
-                    if let Some(text) = next_moment(reader).map_err(failed)? {
-                        fields[*column].1 = Field::Str(text);
-                    }
-                }
-                if number > self.skip {
-                    self.feed_row(&fields, number, feed)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn feed_row(
-        &self,
-        fields: &[(String, Field)],
-        number: u64,
-        feed: &mut Feed,
-    ) -> Result<(), Stop> {
+    fn push_row(&self, fields: &[(String, Field)], number: u64, rows: &mut RowBuffer) {
         for (column, (_, field)) in self.columns().iter().zip(fields) {
-            self.push(column, field, &mut feed.rows);
+            self.push(column, field, rows);
         }
         let is_nan = |cell: &Cell| matches!(cell, Cell::Real(real) if real.is_nan());
-        if feed.rows.cells[feed.rows.open_row_start()..]
-            .iter()
-            .any(is_nan)
-        {
+        if rows.cells[rows.open_row_start()..].iter().any(is_nan) {
             self.first_nan_row.get_or_init(|| number);
         }
-        feed.end_row(number, 0..0)
-    }
-
-    /// The library's rows cut INT96 timestamps to milliseconds, so those that are columns of their
-    /// own are read a second time, whole.
-    fn int96_readers(
-        &self,
-        group: &dyn RowGroupReader,
-    ) -> Result<Vec<(usize, Moments)>, ParquetError> {
-        let schema = group.metadata().schema_descr();
-        let is_wanted = |&leaf: &usize| {
-            let column = schema.column(leaf);
-            column.physical_type() == Physical::INT96
-                && column.path().parts().len() == 1
-                && column.max_rep_level() == 0
-        };
-        let reader = |leaf| {
-            let reader = get_typed_column_reader(group.get_column_reader(leaf)?);
-            Ok((schema.get_column_root_idx(leaf), reader))
-        };
-        (0..schema.num_columns())
-            .filter(is_wanted)
-            .map(reader)
-            .collect()
+        rows.end_row(number, 0..0);
     }
 }
 
-type Moments = ColumnReaderImpl<Int96Type>;
-
-fn next_moment(reader: &mut Moments) -> Result<Option<String>, ParquetError> {
-    let mut values = Vec::new();
-    reader.read_records(1, Some(&mut Vec::new()), None, &mut values)?;
-    Ok(values.first().and_then(int96_text))
+/// The rows of one row group.
+struct GroupReader {
+    rows: ReaderIter,
+    /// The library's rows cut INT96 timestamps to milliseconds, so top-level columns of them are
+    /// read a second time, whole.
+    timestamps: Vec<(usize, ColumnReaderImpl<Int96Type>)>,
 }
 
-impl RowSource for Parquet<'_> {
-    fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
-        contained(self.content, KIND, || self.feed_rows(feed))
+impl GroupReader {
+    fn new(group: &dyn RowGroupReader) -> Result<Self, ParquetError> {
+        let schema = group.metadata().schema_descr_ptr();
+        let mut timestamps = Vec::new();
+        for (leaf, column) in schema.columns().iter().enumerate() {
+            let is_top_level = column.path().parts().len() == 1 && column.max_rep_level() == 0;
+            if is_top_level && column.physical_type() == Physical::INT96 {
+                let reader = get_typed_column_reader(group.get_column_reader(leaf)?);
+                timestamps.push((schema.get_column_root_idx(leaf), reader));
+            }
+        }
+        let rows = TreeBuilder::new().as_iter(schema, group)?;
+        Ok(Self { rows, timestamps })
+    }
+
+    fn next_row(&mut self) -> Result<Option<Vec<(String, Field)>>, ParquetError> {
+        let Some(row) = self.rows.next() else {
+            return Ok(None);
+        };
+        let mut fields = row?.into_columns();
+        for (column, reader) in &mut self.timestamps {
+            let mut values = Vec::new();
+            reader.read_records(1, Some(&mut Vec::new()), None, &mut values)?;
+            if let Some(text) = values.first().and_then(int96_text) {
+                fields[*column].1 = Field::Str(text);
+            }
+        }
+        Ok(Some(fields))
+    }
+}
+
+impl RowSource for ParquetFile<'_> {
+    fn reader(&self) -> Box<dyn BatchReader + '_> {
+        let total = self.reader.metadata().file_metadata().num_rows().max(0) as u64;
+        let (mut groups, mut group) = (0..self.reader.num_row_groups(), None::<GroupReader>);
+        let mut next_row = move || loop {
+            if let Some(fields) = group.as_mut().map_or(Ok(None), GroupReader::next_row)? {
+                return Ok::<_, ParquetError>(Some(fields));
+            }
+            // Free one group's pages before reading the next one's.
+            group = None;
+            let Some(index) = groups.next() else {
+                return Ok(None);
+            };
+            group = Some(GroupReader::new(&*self.reader.get_row_group(index)?)?);
+        };
+        let (content, mut number) = (self.content, 0);
+        batches_of(move |rows| {
+            contained(content, KIND, || {
+                let Some(fields) = next_row().map_err(|error| unreadable(content, KIND, error))?
+                else {
+                    return Ok(false);
+                };
+                number += 1;
+                content.guard.check()?;
+                content.guard.report_progress(number, total);
+                if number > self.skip {
+                    self.push_row(&fields, number, rows);
+                }
+                Ok(true)
+            })
+        })
     }
 
     fn report(&self, notes: &mut Notes) {

@@ -1,7 +1,6 @@
 //! Parquet files. A column has one type, which is known only after the last row, so the rows wait
-//! in a temporary file.
+//! in a spool.
 
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::sync::Arc;
 
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
@@ -13,18 +12,17 @@ use parquet::schema::types::Type;
 
 use crate::engine::Affinity;
 use crate::error::{Failed, FailureKind};
-use crate::files::{self, File, no_room};
 use crate::formats::infer::number::MAX_EXACT_INTEGER;
 use crate::formats::output::ExportOutput;
 use crate::guard::Guard;
 use crate::render::{integer_text, real_text};
-use crate::rows::{Column, RowSink, Value};
+use crate::rows::{Column, RowSink, Spool, Value};
 
 /// A row group is closed once its values take about this much memory.
 const GROUP_BYTES: usize = 16 << 20;
 
 bitflags::bitflags! {
-    /// The kinds of value in a column. In the temporary file each value starts with its own.
+    /// The kinds of value in a column.
     #[derive(Clone, Copy, PartialEq)]
     struct Kinds: u8 {
         const INTEGER = 1;
@@ -93,17 +91,14 @@ pub(crate) fn write(
     notes: &mut Vec<String>,
     produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
 ) -> Result<(), Failed> {
-    let file = BufWriter::with_capacity(64 << 10, files::temporary(guard)?);
-    let mut spool = Spool {
-        guard,
-        file,
+    let mut collector = Collector {
+        spool: Spool::new(guard, u64::MAX),
         columns: Vec::new(),
-        rows: 0,
-        bytes: 0,
     };
-    produce(&mut spool)?;
+    produce(&mut collector)?;
+    let Collector { spool, columns } = collector;
     let (mut chunks, mut fields) = (Vec::new(), Vec::new());
-    for (column, kinds) in &spool.columns {
+    for (column, kinds) in &columns {
         let (storage, note) = Storage::of(*kinds, column);
         let name = String::from_utf8_lossy(&column.name);
         notes.extend(note.map(|note| format!("column \"{name}\" {note}")));
@@ -116,8 +111,8 @@ pub(crate) fn write(
             strings: Vec::new(),
         });
     }
-    let _memory = guard.reserve(spool.bytes.saturating_mul(4).min(2 * GROUP_BYTES))?;
-    write_groups(&spool, fields, &mut chunks, out).map_err(|failed| out.cause_of(failed))
+    let _memory = guard.reserve((4 * spool.size()).min(2 * GROUP_BYTES as u64) as usize)?;
+    write_groups(guard, &spool, fields, &mut chunks, out).map_err(|failed| out.cause_of(failed))
 }
 
 fn refused(error: ParquetError) -> Failed {
@@ -125,6 +120,7 @@ fn refused(error: ParquetError) -> Failed {
 }
 
 fn write_groups(
+    guard: &Guard,
     spool: &Spool,
     fields: Vec<Arc<Type>>,
     chunks: &mut [Chunk],
@@ -139,16 +135,16 @@ fn write_groups(
         .build();
     let mut writer =
         SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties)).map_err(refused)?;
-    let mut reader = BufReader::with_capacity(64 << 10, spool.file.get_ref());
-    reader.rewind()?;
-    let mut held = 0;
-    for done in 1..=spool.rows {
-        spool.guard.check()?;
-        for chunk in chunks.iter_mut() {
-            held += chunk.read_value(&mut reader)?;
+    let mut reader = spool.read(0..spool.rows());
+    let (mut done, mut held) = (0, 0);
+    while let Some(row) = reader.next_row()? {
+        guard.check()?;
+        done += 1;
+        for (chunk, value) in chunks.iter_mut().zip(row) {
+            held += chunk.push(value);
         }
-        if held >= GROUP_BYTES || done == spool.rows {
-            spool.guard.report_progress(done, spool.rows);
+        if held >= GROUP_BYTES || done == spool.rows() {
+            guard.report_progress(done, spool.rows());
             let mut group = writer.next_row_group().map_err(refused)?;
             for chunk in chunks.iter_mut() {
                 group
@@ -175,37 +171,26 @@ struct Chunk {
 
 impl Chunk {
     /// Returns about how much memory the value takes.
-    fn read_value(&mut self, reader: &mut impl Read) -> io::Result<usize> {
-        let (mut kind, mut word) = ([0], [0; 8]);
-        reader.read_exact(&mut kind)?;
-        reader.read_exact(&mut word)?;
-        let kind = Kinds::from_bits_retain(kind[0]);
-        let (integer, real) = (i64::from_le_bytes(word), f64::from_le_bytes(word));
-        self.levels.push((!kind.is_empty()).into());
-        match self.storage {
-            _ if kind.is_empty() => {}
-            Storage::Integer => self.integers.push(integer),
-            Storage::Double => self.doubles.push(if kind == Kinds::REAL {
-                real
-            } else {
-                integer as f64
-            }),
-            Storage::Text | Storage::Binary => {
-                let mut bytes = Vec::new();
-                if kind == Kinds::REAL {
-                    real_text(&mut bytes, real);
-                } else if kind.intersects(Kinds::NUMBERS) {
-                    integer_text(&mut bytes, integer);
-                } else {
-                    bytes = vec![0; integer as usize];
-                    reader.read_exact(&mut bytes)?;
+    fn push(&mut self, value: Value<'_>) -> usize {
+        self.levels.push((value != Value::Null).into());
+        match (self.storage, value) {
+            (_, Value::Null) => {}
+            (Storage::Integer, Value::Integer(integer)) => self.integers.push(integer),
+            (Storage::Double, Value::Integer(integer)) => self.doubles.push(integer as f64),
+            (Storage::Double, Value::Real(real)) => self.doubles.push(real),
+            _ => {
+                let mut bytes = value.bytes().to_vec();
+                match value {
+                    Value::Integer(integer) => integer_text(&mut bytes, integer),
+                    Value::Real(real) => real_text(&mut bytes, real),
+                    _ => {}
                 }
                 let size = bytes.len() + 2 * size_of::<ByteArray>();
                 self.strings.push(bytes.into());
-                return Ok(size);
+                return size;
             }
         }
-        Ok(size_of::<i16>() + size_of::<i64>())
+        size_of::<i16>() + size_of::<i64>()
     }
 
     fn write(&mut self, mut column: SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
@@ -235,53 +220,37 @@ impl Chunk {
     }
 }
 
-/// Each value is its kind, eight bytes of number or length, and any bytes.
-struct Spool<'a> {
-    guard: &'a Guard,
-    file: BufWriter<File>,
+/// Stores the rows, and notes the kinds of value in each column.
+struct Collector {
+    spool: Spool,
     columns: Vec<(Column, Kinds)>,
-    rows: u64,
-    bytes: usize,
 }
 
-impl RowSink for Spool<'_> {
+impl RowSink for Collector {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
-        self.columns = columns
-            .iter()
-            .map(|column| (column.clone(), Kinds::empty()))
-            .collect();
+        let unseen = |column: &Column| (column.clone(), Kinds::empty());
+        self.columns = columns.iter().map(unseen).collect();
         Ok(())
     }
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
-        self.rows += 1;
         for (&value, (_, kinds)) in row.iter().zip(&mut self.columns) {
-            let bytes = value.bytes();
-            let (kind, word) = match value {
-                Value::Null => (Kinds::empty(), [0; 8]),
-                Value::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
-                    (Kinds::WIDE_INTEGER, integer.to_le_bytes())
+            *kinds |= match value {
+                Value::Null => Kinds::empty(),
+                Value::Integer(wide) if wide.unsigned_abs() > MAX_EXACT_INTEGER => {
+                    Kinds::WIDE_INTEGER
                 }
-                Value::Integer(integer) => (Kinds::INTEGER, integer.to_le_bytes()),
-                Value::Real(real) => (Kinds::REAL, real.to_le_bytes()),
-                Value::Text(text) if str::from_utf8(text).is_ok() => {
-                    (Kinds::TEXT, (text.len() as u64).to_le_bytes())
-                }
-                Value::Text(_) | Value::Blob(_) => {
-                    (Kinds::BYTES, (bytes.len() as u64).to_le_bytes())
-                }
+                Value::Integer(_) => Kinds::INTEGER,
+                Value::Real(_) => Kinds::REAL,
+                Value::Text(text) if str::from_utf8(text).is_ok() => Kinds::TEXT,
+                Value::Text(_) | Value::Blob(_) => Kinds::BYTES,
             };
-            *kinds |= kind;
-            self.bytes += 9 + bytes.len();
-            [&[kind.bits()][..], &word, bytes]
-                .iter()
-                .try_for_each(|part| self.file.write_all(part))
-                .map_err(no_room)?;
         }
-        Ok(())
+        self.spool.push(row)?;
+        self.spool.spill_error().cloned().map_or(Ok(()), Err)
     }
 
     fn finish(&mut self) -> Result<(), Failed> {
-        self.file.flush().map_err(no_room)
+        Ok(())
     }
 }

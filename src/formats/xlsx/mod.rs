@@ -1,5 +1,8 @@
 //! Excel workbooks.
 
-pub(crate) mod reader;
-pub(crate) mod values;
-pub(crate) mod writer;
+mod reader;
+mod values;
+mod writer;
+
+pub(super) use reader::{UNCALCULATED, XlsxFile};
+pub(super) use writer::write;

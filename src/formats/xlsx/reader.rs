@@ -1,7 +1,7 @@
-//! Excel workbooks.
+//! Reads one sheet of a workbook. The XML is slow to parse and an import reads its rows several
+//! times, so the sheet is parsed once, into a spool.
 
 use std::io::{self, BufReader};
-use std::sync::{Mutex, OnceLock};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader, XlsxError};
 
@@ -10,12 +10,8 @@ use crate::error::{Failed, FailureKind};
 use crate::formats::content::{Content, ContentReader, Expansion};
 use crate::formats::notes::{Excerpt, Notes, listing};
 use crate::formats::options::AutoOptions;
-use crate::formats::reader::{
-    Feed, MAX_COLUMNS, RowSource, Stop, contained, too_many_columns, unreadable,
-};
-use crate::guard::Reservation;
-use crate::os::lock;
-use crate::rows::Cell;
+use crate::formats::reader::{MAX_COLUMNS, RowSource, contained, too_many_columns, unreadable};
+use crate::rows::{BatchReader, Cell, RowBuffer, Spool, Value, batches_of};
 
 const KIND: &str = "an xlsx workbook";
 
@@ -24,21 +20,16 @@ const KIND: &str = "an xlsx workbook";
 const MOST_BYTES_FOR_MERGES: u64 = 2 << 20;
 
 type Book<'a> = Xlsx<BufReader<ContentReader<'a>>>;
+type Cells<'book, 'a> = XlsxCellReader<'book, BufReader<ContentReader<'a>>>;
 
-pub(crate) struct Workbook<'a> {
+pub(crate) struct XlsxFile<'a> {
     content: &'a Content,
-    book: Mutex<Book<'a>>,
-    /// A reader gives a cell's formula or its style, but not both. So where some style shows leading
-    /// zeros, a second one goes along.
-    twin: Option<(Mutex<Book<'a>>, Reservation)>,
-    first_padded: OnceLock<(u64, String)>,
-    sheet: String,
-    skip: u64,
-    /// For the strings and styles, which are held in memory.
-    _memory: Reservation,
+    /// Each row is its number, then the column and the value of each cell that has one.
+    rows: Spool,
+    first_padded: Option<(u64, String)>,
 }
 
-impl<'a> Workbook<'a> {
+impl<'a> XlsxFile<'a> {
     pub fn open(
         content: &'a Content,
         options: &AutoOptions,
@@ -49,10 +40,8 @@ impl<'a> Workbook<'a> {
             let open = || {
                 let memory = content.guard.reserve(held_bytes)?;
                 let book = Book::new(BufReader::new(content.reader(0)));
-                Ok::<_, Failed>((
-                    book.map_err(|error| unreadable(content, KIND, error))?,
-                    memory,
-                ))
+                let book = book.map_err(|error| unreadable(content, KIND, error));
+                book.map(|book| (book, memory))
             };
             let (mut book, _memory) = open()?;
             let sheet = match &options.sheet {
@@ -62,67 +51,69 @@ impl<'a> Workbook<'a> {
             if content.size < MOST_BYTES_FOR_MERGES {
                 note_merged_cells(&mut book, &sheet, notes);
             }
-            let pads = (book.worksheet_cells_reader(&sheet))
-                .is_ok_and(|cells| cells.styles().iter().any(|style| padded_width(style) > 0));
-            let twin = pads.then(open).transpose()?;
-            Ok(Workbook {
-                twin: twin.map(|(book, memory)| (book.into(), memory)),
-                first_padded: OnceLock::new(),
+            let failed = |error| unreadable(content, KIND, error);
+            let cells = book.worksheet_cells_reader(&sheet).map_err(failed)?;
+            // A reader gives a cell's formula or its style, but not both. So if some style shows
+            // leading zeros, a second reader runs beside the first.
+            let pads = cells.styles().iter().any(|style| padded_width(style) > 0);
+            let mut second = pads.then(open).transpose()?;
+            let styles = (second.as_mut()).map(|(book, _)| book.worksheet_cells_reader(&sheet));
+            let mut file = XlsxFile {
                 content,
-                book: book.into(),
-                sheet,
-                skip: options.skip.unwrap_or(0),
-                _memory,
-            })
+                rows: Spool::new(&content.guard, u64::MAX),
+                first_padded: None,
+            };
+            let skip = options.skip.unwrap_or(0);
+            file.parse(cells, styles.transpose().map_err(failed)?, skip)?;
+            Ok(file)
         })
     }
 
-    fn feed_cells(&self, feed: &mut Feed) -> Result<(), Stop> {
+    fn parse(
+        &mut self,
+        mut cells: Cells,
+        mut styles: Option<Cells>,
+        skip: u64,
+    ) -> Result<(), Failed> {
         let failed = |error| unreadable(self.content, KIND, error);
-        let mut book = lock(&self.book);
-        let mut cells = book.worksheet_cells_reader(&self.sheet).map_err(failed)?;
-        let mut twin = self.twin.as_ref().map(|(book, _)| lock(book));
-        let styled = (twin.as_mut()).map(|book| book.worksheet_cells_reader(&self.sheet));
-        let mut styled = styled.transpose().map_err(failed)?;
-        let mut line = self.skip + 1;
+        let (mut line, mut scratch) = (skip + 1, RowBuffer::default());
+        let number = |number: u64| Value::Integer(number as i64);
+        self.rows.push_value(number(line))?;
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(failed)? {
-            let (row, column) = (u64::from(cell.pos.0) + 1, cell.pos.1 as usize);
-            let width = styled.as_mut().map_or(Ok(0), next_width).map_err(failed)?;
-            let is_uncalculated = cell.value == DataRef::Empty && cell.formula.is_some();
-            if row <= self.skip || (cell.value == DataRef::Empty && !is_uncalculated) {
-                continue;
-            }
-            if column >= MAX_COLUMNS {
-                return Err(too_many_columns(self.content, row).into());
+            let (row, column) = (u64::from(cell.pos.0) + 1, cell.pos.1);
+            let width = styles.as_mut().map_or(Ok(0), next_width).map_err(failed)?;
+            scratch.clear();
+            let mut value = match cell.value {
+                _ if row <= skip => continue,
+                DataRef::Empty if cell.formula.is_none() => continue,
+                DataRef::Empty => scratch.text(UNCALCULATED),
+                _ => cell_of(&cell.value, &mut scratch),
+            };
+            if column as usize >= MAX_COLUMNS {
+                return Err(too_many_columns(self.content, row));
             }
             if row != line {
-                feed.end_row(line, 0..0)?;
+                self.rows.end_row()?;
                 if row > line + 1 {
                     // One blank row stands for the whole gap.
-                    feed.end_row(line + 1, 0..0)?;
+                    self.rows.push(&[number(line + 1)])?;
                 }
                 line = row;
+                self.rows.push_value(number(line))?;
             }
-            let at = feed.rows.open_row_start() + column;
-            feed.rows
-                .cells
-                .resize(feed.rows.cells.len().max(at + 1), Cell::Null);
-            feed.rows.cells[at] = if is_uncalculated {
-                feed.rows.text(UNCALCULATED)
-            } else {
-                let cell = cell_of(&cell.value, &mut feed.rows);
-                padded(cell, width).map_or(cell, |text| {
-                    self.first_padded.get_or_init(|| (row, text.clone()));
-                    feed.rows.text(&text)
-                })
-            };
+            if let Some(text) = padded(value, width) {
+                value = scratch.text(&text);
+                self.first_padded.get_or_insert((row, text));
+            }
+            self.rows.push_value(number(column.into()))?;
+            self.rows.push_value(scratch.value(value))?;
         }
-        feed.end_row(line, 0..0)
+        self.rows.end_row()
     }
 }
 
 /// The [`padded_width`] of the next cell.
-fn next_width(cells: &mut XlsxCellReader<BufReader<ContentReader>>) -> Result<usize, XlsxError> {
+fn next_width(cells: &mut Cells) -> Result<usize, XlsxError> {
     let style = cells.next_cell_with_style_id()?.map(|(_, style)| style);
     Ok((style.and_then(|style| cells.styles().get(style))).map_or(0, padded_width))
 }
@@ -130,13 +121,30 @@ fn next_width(cells: &mut XlsxCellReader<BufReader<ContentReader>>) -> Result<us
 /// Stands for a formula that was saved without its result, so that it is reported like an error.
 pub(crate) const UNCALCULATED: &str = "#UNCALCULATED!";
 
-impl RowSource for Workbook<'_> {
-    fn feed(&self, feed: &mut Feed) -> Result<(), Stop> {
-        contained(self.content, KIND, || self.feed_cells(feed))
+impl RowSource for XlsxFile<'_> {
+    fn reader(&self) -> Box<dyn BatchReader + '_> {
+        let (guard, total) = (&self.content.guard, self.rows.rows());
+        let (mut reader, mut done) = (self.rows.read(0..total), 0);
+        batches_of(move |rows| {
+            guard.check()?;
+            let Some(mut values) = reader.next_row()? else {
+                return Ok(false);
+            };
+            let line = values.next().and_then(Value::integer).unwrap_or(0);
+            while let (Some(Value::Integer(column)), Some(value)) = (values.next(), values.next()) {
+                let at = rows.open_row_start() + column as usize;
+                rows.cells.resize(rows.cells.len().max(at + 1), Cell::Null);
+                rows.cells[at] = rows.cell(value);
+            }
+            rows.end_row(line as u64, 0..0);
+            done += 1;
+            guard.report_progress(done, total);
+            Ok(true)
+        })
     }
 
     fn report(&self, notes: &mut Notes) {
-        if let Some((row, text)) = self.first_padded.get() {
+        if let Some((row, text)) = &self.first_padded {
             let text = Excerpt(text);
             let note = format!("numbers shown like {text} were read with their zeros (see --type)");
             notes.at(*row, note);

@@ -9,7 +9,7 @@ use super::rowid::{RowidColumn, Rowids};
 use super::storage::Storage;
 use crate::engine::{Database, Limit, Statement};
 use crate::error::Failed;
-use crate::rows::{MOST_ROWS, RowBuffer};
+use crate::rows::{ROWS_PER_INSERT, RowBuffer};
 
 const MOST_VALUES: usize = 2048;
 /// Leaves room under the length limit for the table's defaults.
@@ -51,7 +51,7 @@ impl<'db> BatchInsert<'db> {
             true => Some(RowidColumn::of(database, insert, bytecode)?),
             false => None,
         };
-        let fitting = (MOST_VALUES / insert.width.max(1)).clamp(2, MOST_ROWS);
+        let fitting = (MOST_VALUES / insert.width.max(1)).clamp(2, ROWS_PER_INSERT);
         let rows = 1 << fitting.ilog2();
         let with_all_columns = Compiled::new(database, insert, rows, bytecode, storage);
         let without_rowid = rowid.as_ref().filter(|rowid| rowid.is_predictable());

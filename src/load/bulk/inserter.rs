@@ -146,20 +146,14 @@ impl<'db> Inserter<'db> {
                 }
             }
         }
-        if let Some(writeback) = self
-            .writeback
-            .as_mut()
-            .filter(|_| range.end == rows.rows.len())
-        {
+        if let Some(writeback) = self.writeback.as_mut().filter(|_| range.end == rows.len()) {
             writeback.start();
         }
         Ok(())
     }
 
     fn insert_one(&mut self, rows: &RowBuffer, row: usize) -> Result<usize, Refusal> {
-        let cells = rows.cells_of(&rows.rows[row]);
-        let values = cells.iter().map(|&cell| rows.value(cell));
-        let ran = self.single.run_with(values);
+        let ran = self.single.run_with(rows.values_of(&rows.rows[row]));
         ran.map(|()| 1).map_err(|cause| Refusal { row, cause })
     }
 

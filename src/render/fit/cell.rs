@@ -3,7 +3,6 @@
 use comfy_table::CellAlignment;
 use unicode_width::UnicodeWidthStr;
 
-use super::packed::Stored;
 use super::{Look, blob, encoded, json};
 use crate::render::{printable, real_text};
 use crate::rows::Value;
@@ -68,18 +67,16 @@ pub(super) struct CellText {
 }
 
 impl CellText {
-    pub(super) fn new(stored: Stored, look: &Look, breaks: Breaks) -> CellText {
-        let (class, mut text) = match stored.value {
+    /// `clipped` is the number of bytes that were cut from the end of `value`.
+    pub(super) fn new(value: Value, clipped: usize, look: &Look, breaks: Breaks) -> CellText {
+        let (class, mut text) = match value {
             Value::Null => (Class::Null, one_line(look.null.as_bytes())),
             Value::Integer(number) => (Class::Integer, number.to_string()),
             Value::Real(number) => (Class::Real, encoded(real_text, number)),
             Value::Text(bytes) => (Class::Text, shown_text(bytes, look, breaks)),
-            Value::Blob(bytes) => (
-                Class::Blob,
-                blob::summary(bytes, bytes.len() + stored.dropped),
-            ),
+            Value::Blob(bytes) => (Class::Blob, blob::summary(bytes, bytes.len() + clipped)),
         };
-        let is_cut = class == Class::Text && stored.dropped > 0;
+        let is_cut = class == Class::Text && clipped > 0;
         if is_cut {
             text.push('…');
         }

@@ -6,7 +6,6 @@ mod grid;
 mod json;
 mod last;
 mod layout;
-mod packed;
 mod painter;
 mod table;
 
@@ -15,6 +14,7 @@ pub(crate) use cell::one_line;
 pub(crate) use last::LastResult;
 pub(crate) use table::FitTable;
 
+use crate::rows::{RowBuffer, Value};
 use crate::text::Palette;
 
 /// What a table is drawn on.
@@ -55,21 +55,15 @@ struct Heading {
 const BATCH_ROWS: usize = 1000;
 const BATCH_BYTES: usize = 1 << 20;
 
-/// Packed rows that wait to be drawn together.
-#[derive(Default)]
-struct Batch {
-    rows: Vec<Vec<u8>>,
-    bytes: usize,
+fn is_batch_full(rows: &RowBuffer) -> bool {
+    rows.len() >= BATCH_ROWS || rows.bytes.len() >= BATCH_BYTES
 }
 
-impl Batch {
-    /// Adds `row`, and hands over the batch once it is full.
-    fn push(&mut self, row: Vec<u8>) -> Option<Vec<Vec<u8>>> {
-        self.bytes += row.len();
-        self.rows.push(row);
-        (self.rows.len() >= BATCH_ROWS || self.bytes >= BATCH_BYTES)
-            .then(|| std::mem::take(self).rows)
-    }
+/// A row to draw. Its values may be followed by the number of bytes clipped from each.
+type FitRow<'a> = Vec<Value<'a>>;
+
+fn fit_rows(rows: &RowBuffer) -> impl Iterator<Item = FitRow<'_>> {
+    rows.rows.iter().map(|row| rows.values_of(row).collect())
 }
 
 /// The size of the terminal in cells, as `(columns, rows)`.

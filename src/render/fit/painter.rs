@@ -1,4 +1,4 @@
-//! Turns packed rows into a table, a batch at a time.
+//! Turns rows into a table, a batch at a time.
 
 use comfy_table::{Cell, CellAlignment};
 use unicode_width::UnicodeWidthStr;
@@ -6,8 +6,8 @@ use unicode_width::UnicodeWidthStr;
 use super::cell::{Breaks, CellText, Class};
 use super::grid::{Grid, Rule, cell};
 use super::layout::{self, Demand, Slot};
-use super::packed::unpack;
-use super::{Canvas, Heading, Look};
+use super::{Canvas, FitRow, Heading, Look};
+use crate::rows::Value;
 use crate::text::shorten::{shortened, wrap};
 use crate::text::{Style, counted, grouped};
 
@@ -108,7 +108,7 @@ impl Painter {
     }
 
     /// Makes room for `row`. Rows are measured before they are drawn.
-    pub(super) fn measure(&mut self, row: &[u8]) {
+    pub(super) fn measure(&mut self, row: &[Value]) {
         let values = self.shown(row, self.breaks());
         for (column, shown) in self.columns.iter_mut().zip(values) {
             let width = shown.width();
@@ -123,7 +123,7 @@ impl Painter {
     }
 
     /// Draws `rows`, under a new heading if they need other widths than those before them.
-    pub(super) fn draw(&mut self, rows: &[Vec<u8>], out: &mut String) {
+    pub(super) fn draw(&mut self, rows: &[FitRow], out: &mut String) {
         let slots = self.slots();
         if self.open.as_ref() != Some(&slots) {
             self.close(out);
@@ -179,7 +179,7 @@ impl Painter {
     }
 
     /// Draws each of `rows` as a block of names, types and values.
-    pub(super) fn draw_records(&mut self, rows: &[Vec<u8>], out: &mut String) {
+    pub(super) fn draw_records(&mut self, rows: &[FitRow], out: &mut String) {
         let screen = self.look.canvas.width();
         let widest =
             |width: fn(&Measure) -> usize| self.columns.iter().map(width).max().unwrap_or(0).max(1);
@@ -291,7 +291,7 @@ impl Painter {
         }
     }
 
-    fn cells(&mut self, row: &[u8], slots: &[Slot]) -> Vec<Cell> {
+    fn cells(&mut self, row: &[Value], slots: &[Slot]) -> Vec<Cell> {
         let values = self.shown(row, self.breaks());
         let cells =
             slots.iter().map(
@@ -320,10 +320,13 @@ impl Painter {
         cell(wrapped.text, shown.class.style(), alignment)
     }
 
-    fn shown(&self, row: &[u8], breaks: Breaks) -> Vec<CellText> {
-        unpack(row)
-            .map(|stored| CellText::new(stored, &self.look, breaks))
-            .collect()
+    fn shown(&self, row: &[Value], breaks: Breaks) -> Vec<CellText> {
+        let (values, clipped) = row.split_at(self.columns.len());
+        let text = |(at, &value)| {
+            let clipped = clipped.get(at).and_then(|bytes: &Value| bytes.integer());
+            CellText::new(value, clipped.unwrap_or(0) as usize, &self.look, breaks)
+        };
+        values.iter().enumerate().map(text).collect()
     }
 
     fn is_lone_value(&self) -> bool {

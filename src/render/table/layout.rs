@@ -1,9 +1,10 @@
 //! How wide each column of a table is.
 
-use super::cells::Cells;
+use super::cells::cells_of;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::render::{Align, Frame, Spec};
+use crate::rows::Spool;
 
 /// A screen never squeezes a column below this.
 const NARROWEST: usize = 8;
@@ -102,19 +103,19 @@ impl Layout {
     /// Deals one column into as many as fit the screen, like `ls`. Returns the rows that makes.
     pub fn split(
         &mut self,
-        cells: &Cells,
+        cells: &Spool,
         screen: usize,
         guard: &Guard,
-    ) -> Result<Option<usize>, Failed> {
+    ) -> Result<Option<u64>, Failed> {
         let mut best = None;
-        let mut rows = cells.count;
-        for columns in 2..=cells.count {
-            if cells.count.div_ceil(columns) == rows {
+        let mut rows = cells.rows();
+        for columns in 2..=cells.rows() {
+            if cells.rows().div_ceil(columns) == rows {
                 continue;
             }
             guard.check()?;
-            rows = cells.count.div_ceil(columns);
-            let widths = column_widths(cells, rows);
+            rows = cells.rows().div_ceil(columns);
+            let widths = column_widths(cells, rows)?;
             if widths.iter().sum::<usize>() + USUAL_GAP * (widths.len() - 1) > screen {
                 break;
             }
@@ -133,7 +134,15 @@ impl Layout {
     }
 }
 
-fn column_widths(cells: &Cells, rows: usize) -> Vec<usize> {
-    let mut cursor = cells.iter();
-    std::iter::from_fn(|| cursor.by_ref().take(rows).map(|cell| cell.width).max()).collect()
+/// The width of each part, when one column is cut into parts of `rows` cells.
+fn column_widths(cells: &Spool, rows: u64) -> Result<Vec<usize>, Failed> {
+    let mut widths = vec![0; cells.rows().div_ceil(rows) as usize];
+    let mut reader = cells.read(0..cells.rows());
+    for width in &mut widths {
+        for _ in 0..rows {
+            let cell = reader.next_row()?.and_then(|row| cells_of(row).next());
+            *width = cell.unwrap_or_default().width.max(*width);
+        }
+    }
+    Ok(widths)
 }

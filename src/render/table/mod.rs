@@ -3,31 +3,29 @@
 mod cells;
 mod draw;
 mod layout;
-mod shelf;
 
-use cells::{Cell, Cells, Cursor};
+use cells::{Cell, cells_of};
 use draw::{Rule, TableWriter};
 use layout::Layout;
-use shelf::Shelf;
 
 use super::printer::Printer;
 use super::settings::Settings;
 use super::{Align, Frame, Mode};
 use crate::error::Failed;
-use crate::rows::{Column, RowSink, Value};
+use crate::rows::{Column, RowSink, Spool, Value};
 use crate::text::width::{display_width, extent, limit_title};
 
 /// What drawing takes for each cell of a table's width: a few rules, of three bytes to a stroke.
 const BYTES_FOR_EACH_CELL: usize = 16;
+/// An endless query must not fill the disk.
+const DISK_LIMIT: u64 = 4 << 30;
 
 pub(super) struct Table<'a> {
     settings: Settings<'a>,
     printer: Printer<'a>,
     frame: Frame,
     titles: Vec<Vec<u8>>,
-    /// Those that came after the ones on the shelf.
-    cells: Cells,
-    shelf: Shelf,
+    cells: Spool,
     /// The widest cell of each column.
     widths: Vec<usize>,
     has_newline: bool,
@@ -38,13 +36,15 @@ pub(super) struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn new(frame: Frame, settings: Settings<'a>, printer: Printer<'a>) -> Self {
+        let guard = printer.guard;
+        // A guarded table stays in memory, where a budget can bound it. So does a split column,
+        // which is read many times.
+        let stays_in_memory = guard.is_safe()
+            || guard.root().is_some()
+            || guard.memory_budget().is_some()
+            || settings.spec.mode == Mode::Split;
         Self {
-            cells: Cells::new(printer.guard.empty_reservation()),
-            // A split column is read in several places at once.
-            shelf: match settings.spec.mode {
-                Mode::Split => Shelf::default(),
-                _ => Shelf::new(printer.guard),
-            },
+            cells: Spool::new(guard, if stays_in_memory { 0 } else { DISK_LIMIT }),
             settings,
             printer,
             frame,
@@ -57,13 +57,13 @@ impl<'a> Table<'a> {
     }
 
     /// Fits the layout to the screen. Returns the number of rows if one column became several.
-    fn fit(&self, layout: &mut Layout) -> Result<Option<usize>, Failed> {
+    fn fit(&self, layout: &mut Layout) -> Result<Option<u64>, Failed> {
         let spec = self.settings.spec;
         let Some(screen) = self.settings.screen_width else {
             return Ok(None);
         };
         let can_split = spec.mode == Mode::Split && self.widths.len() == 1 && !spec.titles;
-        if can_split && self.cells.count > 1 && screen > layout.columns[0].width + 3 {
+        if can_split && self.cells.rows() > 1 && screen > layout.columns[0].width + 3 {
             return layout.split(&self.cells, screen, self.printer.guard);
         }
         layout.squeeze(screen, self.frame, spec.border);
@@ -73,7 +73,7 @@ impl<'a> Table<'a> {
     fn draw(&mut self) -> Result<(), Failed> {
         let spec = self.settings.spec;
         let mut layout = Layout::new(spec, &self.widths, self.has_newline);
-        let split_rows = self.fit(&mut layout)?;
+        let rows = self.fit(&mut layout)?.unwrap_or(self.cells.rows());
         let width: usize = layout.columns.iter().map(|column| column.width).sum();
         let _room = self.printer.guard.reserve(
             width
@@ -89,22 +89,20 @@ impl<'a> Table<'a> {
             printer.buffer.extend(writer.rule(Rule::UnderTitles));
         }
         let between_rows = writer.rule(Rule::BetweenRows);
-        let mut rule: &[u8] = &[];
-        let mut draw_rows = |cursors: &mut [Cursor<'_>]| {
-            let mut row = vec![Cell::default(); layout.columns.len()];
-            while !cursors[0].0.is_empty() {
-                printer.buffer.extend_from_slice(rule);
-                rule = &between_rows;
-                for (column, cell) in row.iter_mut().enumerate() {
-                    let cursor = if split_rows.is_some() { column } else { 0 };
-                    *cell = cursors[cursor].next().unwrap_or_default();
-                }
-                writer.row(printer, &mut row, None)?;
+        // One reader, or for a split column one for each of its parts.
+        let starts = (0..self.cells.rows()).step_by(rows as usize);
+        let mut parts: Vec<_> = starts.map(|at| self.cells.read(at..at + rows)).collect();
+        for index in 0..rows {
+            if index > 0 {
+                printer.buffer.extend_from_slice(&between_rows);
             }
-            Ok(())
-        };
-        self.shelf.replay(|piece| draw_rows(&mut [Cursor(piece)]))?;
-        draw_rows(&mut cursors(&self.cells, split_rows))?;
+            let mut row = Vec::with_capacity(layout.columns.len());
+            for part in &mut parts {
+                row.extend(cells_of(part.next_row()?.unwrap_or_default()));
+            }
+            row.resize(layout.columns.len(), Cell::default());
+            writer.row(printer, &mut row, None)?;
+        }
         printer.buffer.extend(writer.rule(Rule::Bottom));
         printer.pass_on()
     }
@@ -118,20 +116,6 @@ fn title_cell(text: &[u8]) -> Cell<'_> {
         is_number: false,
         has_control: size.has_control,
     }
-}
-
-/// One cursor, or for a split column one over each of its parts.
-fn cursors(cells: &Cells, split_rows: Option<usize>) -> Vec<Cursor<'_>> {
-    let Some(rows) = split_rows else {
-        return vec![cells.iter()];
-    };
-    let mut rest = cells.iter();
-    let next_part = || {
-        let part = Some(rest.0).filter(|part| !part.is_empty())?;
-        rest.nth(rows - 1);
-        Some(Cursor(&part[..part.len() - rest.0.len()]))
-    };
-    std::iter::from_fn(next_part).collect()
 }
 
 impl RowSink for Table<'_> {
@@ -164,19 +148,17 @@ impl RowSink for Table<'_> {
             self.scratch.clear();
             self.settings.encoder.value(&mut self.scratch, value);
             let is_number = matches!(value, Value::Integer(_) | Value::Real(_));
-            let size = self.cells.push(&self.scratch, is_number)?;
+            let size = cells::push(&mut self.cells, &self.scratch, is_number)?;
             *width = size.width.max(*width);
             self.has_newline |= size.has_newline;
             length += self.scratch.len();
         }
         self.longest_row = self.longest_row.max(length);
-        self.shelf
-            .take_if_full(&mut self.cells.bytes, self.printer.guard);
-        Ok(())
+        self.cells.end_row()
     }
 
     fn finish(&mut self) -> Result<(), Failed> {
-        if self.cells.count == 0 {
+        if self.cells.rows() == 0 {
             Ok(())
         } else {
             self.draw()
