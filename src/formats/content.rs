@@ -23,10 +23,10 @@ impl Content {
     pub fn unpack(guard: &Arc<Guard>, mut input: Input) -> Result<Content, Failed> {
         let file = match input.regular_file.take() {
             Some(file) => file,
-            None => spool(guard, &input.name.clone(), &mut input)?,
+            None => copy_to_temporary(guard, &input.name.clone(), &mut input)?,
         };
         let size = file.metadata()?.len();
-        let content = Content {
+        let mut content = Content {
             guard: Arc::clone(guard),
             name: input.name,
             first_line: input.first_line,
@@ -39,7 +39,7 @@ impl Content {
             Some(Signature::Zstd) => Box::new(zstd::Decoder::with_buffer(packed)?),
             _ => return Ok(content),
         };
-        let file = spool(
+        let file = copy_to_temporary(
             guard,
             &content.name,
             &mut Expansion {
@@ -48,15 +48,14 @@ impl Content {
                 total: &mut 0,
             },
         )?;
-        content.replaced_by(file)
+        content.replace_with(file)?;
+        Ok(content)
     }
 
-    pub fn replaced_by(self, file: File) -> Result<Content, Failed> {
-        Ok(Content {
-            size: file.metadata()?.len(),
-            file: Mutex::new(file),
-            ..self
-        })
+    pub fn replace_with(&mut self, file: File) -> Result<(), Failed> {
+        self.size = file.metadata()?.len();
+        self.file = Mutex::new(file);
+        Ok(())
     }
 
     pub fn reader(&self, at: u64) -> ContentReader<'_> {
@@ -113,7 +112,7 @@ impl Content {
     }
 }
 
-fn spool(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<File, Failed> {
+fn copy_to_temporary(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<File, Failed> {
     let mut file = files::temporary(guard)?;
     let mut block = vec![0; BLOCK_BYTES];
     loop {

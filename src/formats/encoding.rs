@@ -12,13 +12,13 @@ use crate::files::{self, File, no_room};
 
 impl Content {
     /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.
-    pub fn decoded(self, label: Option<&str>, notes: &mut Notes) -> Result<Content, Failed> {
+    pub fn decode(&mut self, label: Option<&str>, notes: &mut Notes) -> Result<(), Failed> {
         let unknown =
             |label| Failed::new(FailureKind::Usage, format!("unknown encoding \"{label}\""));
         let encoding = match label {
             Some(label) => encoding_named(label).ok_or_else(|| unknown(label))?,
             None => match self.guess_encoding()? {
-                None => return Ok(self),
+                None => return Ok(()),
                 Some(encoding) if encoding == UTF_8 => UTF_8,
                 Some(encoding) => {
                     notes.say(format_args!(
@@ -30,7 +30,7 @@ impl Content {
             },
         };
         let file = self.transcode(encoding)?;
-        self.replaced_by(file)
+        self.replace_with(file)
     }
 
     /// `None` for sound UTF-8, and UTF-8 for text that is UTF-8 but for some bytes.

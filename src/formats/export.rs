@@ -1,78 +1,19 @@
 //! Writes rows in the format that a file's name asks for, and says what the format could not keep.
 
 use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::losses::{LossTracker, Losses};
 use super::output::ExportOutput;
-use crate::error::{Failed, FailureKind};
+use super::{FileFormat, FileKind, csv, json, markup, parquet, xlsx};
+use crate::error::Failed;
 use crate::guard::Guard;
 use crate::rows::RowSink;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum ExportFormat {
-    Csv,
-    Tsv,
-    Json,
-    JsonLines,
-    Markdown,
-    Html,
-    Workbook,
-    Parquet,
-}
+/// Streams the rows to export into a format's sink.
+pub(crate) trait Produce: FnOnce(&mut dyn RowSink) -> Result<(), Failed> {}
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Compression {
-    Gzip,
-    Zstd,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct FileKind {
-    pub format: ExportFormat,
-    pub compression: Option<Compression>,
-}
-
-impl FileKind {
-    /// The kind that a name such as `sales.csv.gz` ends in.
-    pub fn of(path: &Path) -> Result<FileKind, Failed> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let kind = name
-            .split_once('.')
-            .and_then(|(_, extensions)| FileKind::named(extensions));
-        kind.ok_or_else(|| {
-            let known = ".csv, .tsv, .json, .jsonl, .md, .html, .xlsx or .parquet, and then .gz or .zst if wanted";
-            Failed::new(FailureKind::Usage, format!("cannot tell the format of \"{}\": end its name in {known}", path.display()))
-        })
-    }
-
-    /// The kind for extensions such as `csv` or `csv.gz`.
-    pub fn named(extensions: &str) -> Option<FileKind> {
-        let extensions = extensions.to_ascii_lowercase();
-        let mut parts = extensions.rsplit('.').peekable();
-        let compression = match *parts.peek()? {
-            "gz" => Some(Compression::Gzip),
-            "zst" | "zstd" => Some(Compression::Zstd),
-            _ => None,
-        };
-        let format = match parts.nth(usize::from(compression.is_some()))? {
-            "csv" => ExportFormat::Csv,
-            "tsv" | "tab" => ExportFormat::Tsv,
-            "json" => ExportFormat::Json,
-            "jsonl" | "ndjson" => ExportFormat::JsonLines,
-            "md" | "markdown" => ExportFormat::Markdown,
-            "html" | "htm" => ExportFormat::Html,
-            "xlsx" => ExportFormat::Workbook,
-            "parquet" | "pq" => ExportFormat::Parquet,
-            _ => return None,
-        };
-        Some(FileKind {
-            format,
-            compression,
-        })
-    }
-}
+impl<F: FnOnce(&mut dyn RowSink) -> Result<(), Failed>> Produce for F {}
 
 #[derive(Debug)]
 pub(crate) struct Exported {
@@ -100,11 +41,17 @@ pub(crate) fn export(
     };
     let mut notes = Vec::new();
     match kind.format {
-        ExportFormat::Workbook => super::xlsx::write(guard, &mut output, &mut notes, watched)?,
-        ExportFormat::Parquet => super::parquet::write(guard, &mut output, &mut notes, watched)?,
-        format => super::markup::write(guard, format, &mut output, watched)?,
+        FileFormat::Csv => csv::write_csv(&mut output, watched)?,
+        FileFormat::Tsv => csv::write_tsv(&mut output, watched)?,
+        FileFormat::Json | FileFormat::JsonLines => {
+            json::write(guard, kind.format, &mut output, watched)?
+        }
+        FileFormat::Markdown => markup::write_markdown(&mut output, watched)?,
+        FileFormat::Html => markup::write_html(&mut output, watched)?,
+        FileFormat::Xlsx => xlsx::write(guard, &mut output, &mut notes, watched)?,
+        FileFormat::Parquet => parquet::write(guard, &mut output, &mut notes, watched)?,
     }
-    if kind.format == ExportFormat::Json && losses.rows == 0 {
+    if kind.format == FileFormat::Json && losses.rows == 0 {
         output.write_all(b"[]\n")?;
     }
     output.finish()?;

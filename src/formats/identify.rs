@@ -1,66 +1,75 @@
 //! Which format a file is in.
 
+use std::io::Read;
 use std::path::Path;
 
 use super::content::Content;
 use super::input::Signature;
 use super::json::seems_json;
+use super::kind::Compression;
 use super::notes::Notes;
-use super::options::{AutoOptions, FileFormat};
 use super::reader::text_start;
+use super::{AutoOptions, FileFormat};
 use crate::error::Failed;
-use crate::files::DATABASE_HEADER;
+use crate::files::{self, DATABASE_HEADER};
+use crate::guard::Guard;
 
-/// Splits a file's name into its stem and the format that its extension names, past any `.gz` or `.zst`.
-pub(crate) fn stem_and_format(path: &Path) -> (String, Option<FileFormat>) {
-    let is_packed = path.extension().is_some_and(|end| {
-        ["gz", "zst", "zstd"]
-            .iter()
-            .any(|known| end.eq_ignore_ascii_case(known))
-    });
-    let name = Path::new(
-        if is_packed {
-            path.file_stem()
-        } else {
-            path.file_name()
-        }
-        .unwrap_or_default(),
-    );
-    let stem = name
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
-    (
-        stem,
-        name.extension()
-            .and_then(|extension| FileFormat::named(extension.to_str()?)),
-    )
+/// Splits a file's name into its stem and the format of its extension, ignoring `.gz` or `.zst`.
+fn stem_and_format(path: &Path) -> (String, Option<FileFormat>) {
+    let extension = |path: &Path| {
+        path.extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let path = match Compression::named(&extension(path)) {
+        Some(_) => &path.with_extension(""),
+        None => path,
+    };
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    (stem.into_owned(), FileFormat::readable(&extension(path)))
+}
+
+/// The table that a file is loaded into when none is named: `sales` for `data/sales.csv.gz`.
+pub(crate) fn table_name_for(path: &Path) -> String {
+    stem_and_format(path).0
+}
+
+/// Whether `path` names a data file to query, and not a database.
+pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
+    let mut head = Vec::new();
+    let is_pipe =
+        || files::metadata(guard, path).is_ok_and(|file| !file.is_file() && !file.is_dir());
+    let mut has_other_content = || {
+        let read = files::open(guard, path).map(|file| file.take(16).read_to_end(&mut head));
+        matches!(read, Ok(Ok(_))) && head != DATABASE_HEADER
+    };
+    stem_and_format(path).1.is_some() && (is_pipe() || has_other_content())
 }
 
 /// Settles the format, by option, content and extension in that order, and decodes a text.
 pub(crate) fn identify(
-    content: Content,
+    content: &mut Content,
     options: &AutoOptions,
     notes: &mut Notes,
-) -> Result<(Content, FileFormat), Failed> {
+) -> Result<FileFormat, Failed> {
     let head = content.head(16)?;
     let named = stem_and_format(Path::new(&content.name)).1;
     let binary = match (options.format, Signature::of(&head)) {
         _ if head.is_empty() => return Err(notes.refusal("empty file")),
-        (Some(format @ (FileFormat::Workbook | FileFormat::Parquet)), _) => Some(format),
-        (_, Some(Signature::Zip)) => Some(FileFormat::Workbook),
+        (Some(format @ (FileFormat::Xlsx | FileFormat::Parquet)), _) => Some(format),
+        (_, Some(Signature::Zip)) => Some(FileFormat::Xlsx),
         (_, Some(Signature::Parquet)) => Some(FileFormat::Parquet),
         (_, Some(_)) => return Err(notes.refusal("it is compressed twice; unpack it first")),
         (None, None) if named == Some(FileFormat::Parquet) => named,
         _ => None,
     };
     if let Some(format) = binary {
-        return Ok((content, format));
+        return Ok(format);
     }
     refuse_other_formats(&head, notes)?;
-    let content = content.decoded(options.encoding.as_deref(), notes)?;
-    let start = content.bytes_at(text_start(&content, options)?.offset, 4096)?;
+    content.decode(options.encoding.as_deref(), notes)?;
+    let start = content.bytes_at(text_start(content, options)?.offset, 4096)?;
     let format = match (options.format, named, start.trim_ascii_start()) {
         (Some(format), ..) => format,
         (_, Some(format @ (FileFormat::Json | FileFormat::JsonLines)), _) => format,
@@ -74,13 +83,13 @@ pub(crate) fn identify(
             return Err(notes.refusal("it is HTML or XML, not CSV, TSV, JSON, xlsx or Parquet"));
         }
         (_, Some(FileFormat::Tsv), _) => FileFormat::Tsv,
-        (_, Some(FileFormat::Workbook), _) => {
+        (_, Some(FileFormat::Xlsx), _) => {
             notes.say("it is not a workbook, and was read as text");
             FileFormat::Csv
         }
         _ => FileFormat::Csv,
     };
-    Ok((content, format))
+    Ok(format)
 }
 
 fn refuse_other_formats(head: &[u8], notes: &Notes) -> Result<(), Failed> {

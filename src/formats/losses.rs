@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ExportFormat, distinct_names};
+use super::{FileFormat, distinct_names};
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::render::real_text;
@@ -24,29 +24,27 @@ enum Loss {
 }
 
 impl Loss {
-    fn of(value: Value<'_>, format: ExportFormat) -> Option<Loss> {
-        use ExportFormat::{Csv, Html, Markdown, Parquet, Tsv, Workbook};
+    fn of(value: Value<'_>, format: FileFormat) -> Option<Loss> {
+        use FileFormat::{Csv, Html, Markdown, Parquet, Tsv, Xlsx};
         match (value, format) {
             (_, Parquet) | (Value::Text(_), Csv | Tsv) => None,
             (Value::Blob(_), _) => Some(Loss::Blob),
-            (Value::Text([]), Workbook | Markdown | Html) => Some(Loss::EmptyText),
+            (Value::Text([]), Xlsx | Markdown | Html) => Some(Loss::EmptyText),
             (Value::Text(text), _) if !text.is_ascii() && str::from_utf8(text).is_err() => {
                 Some(Loss::InvalidText)
             }
             (Value::Text(text), Markdown | Html) if text.contains(&0) => Some(Loss::Nul),
-            (Value::Text(text), Workbook)
+            (Value::Text(text), Xlsx)
                 if text
                     .iter()
                     .any(|byte| *byte < b' ' && !b"\t\n".contains(byte)) =>
             {
                 Some(Loss::Control)
             }
-            (Value::Integer(integer), Workbook)
-                if integer.unsigned_abs() > LARGEST_SHEET_INTEGER =>
-            {
+            (Value::Integer(integer), Xlsx) if integer.unsigned_abs() > LARGEST_SHEET_INTEGER => {
                 Some(Loss::LongInteger)
             }
-            (Value::Real(real), Workbook) if real.is_infinite() => Some(Loss::Infinity),
+            (Value::Real(real), Xlsx) if real.is_infinite() => Some(Loss::Infinity),
             _ => None,
         }
     }
@@ -85,7 +83,7 @@ impl Loss {
 }
 
 pub(crate) struct Losses {
-    format: ExportFormat,
+    format: FileFormat,
     names: Vec<String>,
     renamings: Vec<String>,
     counts: BTreeMap<(usize, Loss), u64>,
@@ -95,7 +93,7 @@ pub(crate) struct Losses {
 }
 
 impl Losses {
-    pub fn new(format: ExportFormat) -> Self {
+    pub fn new(format: FileFormat) -> Self {
         Losses {
             format,
             names: Vec::new(),
@@ -151,7 +149,7 @@ impl RowSink for LossTracker<'_> {
         // Readers of these formats keep only one of two columns with the same name.
         if matches!(
             self.losses.format,
-            ExportFormat::Json | ExportFormat::JsonLines | ExportFormat::Parquet
+            FileFormat::Json | FileFormat::JsonLines | FileFormat::Parquet
         ) {
             let names: Vec<Vec<u8>> = columns.iter().map(|column| column.name.clone()).collect();
             for (column, name) in columns
@@ -178,10 +176,7 @@ impl RowSink for LossTracker<'_> {
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
         self.losses.rows += 1;
-        if matches!(
-            self.losses.format,
-            ExportFormat::Workbook | ExportFormat::Parquet
-        ) {
+        if matches!(self.losses.format, FileFormat::Xlsx | FileFormat::Parquet) {
             self.bound_held_rows(row)?;
         }
         let mut stand_ins = Vec::new();

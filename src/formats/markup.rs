@@ -1,101 +1,36 @@
-//! The formats that are text.
+//! Writes Markdown and HTML tables.
 
-use std::io::Write;
-use std::sync::Arc;
-
-use super::ExportFormat;
+use super::export::Produce;
+use super::output::ExportOutput;
+use super::text_table::Notation;
 use crate::error::Failed;
-use crate::guard::Guard;
-use crate::render;
-use crate::render::{Escape, Mode, Spec, html_text, integer_text, real_text};
-use crate::rows::{Column, RowSink, Value};
-use crate::sql::write_quoted;
+use crate::render::html_text;
 
 const HTML_START: &str = "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n<title>Table</title>\n<style>\n\
     table { border-collapse: collapse; }\n\
     th, td { border: 1px solid #999; padding: 2px 8px; white-space: pre-wrap; }\n\
     </style>\n</head>\n<body>\n<table>\n";
 
-pub(crate) fn write(
-    guard: &Arc<Guard>,
-    format: ExportFormat,
-    out: &mut (dyn Write + Send),
-    produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
-) -> Result<(), Failed> {
-    let mode = match format {
-        ExportFormat::Json => Mode::Json,
-        ExportFormat::JsonLines => Mode::JsonLines,
-        _ => {
-            return produce(&mut Table {
-                notation: Notation::of(format),
-                out,
-                buffer: Vec::new(),
-            });
-        }
+pub(super) fn write_markdown(out: &mut ExportOutput, produce: impl Produce) -> Result<(), Failed> {
+    let notation = Notation {
+        rule: Some("---"),
+        ..Notation::lines(["| ", " | ", " |\n"], markdown_text)
     };
-    let mut null = String::new();
-    let spec = Spec {
-        escape: Escape::Off,
-        ..Spec::new(mode, &mut null)
+    notation.write(out, produce)
+}
+
+pub(super) fn write_html(out: &mut ExportOutput, produce: impl Produce) -> Result<(), Failed> {
+    let notation = Notation {
+        start: HTML_START,
+        header: [
+            "<thead>\n<tr><th>",
+            "</th><th>",
+            "</th></tr>\n</thead>\n<tbody>\n",
+        ],
+        end: "</tbody>\n</table>\n</body>\n</html>\n",
+        ..Notation::lines(["<tr><td>", "</td><td>", "</td></tr>\n"], page_text)
     };
-    produce(&mut *render::sink(&spec, &null, out, guard))
-}
-
-/// The text around the cells of a row: before the first, between two, and after the last.
-type Frame = [&'static str; 3];
-
-/// The shell's modes of these names follow sqlite3's, which are for reading: they quote more than they
-/// must or escape less, and give no header to an empty table.
-struct Notation {
-    start: &'static str,
-    header: Frame,
-    rule: Option<&'static str>,
-    row: Frame,
-    end: &'static str,
-    text: fn(&mut Vec<u8>, &[u8]),
-}
-
-impl Notation {
-    fn of(format: ExportFormat) -> Notation {
-        let lines = |frame, text| Notation {
-            start: "",
-            header: frame,
-            rule: None,
-            row: frame,
-            end: "",
-            text,
-        };
-        match format {
-            ExportFormat::Tsv => lines(["", "\t", "\n"], |out, text| {
-                delimited_text(out, text, b'\t')
-            }),
-            ExportFormat::Markdown => Notation {
-                rule: Some("---"),
-                ..lines(["| ", " | ", " |\n"], markdown_text)
-            },
-            ExportFormat::Html => Notation {
-                start: HTML_START,
-                header: [
-                    "<thead>\n<tr><th>",
-                    "</th><th>",
-                    "</th></tr>\n</thead>\n<tbody>\n",
-                ],
-                end: "</tbody>\n</table>\n</body>\n</html>\n",
-                ..lines(["<tr><td>", "</td><td>", "</td></tr>\n"], page_text)
-            },
-            _ => lines(["", ",", "\n"], |out, text| delimited_text(out, text, b',')),
-        }
-    }
-}
-
-/// Empty text is quoted, to tell it from NULL.
-fn delimited_text(out: &mut Vec<u8>, text: &[u8], separator: u8) {
-    let is_special = |&byte: &u8| byte < b' ' || byte == b'"' || byte == separator;
-    if matches!(text, [] | [b' ' | 0xef, ..] | [.., b' ']) || text.iter().any(is_special) {
-        write_quoted(out, text, b'"');
-    } else {
-        out.extend_from_slice(text);
-    }
+    notation.write(out, produce)
 }
 
 fn markdown_text(out: &mut Vec<u8>, text: &[u8]) {
@@ -127,69 +62,5 @@ fn page_text(out: &mut Vec<u8>, text: &[u8]) {
         };
         html_text(out, plain);
         out.extend_from_slice(escape.as_bytes());
-    }
-}
-
-struct Table<'a> {
-    notation: Notation,
-    out: &'a mut (dyn Write + Send),
-    buffer: Vec<u8>,
-}
-
-impl Table<'_> {
-    fn line<'v>(
-        &mut self,
-        [before, between, after]: Frame,
-        values: impl Iterator<Item = Value<'v>>,
-    ) {
-        let out = &mut self.buffer;
-        for (index, value) in values.enumerate() {
-            out.extend_from_slice(if index == 0 { before } else { between }.as_bytes());
-            match value {
-                Value::Null => {}
-                Value::Integer(integer) => integer_text(out, integer),
-                Value::Real(real) => real_text(out, real),
-                Value::Text(text) | Value::Blob(text) => (self.notation.text)(out, text),
-            }
-        }
-        out.extend_from_slice(after.as_bytes());
-    }
-
-    fn pass_on(&mut self) -> Result<(), Failed> {
-        self.out.write_all(&self.buffer)?;
-        self.buffer.clear();
-        Ok(())
-    }
-}
-
-impl RowSink for Table<'_> {
-    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
-        self.buffer
-            .extend_from_slice(self.notation.start.as_bytes());
-        self.line(
-            self.notation.header,
-            columns.iter().map(|column| Value::Text(&column.name)),
-        );
-        if let Some(rule) = self.notation.rule {
-            self.line(
-                self.notation.header,
-                columns.iter().map(|_| Value::text(rule)),
-            );
-        }
-        Ok(())
-    }
-
-    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
-        self.line(self.notation.row, row.iter().copied());
-        if self.buffer.len() < 64 << 10 {
-            Ok(())
-        } else {
-            self.pass_on()
-        }
-    }
-
-    fn finish(&mut self) -> Result<(), Failed> {
-        self.buffer.extend_from_slice(self.notation.end.as_bytes());
-        self.pass_on()
     }
 }

@@ -1,29 +1,34 @@
-//! Data files: each format has a folder with its reader and writer, and `infer` works out the table.
+//! Data files. Each format has a folder with its reader and writer.
+//!
+//! To read: an `Input` becomes seekable `Content`, `identify` finds its format and encoding, and
+//! `reader::open` gives a source of rows, from which `infer` works out a table. To write: `export`.
 
-pub(crate) mod contain;
+mod contain;
 pub(crate) mod content;
 pub(crate) mod csv;
-pub(crate) mod encoding;
-pub(crate) mod export;
-pub(crate) mod identify;
+mod encoding;
+mod export;
+mod identify;
 pub(crate) mod infer;
 pub(crate) mod input;
-pub(crate) mod json;
-pub(crate) mod losses;
-pub(crate) mod markup;
-pub(crate) mod names;
+mod json;
+mod kind;
+mod losses;
+mod markup;
+mod names;
 pub(crate) mod notes;
-pub(crate) mod options;
-pub(crate) mod output;
-pub(crate) mod parquet;
-pub(crate) mod reader;
-pub(crate) mod xlsx;
+mod options;
+mod output;
+mod parquet;
+mod reader;
+mod text_table;
+mod xlsx;
 
-pub(crate) use contain::contain_panic;
 pub(crate) use csv::Dialect;
-pub(crate) use export::{ExportFormat, FileKind, export};
+pub(crate) use export::export;
+pub(crate) use identify::{is_data_file, table_name_for};
 pub(crate) use infer::number::DecimalMark;
-pub(crate) use infer::{is_data_file, table_name_for};
 pub(crate) use input::Input;
+pub(crate) use kind::{FileFormat, FileKind};
 pub(crate) use names::distinct_names;
-pub(crate) use options::{AutoOptions, Choice, ColumnType, Dates, FileFormat, Quoting};
+pub(crate) use options::{AutoOptions, Choice, ColumnType, Dates, Quoting};

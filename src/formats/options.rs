@@ -1,46 +1,12 @@
 //! The options of an automatic import. Each overrides one guess.
 
+use super::FileFormat;
 use super::infer::date::DayOrder;
 use super::infer::number::DecimalMark;
 
 /// An option's value that is given as a word.
 pub(crate) trait Choice: Sized {
     fn named(word: &str) -> Option<Self>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum FileFormat {
-    /// CSV and its kin, with any separator.
-    Csv,
-    Tsv,
-    Json,
-    JsonLines,
-    Workbook,
-    Parquet,
-}
-
-impl FileFormat {
-    /// The format that a file extension or an option's value names.
-    pub fn named(name: &str) -> Option<FileFormat> {
-        Some(match name.to_ascii_lowercase().as_str() {
-            "csv" => FileFormat::Csv,
-            "tsv" | "tab" => FileFormat::Tsv,
-            "json" => FileFormat::Json,
-            "jsonl" | "ndjson" => FileFormat::JsonLines,
-            "xlsx" | "xlsm" => FileFormat::Workbook,
-            "parquet" | "pq" => FileFormat::Parquet,
-            _ => return None,
-        })
-    }
-
-    /// Whether it is a grid of cells that people type into, and not records that a program wrote.
-    pub fn is_grid(self) -> bool {
-        self.is_delimited() || self == FileFormat::Workbook
-    }
-
-    pub fn is_delimited(self) -> bool {
-        matches!(self, FileFormat::Csv | FileFormat::Tsv)
-    }
 }
 
 /// A type that the user gives a column.
@@ -70,7 +36,7 @@ pub(crate) enum Quoting {
 
 impl Choice for FileFormat {
     fn named(word: &str) -> Option<Self> {
-        FileFormat::named(word)
+        FileFormat::readable(word)
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use flate2::write::GzEncoder;
 
-use super::export::Compression;
+use super::kind::Compression;
 use crate::error::Failed;
 use crate::guard::Guard;
 

@@ -7,9 +7,9 @@ use super::content::Content;
 use super::csv::{CsvFile, line_end_of};
 use super::json::JsonFile;
 use super::notes::{Notes, refusal};
-use super::options::{AutoOptions, FileFormat};
 use super::parquet::ParquetFile;
 use super::xlsx::XlsxFile;
+use super::{AutoOptions, FileFormat};
 use crate::error::{Failed, FailureKind};
 use crate::files::BYTE_ORDER_MARK;
 use crate::rows::BatchReader;
@@ -43,7 +43,7 @@ pub(crate) fn open<'a>(
 ) -> Result<Box<dyn RowSource + 'a>, Failed> {
     let misplaced = [
         (
-            options.sheet.is_some() && format != FileFormat::Workbook,
+            options.sheet.is_some() && format != FileFormat::Xlsx,
             "--sheet is for workbooks",
         ),
         (
@@ -62,14 +62,12 @@ pub(crate) fn open<'a>(
         ));
     }
     Ok(match format {
-        FileFormat::Csv | FileFormat::Tsv => {
-            Box::new(CsvFile::open(content, format, options, notes)?)
-        }
         FileFormat::Json | FileFormat::JsonLines => {
             Box::new(JsonFile::open(content, format, options, notes)?)
         }
-        FileFormat::Workbook => Box::new(XlsxFile::open(content, options, notes)?),
+        FileFormat::Xlsx => Box::new(XlsxFile::open(content, options, notes)?),
         FileFormat::Parquet => Box::new(ParquetFile::open(content, options)?),
+        _ => Box::new(CsvFile::open(content, format, options, notes)?),
     })
 }
 

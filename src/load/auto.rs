@@ -11,9 +11,7 @@ use crate::engine::{Database, Target, Transaction};
 use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
 use crate::formats::content::Content;
-use crate::formats::identify::identify;
 use crate::formats::infer::{Converter, DataFile, Extent, ImportPlan, PlannedColumn};
-use crate::formats::notes::Notes;
 use crate::formats::{AutoOptions, Input};
 use crate::rows::{Column, RowBuffer, read_ahead};
 
@@ -41,10 +39,8 @@ pub(crate) fn import_auto(
     options: &AutoOptions,
     rejects: Option<Replacement>,
 ) -> Result<Imported, Failed> {
-    let mut notes = Notes::about(&input.name);
-    let content = Content::unpack(database.guard(), input)?;
-    let (content, format) = identify(content, options, &mut notes)?;
-    let data = DataFile::open(&content, format, options, notes)?;
+    let mut content = Content::unpack(database.guard(), input)?;
+    let data = DataFile::open(&mut content, options)?;
     let existing = target
         .exists(database)
         .then(|| target.columns(database))

@@ -5,8 +5,8 @@ use super::plain_reader::PlainReader;
 use crate::engine::{Database, Target, Transaction};
 use crate::error::Failed;
 use crate::formats::csv::Dialect;
+use crate::formats::distinct_names;
 use crate::formats::input::Input;
-use crate::formats::names;
 use crate::rows::{RowBuffer, read_ahead};
 use crate::sql::{quote_name, sql};
 
@@ -148,7 +148,7 @@ fn create_statement(
     name: &str,
     tell: &mut Listener,
 ) -> Result<Vec<u8>, Failed> {
-    let names = names::distinct_names(header);
+    let names = distinct_names(header);
     let changed = header.iter().zip(&names).filter(|(old, new)| old != new);
     let renamings: Vec<Vec<u8>> = changed
         .map(|(old, new)| sql!(quote_name(old), " to ", quote_name(new)))

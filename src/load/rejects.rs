@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
+use crate::formats::FileFormat;
 use crate::formats::infer::DataFile;
 use crate::formats::infer::cells::{cell_text, hex_text};
 use crate::formats::notes::Notes;
-use crate::formats::options::FileFormat;
 use crate::rows::{Row, RowBuffer, Value};
 use crate::sql::write_quoted;
 use crate::text::counted;
@@ -84,8 +84,8 @@ impl<'a> Rejects<'a> {
         match data.format {
             _ if names.is_empty() => Ok(()),
             FileFormat::Csv | FileFormat::Tsv => self.copy(&data.layout.header_source),
-            FileFormat::Workbook | FileFormat::Parquet => self.write(as_csv(&names)),
-            FileFormat::Json | FileFormat::JsonLines => Ok(()),
+            FileFormat::Xlsx | FileFormat::Parquet => self.write(as_csv(&names)),
+            _ => Ok(()),
         }
     }
 

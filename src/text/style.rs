@@ -1,5 +1,7 @@
 //! The few styles used on a screen, and whether they are wanted.
 
+use crossterm::style::Stylize;
+
 /// What a piece of text is, which decides how it is styled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Style {
@@ -33,19 +35,21 @@ impl Palette {
     }
 
     pub fn paint(self, style: Style, text: &str) -> String {
+        if self == Palette::Monochrome || text.is_empty() {
+            return text.to_owned();
+        }
         // The eight basic colours follow the user's theme, light or dark.
-        let code = match style {
-            _ if self == Palette::Monochrome || text.is_empty() => return text.to_owned(),
-            Style::Plain => return text.to_owned(),
-            Style::Faint => "2",
-            Style::Strong => "1",
-            Style::Keyword => "1;34",
-            Style::Number => "36",
-            Style::Text => "32",
-            Style::Name => "35",
-            Style::Warning => "33",
-            Style::Matched => "7",
+        let styled = match style {
+            Style::Plain => text.stylize(),
+            Style::Faint => text.dim(),
+            Style::Strong => text.bold(),
+            Style::Keyword => text.bold().dark_blue(),
+            Style::Number => text.dark_cyan(),
+            Style::Text => text.dark_green(),
+            Style::Name => text.dark_magenta(),
+            Style::Warning => text.dark_yellow(),
+            Style::Matched => text.reverse(),
         };
-        format!("\x1b[{code}m{text}\x1b[0m")
+        styled.to_string()
     }
 }

@@ -107,7 +107,7 @@ impl<'a> Arguments<'a> {
                 options.format = Some(choice(
                     call,
                     "csv, tsv, json, jsonl, xlsx or parquet",
-                    FileFormat::named,
+                    FileFormat::readable,
                 )?)
             }
             "decimal" => {

@@ -9,8 +9,8 @@ use crate::error::Failed;
 use crate::formats::content::Content;
 use crate::formats::input::{max_row_bytes, read_failure};
 use crate::formats::notes::Notes;
-use crate::formats::options::{AutoOptions, FileFormat, Quoting};
 use crate::formats::reader::{MAX_COLUMNS, Position, RowSource, text_start, too_many_columns};
+use crate::formats::{AutoOptions, FileFormat, Quoting};
 use crate::rows::{BatchReader, Cell, Row, RowBuffer, Value, batches_of};
 
 const SAMPLE_BYTES: u64 = 128 << 10;

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::formats::AutoOptions;
 use crate::formats::notes::Excerpt;
-use crate::formats::options::AutoOptions;
 use crate::rows::{Cell, RowBuffer, Span, Value};
 
 pub(crate) fn cell_text(rows: &RowBuffer, cell: Cell) -> Cow<'_, str> {

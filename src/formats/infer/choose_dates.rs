@@ -10,7 +10,7 @@ use super::profile::{Example, Numbers};
 use super::rule::{Basis, Kind, Rule};
 use crate::error::Failed;
 use crate::formats::notes::Excerpt;
-use crate::formats::options::{Dates, FileFormat};
+use crate::formats::{Dates, FileFormat};
 
 impl Chooser<'_> {
     /// `Err` holds a value that could be read either way, and why.

@@ -5,7 +5,7 @@ use super::labels::{is_comment, is_prose, is_total_label, opens_a_note};
 use super::layout::Layout;
 use crate::files::BYTE_ORDER_MARK;
 use crate::formats::notes::Notes;
-use crate::formats::options::{AutoOptions, FileFormat};
+use crate::formats::{AutoOptions, FileFormat};
 use crate::rows::{Cell, Row, RowBuffer};
 use crate::text::counted;
 

@@ -4,8 +4,8 @@ use super::body::Body;
 use super::header;
 use super::sample::{Line, sample};
 use crate::error::Failed;
+use crate::formats::AutoOptions;
 use crate::formats::notes::Notes;
-use crate::formats::options::AutoOptions;
 use crate::formats::reader::RowSource;
 use crate::text::counted;
 

@@ -3,9 +3,8 @@
 use super::DataFile;
 use crate::engine::TargetColumn;
 use crate::error::{Failed, FailureKind};
-use crate::formats::names;
 use crate::formats::notes::{Excerpt, Notes, listing};
-use crate::formats::options::ColumnType;
+use crate::formats::{ColumnType, names};
 use crate::text::counted;
 
 pub(crate) struct Field {

@@ -19,17 +19,12 @@ mod rule;
 mod sample;
 mod survey;
 
-use std::io::Read;
-use std::path::Path;
-
 use super::content::Content;
-use super::identify::stem_and_format;
+use super::identify::identify;
 use super::notes::Notes;
 use super::reader::{self, RowSource};
 use super::{AutoOptions, FileFormat};
 use crate::error::Failed;
-use crate::files;
-use crate::guard::Guard;
 pub(crate) use convert::Converter;
 use layout::Layout;
 pub(crate) use plan::{ImportPlan, PlannedColumn};
@@ -45,30 +40,10 @@ pub(crate) struct DataFile<'a> {
     pub notes: Notes,
 }
 
-/// The table that a file is loaded into when none is named: `sales` for `data/sales.csv.gz`.
-pub(crate) fn table_name_for(path: &Path) -> String {
-    stem_and_format(path).0
-}
-
-/// Whether `path` names a data file to query, and not a database.
-pub(crate) fn is_data_file(guard: &Guard, path: &Path) -> bool {
-    let mut head = Vec::new();
-    let is_pipe =
-        || files::metadata(guard, path).is_ok_and(|file| !file.is_file() && !file.is_dir());
-    let mut has_other_content = || {
-        let read = files::open(guard, path).map(|file| file.take(16).read_to_end(&mut head));
-        matches!(read, Ok(Ok(_))) && head != files::DATABASE_HEADER
-    };
-    stem_and_format(path).1.is_some() && (is_pipe() || has_other_content())
-}
-
 impl<'a> DataFile<'a> {
-    pub fn open(
-        content: &'a Content,
-        format: FileFormat,
-        options: &'a AutoOptions,
-        mut notes: Notes,
-    ) -> Result<Self, Failed> {
+    pub fn open(content: &'a mut Content, options: &'a AutoOptions) -> Result<Self, Failed> {
+        let mut notes = Notes::about(&content.name);
+        let format = identify(content, options, &mut notes)?;
         let source = reader::open(content, format, options, &mut notes)?;
         let layout = if format.is_grid() {
             layout::find(&*source, options, &mut notes)?

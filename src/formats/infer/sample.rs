@@ -4,8 +4,8 @@ use super::cells::{Trimmer, cell_text};
 use super::profile::{MARKS, ORDERS, is_missing_marker};
 use super::{date, number};
 use crate::error::Failed;
+use crate::formats::AutoOptions;
 use crate::formats::notes::Excerpt;
-use crate::formats::options::AutoOptions;
 use crate::formats::reader::RowSource;
 use crate::rows::{Cell, Row, RowBuffer};
 

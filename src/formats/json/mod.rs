@@ -4,5 +4,7 @@ mod columns;
 mod reader;
 mod text;
 mod window;
+mod writer;
 
 pub(super) use reader::{JsonFile, seems_json};
+pub(super) use writer::write;

@@ -10,8 +10,8 @@ use super::window::Window;
 use crate::error::Failed;
 use crate::formats::content::Content;
 use crate::formats::notes::{Excerpt, Notes, refusal};
-use crate::formats::options::{AutoOptions, FileFormat};
 use crate::formats::reader::{MAX_COLUMNS, Position, RowSource, text_start, too_many_columns};
+use crate::formats::{AutoOptions, FileFormat};
 use crate::os::lock;
 use crate::rows::{BatchReader, RowBuffer, batches_of};
 

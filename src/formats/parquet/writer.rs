@@ -12,6 +12,7 @@ use parquet::schema::types::Type;
 
 use crate::engine::Affinity;
 use crate::error::{Failed, FailureKind};
+use crate::formats::export::Produce;
 use crate::formats::infer::number::MAX_EXACT_INTEGER;
 use crate::formats::output::ExportOutput;
 use crate::guard::Guard;
@@ -89,7 +90,7 @@ pub(crate) fn write(
     guard: &Arc<Guard>,
     out: &mut ExportOutput,
     notes: &mut Vec<String>,
-    produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
+    produce: impl Produce,
 ) -> Result<(), Failed> {
     let mut collector = Collector {
         spool: Spool::new(guard, u64::MAX),

@@ -7,9 +7,9 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader, X
 
 use super::values::{cell_of, padded, padded_width};
 use crate::error::{Failed, FailureKind};
+use crate::formats::AutoOptions;
 use crate::formats::content::{Content, ContentReader, Expansion};
 use crate::formats::notes::{Excerpt, Notes, listing};
-use crate::formats::options::AutoOptions;
 use crate::formats::reader::{MAX_COLUMNS, RowSource, contained, too_many_columns, unreadable};
 use crate::rows::{BatchReader, Cell, RowBuffer, Spool, Value, batches_of};
 

@@ -3,7 +3,8 @@
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
 use crate::error::{Failed, FailureKind};
-use crate::formats::contain_panic;
+use crate::formats::contain::contain_panic;
+use crate::formats::export::Produce;
 use crate::formats::output::ExportOutput;
 use crate::guard::{DiskReservation, Guard};
 use crate::rows::{Column, RowSink, Value};
@@ -14,7 +15,7 @@ pub(crate) fn write(
     guard: &Guard,
     out: &mut ExportOutput,
     notes: &mut Vec<String>,
-    produce: impl FnOnce(&mut dyn RowSink) -> Result<(), Failed>,
+    produce: impl Produce,
 ) -> Result<(), Failed> {
     let mut sheets = Sheets {
         book: Workbook::new(),

@@ -14,7 +14,7 @@ use super::schema::definitions;
 use super::statements::read;
 use crate::engine::Statement;
 use crate::error::Failed;
-use crate::formats::{ExportFormat, FileKind, export};
+use crate::formats::{FileFormat, FileKind, export};
 use crate::guard::Size;
 use crate::rows::{RowSink, Value};
 use crate::serve::call::Reply;
@@ -88,7 +88,7 @@ impl Operation for FullResult {
 
     fn run(self, ctx: &Ctx) -> Result<Document, Stop> {
         let kind = FileKind {
-            format: ExportFormat::Csv,
+            format: FileFormat::Csv,
             compression: None,
         };
         let room = AtomicUsize::new(ctx.settings().result_bytes());
