@@ -130,6 +130,32 @@ fn only_the_engine_uses_rusqlite() {
 }
 
 #[test]
+fn platform_code_stays_in_os() {
+    let conditions = ["unix", "windows", "target_"];
+    let modules = [
+        "os::unix",
+        "os::fd",
+        "os::windows",
+        "os::linux",
+        "signal::unix",
+    ];
+    for layer in LAYERS.iter().filter(|layer| **layer != "os") {
+        for (file, code) in code_of(layer) {
+            let is_platform_code = |line: &&str| {
+                line.contains("cfg") && conditions.iter().any(|word| line.contains(word))
+                    || modules.iter().any(|module| line.contains(module))
+            };
+            assert_eq!(
+                code.lines().find(is_platform_code),
+                None,
+                "{}",
+                file.display()
+            );
+        }
+    }
+}
+
+#[test]
 fn tests_start_programs_only_with_a_deadline() {
     for file in sources_in(&project().join("tests")) {
         let is_exempt =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::engine::Statement;
 use crate::error::{Failed, FailureKind};
-use crate::files::Place;
+use crate::files::CheckedPath;
 use crate::files::tree::{self, Attributes, Kind, Mode, NewFile};
 use crate::guard::{Effects, Guard, Reservation, Root};
 use crate::os::{bytes_of, path_of};
@@ -106,11 +106,11 @@ impl Destination {
             .components()
             .filter(|step| !self.is_named || matches!(step, Component::Normal(_)));
         let path = self.folder.join(steps.collect::<PathBuf>());
-        let place = match member.kind {
-            Kind::Link => Place::of_entry(&self.fence, &path, Effects::READS_FILES),
-            _ => Place::for_reading(&self.fence, &path),
+        let checked = match member.kind {
+            Kind::Link => CheckedPath::of_entry(&self.fence, &path, Effects::READS_FILES),
+            _ => CheckedPath::for_reading(&self.fence, &path),
         };
-        place.is_ok().then_some(path)
+        checked.is_ok().then_some(path)
     }
 
     /// Writes a member, or notes it for later. False if it is not extracted.
@@ -131,7 +131,7 @@ impl Destination {
         self.guard.count_output(contents.len())?;
         match member.kind {
             Kind::Link => {
-                Place::of_entry(&self.guard, &path, Effects::WRITES_FILES)?;
+                CheckedPath::of_entry(&self.guard, &path, Effects::WRITES_FILES)?;
                 self.hold(member.name.len() + contents.len())?;
                 self.links.push((path, path_of(contents).into_owned()));
             }
@@ -141,7 +141,7 @@ impl Destination {
                 self.folders.push((path, member.attributes));
             }
             Kind::File | Kind::Other => {
-                Place::for_writing(&self.guard, &path)?;
+                CheckedPath::for_writing(&self.guard, &path)?;
                 NewFile::create(&self.fence, &path, contents.len())?
                     .fill(contents, member.attributes)?;
             }

@@ -61,10 +61,7 @@ fn shell(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         .status()
         .map_err(|error| Failed::io("cannot run the system's shell", error))?;
     if !status.success() {
-        #[cfg(unix)]
-        let code = std::os::unix::process::ExitStatusExt::into_raw(status);
-        #[cfg(not(unix))]
-        let code = status.code().unwrap_or(1);
+        let code = crate::os::shell::raw_status(status);
         context.warn(format!("System command returns {code}"));
     }
     Ok(Flow::Continue)

@@ -8,14 +8,7 @@ use crate::context::{Context, Opener, Sink};
 use crate::error::Failed;
 use crate::files;
 use crate::guard::{Effects, Subject};
-
-const OPEN: &str = if cfg!(target_os = "macos") {
-    "open"
-} else if cfg!(windows) {
-    "start"
-} else {
-    "xdg-open"
-};
+use crate::os::shell::OPENER;
 
 /// Makes the file, and switches to the format that its viewer wants.
 pub(super) fn begin(context: &mut Context, opener: Opener) -> Result<Sink, Failed> {
@@ -62,9 +55,5 @@ pub(super) fn show(context: &Context, file: TempPath) -> Result<(), Failed> {
     let file = file
         .keep()
         .map_err(|error| Failed::io("cannot keep the output", error.error))?;
-    let line = format!("{OPEN} \"$0\"");
-    let status = files::shell_command(context.guard(), &line)?
-        .arg(&file)
-        .status();
-    files::check_exit(&format!("{OPEN} {}", file.display()), status)
+    files::run_on_file(context.guard(), OPENER.as_ref(), &file)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::names::Names;
 use super::{Candidate, Completion, best, statement};
 use crate::commands::{self, Command, Word, split_words};
-use crate::files::Place;
+use crate::files::CheckedPath;
 use crate::guard::Guard;
 use crate::render::Mode;
 use crate::render::fit::one_line;
@@ -180,11 +180,13 @@ impl Argument<'_> {
         let (folder, start) = self
             .typed
             .split_at(self.typed.rfind('/').map_or(0, |slash| slash + 1));
-        let place = Place::for_reading(
+        let checked = CheckedPath::for_reading(
             self.guard,
             Path::new(if folder.is_empty() { "." } else { folder }),
         );
-        let entries = place.ok().and_then(|place| place.path().read_dir().ok());
+        let entries = checked
+            .ok()
+            .and_then(|checked| checked.path().read_dir().ok());
         let candidate = |entry: std::fs::DirEntry| {
             let name = entry
                 .file_name()

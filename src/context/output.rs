@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use crate::error::{Failed, FailureKind};
 use crate::files::{self, File};
 use crate::guard::{Guard, Reservation};
+use crate::os::files::duplicate;
 use crate::os::{lock, os_text, terminal};
 
 const BUFFER_BYTES: usize = 32 << 10;
@@ -65,16 +66,18 @@ impl Sink {
         }
     }
 
-    fn console(name: &str, file: io::Result<File>) -> Self {
-        let target = file.map_or(Target::Nowhere, |file| Target::Console {
-            is_screen: file.is_terminal(),
-            file,
-        });
+    fn console(name: &str, file: io::Result<std::fs::File>) -> Self {
+        let target = file
+            .map(File::from)
+            .map_or(Target::Nowhere, |file| Target::Console {
+                is_screen: file.is_terminal(),
+                file,
+            });
         Self::new(name, target)
     }
 
     pub fn standard_error() -> Self {
-        Self::console("stderr", files::duplicate(io::stderr()))
+        Self::console("stderr", duplicate(io::stderr()))
     }
 
     fn is_screen(&self) -> bool {
@@ -257,7 +260,7 @@ impl Output {
     }
 
     pub fn use_standard_streams(&self) {
-        self.replace_console(Sink::console("stdout", files::duplicate(io::stdout())));
+        self.replace_console(Sink::console("stdout", duplicate(io::stdout())));
         self.streams().errors = Sink::standard_error();
     }
 

@@ -9,7 +9,7 @@ use super::unless_stopped;
 use crate::engine::extend::{Argument, Invocation, Outcome, Reply, fault};
 use crate::error::Failed;
 use crate::files::tree::{self, Attributes, Kind, Mode, NewFile};
-use crate::files::{self, Place, Reader};
+use crate::files::{self, CheckedPath, Reader};
 use crate::guard::{Guard, resolve};
 use crate::os::{bytes_of, os_text, path_of};
 use crate::rows::Value;
@@ -101,7 +101,7 @@ pub(super) fn real_path(call: &Invocation) -> Outcome {
         return Ok(Reply::Null);
     };
     let path = Path::new(".").join(path_of(name));
-    let real = resolve(Place::for_reading(call.guard(), &path)?.path());
+    let real = resolve(CheckedPath::for_reading(call.guard(), &path)?.path());
     Ok(real.map_or(Reply::Null, |real| Reply::text(bytes_of(&real))))
 }
 
@@ -140,11 +140,12 @@ fn run_editor(guard: &Arc<Guard>, editor: &[u8], contents: &[u8]) -> Result<Vec<
     let mut file = files::named_temporary(guard, "")?;
     file.write_all(contents)
         .map_err(|error| Failed::io("edit() could not write the whole file", error))?;
-    let line = sql!(editor, " \"", bytes_of(file.path()), "\"");
-    let status = files::shell_command(guard, os_text(&line))?.status();
-    if !status.is_ok_and(|status| status.success()) {
-        return Err(fault("EDITOR returned non-zero"));
-    }
+    files::run_on_file(guard, &os_text(editor), file.path()).map_err(|failed| {
+        match failed.is_stop() {
+            true => failed,
+            false => fault("EDITOR returned non-zero"),
+        }
+    })?;
     contents_of(guard, file.path())?
         .ok_or_else(|| fault("edit() cannot reopen temp file after edit"))
 }

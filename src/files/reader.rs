@@ -5,10 +5,11 @@ use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{File, check_exit, duplicate, open, shell_command};
+use super::{File, check_exit, open, shell_command};
 use crate::error::Failed;
 use crate::guard::Guard;
-use crate::os::{Readiness, os_text, path_of, wait_readable};
+use crate::os::files::duplicate;
+use crate::os::{CAN_WAIT, Readiness, os_text, path_of, wait_readable};
 
 /// Unbuffered. Its errors carry a `Failed`, which `Failed::from` takes out again.
 pub(crate) struct Reader {
@@ -32,7 +33,7 @@ impl Reader {
         let start = |command: &mut std::process::Command| {
             let mut program = command.stdout(Stdio::piped()).spawn()?;
             let pipe = program.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-            Ok((duplicate(pipe)?, program))
+            Ok((duplicate(pipe)?.into(), program))
         };
         let (file, program) = start(&mut command)
             .map_err(|error| Failed::io(format!("cannot run \"{shown}\""), error))?;
@@ -42,7 +43,11 @@ impl Reader {
     }
 
     pub fn standard_input(guard: &Arc<Guard>) -> Result<Self, Failed> {
-        Ok(Self::new(guard, duplicate(io::stdin())?, "standard input"))
+        Ok(Self::new(
+            guard,
+            duplicate(io::stdin())?.into(),
+            "standard input",
+        ))
     }
 
     pub fn new(guard: &Arc<Guard>, file: File, name: impl Into<String>) -> Self {
@@ -60,10 +65,15 @@ impl Reader {
         self.size
     }
 
+    /// Whether a read may have to wait for another program, in a way that `is_ready` can tell.
+    pub fn may_pause(&self) -> bool {
+        CAN_WAIT && self.size.is_none()
+    }
+
     /// Whether a read would return at once, after waiting up to `patience` for that.
     pub fn is_ready(&self, patience: Duration) -> bool {
         self.size.is_some()
-            || cfg!(unix) && matches!(wait_readable(self.file.raw(), patience), Readiness::Ready)
+            || CAN_WAIT && matches!(wait_readable(self.file.raw(), patience), Readiness::Ready)
     }
 
     fn wait(&self) -> Result<(), Failed> {

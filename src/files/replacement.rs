@@ -2,27 +2,28 @@
 
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{Access, File, Place};
+use super::{Access, CheckedPath, File};
 use crate::error::Failed;
 use crate::guard::{Guard, resolve};
+use crate::os::files::{inherit_access, is_own_stream};
 
 /// Written under another name beside its target, which `commit` replaces. Dropped without
 /// that, it leaves nothing. A target that is a device or a pipe is written directly.
 pub(crate) struct Replacement<'a> {
     file: File,
-    target: Place<'a>,
-    draft: Option<Place<'a>>,
+    target: CheckedPath<'a>,
+    draft: Option<CheckedPath<'a>>,
 }
 
 impl<'a> Replacement<'a> {
     pub fn begin(guard: &'a Guard, path: &'a Path) -> Result<Self, Failed> {
-        let mut target = Place::for_writing(guard, path)?;
+        let mut target = CheckedPath::for_writing(guard, path)?;
         let existing = fs::metadata(&target.path).ok();
+        // `/dev/stdout` may lead to a regular file, which the caller holds open.
         if existing.as_ref().is_some_and(|file| !file.is_file()) || is_own_stream(&target.path) {
-            let file = target.open(Access::Overwrite)?;
-            let draft = None;
+            let (file, draft) = (target.open(Access::Overwrite)?, None);
             return Ok(Self {
                 file,
                 target,
@@ -30,12 +31,18 @@ impl<'a> Replacement<'a> {
             });
         }
         target.path = resolve(&target.path).map_err(|error| target.failure("open", error))?;
-        if existing.is_some() {
+        let unique = RandomState::new().hash_one(std::process::id());
+        let draft = CheckedPath {
+            path: (target.path).with_file_name(format!(".litesh-{unique:016x}.partial")),
+            ..target
+        };
+        let file = match existing {
             // A rename would replace even a file that the user may not write.
-            target.open(Access::Update)?;
-        }
-        let draft = Place::at(guard, draft_path(&target.path), path);
-        let file = draft.open(Access::New)?;
+            Some(_) => target
+                .open(Access::Update)
+                .and_then(|_| draft.open(Access::NewPrivate))?,
+            None => draft.open(Access::New)?,
+        };
         let draft = Some(draft);
         let replacement = Self {
             file,
@@ -43,11 +50,8 @@ impl<'a> Replacement<'a> {
             draft,
         };
         if let Some(existing) = existing {
-            let kept = replacement
-                .file
-                .raw()
-                .set_permissions(existing.permissions());
-            kept.map_err(|error| replacement.target.failure("write", error))?;
+            let inherited = inherit_access(replacement.file.raw(), &existing);
+            inherited.map_err(|error| replacement.target.failure("write", error))?;
         }
         Ok(replacement)
     }
@@ -75,30 +79,24 @@ impl<'a> Replacement<'a> {
         let Some(draft) = &self.draft else {
             return Ok(());
         };
-        let synced = if durably {
-            self.file.raw().sync_all()
-        } else {
-            Ok(())
-        };
-        synced.map_err(|error| self.target.failure("write", error))?;
-        let target = &self.target.path;
-        let relative = self
-            .target
-            .root
-            .map_or(&**target, |root| root.relative(target));
-        self.target.refuse_if_in_use(self.target.metadata())?;
-        let replaced = self.target.metadata().map_or(0, |file| file.len());
+        let target = &self.target;
+        if durably {
+            let synced = self.file.raw().sync_all();
+            synced.map_err(|error| target.failure("write", error))?;
+        }
+        target.refuse_if_in_use(target.metadata())?;
+        let (replaced, new_name) = (target.length(), target.location().1);
         draft.act(
             "write",
-            |root, path| root.rename(path, root, relative),
-            |path| fs::rename(path, target),
+            |root, path| root.rename(path, root, new_name),
+            |path| fs::rename(path, new_name),
         )?;
         self.draft = None;
-        if let Some(budget) = self.target.guard.disk_budget() {
+        if let Some(budget) = target.guard.disk_budget() {
             budget.record(replaced, 0);
         }
         // Not every system can sync a folder, and the file is in place either way.
-        if durably && let Some(Ok(folder)) = target.parent().map(fs::File::open) {
+        if durably && let Some(Ok(folder)) = target.path.parent().map(fs::File::open) {
             let _ = folder.sync_all();
         }
         Ok(())
@@ -112,15 +110,4 @@ impl Drop for Replacement<'_> {
             let _ = draft.remove();
         }
     }
-}
-
-/// `/dev/stdout` may lead to a regular file, which the caller holds open and we must not replace.
-fn is_own_stream(path: &Path) -> bool {
-    let streams = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
-    streams.iter().any(|stream| path.starts_with(stream))
-}
-
-fn draft_path(target: &Path) -> PathBuf {
-    let unique = RandomState::new().hash_one(std::process::id());
-    target.with_file_name(format!(".litesh-{unique:016x}.partial"))
 }

@@ -6,9 +6,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Access, File, Place};
+use cap_std::fs::{Dir, Metadata};
+
+use super::{Access, CheckedPath, File};
 use crate::error::Failed;
 use crate::guard::{DISK_BLOCK, Effects, Guard};
+use crate::os;
 
 const WRITE_PIECE: usize = 1 << 20;
 
@@ -86,35 +89,30 @@ pub(crate) struct Attributes {
 }
 
 impl Attributes {
-    fn apply(self, file: &File) -> io::Result<()> {
-        let seconds = self
-            .modified
-            .and_then(|seconds| u64::try_from(seconds).ok());
-        if let Some(time) = seconds
-            .and_then(|seconds| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds)))
-        {
-            file.raw().set_modified(time)?;
-        }
-        self.mode
-            .map_or(Ok(()), |mode| system::set_permissions(file, mode))
+    fn set_mode(self, file: &File) -> io::Result<()> {
+        (self.mode).map_or(Ok(()), |mode| os::files::set_mode(file.raw(), mode.0))
+    }
+
+    fn set_time(self, file: &File) -> io::Result<()> {
+        let time = |seconds: i64| {
+            SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.try_into().ok()?))
+        };
+        (self.modified.and_then(time)).map_or(Ok(()), |time| file.raw().set_modified(time))
     }
 }
 
 pub(crate) fn status(guard: &Guard, path: &Path) -> Result<Status, Failed> {
-    Place::of_entry(guard, path, Effects::READS_FILES)?.act(
-        "examine",
-        |root, path| root.symlink_metadata(path).map(system::status),
-        |path| {
-            fs::symlink_metadata(path)
-                .map(cap_std::fs::Metadata::from_just_metadata)
-                .map(system::status)
-        },
-    )
+    let entry = CheckedPath::of_entry(guard, path, Effects::READS_FILES)?;
+    let free = |path| fs::symlink_metadata(path).map(Metadata::from_just_metadata);
+    let metadata = entry.act("examine", Dir::symlink_metadata, free)?;
+    let (mode, modified) = os::files::mode_and_time(&metadata);
+    let mode = Mode(mode);
+    Ok(Status { mode, modified })
 }
 
 /// The names in a folder, in the system's order.
 pub(crate) fn names_in(guard: &Guard, folder: &Path) -> Result<Vec<OsString>, Failed> {
-    Place::for_reading(guard, folder)?.act(
+    CheckedPath::for_reading(guard, folder)?.act(
         "read",
         |root, path| {
             root.read_dir(path)?
@@ -130,27 +128,19 @@ pub(crate) fn names_in(guard: &Guard, folder: &Path) -> Result<Vec<OsString>, Fa
 }
 
 pub(crate) fn link_target(guard: &Guard, link: &Path) -> Result<PathBuf, Failed> {
-    let place = Place::of_entry(guard, link, Effects::READS_FILES)?;
-    place.act(
-        "read",
-        |root, path| root.read_link_contents(path),
-        |path| fs::read_link(path),
-    )
+    let checked = CheckedPath::of_entry(guard, link, Effects::READS_FILES)?;
+    checked.act("read", Dir::read_link_contents, fs::read_link)
 }
 
 /// Makes a folder and those above it, where they are missing.
 pub(crate) fn make_folders(guard: &Guard, folder: &Path) -> Result<(), Failed> {
-    let place = Place::for_writing(guard, folder)?;
+    let checked = CheckedPath::for_writing(guard, folder)?;
     if let Some(budget) = guard.disk_budget() {
         let is_missing = |folder: &&Path| folder.file_name().is_some() && !folder.exists();
-        let missing = place.path.ancestors().take_while(is_missing).count();
+        let missing = checked.path.ancestors().take_while(is_missing).count();
         budget.claim(0, missing as u64 * DISK_BLOCK)?;
     }
-    place.act(
-        "create",
-        |root, path| root.create_dir_all(path),
-        |path| fs::create_dir_all(path),
-    )
+    checked.act("create", Dir::create_dir_all, fs::create_dir_all)
 }
 
 fn make_parents(guard: &Guard, path: &Path) -> Result<(), Failed> {
@@ -166,61 +156,57 @@ pub(crate) fn write_folder(
     attributes: Attributes,
 ) -> Result<(), Failed> {
     make_folders(guard, folder)?;
-    let place = Place::for_writing(guard, folder)?;
-    attributes
-        .apply(&place.open(Access::Read)?)
-        .map_err(|error| place.failure("change", error))
+    if !os::files::CAN_OPEN_FOLDERS {
+        return Ok(());
+    }
+    let checked = CheckedPath::for_writing(guard, folder)?;
+    let folder = checked.open(Access::Read)?;
+    let changed = attributes
+        .set_time(&folder)
+        .and_then(|()| attributes.set_mode(&folder));
+    changed.map_err(|error| checked.failure("change", error))
 }
 
 /// A file that has been created or emptied, with the folders above it.
 pub(crate) struct NewFile<'a> {
-    guard: &'a Guard,
-    place: Place<'a>,
+    checked: CheckedPath<'a>,
     file: File,
 }
 
 impl<'a> NewFile<'a> {
     /// Checks `size` against the output and disk budgets first, so that a refusal empties nothing.
     pub fn create(guard: &'a Guard, path: &'a Path, size: usize) -> Result<Self, Failed> {
-        let place = Place::for_writing(guard, path)?;
+        let checked = CheckedPath::for_writing(guard, path)?;
         guard.count_output(size)?;
         if let Some(budget) = guard.disk_budget() {
-            let old_size = place.metadata().map_or(0, |file| file.len());
+            let old_size = checked.length();
             budget.claim(old_size, size as u64)?;
             budget.record(size as u64, old_size);
         }
-        let file = place.open(Access::Overwrite).or_else(|_| {
+        let file = checked.open(Access::Overwrite).or_else(|_| {
             make_parents(guard, path)?;
-            place.open(Access::Overwrite)
+            checked.open(Access::Overwrite)
         })?;
-        Ok(Self { guard, place, file })
+        Ok(Self { checked, file })
     }
 
     pub fn fill(mut self, contents: &[u8], attributes: Attributes) -> Result<(), Failed> {
         let mut write = || {
             // First, so that private contents are never open to others.
-            Attributes {
-                modified: None,
-                ..attributes
-            }
-            .apply(&self.file)?;
+            attributes.set_mode(&self.file)?;
             for piece in contents.chunks(WRITE_PIECE) {
-                self.guard.check()?;
+                self.checked.guard.check()?;
                 self.file.write_all(piece)?;
             }
-            Attributes {
-                mode: None,
-                ..attributes
-            }
-            .apply(&self.file)
+            attributes.set_time(&self.file)
         };
-        write().map_err(|error| self.place.failure("write", error))
+        write().map_err(|error| self.checked.failure("write", error))
     }
 }
 
 /// Makes a symbolic link, in place of any file or link of that name.
 pub(crate) fn write_link(guard: &Guard, link: &Path, target: &Path) -> Result<(), Failed> {
-    let place = Place::of_entry(guard, link, Effects::WRITES_FILES)?;
+    let checked = CheckedPath::of_entry(guard, link, Effects::WRITES_FILES)?;
     make_parents(guard, link)?;
     if status(guard, link).is_ok() {
         super::remove(guard, link)?;
@@ -228,64 +214,6 @@ pub(crate) fn write_link(guard: &Guard, link: &Path, target: &Path) -> Result<()
     if let Some(budget) = guard.disk_budget() {
         budget.claim(0, DISK_BLOCK)?;
     }
-    system::link(&place, target)
-}
-
-#[cfg(unix)]
-mod system {
-    use std::os::unix::fs::PermissionsExt;
-
-    use cap_std::fs::{Metadata, MetadataExt};
-
-    use super::*;
-
-    pub fn status(metadata: Metadata) -> Status {
-        Status {
-            mode: Mode(metadata.mode()),
-            modified: metadata.mtime(),
-        }
-    }
-
-    /// Set-user-id and its like are never restored.
-    pub fn set_permissions(file: &File, mode: Mode) -> io::Result<()> {
-        file.raw()
-            .set_permissions(fs::Permissions::from_mode(mode.0 & 0o777))
-    }
-
-    pub fn link(place: &Place, target: &Path) -> Result<(), Failed> {
-        place.act(
-            "create",
-            |root, path| root.symlink_contents(target, path),
-            |path| std::os::unix::fs::symlink(target, path),
-        )
-    }
-}
-
-#[cfg(not(unix))]
-mod system {
-    use super::*;
-
-    pub fn status(metadata: cap_std::fs::Metadata) -> Status {
-        let age = metadata
-            .modified()
-            .ok()
-            .and_then(|time| time.into_std().duration_since(SystemTime::UNIX_EPOCH).ok());
-        let mode = if metadata.is_dir() {
-            Mode::FOLDER
-        } else {
-            Mode::FILE
-        };
-        Status {
-            mode,
-            modified: age.map_or(0, |age| age.as_secs() as i64),
-        }
-    }
-
-    pub fn set_permissions(_: &File, _: Mode) -> io::Result<()> {
-        Ok(())
-    }
-
-    pub fn link(place: &Place, _: &Path) -> Result<(), Failed> {
-        Err(place.failure("create", io::ErrorKind::Unsupported.into()))
-    }
+    let (root, link) = checked.location();
+    os::files::symlink(root, target, link).map_err(|error| checked.failure("create", error))
 }

@@ -106,7 +106,7 @@ impl Input {
 
     /// Whether a read may have to wait for another program.
     pub fn may_pause(&self) -> bool {
-        cfg!(unix) && self.rest.is_some() && self.size.is_none()
+        self.rest.as_ref().is_some_and(files::Reader::may_pause)
     }
 
     /// Whether a read would return at once, after waiting up to `patience` for that.

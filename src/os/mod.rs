@@ -1,10 +1,12 @@
-//! What the standard library does not offer. Each `cfg` seam has a plain fallback.
+//! All code that depends on the operating system, behind functions that exist on each.
 
 mod clock;
 mod descriptor;
+pub(crate) mod files;
 mod sandbox;
 #[cfg(feature = "serve")]
 pub(crate) mod server;
+pub(crate) mod shell;
 mod signals;
 mod stack;
 #[cfg(feature = "serve")]
@@ -21,10 +23,11 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use clock::{Usage, coarse_millis};
 pub(crate) use descriptor::{Descriptor, is_open_in_sqlite, reuse_parked};
+pub(crate) use files::same_file;
 pub(crate) use sandbox::{is_restricted, restrict_to};
 pub(crate) use signals::{catch_termination, exit_at_once, termination};
-pub(crate) use stack::{affordable_stack, grow_main_stack, keep_usual_stack};
-pub(crate) use wait::{Readiness, wait_readable};
+pub(crate) use stack::{affordable_stack, grow_main_stack};
+pub(crate) use wait::{CAN_WAIT, Readiness, wait_readable};
 pub(crate) use writeback::Writeback;
 
 /// On Apple's systems `fsync` leaves data in the drive's cache, and only `F_FULLFSYNC` makes it
@@ -62,18 +65,6 @@ pub(crate) fn path_of(bytes: &[u8]) -> Cow<'_, Path> {
 
 pub(crate) fn bytes_of(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
-}
-
-/// Whether both paths lead to one existing file, through links of either kind.
-pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
-    #[cfg(unix)]
-    let identity = |path: &Path| {
-        use std::os::unix::fs::MetadataExt;
-        path.metadata().map(|file| (file.dev(), file.ino()))
-    };
-    #[cfg(not(unix))]
-    let identity = Path::canonicalize;
-    matches!((identity(a), identity(b)), (Ok(a), Ok(b)) if a == b)
 }
 
 /// glibc gives threads up to eight heaps for each core, and each keeps its own peak, so a server

@@ -1,5 +1,6 @@
 //! How much stack the system's limits leave room for.
 
+#[cfg(unix)]
 use std::process::Command;
 
 const USUAL_BYTES: usize = 8 << 20;
@@ -63,7 +64,7 @@ pub(crate) fn keep_usual_stack(command: &mut Command) {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(all(unix, not(target_os = "linux")))]
 pub(crate) fn keep_usual_stack(_: &mut Command) {}
 
 #[cfg(target_os = "linux")]

@@ -15,6 +15,15 @@ pub(crate) fn is_dumb() -> bool {
         .any(|dumb| name.eq_ignore_ascii_case(dumb))
 }
 
+/// Columns and rows.
+pub(crate) fn size() -> io::Result<(u16, u16)> {
+    // On Unix `size` would start `tput` when there is no terminal. Windows has only `size`.
+    match cfg!(windows) {
+        true => crossterm::terminal::size(),
+        false => crossterm::terminal::window_size().map(|size| (size.columns, size.rows)),
+    }
+}
+
 #[cfg(unix)]
 static ORIGINAL: std::sync::OnceLock<libc::termios> = std::sync::OnceLock::new();
 
@@ -48,20 +57,15 @@ pub(crate) fn restore() {
         unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, settings) };
         if TAKES_ESCAPES.load(Relaxed) {
             let paste_off = b"\x1b[?2004l";
-            // SAFETY: the pointer and the length are those of one array. Only a terminal that is
-            // ready is written to, so this cannot block.
+            let (fd, events, revents) = (libc::STDOUT_FILENO, libc::POLLOUT, 0);
+            let mut screen = libc::pollfd {
+                fd,
+                events,
+                revents,
+            };
+            // SAFETY: the pointers are to live values. The poll keeps the write from blocking.
             unsafe {
-                let (fd, events, revents) = (libc::STDOUT_FILENO, libc::POLLOUT, 0);
-                if libc::poll(
-                    &mut libc::pollfd {
-                        fd,
-                        events,
-                        revents,
-                    },
-                    1,
-                    0,
-                ) > 0
-                {
+                if libc::poll(&raw mut screen, 1, 0) > 0 {
                     libc::write(fd, paste_off.as_ptr().cast(), paste_off.len());
                 }
             }

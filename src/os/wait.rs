@@ -3,6 +3,9 @@
 use std::fs::File;
 use std::time::Duration;
 
+/// Whether `wait_readable` can tell. Elsewhere it always answers `Ready`.
+pub(crate) const CAN_WAIT: bool = cfg!(unix);
+
 #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can wait"))]
 pub(crate) enum Readiness {
     /// A read will not block. It may report the end or an error.

@@ -1,6 +1,6 @@
 //! The history file. sqlite3 may share it, so entries are appended in the format that it already has.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use rustyline::history::History;
 
 use crate::commands::{Work, called_by};
 use crate::context::Context;
+use crate::os;
 
 const MOST_ENTRIES: usize = 10_000;
 const LONGEST_ENTRY: usize = 64 << 10;
@@ -16,12 +17,6 @@ const LONGEST_ENTRY: usize = 64 << 10;
 ///
 /// It is the operator's own file, so it is not opened through the guard.
 pub(crate) fn prepare() -> Option<PathBuf> {
-    let (mut folders, mut options) = (DirBuilder::new(), OpenOptions::new());
-    #[cfg(unix)]
-    {
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
     let path = match std::env::var_os("SQLITE_HISTORY") {
         // `.cd` must not move it. An empty name is no path, and so turns the history off.
         Some(chosen) => std::path::absolute(chosen).ok()?,
@@ -29,7 +24,7 @@ pub(crate) fn prepare() -> Option<PathBuf> {
             let folder = dirs::state_dir()
                 .or_else(dirs::data_local_dir)?
                 .join("litesh");
-            let _ = folders.recursive(true).create(&folder);
+            let _ = os::files::create_private_folders(&folder);
             folder.join("history")
         }
     };
@@ -38,7 +33,9 @@ pub(crate) fn prepare() -> Option<PathBuf> {
         return None;
     }
     // If this fails, so does loading it, which says why.
-    let _ = options.append(true).create(true).open(&path);
+    let mut options = cap_std::fs::OpenOptions::new();
+    os::files::make_private(options.append(true).create(true));
+    let _ = cap_std::fs::File::open_ambient_with(&path, &options, cap_std::ambient_authority());
     Some(path)
 }
 
@@ -109,8 +106,7 @@ fn append(path: &Path, entries: &[String]) -> io::Result<()> {
     let mut file = options.read(true).write(true).create(true).open(path)?;
     file.lock()?;
     // It may belong to someone else, who chose to share it.
-    #[cfg(unix)]
-    let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+    let _ = os::files::set_mode(&file, 0o600);
     let (format, mut old) = (Format::of(&mut file)?, Vec::new());
     file.read_to_end(&mut old)?;
     let mut new = String::new();

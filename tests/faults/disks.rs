@@ -250,3 +250,23 @@ fn a_restore_meets_a_full_disk_at_the_same_line_on_both_paths() {
         assert_eq!(fast, plain, "{schema}");
     }
 }
+
+#[test]
+fn a_replaced_file_keeps_its_owner_group_and_permissions() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let folder = Folder::new();
+    let path = folder.join("out.csv");
+    folder.write("out.csv", "old");
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
+    // Only root can give a file away. For anyone else it stays the user's own.
+    let _ = chown(&path, Some(4321), Some(4321));
+    let access = || {
+        path.metadata()
+            .map(|it| (it.uid(), it.gid(), it.mode()))
+            .unwrap()
+    };
+    let before = access();
+    folder.run(&[":memory:", ".export 'select 1' out.csv"]).ok();
+    assert_eq!(access(), before);
+    assert_ne!(folder.read("out.csv"), b"old");
+}

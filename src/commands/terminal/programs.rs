@@ -9,6 +9,7 @@ use crate::context::terminal::Request;
 use crate::error::{Failed, FailureKind};
 use crate::files;
 use crate::guard::{Effects, Subject};
+use crate::os::shell::OUTLIVE_CTRL_C;
 use crate::os::terminal::is_dumb;
 use crate::render::fit::{Canvas, Look};
 use crate::text::Palette;
@@ -38,8 +39,7 @@ pub(super) fn edit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
     let editor = program_in("EDITOR")
         .or_else(|| program_in("VISUAL"))
         .unwrap_or("vi".into());
-    let mut command = files::shell_command(guard, format!("{editor} \"$@\""))?;
-    files::check_exit(&editor, command.arg("sh").arg(file.path()).status())?;
+    files::run_on_file(guard, editor.as_ref(), file.path())?;
 
     // An editor may have put a new file in the place of ours.
     let mut edited = String::new();
@@ -101,7 +101,7 @@ pub(super) fn last(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
 fn page(context: &Context, look: Look) -> Result<(), Failed> {
     let line = program_in("PAGER").unwrap_or(USUAL_PAGER.into());
     // Ctrl-C is for the pager: its shell must outlive it, or both would read the keyboard.
-    let mut command = files::shell_command(context.guard(), format!("trap : INT; {line}"))?;
+    let mut command = files::shell_command(context.guard(), format!("{OUTLIVE_CTRL_C}{line}"))?;
     if std::env::var_os("LESS").is_none() {
         command.env("LESS", LESS_OPTIONS);
     }

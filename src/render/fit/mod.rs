@@ -68,12 +68,7 @@ fn fit_rows(rows: &RowBuffer) -> impl Iterator<Item = FitRow<'_>> {
 
 /// The size of the terminal in cells, as `(columns, rows)`.
 pub(crate) fn screen_size() -> (usize, usize) {
-    // On Unix `size` would start `tput` when there is no terminal. Windows has only `size`.
-    let size = match cfg!(windows) {
-        true => crossterm::terminal::size(),
-        false => crossterm::terminal::window_size().map(|size| (size.columns, size.rows)),
-    };
-    match size {
+    match crate::os::terminal::size() {
         Ok((columns @ 1.., rows @ 1..)) => (columns.into(), rows.into()),
         _ => (80, 24),
     }

@@ -1,0 +1,134 @@
+//! File identity, kinds, permissions and links, which differ from system to system.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::{Dir, Metadata};
+
+pub(crate) use system::*;
+
+/// Whether `path` names a stream that this process has open. It may lead to a regular file.
+pub(crate) fn is_own_stream(path: &Path) -> bool {
+    let streams = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    streams.iter().any(|stream| path.starts_with(stream))
+}
+
+/// Whether both paths lead to one existing file, through links of either kind.
+pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
+    matches!((identity(a), identity(b)), (Ok(a), Ok(b)) if a == b)
+}
+
+#[cfg(unix)]
+mod system {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::{self as unix, FileTypeExt, PermissionsExt};
+
+    use super::*;
+
+    /// Whether a folder can be opened like a file, to sync it or to set its time.
+    pub(crate) const CAN_OPEN_FOLDERS: bool = true;
+
+    pub(super) fn identity(path: &Path) -> io::Result<(u64, u64)> {
+        use unix::MetadataExt;
+        path.metadata().map(|file| (file.dev(), file.ino()))
+    }
+
+    pub(crate) fn is_fifo(path: &Path) -> bool {
+        path.metadata().is_ok_and(|file| file.file_type().is_fifo())
+    }
+
+    /// `st_mode`, and the time of the last change in seconds since 1970.
+    pub(crate) fn mode_and_time(file: &Metadata) -> (u32, i64) {
+        use cap_std::fs::MetadataExt;
+        (file.mode(), file.mtime())
+    }
+
+    /// Sets only the permissions: never set-user-id and its like.
+    pub(crate) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+        file.set_permissions(fs::Permissions::from_mode(mode & 0o777))
+    }
+
+    /// Makes a file that `options` create readable by its owner alone.
+    pub(crate) fn make_private(options: &mut cap_std::fs::OpenOptions) {
+        cap_std::fs::OpenOptionsExt::mode(options, 0o600);
+    }
+
+    /// Makes `folder` and those above it, where they are missing, for their owner alone.
+    pub(crate) fn create_private_folders(folder: &Path) -> io::Result<()> {
+        let mut builder = fs::DirBuilder::new();
+        unix::DirBuilderExt::mode(builder.recursive(true), 0o700).create(folder)
+    }
+
+    /// Gives `new` the permissions of `old`, and its owner and group where the user may. If the
+    /// group must change, the new one gets no more than everybody else.
+    pub(crate) fn inherit_access(new: &File, old: &fs::Metadata) -> io::Result<()> {
+        use unix::MetadataExt;
+        let has_group = unix::fchown(new, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| unix::fchown(new, None, Some(old.gid())))
+            .is_ok();
+        let as_others = old.mode() & !0o070 | old.mode() & (old.mode() & 0o007) << 3;
+        set_mode(new, if has_group { old.mode() } else { as_others })
+    }
+
+    /// Makes a symbolic link, through `root` if there is one.
+    pub(crate) fn symlink(root: Option<&Dir>, target: &Path, link: &Path) -> io::Result<()> {
+        match root {
+            Some(root) => root.symlink_contents(target, link),
+            None => unix::symlink(target, link),
+        }
+    }
+
+    /// An unbuffered handle on a standard stream or a pipe.
+    pub(crate) fn duplicate(stream: impl AsFd) -> io::Result<File> {
+        stream.as_fd().try_clone_to_owned().map(File::from)
+    }
+}
+
+/// Permissions come from the folder here, and archives make no links.
+#[cfg(windows)]
+mod system {
+    use std::os::windows::io::AsHandle;
+    use std::time::SystemTime;
+
+    use super::*;
+
+    pub(crate) const CAN_OPEN_FOLDERS: bool = false;
+
+    pub(super) fn identity(path: &Path) -> io::Result<std::path::PathBuf> {
+        path.canonicalize()
+    }
+
+    pub(crate) fn is_fifo(_: &Path) -> bool {
+        false
+    }
+
+    pub(crate) fn mode_and_time(file: &Metadata) -> (u32, i64) {
+        let modified = file.modified().ok().map(|time| time.into_std());
+        let age = modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let mode = if file.is_dir() { 0o040_755 } else { 0o100_644 };
+        (mode, age.map_or(0, |age| age.as_secs() as i64))
+    }
+
+    pub(crate) fn set_mode(_: &File, _: u32) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn make_private(_: &mut cap_std::fs::OpenOptions) {}
+
+    pub(crate) fn create_private_folders(folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)
+    }
+
+    pub(crate) fn inherit_access(_: &File, _: &fs::Metadata) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn symlink(_: Option<&Dir>, _: &Path, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn duplicate(stream: impl AsHandle) -> io::Result<File> {
+        stream.as_handle().try_clone_to_owned().map(File::from)
+    }
+}
