@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import os
 import re
 import resource
 import socket
@@ -12,7 +11,7 @@ import time
 from client import CUT_OFF, Link, Refused
 
 # The sizes are scaled down so that the run reaches them within seconds.
-LIMITS = "--max-memory 256M --tenant-disk 128M --tenant-tasks 16M --max-time 10"
+LIMITS = "--max-memory 256M --tenant-disk 128M --tenant-tasks 8M --max-time 10 --max-rate 100"
 OPTIONS = "--max-calls --max-rate --max-time --tenant-connections --tenant-disk --tenant-memory --tenant-tasks".split()
 CONNECTIONS = 600
 
@@ -32,8 +31,6 @@ CALLS = [
 
 def strain(tokens, address, stop, report):
     """Runs until `stop` is set, then sends `report` the number of refusals that named each option."""
-    # A real client would not use the server's cores.
-    os.nice(19)
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 4096), hard))
     refusals = collections.Counter()
@@ -41,7 +38,6 @@ def strain(tokens, address, stop, report):
     def attempt(call, link):
         try:
             call(link)
-            return True
         except Refused as refusal:
             refusals.update(re.findall(r"--[a-z-]+", str(refusal)))
         except CUT_OFF:
@@ -50,8 +46,8 @@ def strain(tokens, address, stop, report):
     def repeat(token, call, pause):
         link = Link(token, address)
         while True:
-            if not attempt(call, link):
-                time.sleep(pause)
+            attempt(call, link)
+            time.sleep(pause)
 
     def hoard():
         links = collections.deque(maxlen=CONNECTIONS)
@@ -71,8 +67,9 @@ def strain(tokens, address, stop, report):
             if len(sockets) == CONNECTIONS:
                 time.sleep(0.005)
 
-    jobs = [(repeat, tokens[0], call, 0.05) for call in CALLS]
-    jobs += [(repeat, tokens[1], lambda link: link.mcp("query", sql="SELECT 1"), 0.002), (hoard,), (loiter,)]
+    jobs = [(repeat, tokens[0], call, 0.02) for call in CALLS]
+    jobs += [(repeat, tokens[1], lambda link: link.mcp("query", sql="SELECT 1"), 0.01)] * 4
+    jobs += [(hoard,), (loiter,)]
     for target, *arguments in jobs:
         threading.Thread(target=target, args=arguments, daemon=True).start()
     stop.wait()

@@ -42,6 +42,9 @@ pub(crate) fn count_memory_by_share() {
     methods.xSize = Some(size);
     // SAFETY: all four work on blocks from `malloc` that start with a `Header`.
     unsafe { allocator::replace(&methods) };
+    // SQLite's own count would have every tenant wait on one lock for each block.
+    // SAFETY: this option takes an integer.
+    unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
 }
 
 /// Runs `work`, charging what SQLite allocates on this thread to `share`.

@@ -18,6 +18,8 @@ mod image;
 pub(crate) mod inspect;
 pub(crate) mod log;
 mod open;
+#[cfg(feature = "serve")]
+pub(crate) mod random_blob;
 mod recorder;
 mod recovery;
 mod row;

@@ -55,6 +55,7 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let matches = cli::command().get_matches_from(arguments);
     engine::accounting::count_memory_by_share();
     engine::watch_stacks();
+    engine::random_blob::replace_random_blob();
     os::limit_heap_arenas();
     os::server::create_files_privately();
     match matches.subcommand() {

@@ -189,3 +189,17 @@ fn a_readers_temporary_files_count_against_the_disk_share() {
     assert_over_disk(&team.call("reader", "shell", json!({ "input": input })));
     assert_eq!(grow(&team, "writer", "main.db")["committed"], true);
 }
+
+#[test]
+fn the_servers_own_randomblob_acts_as_sqlites() {
+    let team = Team::start("");
+    let sql = "CREATE TABLE t(a DEFAULT (randomblob(16))); INSERT INTO t DEFAULT VALUES; INSERT INTO t DEFAULT VALUES";
+    team.call("writer", "execute", json!({ "sql": sql }));
+    let sql = "SELECT count(DISTINCT a), length(a), length(randomblob(-1)), builtin
+               FROM t, pragma_function_list WHERE name = 'randomblob' AND NOT builtin";
+    assert_eq!(select(&team, "reader", sql)["rows"], json!([[2, 16, 1, 0]]));
+    assert_says(
+        &select(&team, "reader", "SELECT randomblob(1e12)")["error"]["message"],
+        "too big",
+    );
+}
