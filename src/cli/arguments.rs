@@ -7,7 +7,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::options::{ARCHIVE, OPTIONS, Opt};
-use super::plan::Plan;
+use super::startup_options::Plan;
 use crate::commands::Word;
 use crate::error::Failed;
 

@@ -3,15 +3,16 @@
 mod arguments;
 mod generate;
 mod options;
-mod plan;
+
 mod signals;
 mod start;
+mod startup_options;
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use plan::{Plan, Task};
+use startup_options::{Plan, Task};
 
 use crate::commands::{self, ROLLED_BACK, format, redirect};
 use crate::context::{Context, Origin, Script};
@@ -137,7 +138,7 @@ fn main_input(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
 /// Runs the SQL, dot commands and script files among the arguments, up to the first failure.
 fn run_arguments(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
     for (text, index) in &plan.commands {
-        let outcome = if plan::is_script_file(text) {
+        let outcome = if startup_options::is_script_file(text) {
             if context.shell.switches.echo {
                 context.print(text)?;
             }

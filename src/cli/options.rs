@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::generate::Generated;
-use super::plan::{Plan, RcFile, Task};
+use super::startup_options::{Plan, RcFile, Task};
 use crate::commands::format::FormatFlag;
 use crate::commands::inspect::EngineFlag;
 use crate::commands::{Word, misuse};

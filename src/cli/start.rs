@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::plan::{Plan, RcFile};
+use super::startup_options::{Plan, RcFile};
 use crate::commands::{data, inspect};
 use crate::context::{Context, Origin, Script, Source, SourceKind};
 use crate::error::Failed;
