@@ -1,4 +1,4 @@
-//! The folder that members are extracted to, and never out of.
+//! Writes extracted members, never outside the destination folder.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -58,7 +58,7 @@ pub(super) struct Destination {
     guard: Arc<Guard>,
     /// A guard whose root is the folder. Every write goes through it, so no name and no link
     /// leads out, whatever changes meanwhile.
-    fence: Guard,
+    folder_guard: Guard,
     folder: PathBuf,
     /// Whether a folder was named, which puts even absolute names below it.
     is_named: bool,
@@ -66,10 +66,10 @@ pub(super) struct Destination {
     links: Vec<(PathBuf, PathBuf)>,
     /// Finished last: filling a folder changes its time, and needs it writable.
     folders: Vec<(PathBuf, Attributes)>,
-    room: Reservation,
+    memory: Reservation,
     pending_bytes: usize,
-    left_out: Vec<Vec<u8>>,
-    left_out_count: usize,
+    skipped: Vec<Vec<u8>>,
+    skipped_count: usize,
 }
 
 impl Destination {
@@ -78,21 +78,21 @@ impl Destination {
         tree::make_folders(guard, &folder)?;
         let root = Root::open(&guard.confine(&folder)?)?;
         let folder = root.path().to_owned();
-        let fence = Guard::new(false, Some(root));
+        let folder_guard = Guard::new(false, Some(root));
         if let Some(budget) = guard.disk_budget() {
-            fence.set_disk_budget(Arc::clone(budget));
+            folder_guard.set_disk_budget(Arc::clone(budget));
         }
         Ok(Self {
             guard: Arc::clone(guard),
             folder,
-            fence,
+            folder_guard,
             is_named: named.is_some(),
             links: Vec::new(),
             folders: Vec::new(),
-            room: guard.empty_reservation(),
+            memory: guard.empty_reservation(),
             pending_bytes: 0,
-            left_out: Vec::new(),
-            left_out_count: 0,
+            skipped: Vec::new(),
+            skipped_count: 0,
         })
     }
 
@@ -107,19 +107,19 @@ impl Destination {
             .filter(|step| !self.is_named || matches!(step, Component::Normal(_)));
         let path = self.folder.join(steps.collect::<PathBuf>());
         let checked = match member.kind {
-            Kind::Link => CheckedPath::of_entry(&self.fence, &path, Effects::READS_FILES),
-            _ => CheckedPath::for_reading(&self.fence, &path),
+            Kind::Link => CheckedPath::of_entry(&self.folder_guard, &path, Effects::READS_FILES),
+            _ => CheckedPath::for_reading(&self.folder_guard, &path),
         };
         checked.is_ok().then_some(path)
     }
 
     /// Writes a member, or notes it for later. False if it is not extracted.
-    pub fn take(&mut self, member: &Member) -> Result<bool, Failed> {
+    pub fn extract(&mut self, member: &Member) -> Result<bool, Failed> {
         let Some(path) = self.path_for(member) else {
-            return Ok(self.leave_out(member.name, OUTSIDE));
+            return Ok(self.skip(member.name, OUTSIDE));
         };
         let Some(contents) = member.contents else {
-            return Ok(self.leave_out(
+            return Ok(self.skip(
                 member.name,
                 "its contents are missing, encrypted or packed by an unknown method",
             ));
@@ -132,32 +132,32 @@ impl Destination {
         match member.kind {
             Kind::Link => {
                 CheckedPath::of_entry(&self.guard, &path, Effects::WRITES_FILES)?;
-                self.hold(member.name.len() + contents.len())?;
+                self.reserve(member.name.len() + contents.len())?;
                 self.links.push((path, path_of(contents).into_owned()));
             }
             Kind::Folder => {
-                tree::make_folders(&self.fence, &path)?;
-                self.hold(member.name.len())?;
+                tree::make_folders(&self.folder_guard, &path)?;
+                self.reserve(member.name.len())?;
                 self.folders.push((path, member.attributes));
             }
             Kind::File | Kind::Other => {
                 CheckedPath::for_writing(&self.guard, &path)?;
-                NewFile::create(&self.fence, &path, contents.len())?
+                NewFile::create(&self.folder_guard, &path, contents.len())?
                     .fill(contents, member.attributes)?;
             }
         }
         Ok(true)
     }
 
-    fn hold(&mut self, bytes: usize) -> Result<(), Failed> {
+    fn reserve(&mut self, bytes: usize) -> Result<(), Failed> {
         self.pending_bytes += self.folder.as_os_str().len() + bytes;
-        self.room.resize(self.pending_bytes)
+        self.memory.resize(self.pending_bytes)
     }
 
-    fn leave_out(&mut self, name: &[u8], reason: &str) -> bool {
-        self.left_out_count += 1;
-        if self.left_out.len() < MOST_NAMED {
-            self.left_out
+    fn skip(&mut self, name: &[u8], reason: &str) -> bool {
+        self.skipped_count += 1;
+        if self.skipped.len() < MOST_NAMED {
+            self.skipped
                 .push(sql!("not extracted, since ", reason, ": ", name));
         }
         false
@@ -166,10 +166,10 @@ impl Destination {
     pub fn finish(mut self) -> Result<(), Failed> {
         for (link, target) in std::mem::take(&mut self.links) {
             self.guard.check()?;
-            match tree::write_link(&self.fence, &link, &target) {
+            match tree::write_link(&self.folder_guard, &link, &target) {
                 Err(failed) if failed.kind() == FailureKind::OutsideRoot => {
                     let name = link.strip_prefix(&self.folder).unwrap_or(&link);
-                    self.leave_out(bytes_of(name), OUTSIDE);
+                    self.skip(bytes_of(name), OUTSIDE);
                 }
                 written => written?,
             }
@@ -179,13 +179,13 @@ impl Destination {
             .sort_by(|(left, _), (right, _)| right.cmp(left));
         for (folder, attributes) in &self.folders {
             self.guard.check()?;
-            tree::write_folder(&self.fence, folder, *attributes)?;
+            tree::write_folder(&self.folder_guard, folder, *attributes)?;
         }
-        match self.left_out_count - self.left_out.len() {
-            _ if self.left_out.is_empty() => return Ok(()),
+        match self.skipped_count - self.skipped.len() {
+            _ if self.skipped.is_empty() => return Ok(()),
             0 => {}
-            more => self.left_out.push(format!("and {more} more").into_bytes()),
+            more => self.skipped.push(format!("and {more} more").into_bytes()),
         }
-        Err(Failed::new(FailureKind::Input, self.left_out.join(&b'\n')).bare())
+        Err(Failed::new(FailureKind::Input, self.skipped.join(&b'\n')).bare())
     }
 }

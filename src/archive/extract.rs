@@ -38,7 +38,7 @@ impl Job<'_> {
     pub(super) fn extract(&mut self) -> Result<(), Failed> {
         let members = self.chosen_members()?;
         if self.options.dry_run {
-            return self.rehearse(&members);
+            return self.dry_run(&members);
         }
         let mut destination = Destination::open(self.guard(), self.options.folder)?;
         let columns = format!(
@@ -55,7 +55,7 @@ impl Job<'_> {
         );
         self.each_row(&query, |job, row| {
             let member = Member::of(row)?;
-            if destination.take(&member)? && member.kind != Kind::Link && job.options.verbose {
+            if destination.extract(&member)? && member.kind != Kind::Link && job.options.verbose {
                 job.print(sql!(job.prefix(), member.name))?;
             }
             Ok(())
@@ -86,7 +86,7 @@ impl Job<'_> {
             .map_or_else(Vec::new, |folder| sql!(folder, "/"))
     }
 
-    fn rehearse(&mut self, members: &[u8]) -> Result<(), Failed> {
+    fn dry_run(&mut self, members: &[u8]) -> Result<(), Failed> {
         let shown = AS_SQL
             .replace("{data}", self.contents())
             .replace("{table}", self.table());

@@ -84,7 +84,7 @@ pub(crate) fn run(
     perform(database, operation, options, out)
 }
 
-/// Works on an archive file. One that could not be made whole is not left behind.
+/// Works on an archive file. A new one is removed again if the operation fails.
 pub(crate) fn run_on_file(
     guard: &Arc<Guard>,
     file: ArchiveFile,
@@ -97,7 +97,7 @@ pub(crate) fn run_on_file(
         .as_ref()
         .and_then(|path| files::metadata(guard, path).ok())
         .map(|found| found.len());
-    // A link that leads nowhere has no size, and yet is not ours to remove.
+    // A dangling link has no size, but it existed before and must not be removed.
     let new_file = path.filter(|path| operation.stores() && tree::status(guard, path).is_err());
     let database = open(guard, file, size, operation, options.dry_run)?;
     if options.dry_run && !extensions::shows_zip(&database).unwrap_or(false) {
@@ -140,12 +140,12 @@ fn open(
         guard,
         open,
         container,
-        Database::open_aside,
+        Database::open_internal,
         std::io::sink(),
     );
     opened.map_err(|failed| {
         let cause = " (unable to open database file)";
-        worded(failed, sql!("cannot open file: ", file.name, cause))
+        in_sqlite3_words(failed, sql!("cannot open file: ", file.name, cause))
     })
 }
 
@@ -178,7 +178,7 @@ fn perform(
 }
 
 /// `failed` in sqlite3's words, unless it is a stop.
-fn worded(failed: Failed, message: Vec<u8>) -> Failed {
+fn in_sqlite3_words(failed: Failed, message: Vec<u8>) -> Failed {
     if failed.is_stop() {
         failed
     } else {
@@ -206,7 +206,7 @@ impl Job<'_> {
     ) -> Result<(), Failed> {
         let as_sql_error = |failed: Failed| {
             let message = sql!("SQL error: ", failed.message_bytes());
-            worded(failed, message)
+            in_sqlite3_words(failed, message)
         };
         let mut statement = self.database.prepare(query).map_err(as_sql_error)?;
         while statement.step().map_err(as_sql_error)? {

@@ -1,4 +1,4 @@
-//! Which members the names on the command line choose.
+//! Turns the member names on the command line into an SQL condition.
 
 use super::Job;
 use crate::error::{Failed, FailureKind};

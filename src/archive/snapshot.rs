@@ -81,7 +81,7 @@ fn committed_contents(
     // A connection sees its own uncommitted changes, so a second one has to read past them.
     if database.in_transaction() {
         let open = Open::named(bytes_of(file), Access::ReadOnly);
-        let reader = Database::open_aside(database.guard(), open)?;
+        let reader = Database::open_internal(database.guard(), open)?;
         reader.set_busy_timeout(database.busy_timeout());
         return committed_contents(&reader, b"main", file);
     }

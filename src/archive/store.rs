@@ -28,7 +28,7 @@ const SQLAR_CONTENTS: &str = "CASE substr(lsmode(mode),1,1)
 impl Job<'_> {
     pub(super) fn store(&mut self, operation: Operation) -> Result<(), Failed> {
         let stored = self.store_all(operation);
-        stored.map_err(|failed| self.announce(failed))
+        stored.map_err(|failed| self.report_on_stdout(failed))
     }
 
     fn store_all(&mut self, operation: Operation) -> Result<(), Failed> {
@@ -45,13 +45,13 @@ impl Job<'_> {
                 }
                 job.execute(SQLAR_TABLE)?;
             }
-            let mut covered = Vec::new();
+            let mut already_stored = Vec::new();
             for snapshot in &snapshots {
-                covered.push(job.store_snapshot(snapshot)?);
+                already_stored.push(job.store_snapshot(snapshot)?);
             }
             for name in &job.options.names {
                 let mut files = job.files_to_store(name, operation);
-                for names in &covered {
+                for names in &already_stored {
                     files.extend(sql!(" AND name NOT IN ", names));
                 }
                 job.store_files(&files)?;
@@ -71,7 +71,8 @@ impl Job<'_> {
             self.chosen_members()?,
             ";"
         );
-        self.execute(delete).map_err(|failed| self.announce(failed))
+        self.execute(delete)
+            .map_err(|failed| self.report_on_stdout(failed))
     }
 
     fn execute(&mut self, statement: impl AsRef<[u8]>) -> Result<(), Failed> {
@@ -83,7 +84,7 @@ impl Job<'_> {
     }
 
     /// sqlite3 reports a failure to change an archive on standard output.
-    fn announce(&mut self, failed: Failed) -> Failed {
+    fn report_on_stdout(&mut self, failed: Failed) -> Failed {
         match !failed.is_stop() && self.print(sql!("ERROR: ", failed.message_bytes())).is_ok() {
             true => failed.silent(),
             false => failed,
@@ -124,7 +125,7 @@ impl Job<'_> {
 
     fn store_files(&mut self, files: &[u8]) -> Result<(), Failed> {
         if !self.options.dry_run {
-            self.survey(files)?;
+            self.check_readable(files)?;
         }
         self.execute(self.store_statement(files))
     }
@@ -175,7 +176,7 @@ impl Job<'_> {
 
     /// Names what will be stored, and makes sure that it can be read: `fsdir` gives NULL for a
     /// file that it cannot open, which would go into the archive as if it were empty.
-    fn survey(&mut self, files: &[u8]) -> Result<(), Failed> {
+    fn check_readable(&mut self, files: &[u8]) -> Result<(), Failed> {
         let folder = self.prefix();
         let mut found = self.database.prepare(sql!("SELECT name, mode", files))?;
         while found.step()? {

@@ -1,4 +1,4 @@
-//! Parses the command line with clap, once sqlite3's spellings are put in clap's terms.
+//! Parses the command line: rewrites sqlite3's one-dash options for clap, then applies them in order.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -6,14 +6,14 @@ use std::path::Path;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use super::options::{ARCHIVE, OPTIONS, Opt};
-use super::startup_options::Plan;
+use super::options::{ARCHIVE, OPTIONS, OptionSpec};
+use super::startup_options::StartupOptions;
 use crate::commands::Word;
 use crate::error::Failed;
 
 const OPERANDS: &str = "operands";
 
-/// The arguments as clap wants them, and where those that messages refer to stood.
+/// The rewritten arguments, with the original positions that error messages refer to.
 #[derive(Default)]
 struct Normalized {
     arguments: Vec<OsString>,
@@ -22,13 +22,13 @@ struct Normalized {
     archive: Option<Vec<Word>>,
 }
 
-pub(super) fn parse(arguments: &[OsString]) -> Result<Plan, Failed> {
+pub(super) fn parse(arguments: &[OsString]) -> Result<StartupOptions, Failed> {
     let normalized = normalize(arguments);
     let matches = command(&normalized.arguments)
         .try_get_matches_from(&normalized.arguments)
         .map_err(|error| in_sqlite3_words(&error, arguments))?;
 
-    let mut plan = Plan::default();
+    let mut startup = StartupOptions::default();
     let mut places = normalized.places.into_iter();
     for (_, option, values) in in_order(&matches) {
         let mut word =
@@ -36,17 +36,17 @@ pub(super) fn parse(arguments: &[OsString]) -> Result<Plan, Failed> {
         let count = option.map_or(1, |option| option.values.len());
         let words: Vec<_> = values.into_iter().take(count).map(&mut word).collect();
         match option {
-            Some(option) => (option.apply)(&mut plan, &words)?,
-            None => plan.add_operand(words[0].bytes().to_vec(), words[0].start),
+            Some(option) => (option.apply)(&mut startup, &words)?,
+            None => startup.add_operand(words[0].bytes().to_vec(), words[0].start),
         }
     }
     if let (Some(words), Some(option)) = (normalized.archive, find(ARCHIVE.as_bytes())) {
-        (option.apply)(&mut plan, &words)?;
+        (option.apply)(&mut startup, &words)?;
     }
-    Ok(plan)
+    Ok(startup)
 }
 
-fn find(name: &[u8]) -> Option<&'static Opt> {
+fn find(name: &[u8]) -> Option<&'static OptionSpec> {
     OPTIONS.iter().find(|option| option.name.as_bytes() == name)
 }
 
@@ -93,14 +93,14 @@ impl Normalized {
     }
 }
 
-/// Declares only the options that `arguments` spell, since declaring them all slows every start.
+/// Declares only the options that appear in `arguments`, since declaring them all slows every start.
 fn command(arguments: &[OsString]) -> Command {
     let argument = |id| {
         Arg::new(id)
             .action(ArgAction::Append)
             .value_parser(value_parser!(OsString))
     };
-    let is_spelled = |option: &&Opt| {
+    let is_spelled = |option: &&OptionSpec| {
         let name = Some(option.name.as_bytes());
         arguments
             .iter()
@@ -124,7 +124,7 @@ fn command(arguments: &[OsString]) -> Command {
 }
 
 /// Each use of an option, and each operand, with its values.
-fn in_order(matches: &ArgMatches) -> Vec<(usize, Option<&'static Opt>, Vec<&OsString>)> {
+fn in_order(matches: &ArgMatches) -> Vec<(usize, Option<&'static OptionSpec>, Vec<&OsString>)> {
     let mut uses = Vec::new();
     for id in matches.ids().map(clap::Id::as_str) {
         let option = find(id.as_bytes());

@@ -1,6 +1,6 @@
 //! `-help`, the man page and the completions, from the option and command tables.
 
-use super::options::{OPTIONS, Opt};
+use super::options::{OPTIONS, OptionSpec};
 use crate::commands::{self, misuse};
 use crate::error::Failed;
 
@@ -35,7 +35,7 @@ enum Candidates {
     Nothing,
 }
 
-impl Opt {
+impl OptionSpec {
     fn synopsis(&self) -> String {
         format!(
             "-{}{}",
@@ -55,7 +55,7 @@ impl Opt {
     }
 }
 
-fn listed() -> impl Iterator<Item = &'static Opt> {
+fn listed() -> impl Iterator<Item = &'static OptionSpec> {
     OPTIONS.iter().filter(|option| !option.help.is_empty())
 }
 

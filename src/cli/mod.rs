@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use startup_options::{Plan, Task};
+use startup_options::{StartupOptions, Task};
 
 use crate::commands::{self, ROLLED_BACK, format, redirect};
 use crate::context::{Context, Origin, Script};
@@ -27,8 +27,9 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     engine::watch_stacks();
     let stack = os::affordable_stack(engine::STACK_BYTES, 2);
     engine::bound_stack(os::grow_main_stack(stack));
-    let started = arguments::parse(&arguments).and_then(|plan| Ok((start::context(&plan)?, plan)));
-    let (mut context, plan) = match started {
+    let started =
+        arguments::parse(&arguments).and_then(|startup| Ok((start::context(&startup)?, startup)));
+    let (mut context, startup) = match started {
         Ok(started) => started,
         Err(failed) => {
             let context = Context::unopened(crate::guard::Guard::default());
@@ -38,7 +39,7 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
         }
     };
     signals::install(&context)?;
-    let outcome = run(&mut context, &plan).unwrap_or_else(|failed| {
+    let outcome = run(&mut context, &startup).unwrap_or_else(|failed| {
         report_alone(&context, &failed);
         Outcome {
             failure: Some(failed),
@@ -52,18 +53,18 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::from(status as u8))
 }
 
-fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
-    start::open_database(context, plan)?;
+fn run(context: &mut Context, startup: &StartupOptions) -> Result<Outcome, Failed> {
+    start::open_database(context, startup)?;
     let mut overall = Outcome::default();
-    if let Some(mut script) = start::rc_script(context, plan)?
-        && overall.take_in_setup(dispatch::run(context, &mut script).of_file())
+    if let Some(mut script) = start::rc_script(context, startup)?
+        && overall.merge_setup(dispatch::run(context, &mut script).of_file())
     {
         return Ok(overall);
     }
-    start::apply_guards(context, plan)?;
+    start::apply_guards(context, startup)?;
 
     let mut flags = Vec::new();
-    for task in &plan.tasks {
+    for task in &startup.tasks {
         match task {
             Task::Format(flag) => {
                 format::apply_flag(context, flag, &flags)?;
@@ -72,7 +73,7 @@ fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
             Task::Echo => context.shell.switches.echo = true,
             Task::Command(text, index) => {
                 let outcome = dispatch::run_argument(context, text, Origin::OptionValue(*index));
-                if overall.take_in_setup(outcome) {
+                if overall.merge_setup(outcome) {
                     return Ok(overall);
                 }
             }
@@ -97,7 +98,7 @@ fn run(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
             }
         }
     }
-    let outcome = main_input(context, plan)?;
+    let outcome = main_input(context, startup)?;
     Ok(Outcome {
         failure: overall.failure.or(outcome.failure),
         stop: outcome.stop,
@@ -111,9 +112,9 @@ impl Outcome {
         Self { stop, ..self }
     }
 
-    /// Takes in the outcome of the rc file or a `-cmd`, and tells whether the program ends.
+    /// Merges the outcome of the rc file or a `-cmd`, and returns whether the program must end.
     /// As in sqlite3, a mistake there changes no status. Lost output and a guard's refusal do.
-    fn take_in_setup(&mut self, setup: Self) -> bool {
+    fn merge_setup(&mut self, setup: Self) -> bool {
         let counts = |failed: &Failed| {
             setup.stop.is_some() || failed.is_stop() || failed.kind() == FailureKind::Output
         };
@@ -123,9 +124,9 @@ impl Outcome {
     }
 }
 
-fn main_input(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
-    if plan.has_commands() {
-        return run_arguments(context, plan);
+fn main_input(context: &mut Context, startup: &StartupOptions) -> Result<Outcome, Failed> {
+    if startup.has_commands() {
+        return run_arguments(context, startup);
     }
     if context.shell.switches.interactive {
         return repl::run(context);
@@ -136,13 +137,13 @@ fn main_input(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
 }
 
 /// Runs the SQL, dot commands and script files among the arguments, up to the first failure.
-fn run_arguments(context: &mut Context, plan: &Plan) -> Result<Outcome, Failed> {
-    for (text, index) in &plan.commands {
+fn run_arguments(context: &mut Context, startup: &StartupOptions) -> Result<Outcome, Failed> {
+    for (text, index) in &startup.commands {
         let outcome = if startup_options::is_script_file(text) {
             if context.shell.switches.echo {
                 context.print(text)?;
             }
-            // The operator named it, so safe mode does not stand in the way of opening it.
+            // The operator named it, so it is opened even in safe mode.
             let guard = context.guard().clone();
             let grant = guard.grant(Effects::READS_FILES);
             let mut script = commands::open_script(context, text)?;
@@ -176,7 +177,7 @@ fn finish(mut context: Context, outcome: &Outcome) -> i32 {
     let ended = redirect::end(&mut context);
     let (run, failed) = (context.shell.tests.run, context.shell.tests.failed);
     let plural = |count: u64| if count == 1 { "" } else { "s" };
-    let summed_up = match run {
+    let printed_summary = match run {
         0 => Ok(()),
         _ => context.print(format!(
             "{run} test{} run with {failed} error{}",
@@ -186,7 +187,7 @@ fn finish(mut context: Context, outcome: &Outcome) -> i32 {
     };
     // Closing a database may still print, for `.trace --close`.
     context.shell.connections = Default::default();
-    if let Err(failed) = ended.and(summed_up).and(context.out().settle()) {
+    if let Err(failed) = ended.and(printed_summary).and(context.out().settle()) {
         report_alone(&context, &failed);
         status = status.max(1);
     }

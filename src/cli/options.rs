@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::generate::Generated;
-use super::startup_options::{Plan, RcFile, Task};
+use super::startup_options::{RcFile, StartupOptions, Task};
 use crate::commands::format::FormatFlag;
 use crate::commands::inspect::EngineFlag;
 use crate::commands::{Word, misuse};
@@ -13,7 +13,7 @@ use crate::error::Failed;
 use crate::guard::parse_size;
 use crate::render::Mode;
 
-pub(super) struct Opt {
+pub(super) struct OptionSpec {
     /// Without a dash. It is accepted with one or two.
     pub name: &'static str,
     /// What each of its values is called.
@@ -21,17 +21,17 @@ pub(super) struct Opt {
     /// Empty for one that is accepted only because sqlite3 accepts it, and is not listed.
     pub help: &'static str,
     /// A value's `start` is its place on the command line.
-    pub apply: fn(&mut Plan, &[Word]) -> Result<(), Failed>,
+    pub apply: fn(&mut StartupOptions, &[Word]) -> Result<(), Failed>,
 }
 
-/// `"name" VALUE… "help" => |plan, values| effect;`
+/// `"name" VALUE… "help" => |startup, values| effect;`
 macro_rules! options {
-    ($($name:literal $($value:ident)* $help:literal => |$plan:pat_param, $words:pat_param| $effect:expr;)*) => {
-        &[$(Opt {
+    ($($name:literal $($value:ident)* $help:literal => |$startup:pat_param, $words:pat_param| $effect:expr;)*) => {
+        &[$(OptionSpec {
             name: $name,
             values: &[$(stringify!($value)),*],
             help: $help,
-            apply: |$plan, $words| {
+            apply: |$startup, $words| {
                 let () = $effect;
                 Ok(())
             },
@@ -42,79 +42,79 @@ macro_rules! options {
 /// Takes the rest of the command line, so it is split off before the others are parsed.
 pub(super) const ARCHIVE: &str = "A";
 
-pub(super) const OPTIONS: &[Opt] = options! {
-    "A" ARGS "Run .archive with the remaining arguments, and exit" => |plan, words| plan.archive(words)?;
-    "append" "The database is at the end of some other file" => |plan, _| plan.source.kind = SourceKind::Appended;
-    "ascii" "Separate values and rows with ASCII control codes" => |plan, _| plan.mode(Mode::Ascii);
+pub(super) const OPTIONS: &[OptionSpec] = options! {
+    "A" ARGS "Run .archive with the remaining arguments, and exit" => |startup, words| startup.archive(words)?;
+    "append" "The database is at the end of some other file" => |startup, _| startup.source.kind = SourceKind::Appended;
+    "ascii" "Separate values and rows with ASCII control codes" => |startup, _| startup.mode(Mode::Ascii);
     "backslash" "" => |_, _| ();
-    "bail" "Stop at the first error" => |plan, _| plan.bail = true;
-    "batch" "Behave as in a script, even at a terminal" => |plan, _| plan.interactive = Some(false);
-    "box" "Print tables drawn with lines" => |plan, _| plan.mode(Mode::Box);
-    "cmd" COMMAND "Run COMMAND before the other input" => |plan, words| plan.tasks.push(Task::Command(bytes(words), words[0].start));
-    "column" "Print aligned columns" => |plan, _| plan.mode(Mode::Column);
-    "csv" "Print comma-separated values" => |plan, _| plan.mode(Mode::Csv);
-    "deserialize" "Work on a copy of the database in memory" => |plan, _| plan.source.kind = SourceKind::Deserialized;
-    "echo" "Print each command before it runs" => |plan, _| plan.tasks.push(Task::Echo);
-    "eqp" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: false });
-    "eqpfull" "" => |plan, _| plan.format(FormatFlag::QueryPlan { full: true });
-    "escape" STYLE "Show control characters as ascii or symbol, or turn that off" => |plan, words| plan.format(FormatFlag::Escape(words[0].to_string()));
-    "fit" "Print tables that fit the screen" => |plan, _| plan.mode(Mode::Fit);
-    "generate" KIND "Print the man page or completions: man, bash, zsh or fish" => |plan, words| plan.tasks.push(Task::Generate(Generated::named(words[0].text())?));
-    "header" "Print column names" => |plan, _| plan.format(FormatFlag::Header(true));
+    "bail" "Stop at the first error" => |startup, _| startup.bail = true;
+    "batch" "Behave as in a script, even at a terminal" => |startup, _| startup.interactive = Some(false);
+    "box" "Print tables drawn with lines" => |startup, _| startup.mode(Mode::Box);
+    "cmd" COMMAND "Run COMMAND before the other input" => |startup, words| startup.tasks.push(Task::Command(bytes(words), words[0].start));
+    "column" "Print aligned columns" => |startup, _| startup.mode(Mode::Column);
+    "csv" "Print comma-separated values" => |startup, _| startup.mode(Mode::Csv);
+    "deserialize" "Work on a copy of the database in memory" => |startup, _| startup.source.kind = SourceKind::Deserialized;
+    "echo" "Print each command before it runs" => |startup, _| startup.tasks.push(Task::Echo);
+    "eqp" "" => |startup, _| startup.format(FormatFlag::QueryPlan { full: false });
+    "eqpfull" "" => |startup, _| startup.format(FormatFlag::QueryPlan { full: true });
+    "escape" STYLE "Show control characters as ascii or symbol, or turn that off" => |startup, words| startup.format(FormatFlag::Escape(words[0].to_string()));
+    "fit" "Print tables that fit the screen" => |startup, _| startup.mode(Mode::Fit);
+    "generate" KIND "Print the man page or completions: man, bash, zsh or fish" => |startup, words| startup.tasks.push(Task::Generate(Generated::named(words[0].text())?));
+    "header" "Print column names" => |startup, _| startup.format(FormatFlag::Header(true));
     "heap" SIZE "" => |_, _| ();
-    "help" "Print this help" => |plan, _| plan.tasks.push(Task::Help);
-    "html" "Print the rows of an HTML table" => |plan, _| plan.mode(Mode::Html);
-    "ifexists" "Do not create the database" => |plan, _| plan.source.access = Access::Existing;
-    "init" FILE "Run FILE first, in place of the rc file" => |plan, words| plan.rc_file.name(&words[0].path());
-    "interactive" "Prompt, even if the input is not a terminal" => |plan, _| plan.interactive = Some(true);
-    "json" "Print JSON arrays" => |plan, _| plan.mode(Mode::Json);
-    "jsonl" "Print one JSON object on each line" => |plan, _| plan.mode(Mode::JsonLines);
-    "line" "Print one value on each line" => |plan, _| plan.mode(Mode::Line);
-    "list" "Print values with | between them" => |plan, _| plan.mode(Mode::List);
-    "lookaside" SIZE N "Give each connection N lookaside slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::Lookaside { size: words[0].integer(), count: words[1].integer() });
-    "markdown" "Print Markdown tables" => |plan, _| plan.mode(Mode::Markdown);
-    "max-db-size" SIZE "Let no database grow past SIZE, such as 64M or 2G" => |plan, words| plan.budgets.database = Some(size("max-db-size", words)?);
-    "max-disk" SIZE "Add at most SIZE to the disk, in all files together (-safe: 1G)" => |plan, words| plan.budgets.disk = Some(size("max-disk", words)?);
-    "max-memory" SIZE "Use at most SIZE of memory (-safe: 1G; 0 for no bound)" => |plan, words| plan.budgets.memory = Some(size("max-memory", words)?);
-    "max-output" SIZE "Let one command print at most SIZE" => |plan, words| plan.budgets.output = Some(size("max-output", words)?);
-    "max-rows" N "Let one command return or import at most N rows" => |plan, words| plan.budgets.rows = Some(count("max-rows", words)?);
-    "max-sql" SIZE "Refuse a command longer than SIZE (-safe: 64M)" => |plan, words| plan.budgets.sql = Some(size("max-sql", words)?);
-    "max-time" SECONDS "Stop a command after SECONDS (-safe: 60)" => |plan, words| plan.budgets.time = Some(seconds("max-time", words)?);
-    "max-total-time" SECONDS "Stop once all commands together have taken SECONDS" => |plan, words| plan.budgets.total_time = Some(seconds("max-total-time", words)?);
-    "maxsize" N "Let a -deserialize database grow to N bytes" => |plan, words| plan.source.most_bytes = Some(words[0].integer()).filter(|&size| size > 0);
-    "memtrace" "Trace the engine's allocations on standard error" => |plan, _| plan.engine.push(EngineFlag::MemoryTrace);
-    "mmap" N "Map up to N bytes of the database into memory" => |plan, words| plan.engine.push(EngineFlag::Mmap(words[0].integer()));
-    "newline" SEP "End each row with SEP" => |plan, words| plan.format(FormatFlag::Newline(bytes(words)));
-    "no-rowid-in-view" "Let no view have a rowid" => |plan, _| plan.engine.push(EngineFlag::NoRowidInView);
+    "help" "Print this help" => |startup, _| startup.tasks.push(Task::Help);
+    "html" "Print the rows of an HTML table" => |startup, _| startup.mode(Mode::Html);
+    "ifexists" "Do not create the database" => |startup, _| startup.source.access = Access::Existing;
+    "init" FILE "Run FILE first, in place of the rc file" => |startup, words| startup.rc_file.name(&words[0].path());
+    "interactive" "Prompt, even if the input is not a terminal" => |startup, _| startup.interactive = Some(true);
+    "json" "Print JSON arrays" => |startup, _| startup.mode(Mode::Json);
+    "jsonl" "Print one JSON object on each line" => |startup, _| startup.mode(Mode::JsonLines);
+    "line" "Print one value on each line" => |startup, _| startup.mode(Mode::Line);
+    "list" "Print values with | between them" => |startup, _| startup.mode(Mode::List);
+    "lookaside" SIZE N "Give each connection N lookaside slots of SIZE bytes" => |startup, words| startup.engine.push(EngineFlag::Lookaside { size: words[0].integer(), count: words[1].integer() });
+    "markdown" "Print Markdown tables" => |startup, _| startup.mode(Mode::Markdown);
+    "max-db-size" SIZE "Let no database grow past SIZE, such as 64M or 2G" => |startup, words| startup.budgets.database = Some(size("max-db-size", words)?);
+    "max-disk" SIZE "Add at most SIZE to the disk, in all files together (-safe: 1G)" => |startup, words| startup.budgets.disk = Some(size("max-disk", words)?);
+    "max-memory" SIZE "Use at most SIZE of memory (-safe: 1G; 0 for no bound)" => |startup, words| startup.budgets.memory = Some(size("max-memory", words)?);
+    "max-output" SIZE "Let one command print at most SIZE" => |startup, words| startup.budgets.output = Some(size("max-output", words)?);
+    "max-rows" N "Let one command return or import at most N rows" => |startup, words| startup.budgets.rows = Some(count("max-rows", words)?);
+    "max-sql" SIZE "Refuse a command longer than SIZE (-safe: 64M)" => |startup, words| startup.budgets.sql = Some(size("max-sql", words)?);
+    "max-time" SECONDS "Stop a command after SECONDS (-safe: 60)" => |startup, words| startup.budgets.time = Some(seconds("max-time", words)?);
+    "max-total-time" SECONDS "Stop once all commands together have taken SECONDS" => |startup, words| startup.budgets.total_time = Some(seconds("max-total-time", words)?);
+    "maxsize" N "Let a -deserialize database grow to N bytes" => |startup, words| startup.source.most_bytes = Some(words[0].integer()).filter(|&size| size > 0);
+    "memtrace" "Trace SQLite's allocations on standard error" => |startup, _| startup.engine.push(EngineFlag::MemoryTrace);
+    "mmap" N "Map up to N bytes of the database into memory" => |startup, words| startup.engine.push(EngineFlag::Mmap(words[0].integer()));
+    "newline" SEP "End each row with SEP" => |startup, words| startup.format(FormatFlag::Newline(bytes(words)));
+    "no-rowid-in-view" "Let no view have a rowid" => |startup, _| startup.engine.push(EngineFlag::NoRowidInView);
     "no-utf8" "" => |_, _| ();
-    "nofollow" "Refuse a database that is a symbolic link" => |plan, _| plan.source.no_follow = true;
-    "noheader" "Print no column names" => |plan, _| plan.format(FormatFlag::Header(false));
-    "noinit" "Do not run the rc file" => |plan, _| plan.rc_file = RcFile::Skipped;
-    "nonce" STRING "Let .nonce STRING lift safe mode for one command" => |plan, words| plan.nonce = Some(bytes(words));
-    "nullvalue" TEXT "Print TEXT for NULL" => |plan, words| plan.format(FormatFlag::NullValue(bytes(words)));
-    "pagecache" SIZE N "Set aside N page cache slots of SIZE bytes" => |plan, words| plan.engine.push(EngineFlag::PageCache { size: words[0].integer(), count: words[1].integer() });
-    "pcachetrace" "Trace the page cache on standard error" => |plan, _| plan.engine.push(EngineFlag::PageCacheTrace);
-    "psql" "" => |plan, _| plan.mode(Mode::Psql);
-    "quote" "Print values as SQL literals" => |plan, _| plan.mode(Mode::Quote);
-    "readonly" "Let nothing change the database" => |plan, _| plan.readonly = true;
-    "root" DIR "Reach no file outside DIR, and run no program" => |plan, words| plan.root = Some(words[0].path().into());
-    "safe" "Reach nothing but the database, within budgets" => |plan, _| plan.safe = true;
-    "scanstats" "" => |plan, _| plan.engine.push(EngineFlag::ScanStats);
-    "screenwidth" N "Take the screen to be N columns wide" => |plan, words| plan.format(FormatFlag::ScreenWidth(words[0].integer()));
-    "separator" SEP "Put SEP between values" => |plan, words| plan.format(FormatFlag::Separator(bytes(words)));
-    "stats" "Print the engine's statistics after each statement" => |plan, _| plan.engine.push(EngineFlag::Stats);
-    "table" "Print tables drawn with ASCII" => |plan, _| plan.mode(Mode::Table);
-    "tabs" "Print tab-separated values" => |plan, _| plan.mode(Mode::Tabs);
-    "threadsafe" N "" => |plan, words| plan.engine.push(EngineFlag::Threading(words[0].integer()));
-    "unsafe-testing" "Allow commands and settings that can damage a database" => |plan, _| plan.engine.push(EngineFlag::UnsafeTesting);
+    "nofollow" "Refuse a database that is a symbolic link" => |startup, _| startup.source.no_follow = true;
+    "noheader" "Print no column names" => |startup, _| startup.format(FormatFlag::Header(false));
+    "noinit" "Do not run the rc file" => |startup, _| startup.rc_file = RcFile::Skipped;
+    "nonce" STRING "Let .nonce STRING lift safe mode for one command" => |startup, words| startup.nonce = Some(bytes(words));
+    "nullvalue" TEXT "Print TEXT for NULL" => |startup, words| startup.format(FormatFlag::NullValue(bytes(words)));
+    "pagecache" SIZE N "Set aside N page cache slots of SIZE bytes" => |startup, words| startup.engine.push(EngineFlag::PageCache { size: words[0].integer(), count: words[1].integer() });
+    "pcachetrace" "Trace the page cache on standard error" => |startup, _| startup.engine.push(EngineFlag::PageCacheTrace);
+    "psql" "" => |startup, _| startup.mode(Mode::Psql);
+    "quote" "Print values as SQL literals" => |startup, _| startup.mode(Mode::Quote);
+    "readonly" "Let nothing change the database" => |startup, _| startup.readonly = true;
+    "root" DIR "Reach no file outside DIR, and run no program" => |startup, words| startup.root = Some(words[0].path().into());
+    "safe" "Reach nothing but the database, within budgets" => |startup, _| startup.safe = true;
+    "scanstats" "" => |startup, _| startup.engine.push(EngineFlag::ScanStats);
+    "screenwidth" N "Take the screen to be N columns wide" => |startup, words| startup.format(FormatFlag::ScreenWidth(words[0].integer()));
+    "separator" SEP "Put SEP between values" => |startup, words| startup.format(FormatFlag::Separator(bytes(words)));
+    "stats" "Print SQLite's statistics after each statement" => |startup, _| startup.engine.push(EngineFlag::Stats);
+    "table" "Print tables drawn with ASCII" => |startup, _| startup.mode(Mode::Table);
+    "tabs" "Print tab-separated values" => |startup, _| startup.mode(Mode::Tabs);
+    "threadsafe" N "" => |startup, words| startup.engine.push(EngineFlag::Threading(words[0].integer()));
+    "unsafe-testing" "Allow commands and settings that can damage a database" => |startup, _| startup.engine.push(EngineFlag::UnsafeTesting);
     "utf8" "" => |_, _| ();
-    "version" "Print the version of SQLite" => |plan, _| plan.tasks.push(Task::Version);
-    "vfs" NAME "Use NAME as the default VFS" => |plan, words| plan.engine.push(EngineFlag::Vfs(words[0].to_string()));
-    "vfstrace" "Trace calls to the VFS on standard error" => |plan, _| plan.engine.push(EngineFlag::VfsTrace);
-    "zip" "The file is a zip archive, shown as the table zip" => |plan, _| plan.source.kind = SourceKind::Zip;
+    "version" "Print the version of SQLite" => |startup, _| startup.tasks.push(Task::Version);
+    "vfs" NAME "Use NAME as the default VFS" => |startup, words| startup.engine.push(EngineFlag::Vfs(words[0].to_string()));
+    "vfstrace" "Trace calls to the VFS on standard error" => |startup, _| startup.engine.push(EngineFlag::VfsTrace);
+    "zip" "The file is a zip archive, shown as the table zip" => |startup, _| startup.source.kind = SourceKind::Zip;
 };
 
-impl Plan {
+impl StartupOptions {
     fn format(&mut self, flag: FormatFlag) {
         self.tasks.push(Task::Format(flag));
     }

@@ -1,4 +1,4 @@
-//! Ctrl-C, termination, and the last resort when work does not stop.
+//! Ctrl-C, termination, and the forced exit when work does not stop.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ pub(super) fn install(context: &Context) -> anyhow::Result<()> {
         guard.interrupt_engine();
         if is_script || os::termination().is_some() {
             thread::sleep(SIGNAL_GRACE);
-            give_up(&Failed::interrupted());
+            force_exit(&Failed::interrupted());
         }
     };
     ctrlc::set_handler(handler).context("cannot handle Ctrl-C")?;
@@ -36,7 +36,7 @@ pub(super) fn install(context: &Context) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Stops what cannot look at the clock itself. Under safe mode, a single function call that
+/// Interrupts SQLite when the time budget runs out. Under safe mode, a single function call that
 /// outlasts the budget ends the process.
 pub(super) fn watch_deadlines(guard: &Arc<Guard>) -> Result<(), Failed> {
     let guard = Arc::clone(guard);
@@ -44,7 +44,7 @@ pub(super) fn watch_deadlines(guard: &Arc<Guard>) -> Result<(), Failed> {
         thread::sleep(DEADLINE_POLL);
         match guard.overdue() {
             Some(late) if late > DEADLINE_GRACE && guard.is_safe() => {
-                give_up(&guard.out_of_time());
+                force_exit(&guard.out_of_time());
             }
             Some(_) => guard.interrupt_engine(),
             None => {}
@@ -57,7 +57,7 @@ pub(super) fn watch_deadlines(guard: &Arc<Guard>) -> Result<(), Failed> {
 }
 
 /// An unfinished transaction is rolled back from its journal when the database is next opened.
-fn give_up(cause: &Failed) -> ! {
+fn force_exit(cause: &Failed) -> ! {
     os::terminal::restore();
     // The stuck thread may hold the shell's own output, and standard error may be stuck too.
     let message = format!("Error: {cause}\n");

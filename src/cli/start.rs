@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::startup_options::{Plan, RcFile};
+use super::startup_options::{RcFile, StartupOptions};
 use crate::commands::{data, inspect};
 use crate::context::{Context, Origin, Script, Source, SourceKind};
 use crate::error::Failed;
@@ -19,10 +19,10 @@ const SAFE_DISK: u64 = 1 << 30;
 const SAFE_SQL: u64 = 64 << 20;
 
 /// Runs before any thread is started, since Landlock covers only those that start later.
-pub(super) fn context(plan: &Plan) -> Result<Context, Failed> {
-    let root = plan.root.as_deref().map(Root::open).transpose()?;
-    let mut context = Context::unopened(Guard::new(plan.readonly, root));
-    if disk_limit(plan).is_some() {
+pub(super) fn context(startup: &StartupOptions) -> Result<Context, Failed> {
+    let root = startup.root.as_deref().map(Root::open).transpose()?;
+    let mut context = Context::unopened(Guard::new(startup.readonly, root));
+    if disk_limit(startup).is_some() {
         // Counting starts before any file is opened. The limit applies once the rc file has run.
         let budget = DiskBudget::new(u64::MAX, "-max-disk");
         context.guard().set_disk_budget(budget);
@@ -30,17 +30,17 @@ pub(super) fn context(plan: &Plan) -> Result<Context, Failed> {
     context.preserve_cancellation();
     context.out().use_standard_streams();
     let shell = &mut context.shell;
-    shell.switches.bail = plan.bail;
-    shell.switches.interactive = !plan.has_commands()
-        && plan
+    shell.switches.bail = startup.bail;
+    shell.switches.interactive = !startup.has_commands()
+        && startup
             .interactive
             .unwrap_or_else(|| io::stdin().is_terminal());
-    shell.nonce.secret.clone_from(&plan.nonce);
-    if shell.output.is_screen() && plan.interactive != Some(false) {
+    shell.nonce.secret.clone_from(&startup.nonce);
+    if shell.output.is_screen() && startup.interactive != Some(false) {
         shell.format = Format::for_screen();
         context.null = "NULL".into();
     }
-    inspect::apply_flags(&mut context, &plan.engine)?;
+    inspect::apply_flags(&mut context, &startup.engine)?;
     if let Some(root) = context.guard().root() {
         if let Ok(here) = std::env::current_dir().and_then(|here| Ok(root.confine(&here)?)) {
             root.set_current(here);
@@ -51,15 +51,15 @@ pub(super) fn context(plan: &Plan) -> Result<Context, Failed> {
             .interactive
             .then(repl::prepare_history)
             .flatten();
-        let scripts: Vec<_> = rc_path(plan).into_iter().collect();
+        let scripts: Vec<_> = rc_path(startup).into_iter().collect();
         os::restrict_to(root.path(), &scripts, history.as_slice());
     }
     Ok(context)
 }
 
-/// Names the database, and opens it if it exists. A new one waits until something needs it.
-pub(super) fn open_database(context: &mut Context, plan: &Plan) -> Result<(), Failed> {
-    let mut source = plan.source.clone();
+/// Opens the database if it exists. A new one is created when a command first needs it.
+pub(super) fn open_database(context: &mut Context, startup: &StartupOptions) -> Result<(), Failed> {
+    let mut source = startup.source.clone();
     if source.name.is_none() {
         (source.name, source.shown) = (Some(b":memory:".to_vec()), ":memory:".into());
     }
@@ -75,7 +75,7 @@ pub(super) fn open_database(context: &mut Context, plan: &Plan) -> Result<(), Fa
         && data::is_data_file(context.guard(), file)
     {
         context.shell.connections.replace(Source::named(""), None);
-        apply_budgets(context, plan);
+        apply_budgets(context, startup);
         let _scope = context.guard().begin_command();
         return data::load_data_file(context, file);
     }
@@ -107,8 +107,8 @@ fn place_in_root(root: &Root, source: &mut Source) -> Result<(), Failed> {
     Ok(())
 }
 
-fn rc_path(plan: &Plan) -> Option<PathBuf> {
-    match &plan.rc_file {
+fn rc_path(startup: &StartupOptions) -> Option<PathBuf> {
+    match &startup.rc_file {
         RcFile::Named(path) => Some(path.clone()),
         RcFile::Skipped => None,
         RcFile::Usual => {
@@ -128,15 +128,18 @@ fn rc_path(plan: &Plan) -> Option<PathBuf> {
 }
 
 /// The operator's own file, so it may lie outside the root. Its commands are confined.
-pub(super) fn rc_script(context: &Context, plan: &Plan) -> Result<Option<Script>, Failed> {
-    let Some(path) = rc_path(plan) else {
+pub(super) fn rc_script(
+    context: &Context,
+    startup: &StartupOptions,
+) -> Result<Option<Script>, Failed> {
+    let Some(path) = rc_path(startup) else {
         return Ok(None);
     };
     let name = path.display().to_string();
     let Some(file) = open_readable(&path) else {
         let message = format!("cannot open: \"{name}\"");
-        return match plan.rc_file {
-            RcFile::Named(_) if plan.bail => Err(Failed::usage(message)),
+        return match startup.rc_file {
+            RcFile::Named(_) if startup.bail => Err(Failed::usage(message)),
             RcFile::Named(_) => {
                 context.warn(message);
                 Ok(None)
@@ -161,9 +164,9 @@ fn open_readable(path: &Path) -> Option<File> {
 }
 
 /// Turns on safe mode and the budgets, which cover everything after the rc file.
-pub(super) fn apply_guards(context: &mut Context, plan: &Plan) -> Result<(), Failed> {
-    apply_budgets(context, plan);
-    if plan.safe {
+pub(super) fn apply_guards(context: &mut Context, startup: &StartupOptions) -> Result<(), Failed> {
+    apply_budgets(context, startup);
+    if startup.safe {
         context.refuse_the_world();
     }
     if context.limits().time.is_some() || context.guard().total_time_budget().is_some() {
@@ -177,27 +180,27 @@ fn bound<T: Default + PartialEq>(given: Option<T>, default: Option<T>) -> Option
     given.or(default).filter(|most| *most != T::default())
 }
 
-fn disk_limit(plan: &Plan) -> Option<u64> {
-    bound(plan.budgets.disk, plan.safe.then_some(SAFE_DISK))
+fn disk_limit(startup: &StartupOptions) -> Option<u64> {
+    bound(startup.budgets.disk, startup.safe.then_some(SAFE_DISK))
 }
 
-fn apply_budgets(context: &mut Context, plan: &Plan) {
-    let budgets = &plan.budgets;
+fn apply_budgets(context: &mut Context, startup: &StartupOptions) {
+    let budgets = &startup.budgets;
     context.set_limits(StatementLimits {
         rows: bound(budgets.rows, None),
         bytes: bound(budgets.output, None),
-        time: bound(budgets.time, plan.safe.then_some(SAFE_TIME)),
+        time: bound(budgets.time, startup.safe.then_some(SAFE_TIME)),
     });
     let guard = context.guard();
-    guard.set_sql_budget(bound(budgets.sql, plan.safe.then_some(SAFE_SQL)));
+    guard.set_sql_budget(bound(budgets.sql, startup.safe.then_some(SAFE_SQL)));
     guard.set_database_budget(bound(budgets.database, None));
-    if let (Some(budget), Some(most)) = (guard.disk_budget(), disk_limit(plan)) {
+    if let (Some(budget), Some(most)) = (guard.disk_budget(), disk_limit(startup)) {
         budget.set_limit(most);
     }
     if let Some(most) = bound(budgets.total_time, None) {
         guard.set_total_time_budget(most);
     }
-    if let Some(most) = bound(budgets.memory, plan.safe.then_some(SAFE_MEMORY)) {
+    if let Some(most) = bound(budgets.memory, startup.safe.then_some(SAFE_MEMORY)) {
         engine::limit_memory(guard, Some(most));
         guard.share_memory_with_engine(engine::limit_heap);
     }

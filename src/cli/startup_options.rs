@@ -11,7 +11,7 @@ use crate::files::DATABASE_HEADER;
 use crate::os::path_of;
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct StartupOptions {
     pub source: Source,
     pub readonly: bool,
     pub safe: bool,
@@ -29,7 +29,7 @@ pub(super) struct Plan {
     pub commands: Vec<(Vec<u8>, usize)>,
 }
 
-/// `None` is not given, which under `-safe` is the default. Zero lifts a budget.
+/// `None` means that the flag was not given, so `-safe` supplies its default. Zero means no limit.
 #[derive(Default)]
 pub(super) struct Budgets {
     pub time: Option<Duration>,
@@ -69,7 +69,7 @@ pub(super) enum Task {
     Generate(Generated),
 }
 
-impl Plan {
+impl StartupOptions {
     pub fn has_commands(&self) -> bool {
         !self.commands.is_empty()
     }

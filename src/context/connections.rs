@@ -20,7 +20,7 @@ const TERMINAL_TIMEOUT_MILLIS: i32 = 5000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum SourceKind {
-    /// Told from the file's content and name.
+    /// Detected from the file's content and name.
     #[default]
     Detect,
     Plain,
@@ -115,7 +115,7 @@ impl Shell {
             return Ok(database);
         }
         let slot = &self.connections.slots[self.connections.active];
-        // Whoever named this database was allowed to, so safe mode has no say now.
+        // The name was checked when it was given, so safe mode does not apply again.
         let _grant = self.guard.grant(Effects::FILES);
         let database = self.connect(&slot.source).map_err(Failed::fatal)?;
         self.announce(database.findings());
@@ -216,7 +216,7 @@ impl Shell {
         }
     }
 
-    /// Says what opening did: to anyone, that a stray log was kept; to a person, what was recovered.
+    /// Reports stray logs that were kept, and at a terminal also what was recovered.
     pub(crate) fn announce(&self, findings: &engine::Findings) {
         for stray in &findings.strays {
             if let Some(kept) = &stray.kept_as {

@@ -1,4 +1,4 @@
-//! The engine's errors as `Failed`.
+//! SQLite's errors as `Failed`.
 
 use rusqlite::{Connection, ffi};
 
@@ -17,7 +17,7 @@ pub(super) fn last(guard: &Guard, connection: &Connection) -> Failed {
     from_code(guard, code, message)
 }
 
-/// In the engine's general words for `code`.
+/// In SQLite's general words for `code`.
 pub(super) fn of_code(guard: &Guard, code: i32) -> Failed {
     // SAFETY: the text for a code is static.
     let text = unsafe { bytes_at(ffi::sqlite3_errstr(code)) }.unwrap_or_default();
@@ -60,7 +60,7 @@ fn from_code(guard: &Guard, code: i32, message: Vec<u8>) -> Failed {
 }
 
 impl Database {
-    /// The failure of the last call into the engine.
+    /// The failure of the last call into SQLite.
     pub fn last_failure(&self) -> Failed {
         last(self.guard(), self.connection())
     }

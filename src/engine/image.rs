@@ -19,7 +19,7 @@ impl Database {
         }
         let size = usize::try_from(size).map_err(|_| self.guard().out_of_memory())?;
         let (handle, main) = (self.handle(), c"main".as_ptr());
-        // SAFETY: the allocation holds `size` bytes, zeroed before they are lent. The engine
+        // SAFETY: the allocation holds `size` bytes, zeroed before they are lent. SQLite
         // takes it over, and frees it even if it fails.
         unsafe {
             let image = ffi::sqlite3_malloc64(size.max(1) as u64).cast::<u8>();
@@ -29,11 +29,11 @@ impl Database {
             image.write_bytes(0, size);
             let bytes = std::slice::from_raw_parts_mut(image, size);
             fill(bytes).inspect_err(|_| ffi::sqlite3_free(image.cast()))?;
-            // An image has no write-ahead log, and the engine refuses one whose header says so.
+            // An image has no write-ahead log, and SQLite refuses one whose header says so.
             if let Some(versions @ [2, 2]) = bytes.get_mut(18..20) {
                 versions.fill(1);
             }
-            // The engine attaches the image, which is not the user's ATTACH.
+            // SQLite attaches the image, which is not the user's ATTACH.
             self.hooks.authorizer.housekeeping.set(true);
             let code =
                 ffi::sqlite3_deserialize(handle, main, image, size as i64, size as i64, flags);

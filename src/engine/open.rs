@@ -52,7 +52,7 @@ impl<'a> Open<'a> {
     }
 }
 
-/// A `file:` URI, taken apart as the engine does it.
+/// A `file:` URI, taken apart as SQLite does it.
 struct Uri {
     path: Vec<u8>,
     parameters: Vec<(Vec<u8>, Vec<u8>)>,
@@ -141,7 +141,7 @@ pub(super) fn check_attach_is_counted(guard: &Guard, name: Option<&[u8]>) -> Res
     Err(Failed::new(FailureKind::Budget, message))
 }
 
-/// The engine checks each `mode` only against the one before, and `memory` outranks `rw`.
+/// SQLite checks each `mode` only against the one before, and `memory` outranks `rw`.
 fn regains_write_access(name: &[u8]) -> bool {
     let parameters = Uri::parse(name)
         .map(|uri| uri.parameters)
@@ -164,7 +164,7 @@ impl Database {
 
     /// Opens a database that only our own SQL runs against: a backup, an archive, the other side
     /// of a diff. Under `-readonly` it may be written, unless it is the read-only database.
-    pub fn open_aside(guard: &Arc<Guard>, open: Open<'_>) -> Result<Self, Failed> {
+    pub fn open_internal(guard: &Arc<Guard>, open: Open<'_>) -> Result<Self, Failed> {
         if let Some(file) = file_of(open.name) {
             guard.permit(Effects::READS_FILES, Subject::Action("read files"))?;
             if open.access != Access::ReadOnly {
@@ -192,7 +192,7 @@ impl Database {
         }
         let mut findings = Findings::default();
         if let Some(file) = &file {
-            findings = recovery::survey(file, open.creates())?;
+            findings = recovery::check_logs(file, open.creates())?;
         }
         let chosen_vfs = vfs_in(open.name);
         let shim = Shim::over(guard, chosen_vfs.as_deref().or(open.vfs))?;
@@ -237,7 +237,7 @@ fn connection(
     let vfs = shim.map(Shim::name).or(vfs.as_deref());
     let mut handle = ptr::null_mut();
     let _confined = super::vfs::enter(guard);
-    // SAFETY: the strings outlive the call. The engine returns a handle even when it fails,
+    // SAFETY: the strings outlive the call. SQLite returns a handle even when it fails,
     // unless it is out of memory, and `Connection` then owns it.
     let (code, connection) = unsafe {
         let vfs = vfs.map_or(ptr::null(), |vfs| vfs.as_ptr());
@@ -268,7 +268,7 @@ fn flags(open: Open<'_>) -> c_int {
     } else {
         0
     };
-    // A `Database` is never shared between threads, so the engine need not lock it.
+    // A `Database` is never shared between threads, so SQLite need not lock it.
     access | links | ffi::SQLITE_OPEN_URI | ffi::SQLITE_OPEN_NOMUTEX
 }
 

@@ -1,4 +1,4 @@
-//! What opening a database finds beside it, and what it does about that.
+//! Crash recovery at open: reports what SQLite replayed, and keeps journals that have no database.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -66,12 +66,12 @@ pub(crate) struct Findings {
 
 /// Looks beside `file` before it is opened, and gives each stray log that SQLite would delete a
 /// second name.
-pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed> {
+pub(super) fn check_logs(file: &Path, will_create: bool) -> Result<Findings, Failed> {
     let file = match file.is_symlink() {
         true => &resolve(file).unwrap_or_else(|_| file.to_owned()),
         false => file,
     };
-    // The engine also opens folders, to sync them.
+    // SQLite also opens folders, to sync them.
     if file.is_dir() {
         return Ok(Findings::default());
     }
@@ -97,8 +97,8 @@ pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed>
     for (index, (path, size)) in logs.into_iter().zip(strays).enumerate() {
         let Some(size) = size else { continue };
         let holds_data = size > 0 && LOG_SUFFIXES[index] != "-shm";
-        let at_risk = holds_data && (will_create || database.is_some());
-        let kept = at_risk.then(|| keep(&path)).transpose()?.flatten();
+        let would_be_deleted = holds_data && (will_create || database.is_some());
+        let kept = would_be_deleted.then(|| keep(&path)).transpose()?.flatten();
         findings.has_logs |= kept.is_some();
         findings.has_new_stray |= kept.as_ref().is_some_and(|kept| kept.is_new);
         let kept_as = kept.map(|kept| kept.path);
@@ -111,10 +111,10 @@ pub(super) fn survey(file: &Path, will_create: bool) -> Result<Findings, Failed>
     Ok(findings)
 }
 
-/// `survey` for a database that is about to be renamed to `file`. It would not be empty, so SQLite
+/// `check_logs` for a database that is about to be renamed to `file`. It would not be empty, so SQLite
 /// would apply the stray logs to it; they are removed.
 pub(crate) fn clear_place(file: &Path) -> Result<Findings, Failed> {
-    let findings = survey(file, true)?;
+    let findings = check_logs(file, true)?;
     for stray in findings.strays.iter().filter(|it| it.kept_as.is_some()) {
         if let Err(error) = fs::remove_file(&stray.path)
             && error.kind() != io::ErrorKind::NotFound
@@ -125,27 +125,27 @@ pub(crate) fn clear_place(file: &Path) -> Result<Findings, Failed> {
     Ok(findings)
 }
 
-/// `survey` for an `ATTACH`, which cannot report findings, and whose first read cannot be put off.
+/// `check_logs` for an `ATTACH`, which cannot report findings, and whose first read cannot be put off.
 pub(super) fn check_attached(
     file: &Path,
     will_create: bool,
     may_be_host: bool,
 ) -> Result<(), Failed> {
-    let findings = survey(file, will_create)?;
+    let findings = check_logs(file, will_create)?;
     let mut strays = findings.strays.iter().filter(|_| findings.has_new_stray);
     if let Some(kept) = strays.find_map(|stray| stray.kept_as.as_ref()) {
         let kept = kept.display();
         let message = format!("a log with no database was in the way: kept as \"{kept}\"");
         return Err(Failed::new(FailureKind::Io, message));
     }
-    let is_odd = |file: fs::Metadata| !is_whole_pages(file.len().cast_signed());
-    if findings.has_logs && !may_be_host && file.metadata().is_ok_and(is_odd) {
+    let has_partial_page = |file: fs::Metadata| !is_whole_pages(file.len().cast_signed());
+    if findings.has_logs && !may_be_host && file.metadata().is_ok_and(has_partial_page) {
         return Err(logs_would_overwrite(file));
     }
     Ok(())
 }
 
-/// The engine applies a log to the start of whatever file it lies beside.
+/// SQLite applies a log to the start of whatever file it lies beside.
 pub(super) fn logs_would_overwrite(file: &Path) -> Failed {
     let file = file.display();
     let message = format!(
@@ -196,29 +196,29 @@ fn not_kept(log: &Path, error: io::Error) -> Failed {
 }
 
 thread_local! {
-    static NOTED: Cell<Recovery> = Cell::default();
+    static REPORTED: Cell<Recovery> = Cell::default();
 }
 
-/// What the engine recovers on this thread during `read`.
+/// What SQLite recovers on this thread during `read`.
 pub(super) fn observed(read: impl FnOnce()) -> Recovery {
-    NOTED.take();
+    REPORTED.take();
     read();
-    NOTED.take()
+    REPORTED.take()
 }
 
-/// The engine tells of recovery only in its log: "recovered 3 pages from …".
+/// SQLite reports recovery only in its log: "recovered 3 pages from …".
 pub(super) fn note(code: i32, message: &[u8]) {
     let count = || {
         let word = message.split(|&byte| byte == b' ').nth(1)?;
         str::from_utf8(word).ok()?.parse().ok()
     };
-    let mut noted = NOTED.get();
+    let mut reported = REPORTED.get();
     match code {
-        ffi::SQLITE_NOTICE_RECOVER_ROLLBACK => noted.pages_rolled_back = count().unwrap_or(0),
-        ffi::SQLITE_NOTICE_RECOVER_WAL => noted.frames_replayed = count().unwrap_or(0),
+        ffi::SQLITE_NOTICE_RECOVER_ROLLBACK => reported.pages_rolled_back = count().unwrap_or(0),
+        ffi::SQLITE_NOTICE_RECOVER_WAL => reported.frames_replayed = count().unwrap_or(0),
         _ => return,
     }
-    NOTED.set(noted);
+    REPORTED.set(reported);
 }
 
 #[cfg(test)]
@@ -233,7 +233,7 @@ mod tests {
             ["", "-wal", "-wal.stray"].map(|it| folder.path().join(format!("a{it}")));
         fs::write(&wal, "frames").unwrap();
         for is_new in [true, false] {
-            let findings = survey(&database, true).unwrap();
+            let findings = check_logs(&database, true).unwrap();
             assert_eq!(findings.strays[0].kept_as.as_ref(), Some(&kept));
             assert_eq!(findings.has_new_stray, is_new);
             assert!(same_file(&wal, &kept));

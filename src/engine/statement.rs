@@ -123,7 +123,7 @@ impl<'db> Statement<'db> {
         let _confined = super::vfs::enter(self.database.guard());
         let _screened = self
             .opens_files()
-            .then(|| super::vfs::screen_opens(self.database.guard()));
+            .then(|| super::vfs::check_opens(self.database.guard()));
         if self.verb == Verb::Vacuum {
             self.database.hooks.authorizer.vacuuming.set(true);
         }

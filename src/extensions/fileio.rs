@@ -44,9 +44,9 @@ pub(super) fn write(call: &Invocation) -> Outcome {
     let ([name, data], details @ ([] | [_] | [_, _])) = call
         .arguments()
         .split_first_chunk()
-        .ok_or_else(miscounted)?
+        .ok_or_else(wrong_argument_count)?
     else {
-        return Err(miscounted());
+        return Err(wrong_argument_count());
     };
     let Some(name) = name.text() else {
         return Ok(Reply::Null);
@@ -71,7 +71,7 @@ pub(super) fn write(call: &Invocation) -> Outcome {
             let target = data
                 .text()
                 .filter(|target| !target.is_empty())
-                .ok_or_else(miscounted);
+                .ok_or_else(wrong_argument_count);
             target
                 .and_then(|target| tree::write_link(guard, &path, &path_of(target)))
                 .map_err(unable("create symlink"))?;
@@ -92,7 +92,7 @@ pub(super) fn write(call: &Invocation) -> Outcome {
     Ok(Reply::Null)
 }
 
-fn miscounted() -> Failed {
+fn wrong_argument_count() -> Failed {
     fault("wrong number of arguments to function writefile()")
 }
 

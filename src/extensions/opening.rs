@@ -16,7 +16,7 @@ use crate::sql::{quote_text, sql};
 pub(crate) const ZIP_TABLE: &str = "zip";
 const ZIP_DEFINITION: &str = "zip USING zipfile(";
 
-/// `Database::open` or `Database::open_aside`.
+/// `Database::open` or `Database::open_internal`.
 type Connect = fn(&Arc<Guard>, Open<'_>) -> Result<Database, Failed>;
 
 /// Opens `open` as `container`, or as whatever it turns out to hold. `out` is for `register`.
@@ -27,7 +27,7 @@ pub(crate) fn open(
     connect: Connect,
     out: impl Write + Send + 'static,
 ) -> Result<Database, Failed> {
-    // Named for every open, since a URI or an `ATTACH` may ask for it.
+    // Registered for every open, since a URI or an `ATTACH` may ask for it.
     let vfs = Some(append_vfs());
     let connect_to = |container, access| match container {
         Container::Plain => connect(guard, open),
@@ -69,7 +69,7 @@ fn recognise(
                 Ok((found, connect_to(found, access)?))
             }
         },
-        // It has logs, and is not opened as a plain database for fear of them.
+        // Opening it as a plain database was refused, since its journal or WAL would overwrite it.
         Err(refusal) if refusal.kind() == FailureKind::Corrupt => {
             let appended = connect_to(Container::Appended, existing);
             Ok((Container::Appended, appended.map_err(|_| refusal)?))

@@ -76,12 +76,12 @@ fn no_temporary_file(error: io::Error) -> Failed {
 }
 
 /// The failure to write a temporary file.
-pub(crate) fn no_room(error: io::Error) -> Failed {
+pub(crate) fn temporary_write_failed(error: io::Error) -> Failed {
     Failed::io("cannot write a temporary file", error)
 }
 
 /// A private file with no name, which counts against the disk budget until it is dropped. Safe mode
-/// allows it. Pass its write errors through [`no_room`].
+/// allows it. Pass its write errors through [`temporary_write_failed`].
 pub(crate) fn temporary(guard: &Guard) -> Result<File, Failed> {
     let file = tempfile::tempfile_in(temporary_folder(guard)).map_err(no_temporary_file)?;
     Ok(File::temporary(guard, file))

@@ -70,23 +70,23 @@ impl Reader {
         CAN_WAIT && self.size.is_none()
     }
 
-    /// Whether a read would return at once, after waiting up to `patience` for that.
-    pub fn is_ready(&self, patience: Duration) -> bool {
+    /// Whether a read would return at once, after waiting up to `timeout` for that.
+    pub fn is_ready(&self, timeout: Duration) -> bool {
         self.size.is_some()
-            || CAN_WAIT && matches!(wait_readable(self.file.raw(), patience), Readiness::Ready)
+            || CAN_WAIT && matches!(wait_readable(self.file.raw(), timeout), Readiness::Ready)
     }
 
     fn wait(&self) -> Result<(), Failed> {
-        // Between commands only a signal can cancel, so a shell left waiting need seldom wake.
+        // Between commands only a signal can cancel, so an idle shell can wake less often.
         let longest = Duration::from_millis(if self.guard.is_in_command() { 15 } else { 500 });
         // A signal wakes us a moment before its handler's thread sets the flag.
-        const ALERT: Duration = Duration::from_millis(1);
-        let mut timeout = ALERT;
+        const SHORTEST_WAIT: Duration = Duration::from_millis(1);
+        let mut timeout = SHORTEST_WAIT;
         loop {
             self.guard.check()?;
             timeout = match wait_readable(self.file.raw(), timeout) {
                 Readiness::Ready => return Ok(()),
-                Readiness::Signalled => ALERT,
+                Readiness::Signalled => SHORTEST_WAIT,
                 Readiness::TimedOut => (timeout * 2).min(longest),
             };
         }
@@ -122,7 +122,7 @@ impl Read for Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        // Nobody wants the rest of its output, or its status.
+        // The reader stopped early, so the program's status no longer matters.
         if let Some(program) = &mut self.program {
             let _ = program.kill();
             let _ = program.wait();

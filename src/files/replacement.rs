@@ -60,22 +60,22 @@ impl<'a> Replacement<'a> {
         &self.file
     }
 
-    /// Where the unfinished file is, for the engine to open.
+    /// Where the unfinished file is, for SQLite to open.
     pub fn draft_path(&self) -> &Path {
         &self.draft.as_ref().unwrap_or(&self.target).path
     }
 
     /// Makes the contents durable, then gives them the target's name.
     pub fn commit(self) -> Result<(), Failed> {
-        self.take_name(true)
+        self.rename(true)
     }
 
     /// `commit` without waiting for the disk.
     pub fn commit_unsynced(self) -> Result<(), Failed> {
-        self.take_name(false)
+        self.rename(false)
     }
 
-    fn take_name(mut self, durably: bool) -> Result<(), Failed> {
+    fn rename(mut self, durably: bool) -> Result<(), Failed> {
         let Some(draft) = &self.draft else {
             return Ok(());
         };

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::input::{Input, Signature};
 use crate::error::{Failed, FailureKind};
-use crate::files::{self, File, no_room};
+use crate::files::{self, File, temporary_write_failed};
 use crate::guard::{Guard, Size};
 use crate::os::lock;
 
@@ -122,7 +122,9 @@ fn copy_to_temporary(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<F
             .map_err(|error| Failed::io(format!("cannot read \"{name}\""), error))?
         {
             0 => return Ok(file),
-            count => file.write_all(&block[..count]).map_err(no_room)?,
+            count => file
+                .write_all(&block[..count])
+                .map_err(temporary_write_failed)?,
         }
     }
 }

@@ -8,7 +8,7 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_12
 use super::content::{BLOCK_BYTES, Content};
 use super::notes::{Notes, refusal};
 use crate::error::{Failed, FailureKind};
-use crate::files::{self, File, no_room};
+use crate::files::{self, File, temporary_write_failed};
 
 impl Content {
     /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.
@@ -101,7 +101,8 @@ impl Content {
                 );
                 return Err(refusal(&format!("{}:{line}", self.name), cause));
             }
-            file.write_all(&text[..length]).map_err(no_room)?;
+            file.write_all(&text[..length])
+                .map_err(temporary_write_failed)?;
             if count == 0 {
                 return Ok(file);
             }

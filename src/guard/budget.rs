@@ -35,12 +35,12 @@ impl StatementLimits {
 }
 
 /// A count against a bound, where a bound of `u64::MAX` is none.
-struct Allowance {
+struct Counter {
     most: AtomicU64,
     spent: AtomicU64,
 }
 
-impl Default for Allowance {
+impl Default for Counter {
     fn default() -> Self {
         Self {
             most: AtomicU64::new(u64::MAX),
@@ -49,7 +49,7 @@ impl Default for Allowance {
     }
 }
 
-impl Allowance {
+impl Counter {
     fn renew(&self, most: Option<u64>) {
         self.most.store(most.unwrap_or(u64::MAX), Relaxed);
         self.spent.store(0, Relaxed);
@@ -66,7 +66,7 @@ impl Allowance {
     }
 }
 
-/// Stops the statement that the engine is running, from any thread.
+/// Stops the statement that SQLite is running, from any thread.
 pub(crate) type Interrupter = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Default)]
@@ -78,13 +78,13 @@ pub(super) struct Budget {
     interrupter_address: AtomicUsize,
     is_interruptible: AtomicBool,
     limits: Mutex<StatementLimits>,
-    /// Spares a command with no limits the work of renewing them.
+    /// While false, starting a command skips resetting the limits.
     has_limits: AtomicBool,
     in_command: AtomicBool,
     /// In `coarse_millis`; 0 is none.
     deadline: AtomicU64,
-    rows: Allowance,
-    bytes: Allowance,
+    rows: Counter,
+    bytes: Counter,
     total_time: Mutex<Option<TotalTime>>,
 }
 
@@ -97,7 +97,7 @@ struct TotalTime {
     command_start: Option<Instant>,
 }
 
-/// One command's hold on the budgets. Inside another scope it shares that scope's.
+/// Lasts for one command. A nested scope shares the budgets of the outer one.
 pub(crate) struct CommandScope(Option<Arc<Guard>>);
 
 impl Drop for CommandScope {
@@ -118,7 +118,7 @@ impl Guard {
         self.budget.caller_clears_cancel.store(true, Relaxed);
     }
 
-    /// Says how to stop the statement that is about to run, or that none is running.
+    /// Sets how to interrupt the statement that is about to run. `None` means that none is running.
     #[inline]
     pub fn set_interrupter(&self, interrupter: Option<&Interrupter>) {
         let budget = &self.budget;
@@ -134,7 +134,7 @@ impl Guard {
             .store(interrupter.is_some(), Relaxed);
     }
 
-    /// Stops the few steps of the engine that never look at the flag, such as a `count(*)`.
+    /// Stops operations that never call the progress handler, such as a `count(*)`.
     pub fn interrupt_engine(&self) {
         if let Some(interrupt) = &*lock(&self.budget.interrupter)
             && self.budget.is_interruptible.load(Relaxed)

@@ -1,4 +1,4 @@
-//! What may be done and what may be spent. These are decisions only: `files` and `db` enforce them.
+//! What may be done and what may be spent. This module decides; `files` and `engine` enforce.
 
 mod budget;
 mod disk;
@@ -23,7 +23,7 @@ pub(crate) use size::{Size, parse_size};
 use crate::error::Failed;
 use crate::os::lock;
 
-/// The rules of one `Context`, shared with the engine's callbacks and with other threads.
+/// The rules of one `Context`, shared with SQLite's callbacks and with other threads.
 #[derive(Default)]
 pub(crate) struct Guard {
     policy: policy::Policy,
@@ -31,7 +31,7 @@ pub(crate) struct Guard {
     disk: disk::Disk,
     memory: memory::Memory,
     raised: Mutex<Option<Failed>>,
-    /// Spares every statement the lock on `raised`.
+    /// Lets each statement check `raised` without locking it.
     has_raised: AtomicBool,
     work_done: AtomicU64,
     work_total: AtomicU64,
@@ -47,8 +47,8 @@ impl Guard {
         }
     }
 
-    /// Keeps a failure met inside one of the engine's callbacks, which can return only a code or
-    /// a text. The engine's next error is reported as this failure.
+    /// Stores a failure from inside one of SQLite's callbacks, which can return only a code or
+    /// a text. SQLite's next error is reported as this failure.
     pub fn raise(&self, failed: Failed) {
         lock(&self.raised).get_or_insert(failed);
         self.has_raised.store(true, Relaxed);

@@ -18,13 +18,13 @@ bitflags::bitflags! {
         const RUNS_PROGRAMS = 1 << 2;
         const LOADS_CODE = 1 << 3;
         const WRITES_DATABASE = 1 << 4;
-        /// Turns off a protection of the engine, lifts a limit, or changes the whole process.
+        /// Turns off a protection of SQLite, lifts a limit, or changes the whole process.
         const WEAKENS_GUARDS = 1 << 5;
         const FILES = Self::READS_FILES.bits() | Self::WRITES_FILES.bits();
     }
 }
 
-/// Who asks, as a refusal names it.
+/// What is being attempted, for the error message.
 #[derive(Clone, Copy)]
 pub(crate) enum Subject<'a> {
     /// A dot command, without its dot.
@@ -95,7 +95,7 @@ impl Guard {
         Grant(granted, granted.fetch_or(effects.bits(), Relaxed))
     }
 
-    /// The one gate: refuses `subject` if the policy forbids any of its `effects`.
+    /// Refuses `subject` if the policy forbids any of its `effects`.
     pub fn permit(&self, effects: Effects, subject: Subject<'_>) -> Result<(), Failed> {
         let refusal = |kind, reason: &str| {
             let action = match subject {
@@ -131,7 +131,7 @@ impl Guard {
         }
     }
 
-    /// Notes the real path of a database that is in use, so that no output lands on it.
+    /// Registers the real path of an open database, so that no output overwrites it.
     pub fn protect(&self, database: &Path) {
         lock(&self.policy.protected).push(database.to_owned());
     }

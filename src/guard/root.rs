@@ -10,7 +10,7 @@ use cap_std::fs::Dir;
 use crate::error::{Failed, FailureKind};
 use crate::os::lock;
 
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 pub(crate) struct Root {
     path: PathBuf,
@@ -92,7 +92,7 @@ pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
                 real.push(step);
                 if let Ok(target) = real.read_link() {
                     links += 1;
-                    if links > MOST_LINKS {
+                    if links > MAX_LINKS {
                         return Err(io::Error::other("too many levels of symbolic links"));
                     }
                     real.pop();

@@ -1,4 +1,4 @@
-//! Landlock: the kernel's own fence around `-root`.
+//! Landlock: makes the kernel enforce `-root` too.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +11,7 @@ pub(crate) fn is_restricted() -> bool {
 }
 
 /// Restricts this thread, and those that it starts, to `root` and the other paths given.
-/// Where the kernel cannot, our own checks stand alone.
+/// If the kernel lacks Landlock, only our own checks apply.
 #[cfg(target_os = "linux")]
 pub(crate) fn restrict_to(root: &Path, also_readable: &[PathBuf], also_writable: &[PathBuf]) {
     use landlock::{
@@ -19,7 +19,7 @@ pub(crate) fn restrict_to(root: &Path, also_readable: &[PathBuf], also_writable:
         RulesetStatus, path_beneath_rules,
     };
 
-    // What the engine and the standard library read: randomness, time zones, the core count.
+    // What SQLite and the standard library read: randomness, time zones, the core count.
     const READABLE: [&str; 5] = [
         "/dev/urandom",
         "/etc/localtime",

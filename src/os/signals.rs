@@ -9,35 +9,35 @@ pub(crate) fn termination() -> Option<i32> {
     Some(TERMINATION.load(Ordering::SeqCst)).filter(|&signal| signal != 0)
 }
 
-/// Turns SIGTERM and SIGHUP into a noted Ctrl-C, so that work stops by the one way there is.
-/// Also makes a file size limit a write error that can be reported, and not a sudden death.
+/// Records SIGTERM and SIGHUP and raises SIGINT, so that they cancel work just as Ctrl-C does.
+/// SIGXFSZ is ignored, so that a file size limit becomes a write error that can be reported.
 /// The other fatal signals that a process may be sent restore the terminal first.
 #[cfg(unix)]
 pub(crate) fn catch_termination() {
     /// Longer than the grace that Ctrl-C gives.
-    const LAST_RESORT_SECONDS: libc::c_uint = 4;
+    const FORCE_EXIT_SECONDS: libc::c_uint = 4;
 
-    extern "C" fn note(signal: libc::c_int) {
+    extern "C" fn interrupt(signal: libc::c_int) {
         let is_first = TERMINATION.swap(signal, Ordering::SeqCst) == 0;
         // SAFETY: all three functions are async-signal-safe, and so is the handler.
         unsafe {
-            // A job that is told to end in the background would stop again as it set the terminal.
+            // Restoring the terminal would otherwise suspend a background job.
             libc::signal(libc::SIGTTOU, libc::SIG_IGN);
             // SIGINT may be blocked, or be the line editor's while that waits for a second key.
             if is_first {
-                libc::signal(libc::SIGALRM, give_up as Handler as libc::sighandler_t);
-                libc::alarm(LAST_RESORT_SECONDS);
+                libc::signal(libc::SIGALRM, force_exit as Handler as libc::sighandler_t);
+                libc::alarm(FORCE_EXIT_SECONDS);
             }
             libc::raise(libc::SIGINT);
         }
     }
-    extern "C" fn give_up(_: libc::c_int) {
+    extern "C" fn force_exit(_: libc::c_int) {
         super::terminal::restore();
         end_by_signal();
-        // SAFETY: `_exit` is async-signal-safe. A container's first process outlives its signal.
+        // SAFETY: `_exit` is async-signal-safe. A container's PID 1 survives its own signal.
         unsafe { libc::_exit(1) };
     }
-    extern "C" fn die(signal: libc::c_int) {
+    extern "C" fn restore_and_die(signal: libc::c_int) {
         // SAFETY: both functions are async-signal-safe. The signal arrives once the handler returns.
         unsafe {
             libc::signal(libc::SIGTTOU, libc::SIG_IGN);
@@ -46,19 +46,19 @@ pub(crate) fn catch_termination() {
             libc::raise(signal);
         }
     }
-    extern "C" fn carry_on(_: libc::c_int) {}
+    extern "C" fn ignore(_: libc::c_int) {}
 
     type Handler = extern "C" fn(libc::c_int);
     let handlers: [(_, Handler); _] = [
-        (libc::SIGTERM, note),
-        (libc::SIGHUP, note),
-        (libc::SIGXFSZ, carry_on),
-        (libc::SIGQUIT, die),
-        (libc::SIGABRT, die),
-        (libc::SIGALRM, die),
-        (libc::SIGUSR1, die),
-        (libc::SIGUSR2, die),
-        (libc::SIGXCPU, die),
+        (libc::SIGTERM, interrupt),
+        (libc::SIGHUP, interrupt),
+        (libc::SIGXFSZ, ignore),
+        (libc::SIGQUIT, restore_and_die),
+        (libc::SIGABRT, restore_and_die),
+        (libc::SIGALRM, restore_and_die),
+        (libc::SIGUSR1, restore_and_die),
+        (libc::SIGUSR2, restore_and_die),
+        (libc::SIGXCPU, restore_and_die),
     ];
     for (signal, handler) in handlers {
         // SAFETY: the handlers do only what a signal handler may.

@@ -97,7 +97,7 @@ pub(crate) fn has_child() -> bool {
 }
 
 const ERASE_LINE: &str = "\r\x1b[K";
-/// Output that still flows is its own sign of progress.
+/// The status line is drawn only after this long without output.
 const QUIET: Duration = Duration::from_millis(500);
 
 static IS_MID_LINE: AtomicBool = AtomicBool::new(false);
@@ -121,7 +121,7 @@ impl Status {
     }
 }
 
-/// The right to draw a line on standard error that any output erases first.
+/// A line of progress on standard error, which is erased before any output.
 pub(crate) struct StatusLine(());
 
 impl StatusLine {

@@ -1,4 +1,4 @@
-//! Waiting for input without giving up the chance to stop.
+//! Waiting for input with a timeout, so that the caller can check for a cancel.
 
 use std::fs::File;
 use std::time::Duration;

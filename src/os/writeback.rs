@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 /// A file that this process has open. It is never opened again, since closing a second
-/// descriptor would drop the engine's locks.
+/// descriptor would drop SQLite's locks.
 pub(crate) struct Writeback {
     path: PathBuf,
     /// The length that the file had at the last hint.

@@ -139,7 +139,8 @@ impl Spool {
             none => none.insert(files::temporary(&self.guard)?),
         };
         file.seek(SeekFrom::End(0))?;
-        file.write_all(&self.page).map_err(files::no_room)?;
+        file.write_all(&self.page)
+            .map_err(files::temporary_write_failed)?;
         let (rows, bytes) = (self.rows, self.size());
         self.page_ends.push(Offset { rows, bytes });
         self.page.clear();

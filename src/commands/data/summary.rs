@@ -90,7 +90,7 @@ pub(super) fn summarize(
 /// A private temporary database with the statement's rows in the table `copy`.
 fn copy_rows(statement: &mut Statement<'_>, names: &[Vec<u8>]) -> Result<Database, Failed> {
     let guard = statement.database().guard();
-    let copy = Database::open_aside(guard, Open::default())?;
+    let copy = Database::open_internal(guard, Open::default())?;
     copy.execute(sql!("BEGIN; CREATE TABLE copy(", names.join(&b','), ")"))?;
     let mut insert = copy.prepare(format!(
         "INSERT INTO copy VALUES({})",

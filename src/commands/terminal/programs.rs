@@ -34,7 +34,7 @@ pub(super) fn edit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
     let guard = context.guard();
     let original = context.shell.terminal.last_statement.trim_end();
     let mut file = files::named_temporary(guard, ".sql")?;
-    writeln!(file, "{original}").map_err(files::no_room)?;
+    writeln!(file, "{original}").map_err(files::temporary_write_failed)?;
 
     let editor = program_in("EDITOR")
         .or_else(|| program_in("VISUAL"))

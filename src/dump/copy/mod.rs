@@ -32,7 +32,7 @@ pub(crate) fn open_source(guard: &Arc<Guard>, name: &[u8]) -> Result<Database, F
     } else {
         Access::Existing
     };
-    let source = Database::open_aside(guard, Open::named(name, access));
+    let source = Database::open_internal(guard, Open::named(name, access));
     source.map_err(|cause| cannot_open(name, cause))
 }
 

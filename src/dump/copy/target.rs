@@ -73,7 +73,7 @@ impl Target<'_> {
     }
 
     pub(super) fn connect(&self, name: &[u8]) -> Result<Database, Failed> {
-        let database = Database::open_aside(self.guard, Open { name, ..self.open });
+        let database = Database::open_internal(self.guard, Open { name, ..self.open });
         database.map_err(|cause| (self.refusal)(self.open.name, cause))
     }
 }

@@ -1,4 +1,4 @@
-//! Looks beside each file that an `ATTACH` or a `VACUUM INTO` is about to open.
+//! Checks for stray journals beside each file that an `ATTACH` or a `VACUUM INTO` opens.
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -11,7 +11,7 @@ struct Attaching {
     guard: Arc<Guard>,
     /// The file is opened through the append VFS.
     expects_host: bool,
-    /// The engine tries again read-only, by which time a stray log has been moved.
+    /// SQLite retries read-only after a refusal, and that must fail too.
     has_refused: bool,
 }
 
@@ -19,19 +19,19 @@ thread_local! {
     static ATTACHING: RefCell<Option<Attaching>> = const { RefCell::new(None) };
 }
 
-/// Screens the files that the engine opens on this thread until dropped.
-pub(in crate::engine) struct Screening(Option<Attaching>);
+/// Checks the files that SQLite opens on this thread until dropped.
+pub(in crate::engine) struct AttachScope(Option<Attaching>);
 
 #[cold]
-pub(in crate::engine) fn screen_opens(guard: &Arc<Guard>) -> Screening {
-    Screening(ATTACHING.replace(Some(Attaching {
+pub(in crate::engine) fn check_opens(guard: &Arc<Guard>) -> AttachScope {
+    AttachScope(ATTACHING.replace(Some(Attaching {
         guard: Arc::clone(guard),
         expects_host: false,
         has_refused: false,
     })))
 }
 
-impl Drop for Screening {
+impl Drop for AttachScope {
     fn drop(&mut self) {
         ATTACHING.set(self.0.take());
     }
@@ -42,14 +42,14 @@ fn while_attaching<T>(work: impl FnOnce(&mut Attaching) -> T) -> Option<T> {
     outcome.ok().flatten()
 }
 
-/// Says that the database about to be opened may lie at the end of another kind of file.
+/// Notes that the database about to be opened may be appended to another kind of file.
 pub(in crate::engine) fn expect_host() {
     while_attaching(|attaching| attaching.expects_host = true);
 }
 
-/// Whether the engine may open `file`. A refusal becomes the statement's failure.
+/// Whether SQLite may open `file`. A refusal becomes the statement's failure.
 pub(super) fn admits(file: &Path, will_create: bool) -> bool {
-    let screen = |attaching: &mut Attaching| {
+    let check = |attaching: &mut Attaching| {
         if !attaching.has_refused
             && let Err(refusal) =
                 recovery::check_attached(file, will_create, attaching.expects_host)
@@ -59,5 +59,5 @@ pub(super) fn admits(file: &Path, will_create: bool) -> bool {
         }
         !attaching.has_refused
     };
-    while_attaching(screen).unwrap_or(true)
+    while_attaching(check).unwrap_or(true)
 }

@@ -1,7 +1,4 @@
-//! A file that a VFS has opened, and calls to the methods of either.
-//!
-//! A database is read through the engine's own handle: closing any other handle on it would
-//! release every lock that this process has on it.
+//! Safe access to a file that a VFS has opened, and macros that call file and VFS methods.
 
 use std::ffi::c_int;
 
@@ -34,7 +31,7 @@ pub(in crate::engine) fn checked(code: c_int) -> Result<(), c_int> {
     }
 }
 
-/// Failures are the engine's codes.
+/// Failures are SQLite's codes.
 #[derive(Clone, Copy)]
 pub(in crate::engine) struct EngineFile<'a>(
     *mut ffi::sqlite3_file,

@@ -14,7 +14,7 @@ mod syscalls;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-pub(super) use attaching::{expect_host, screen_opens};
+pub(super) use attaching::{check_opens, expect_host};
 pub(super) use file::{EngineFile, call, call_vfs, checked};
 pub(super) use shim::Shim;
 pub(super) use syscalls::install;
@@ -25,7 +25,7 @@ thread_local! {
     static CONFINED: RefCell<Option<Arc<Guard>>> = const { RefCell::new(None) };
 }
 
-/// Holds the engine's work on this thread to a root until dropped.
+/// Confines SQLite's system calls on this thread to a root until dropped.
 pub(super) struct Confinement(Option<Arc<Guard>>);
 
 #[inline]

@@ -14,10 +14,10 @@ use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
 use crate::os::{bytes_of, lock, path_of};
 
-/// Never freed, only used again: another connection may name it in a URI, and then points at it.
+/// Reused but never freed, since another connection that named it in a URI still points at it.
 #[repr(C)]
 struct Layer {
-    /// First, so that the engine's pointer to it is a pointer to the layer. The engine links it
+    /// First, so that SQLite's pointer to it is a pointer to the layer. SQLite links it
     /// into a list, hence the cell.
     vfs: UnsafeCell<ffi::sqlite3_vfs>,
     base: *mut ffi::sqlite3_vfs,
@@ -26,7 +26,7 @@ struct Layer {
     guard: Mutex<Option<Arc<Guard>>>,
 }
 
-// SAFETY: a VFS is thread-safe, and the engine changes its list only under its own lock.
+// SAFETY: a VFS is thread-safe, and SQLite changes its list only under its own lock.
 unsafe impl Sync for Layer {}
 
 static LAYERS: Mutex<Vec<&Layer>> = Mutex::new(Vec::new());
@@ -47,7 +47,7 @@ impl Shim {
             Some(layer) => layer,
             None => {
                 let name = c_string(format!("litesh-guard-{}", layers.len()))?;
-                // SAFETY: the engine has just found `base`.
+                // SAFETY: SQLite has just found `base`.
                 let layer = unsafe { Layer::leaked(base, name) };
                 layers.push(layer);
                 layer

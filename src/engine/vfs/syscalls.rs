@@ -1,4 +1,4 @@
-//! What happens when SQLite's Unix VFS opens or removes a file. An open is screened during an
+//! What happens when SQLite's Unix VFS opens or removes a file. An open is checked during an
 //! `ATTACH`, and on a confined thread both go through the root's handle.
 
 use std::fs::{self, File};

@@ -108,7 +108,7 @@ impl Edit {
                 spool.write_all(&entry.local_header())?;
                 spool.write_all(&packed).map(|()| offset)
             };
-            entry.offset = append(spool).map_err(files::no_room)?;
+            entry.offset = append(spool).map_err(files::temporary_write_failed)?;
         }
         Member::new(guard, entry, &self.spool)
     }
