@@ -4,13 +4,14 @@
 //! [`service::Service`], which runs the tool on a thread with a [`ctx::Ctx`].
 
 mod a2a;
+mod authorizer;
 mod call;
 mod cli;
 mod content;
 mod ctx;
+mod expiring;
 mod foreign;
 mod http;
-mod keeping;
 mod local;
 mod mcp;
 mod notices;
@@ -19,7 +20,6 @@ mod pool;
 mod problem;
 mod question;
 mod schemas;
-mod screen;
 mod secret;
 mod service;
 mod settings;

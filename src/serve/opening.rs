@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::authorizer;
 use super::foreign::ForeignWal;
 use super::pool::Purpose;
 use super::problem::{Kind, Problem};
-use super::screen;
 use super::service::Service;
 use super::space::{Rights, Space};
 use crate::engine::{Access, Limit, ResultCode, Switch};
@@ -63,7 +63,7 @@ pub(super) fn open(
         }
     }?;
     if purpose == Purpose::Read {
-        screen::hold_to_reading(context.database()?);
+        authorizer::hold_to_reading(context.database()?);
     }
     Ok((context, foreign))
 }

@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use super::call::{Call, Reply};
 use super::content::Content;
 use super::ctx::Ctx;
-use super::keeping::Keeping;
+use super::expiring::Keeping;
 use super::notices::Notices;
 use super::pool::Pool;
 use super::problem::{Kind, Problem, Stop};

@@ -24,7 +24,7 @@ use tokio::sync::oneshot;
 
 pub(super) use self::asking::without_empty_id;
 use super::call::{Call, Reply};
-use super::keeping::Keeping;
+use super::expiring::Keeping;
 use super::problem::Stop;
 use super::service::{Event, Service};
 use super::space::Space;

@@ -14,9 +14,9 @@ use crate::engine::tally::Tally;
 use crate::engine::{Statement, sql_text};
 use crate::error::Failed;
 use crate::rows::Value;
+use crate::serve::authorizer::{Dropped, Seen, WriteScreen};
 use crate::serve::ctx::Ctx;
 use crate::serve::problem::{Problem, clipped};
-use crate::serve::screen::{Dropped, Seen, WriteScreen};
 use crate::serve::values::to_json;
 use crate::sql::{Verb, quote_name, sql, words};
 
