@@ -1,4 +1,4 @@
-//! The engine's allocator, which can be wrapped until the engine is first used.
+//! SQLite's allocator, which can be wrapped or replaced only before SQLite is first used.
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -7,7 +7,7 @@ use rusqlite::ffi;
 
 pub(super) type Allocate = unsafe extern "C" fn(c_int) -> *mut c_void;
 
-/// Once the engine has started, it has no functions.
+/// Once SQLite has started, every function in the result is `None`.
 pub(super) fn current() -> ffi::sqlite3_mem_methods {
     let mut methods = MaybeUninit::<ffi::sqlite3_mem_methods>::zeroed();
     // SAFETY: this option fills in the struct, for which all zeros is a valid value too.
@@ -20,6 +20,6 @@ pub(super) fn current() -> ffi::sqlite3_mem_methods {
 /// # Safety
 /// The functions all lead to the same allocator.
 pub(super) unsafe fn replace(methods: &ffi::sqlite3_mem_methods) {
-    // SAFETY: the caller's promise; the engine copies the struct.
+    // SAFETY: the caller's promise; SQLite copies the struct.
     unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MALLOC, std::ptr::from_ref(methods)) };
 }

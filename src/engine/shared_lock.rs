@@ -20,7 +20,7 @@ pub(crate) struct SharedLock {
 
 impl SharedLock {
     /// `uri` has `immutable=1`, so that SQLite neither locks the file nor looks for its logs.
-    pub fn take(uri: &str, patience: Duration) -> Result<Self, Failed> {
+    pub fn take(uri: &str, wait: Duration) -> Result<Self, Failed> {
         let open = Open::named(uri.as_bytes(), Access::ReadOnly);
         let database = Database::open(&Arc::default(), open)?;
         let failure = |code| failure::of_code(database.guard(), code);
@@ -28,7 +28,7 @@ impl SharedLock {
         let file = file.ok_or_else(|| failure(ffi::SQLITE_CANTOPEN))?;
         let start = Instant::now();
         while let Err(code) = file.lock_shared() {
-            if code != ffi::SQLITE_BUSY || start.elapsed() > patience {
+            if code != ffi::SQLITE_BUSY || start.elapsed() > wait {
                 return Err(failure(code));
             }
             std::thread::sleep(PAUSE);

@@ -1,5 +1,5 @@
-//! Counts the rows that statements update or delete, however they come to do it: directly, through
-//! a trigger or a cascade, or by replacing them.
+//! Counts the rows that statements update or delete: directly, through a trigger or a cascade, or
+//! by replacing them.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -41,7 +41,7 @@ const DOCUMENT_SIZES: &[u8] = b"_docsize";
 /// Holds the connection's pre-update hook, so it cannot be used beside a session.
 pub(crate) struct Tally<'db> {
     database: &'db Database,
-    /// Boxed, because the engine points at it.
+    /// Boxed, because SQLite points at it.
     counts: Box<Counts>,
     is_shadow: HashMap<Vec<u8>, bool>,
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::{Guard, MemoryShare, Size, over_budget};
 use crate::error::{Failed, FailureKind};
 
-/// The engine's own bound on the text of one statement.
+/// SQLite's own bound on the text of one statement.
 const LONGEST_SQL: u64 = 1_000_000_000;
 
 /// A bound of 0 is none.
@@ -15,9 +15,9 @@ pub(super) struct Memory {
     most: AtomicU64,
     reserved: AtomicU64,
     engine_use: OnceLock<fn() -> u64>,
-    /// Bounds the engine's heap. Only set where this is the process's one guard.
+    /// Bounds SQLite's heap. Only set where this is the process's one guard.
     limit_engine: OnceLock<fn(u64)>,
-    /// Holds `reserved` as well, beside what other guards and the engine take of it.
+    /// Holds `reserved` as well, beside what other guards and SQLite take of it.
     share: OnceLock<&'static MemoryShare>,
     most_sql: AtomicU64,
     most_database: AtomicU64,
@@ -119,7 +119,7 @@ impl Guard {
         bound(&self.memory.most)
     }
 
-    /// `engine_use` tells how much of the budget the engine holds.
+    /// `engine_use` tells how much of the budget SQLite holds.
     pub fn set_memory_budget(&self, most: Option<u64>, engine_use: fn() -> u64) {
         self.memory.most.store(most.unwrap_or(0), Relaxed);
         self.memory.engine_use.get_or_init(|| engine_use);
@@ -136,7 +136,7 @@ impl Guard {
         Ok(())
     }
 
-    /// Leaves the engine only what our own buffers have not taken of the budget.
+    /// Leaves SQLite only what our own buffers have not taken of the budget.
     pub fn share_memory_with_engine(&self, limit_engine: fn(u64)) {
         self.memory.limit_engine.get_or_init(|| limit_engine);
     }

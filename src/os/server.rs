@@ -36,7 +36,7 @@ pub(crate) fn create_files_privately() {
     };
 }
 
-/// Raises the limit on open descriptors towards `wanted`, as far as the process may, and returns it.
+/// Raises the limit on open descriptors towards `wanted` as far as allowed, and returns it.
 #[cfg(unix)]
 pub(crate) fn allow_descriptors(wanted: usize) -> usize {
     let mut limit = libc::rlimit {

@@ -1,7 +1,5 @@
-//! What a client's SQL may do beyond what safe mode decides: nothing that ends the call's
-//! transaction, escapes it, or changes the connection.
-//!
-//! The engine says what a statement does as it compiles it, also for SQL that a function runs.
+//! Refuses SQL that would end the call's transaction or change the connection, and notes what each
+//! statement drops. It observes SQLite's authorizer, which also sees SQL that a function runs.
 
 use std::sync::{Arc, Mutex};
 
@@ -19,15 +17,15 @@ pub(super) enum Dropped {
     Other(String),
 }
 
-/// What was seen of the statements compiled since the last look.
+/// What the statements compiled since the last `take_changes` drop or alter.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct SchemaChanges {
     pub dropped: Vec<Dropped>,
     /// The table of an `ALTER TABLE`, and the column if it is about one.
     pub altered: Option<(String, Option<String>)>,
 }
 
-impl Seen {
+impl SchemaChanges {
     pub(super) fn dropped_tables(&self) -> Vec<Vec<u8>> {
         let names = self.dropped.iter().filter_map(|dropped| match dropped {
             Dropped::Table(name) => Some(name.clone()),
@@ -37,7 +35,7 @@ impl Seen {
     }
 }
 
-pub(super) fn hold_to_reading(database: &Database) {
+pub(super) fn allow_only_reads(database: &Database) {
     database.observe_actions(Some(Box::new(|action| match action.kind {
         ActionKind::Transaction | ActionKind::Savepoint => Err(refusal(
             "no transaction lasts beyond its call, so none can be begun or ended",
@@ -46,16 +44,16 @@ pub(super) fn hold_to_reading(database: &Database) {
     })));
 }
 
-/// Holds the statements on a connection inside the transaction that is open, until dropped.
-pub(super) struct WriteScreen<'db> {
+/// Until it is dropped, no statement on the connection can leave the open transaction.
+pub(super) struct WriteAuthorizer<'db> {
     database: &'db Database,
-    seen: Arc<Mutex<Seen>>,
+    changes: Arc<Mutex<SchemaChanges>>,
 }
 
-impl<'db> WriteScreen<'db> {
+impl<'db> WriteAuthorizer<'db> {
     pub(super) fn on(database: &'db Database) -> Self {
-        let seen = Arc::<Mutex<Seen>>::default();
-        let notes = Arc::clone(&seen);
+        let changes = Arc::<Mutex<SchemaChanges>>::default();
+        let notes = Arc::clone(&changes);
         database.observe_actions(Some(Box::new(move |action| {
             if matches!(action.kind, ActionKind::Transaction | ActionKind::Savepoint) {
                 let advice =
@@ -68,41 +66,36 @@ impl<'db> WriteScreen<'db> {
             note(action, &notes);
             refuse_setting(action)
         })));
-        Self { database, seen }
+        Self { database, changes }
     }
 
-    pub(super) fn take_seen(&self) -> Seen {
-        std::mem::take(&mut lock(&self.seen))
+    pub(super) fn take_changes(&self) -> SchemaChanges {
+        std::mem::take(&mut lock(&self.changes))
     }
 }
 
-impl Drop for WriteScreen<'_> {
+impl Drop for WriteAuthorizer<'_> {
     fn drop(&mut self) {
         self.database.observe_actions(None);
     }
 }
 
-fn note(action: &Action<'_>, seen: &Mutex<Seen>) {
+fn note(action: &Action<'_>, changes: &Mutex<SchemaChanges>) {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let other = |kind, name| Dropped::Other(format!("{kind} {}", text(name)));
     let dropped = match (action.kind, action.details) {
         (ActionKind::DropTable, [Some(name), ..]) => Dropped::Table(name.to_vec()),
-        (ActionKind::DropVtable, [Some(name), ..]) => {
-            Dropped::Other(format!("table {}", text(name)))
-        }
-        (ActionKind::DropIndex, [Some(name), ..]) => {
-            Dropped::Other(format!("index {}", text(name)))
-        }
-        (ActionKind::DropView, [Some(name), ..]) => Dropped::Other(format!("view {}", text(name))),
-        (ActionKind::DropTrigger, [Some(name), ..]) => {
-            Dropped::Other(format!("trigger {}", text(name)))
-        }
+        (ActionKind::DropVtable, [Some(name), ..]) => other("table", name),
+        (ActionKind::DropIndex, [Some(name), ..]) => other("index", name),
+        (ActionKind::DropView, [Some(name), ..]) => other("view", name),
+        (ActionKind::DropTrigger, [Some(name), ..]) => other("trigger", name),
         (ActionKind::AlterTable, [Some(b"main"), Some(table), column, _]) => {
-            lock(seen).altered = Some((text(table), column.map(text)));
+            lock(changes).altered = Some((text(table), column.map(text)));
             return;
         }
         _ => return,
     };
-    lock(seen).dropped.push(dropped);
+    lock(changes).dropped.push(dropped);
 }
 
 fn refuse_setting(action: &Action<'_>) -> Result<(), Failed> {

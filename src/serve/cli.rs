@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use super::settings::Settings;
 use crate::guard::{MemoryShare, parse_size};
 
-/// Below this there is no room for a message's own envelope, or for the engine to open a file.
+/// Below this there is no room for a message's own envelope, or for SQLite to open a file.
 const SMALLEST_MESSAGE: u64 = 1 << 10;
 const SMALLEST_REPLY: u64 = 4 << 10;
 pub(super) const SMALLEST_HEAP: u64 = 8 << 20;

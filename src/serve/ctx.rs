@@ -10,10 +10,11 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
+use super::call::Call;
 use super::content::Content;
 use super::foreign::Unlogged;
 use super::problem::{Kind, Problem};
-use super::question::{Answer, Answers, Manner, NeedsInput, Question};
+use super::question::{Answers, Mode, NeedsInput, Question};
 use super::schemas::schema_of;
 use super::service::Service;
 use super::settings::Settings;
@@ -33,7 +34,7 @@ pub(super) struct Client {
 }
 
 /// One run of one operation. It is shared between the thread that runs the operation and the task
-/// that watches over it.
+/// that supervises it.
 pub(super) struct Ctx {
     service: Arc<Service>,
     space: Space,
@@ -54,23 +55,16 @@ pub(super) struct Ctx {
 }
 
 impl Ctx {
-    pub(super) fn new(
-        service: Arc<Service>,
-        space: Space,
-        client: Client,
-        answers: Vec<Answer>,
-        entry: Option<Entry>,
-        cancel: CancellationToken,
-    ) -> Self {
+    pub(super) fn new(service: Arc<Service>, call: &Call, cancel: CancellationToken) -> Self {
         Self {
+            entry: service.audit().map(|_| call.audit_entry()),
             service,
-            space,
-            client,
+            space: call.space.clone(),
+            client: call.client,
             cancel,
             engine: Mutex::default(),
-            answers: Mutex::new(Answers::new(answers)),
+            answers: Mutex::new(Answers::new(call.answers.clone())),
             attached: Mutex::default(),
-            entry,
             is_logged: AtomicBool::new(false),
             is_committing: AtomicBool::new(false),
             unlogged: Mutex::default(),
@@ -113,7 +107,7 @@ impl Ctx {
         let question = Question {
             key: key.into(),
             message: message.into(),
-            manner: Manner::Form(schema_of::<T>()),
+            manner: Mode::Form(schema_of::<T>()),
         };
         lock(&self.answers).take(question, |fields| T::deserialize(fields).ok())
     }
@@ -124,13 +118,13 @@ impl Ctx {
         let question = Question {
             key: key.into(),
             message: message.into(),
-            manner: Manner::Url(url.into()),
+            manner: Mode::Url(url.into()),
         };
         Ok(lock(&self.answers).take(question, |_| Some(()))?.is_some())
     }
 
     /// Whether the user has answered a question with this key. An operation that no longer needs to
-    /// ask must still heed them.
+    /// ask must still follow their answer.
     pub(super) fn was_asked(&self, key: &str) -> bool {
         lock(&self.answers).has(key)
     }
@@ -144,8 +138,8 @@ impl Ctx {
         std::mem::take(&mut lock(&self.attached))
     }
 
-    /// Makes a change of `rows` rows last, unless the call is cancelled; a later cancel comes too
-    /// late. The audit log is written first, so that no change is ever missing from it.
+    /// Commits a change of `rows` rows, unless the call is cancelled. From here on a cancel is
+    /// ignored. The audit log is written first, so that no change is ever missing from it.
     pub(super) fn commit(
         &self,
         rows: u64,
@@ -220,14 +214,14 @@ impl Ctx {
         }
     }
 
-    /// Makes this call's cancel the flag of `guard`, including one that has come already.
+    /// Passes a cancel of this call on to `guard`, even one that has come already.
     pub(super) fn watch(&self, guard: Arc<Guard>) {
         let mut engine = lock(&self.engine);
         guard.cancel_flag().store(self.is_cancelled(), Relaxed);
         *engine = Some(guard);
     }
 
-    /// From here on a cancel leaves the engine alone, so that it can finish or undo its work.
+    /// From here on a cancel leaves SQLite alone, so that it can finish or undo its work.
     pub(super) fn stop_watching(&self) {
         if let Some(guard) = lock(&self.engine).take() {
             guard.cancel_flag().store(false, Relaxed);

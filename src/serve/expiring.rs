@@ -1,4 +1,5 @@
-//! Things kept between calls: each has an owner and a name that cannot be guessed, and expires.
+//! Items kept between calls. Each belongs to one caller, has a name that cannot be guessed, and
+//! expires.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
@@ -9,80 +10,73 @@ use super::secret::random_name;
 use super::space::Caller;
 use crate::os::lock;
 
-/// A caller's oldest item goes when they have this many, so nobody can crowd out another's.
-const MOST_FOR_ONE_CALLER: usize = 64;
+/// One more removes the caller's oldest item, so nobody can crowd out another's.
+const MOST_PER_CALLER: usize = 64;
 
-pub(super) struct Keeping<T> {
+pub(super) struct Expiring<T> {
     lifetime: Duration,
-    shelves: Mutex<HashMap<Caller, VecDeque<Kept<T>>>>,
+    /// Each caller's entries, the oldest first.
+    entries: Mutex<HashMap<Caller, VecDeque<Entry<T>>>>,
 }
 
-struct Kept<T> {
+struct Entry<T> {
     name: String,
-    since: Instant,
+    expires: Instant,
     item: T,
 }
 
-impl<T> Keeping<T> {
+impl<T> Entry<T> {
+    fn is_named(&self, name: &str) -> bool {
+        self.name == name && self.expires > Instant::now()
+    }
+}
+
+impl<T> Expiring<T> {
     pub(super) fn new(lifetime: Duration) -> Self {
         Self {
             lifetime,
-            shelves: Mutex::default(),
+            entries: Mutex::default(),
         }
     }
 
     /// Keeps `item` and returns the name to find it by.
     pub(super) fn keep(&self, owner: &Caller, item: T) -> Result<String, Problem> {
-        let name = random_name()?;
-        let mut shelves = lock(&self.shelves);
-        shelves.retain(|_, shelf| {
-            self.drop_expired(shelf);
-            !shelf.is_empty()
+        let (name, now) = (random_name()?, Instant::now());
+        let mut entries = lock(&self.entries);
+        entries.retain(|_, own| {
+            own.drain(..own.partition_point(|entry| entry.expires <= now));
+            !own.is_empty()
         });
-        let shelf = shelves.entry(owner.clone()).or_default();
-        if shelf.len() == MOST_FOR_ONE_CALLER {
-            shelf.pop_front();
+        let own = entries.entry(owner.clone()).or_default();
+        if own.len() == MOST_PER_CALLER {
+            own.pop_front();
         }
-        shelf.push_back(Kept {
+        own.push_back(Entry {
             name: name.clone(),
-            since: Instant::now(),
+            expires: now + self.lifetime,
             item,
         });
         Ok(name)
     }
 
-    /// Removes the item, so that its name is good once.
+    /// Removes the item, so that its name works only once.
     pub(super) fn take(&self, owner: &Caller, name: &str) -> Option<T> {
-        self.with_shelf(owner, |shelf| {
-            let place = shelf.iter().position(|kept| kept.name == name)?;
-            shelf.remove(place).map(|kept| kept.item)
-        })
+        let mut entries = lock(&self.entries);
+        let own = entries.get_mut(owner)?;
+        let index = own.iter().position(|entry| entry.is_named(name))?;
+        own.remove(index).map(|entry| entry.item)
     }
 
     pub(super) fn get(&self, owner: &Caller, name: &str) -> Option<T>
     where
         T: Clone,
     {
-        self.with_shelf(owner, |shelf| {
-            let kept = shelf.iter().find(|kept| kept.name == name)?;
-            Some(kept.item.clone())
-        })
-    }
-
-    fn with_shelf<R>(
-        &self,
-        owner: &Caller,
-        look: impl FnOnce(&mut VecDeque<Kept<T>>) -> Option<R>,
-    ) -> Option<R> {
-        let mut shelves = lock(&self.shelves);
-        let shelf = shelves.get_mut(owner)?;
-        self.drop_expired(shelf);
-        look(shelf)
-    }
-
-    fn drop_expired(&self, shelf: &mut VecDeque<Kept<T>>) {
-        let expired = shelf.partition_point(|kept| kept.since.elapsed() >= self.lifetime);
-        shelf.drain(..expired);
+        let entries = lock(&self.entries);
+        let entry = entries
+            .get(owner)?
+            .iter()
+            .find(|entry| entry.is_named(name))?;
+        Some(entry.item.clone())
     }
 }
 
@@ -99,29 +93,29 @@ mod tests {
 
     #[test]
     fn an_item_is_its_owners_alone_and_can_be_taken_once() {
-        let keeping = Keeping::new(Duration::from_secs(3600));
-        let name = keeping.keep(&caller("a"), 7).unwrap();
-        assert_eq!(keeping.take(&caller("b"), &name), None);
-        assert_eq!(keeping.take(&caller("a"), &name), Some(7));
-        assert_eq!(keeping.take(&caller("a"), &name), None);
+        let items = Expiring::new(Duration::from_secs(3600));
+        let name = items.keep(&caller("a"), 7).unwrap();
+        assert_eq!(items.take(&caller("b"), &name), None);
+        assert_eq!(items.take(&caller("a"), &name), Some(7));
+        assert_eq!(items.take(&caller("a"), &name), None);
     }
 
     #[test]
     fn an_item_expires() {
-        let keeping = Keeping::new(Duration::ZERO);
-        let name = keeping.keep(&caller("a"), 7).unwrap();
-        assert_eq!(keeping.get(&caller("a"), &name), None);
+        let items = Expiring::new(Duration::ZERO);
+        let name = items.keep(&caller("a"), 7).unwrap();
+        assert_eq!(items.get(&caller("a"), &name), None);
     }
 
     #[test]
     fn a_flood_pushes_out_only_the_flooders_items() {
-        let keeping = Keeping::new(Duration::from_secs(3600));
-        let quiet = keeping.keep(&caller("a"), 0).unwrap();
-        let first = keeping.keep(&caller("b"), 0).unwrap();
-        for item in 0..MOST_FOR_ONE_CALLER {
-            keeping.keep(&caller("b"), item).unwrap();
+        let items = Expiring::new(Duration::from_secs(3600));
+        let quiet = items.keep(&caller("a"), 0).unwrap();
+        let first = items.keep(&caller("b"), 0).unwrap();
+        for item in 0..MOST_PER_CALLER {
+            items.keep(&caller("b"), item).unwrap();
         }
-        assert_eq!(keeping.get(&caller("a"), &quiet), Some(0));
-        assert_eq!(keeping.get(&caller("b"), &first), None);
+        assert_eq!(items.get(&caller("a"), &quiet), Some(0));
+        assert_eq!(items.get(&caller("b"), &first), None);
     }
 }

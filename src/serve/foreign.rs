@@ -36,8 +36,8 @@ impl ForeignWal {
         if !server::is_another_users(path) {
             return Ok(None);
         }
-        let patience = Duration::from_millis(LOCK_WAIT_MILLIS as u64);
-        let lock = SharedLock::take(&immutable_uri(path), patience)?;
+        let wait = Duration::from_millis(LOCK_WAIT_MILLIS as u64);
+        let lock = SharedLock::take(&immutable_uri(path), wait)?;
         if !lock.is_wal {
             return Ok(None);
         }

@@ -43,7 +43,7 @@ pub(super) fn open(
         }
         Purpose::Write => connect(name, OpenMode::ReadWrite),
         Purpose::Rehearse => connect(":memory:", OpenMode::ReadWrite),
-        Purpose::Read | Purpose::ReadAfresh => {
+        Purpose::Read | Purpose::ReadUnpooled => {
             foreign = ForeignWal::hold(path)?;
             let uri = foreign
                 .as_ref()
@@ -63,7 +63,7 @@ pub(super) fn open(
         }
     }?;
     if purpose == Purpose::Read {
-        authorizer::hold_to_reading(context.database()?);
+        authorizer::allow_only_reads(context.database()?);
     }
     Ok((context, foreign))
 }

@@ -21,7 +21,7 @@ use crate::os::lock;
 pub(super) enum Purpose {
     Read,
     /// A read on a connection that no other call has had or will have.
-    ReadAfresh,
+    ReadUnpooled,
     Write,
     /// A write to an empty database in memory, standing in for one that does not exist yet.
     Rehearse,
@@ -34,20 +34,20 @@ pub(super) struct Pool {
 
 #[derive(Default)]
 struct State {
-    lent: usize,
+    borrowed: usize,
     /// The longest unused comes first.
-    idle: VecDeque<(Opened, Context)>,
+    idle: VecDeque<(FileKey, Context)>,
 }
 
-/// The file that a `Context` was opened on. It would not notice another put in its place.
+/// The file that a `Context` has open. Once the file changes, the key no longer matches.
 #[derive(PartialEq)]
-struct Opened {
+struct FileKey {
     root: Option<PathBuf>,
     path: PathBuf,
     stamp: Stamp,
 }
 
-impl Opened {
+impl FileKey {
     fn of(space: &Space) -> Option<Self> {
         let path = space.project.path.clone()?;
         Some(Self {
@@ -66,66 +66,53 @@ impl Pool {
         }
     }
 
-    /// Takes a place among the open databases, and an idle `Context` on `wanted` if there is one.
-    fn take_place(&self, wanted: Option<&Opened>) -> Result<(Place<'_>, Option<Context>), Problem> {
-        let mut state = lock(&self.state);
-        if state.lent == self.most_open {
-            let message = format!(
-                "all {} open databases are in use (--max-open)",
-                self.most_open
-            );
+    /// Takes a slot among the open databases, and an idle `Context` on `wanted` if there is one.
+    fn borrow(&self, wanted: Option<&FileKey>) -> Result<(Slot<'_>, Option<Context>), Problem> {
+        let (mut state, most) = (lock(&self.state), self.most_open);
+        if state.borrowed == most {
+            let message = format!("all {most} open databases are in use (--max-open)");
             return Err(Problem::new(Kind::Busy, message).suggest("Try again shortly."));
         }
-        state.lent += 1;
-        let mut found = None;
-        if let Some(wanted) = wanted {
+        state.borrowed += 1;
+        let found = wanted.and_then(|wanted| {
             (state.idle).retain(|(file, _)| file == wanted || file.path != wanted.path);
-            let place = state.idle.iter().rposition(|(file, _)| file == wanted);
-            found = place.and_then(|place| state.idle.remove(place));
-        }
-        if state.lent + state.idle.len() > self.most_open {
+            let index = state.idle.iter().rposition(|(file, _)| file == wanted)?;
+            state.idle.remove(index).map(|(_, context)| context)
+        });
+        if state.borrowed + state.idle.len() > most {
             state.idle.pop_front();
         }
-        Ok((
-            Place {
-                pool: self,
-                keep: None,
-            },
-            found.map(|(_, context)| context),
-        ))
+        Ok((Slot(self, None), found))
     }
 }
 
-/// One of the pool's open databases. What is left in `keep` stays open for another call.
-struct Place<'a> {
-    pool: &'a Pool,
-    keep: Option<(Opened, Context)>,
-}
+/// One of the pool's open databases. A `Context` left in it stays open for another call.
+struct Slot<'a>(&'a Pool, Option<(FileKey, Context)>);
 
-impl Drop for Place<'_> {
+impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        let mut state = lock(&self.pool.state);
-        state.lent -= 1;
-        state.idle.extend(self.keep.take());
+        let mut state = lock(&self.0.state);
+        state.borrowed -= 1;
+        state.idle.extend(self.1.take());
     }
 }
 
 impl Ctx {
-    /// Runs `work` on this call's database, stoppably. Afterwards no lock on it is held.
+    /// Runs `work` on this call's database, where a cancel can stop it. No lock outlasts it.
     pub(super) fn with_context<T, E: From<Problem>>(
         &self,
         purpose: Purpose,
         work: impl FnOnce(&mut Context) -> Result<T, E>,
     ) -> Result<T, E> {
         let space = self.space();
-        let file = Opened::of(space);
+        let file = FileKey::of(space);
         let creates =
             space.project.may_create && matches!(purpose, Purpose::Write | Purpose::Rehearse);
         if file.is_none() && !creates {
             return Err(space.no_database().into());
         }
         let file = file.filter(|_| purpose == Purpose::Read);
-        let (mut place, idle) = self.service().pool.take_place(file.as_ref())?;
+        let (mut slot, idle) = self.service().pool.borrow(file.as_ref())?;
         let (mut context, mut foreign) = match idle {
             Some(context) => (context, None),
             None => open(self.service(), space, purpose)?,
@@ -142,7 +129,7 @@ impl Ctx {
             && foreign.is_none()
             && self.service().memory_of(space).is_mostly_free();
         if let Some(file) = file.filter(|_| may_keep && holds_no_lock(&context)) {
-            place.keep = Some((file, context));
+            slot.1 = Some((file, context));
         } else if let Some(path) = &space.project.path {
             self.service().notices.saw_wal(path);
         }
@@ -159,7 +146,7 @@ impl Ctx {
     }
 }
 
-/// Fails if the call is cancelled already, and otherwise lets a cancel reach the engine.
+/// Fails if the call is cancelled already, and otherwise lets a cancel reach SQLite.
 fn prepare(context: &Context) -> Result<(), Problem> {
     let database = context.database()?;
     let guard = database.guard();

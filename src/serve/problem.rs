@@ -11,7 +11,7 @@ use super::values::reply_cost;
 use crate::engine::ResultCode;
 use crate::error::{Failed, FailureKind};
 
-/// The engine quotes values in some messages, and a value can be of any size.
+/// SQLite quotes values in some messages, and a value can be of any size.
 const LONGEST_MESSAGE: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -3,18 +3,18 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Two questions are the same only if every word is, so an answer does not outlive a changed count.
+/// Two questions are the same only if every word is, so a changed count needs a new answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Question {
     pub key: String,
     pub message: String,
-    pub manner: Manner,
+    pub manner: Mode,
 }
 
 /// How the user gives their answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Manner {
+pub(super) enum Mode {
     /// By filling in a form with this JSON Schema.
     Form(Map<String, Value>),
     /// By going to this page, for a step that must not pass through the agent.
@@ -35,7 +35,7 @@ impl Answer {
         let question = Question {
             key,
             message: String::new(),
-            manner: Manner::Form(Map::new()),
+            manner: Mode::Form(Map::new()),
         };
         Self { question, fields }
     }
@@ -51,7 +51,7 @@ pub(super) struct NeedsInput {
 }
 
 impl NeedsInput {
-    /// The question once it is too old for a yes to count.
+    /// The same question, to which only a no still counts.
     pub(super) fn expired(self) -> Self {
         Self {
             question: Answer::stale(self.question.key, None).question.into(),
@@ -125,7 +125,7 @@ mod tests {
         Question {
             key: key.into(),
             message: message.into(),
-            manner: Manner::Form(Map::new()),
+            manner: Mode::Form(Map::new()),
         }
     }
 

@@ -17,7 +17,7 @@ pub(super) fn schema_of<T: JsonSchema>() -> Map<String, Value> {
     schema
 }
 
-/// An optional field is left out, never null, and Rust's integer widths are nobody else's concern.
+/// An optional field is left out, never null, and clients need not know Rust's integer widths.
 fn simplify(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else {
         return;

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::problem::{Kind, Problem};
 
-/// Begins every bearer token, so that one can be recognised wherever it strays.
+/// Begins every bearer token, so that one can be recognised in a log.
 pub(super) const TOKEN_PREFIX: &str = "litesh_";
 const NAME_DIGITS: usize = 64;
 
@@ -37,5 +37,6 @@ pub(super) fn digest(text: &str) -> String {
 }
 
 fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    let digits = bytes.iter().flat_map(|&byte| crate::text::hex_pair(byte));
+    digits.map(char::from).collect()
 }

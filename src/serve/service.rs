@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use super::call::{Call, Reply};
 use super::content::Content;
 use super::ctx::Ctx;
-use super::expiring::Keeping;
+use super::expiring::Expiring;
 use super::notices::Notices;
 use super::pool::Pool;
 use super::problem::{Kind, Problem, Stop};
@@ -30,11 +30,12 @@ use crate::guard::MemoryShare;
 
 const SHUTTING_DOWN: &str = "the server is shutting down";
 const PROGRESS_EVERY: Duration = Duration::from_millis(400);
-/// The engine forgets an interrupt that comes between two statements, so it is repeated.
+/// SQLite forgets an interrupt that comes between two statements, so it is repeated.
 const INTERRUPT_EVERY: Duration = Duration::from_millis(50);
-/// A single function call in SQL cannot be interrupted. After this long the reply goes without it.
+/// A single function call in SQL cannot be interrupted. After this long the call is answered
+/// while the function still runs.
 const LONGEST_STOP: Duration = Duration::from_secs(1);
-/// And after this long it no longer keeps the process alive.
+/// At shutdown, a call that has not stopped after this long is abandoned.
 const LONGEST_UNDO: Duration = Duration::from_secs(10);
 /// For a read that its database's owner keeps disturbing.
 const MOST_RETRIES: usize = 3;
@@ -47,7 +48,7 @@ pub(super) struct Service {
     /// `None` on a server for one user.
     pub team: Option<Arc<Team>>,
     /// The arguments of truncated queries, by the names in their links.
-    pub links: Keeping<Map<String, Value>>,
+    pub links: Expiring<Map<String, Value>>,
     /// One user's calls go in turn, and a write runs alone: a client that sends several without
     /// waiting sees them take effect in that order.
     turns: Semaphore,
@@ -58,7 +59,7 @@ pub(super) struct Service {
 impl Service {
     pub(super) fn new(settings: Settings, pool: Pool, team: Option<Arc<Team>>) -> Arc<Self> {
         Arc::new(Self {
-            links: Keeping::new(settings.lifetime),
+            links: Expiring::new(settings.lifetime),
             settings,
             pool,
             notices: Notices::default(),
@@ -87,30 +88,16 @@ impl Service {
     pub(super) fn start(self: &Arc<Self>, mut call: Call, cancel: &CancellationToken) -> Running {
         let cancel = cancel.child_token();
         let ready = call.tool.allowed_in(&call.space).and(call.choose_project());
-        let entry = self.audit().map(|_| call.audit_entry());
-        let ctx = Ctx::new(
-            Arc::clone(self),
-            call.space,
-            call.client,
-            call.answers,
-            entry,
-            cancel.clone(),
-        );
-        let ctx = Arc::new(ctx);
-        let watched = Arc::clone(&ctx);
-        // A task of its own sees the operation to its end, whatever becomes of the client.
+        let ctx = Arc::new(Ctx::new(Arc::clone(self), &call, cancel.clone()));
+        let (service, supervised) = (Arc::clone(self), Arc::clone(&ctx));
+        // A task of its own sees the operation to its end, even if the client goes away.
         let outcome = self.calls.spawn(async move {
             let outcome = match ready {
-                Ok(()) => {
-                    watched
-                        .service()
-                        .admit(&watched, call.tool, call.arguments)
-                        .await
-                }
+                Ok(()) => service.admit(&supervised, call).await,
                 Err(refusal) => Err(refusal.into()),
             };
             let (logged, rows) = summary(&outcome);
-            watched.log_end(logged, rows)?;
+            supervised.log_end(logged, rows)?;
             outcome
         });
         Running {
@@ -134,35 +121,29 @@ impl Service {
         }
     }
 
-    async fn admit(
-        &self,
-        ctx: &Arc<Ctx>,
-        tool: &'static Tool,
-        arguments: Map<String, Value>,
-    ) -> Result<Reply, Stop> {
+    async fn admit(&self, ctx: &Arc<Ctx>, call: Call) -> Result<Reply, Stop> {
         if let Some(tenant) = &ctx.space().tenant {
             if self.calls.is_closed() {
                 return Err(Problem::new(Kind::Busy, SHUTTING_DOWN).into());
             }
             let place = tenant.admit_call()?;
-            return self.supervise(ctx, tool, arguments, Some(place)).await;
+            return self.supervise(ctx, call, Some(place)).await;
         }
-        let turns = match tool.access {
+        let turns = match call.tool.access {
             Access::Reads => 1,
             Access::Writes | Access::WritesIfApproved => CALLS_AT_ONCE,
         };
         tokio::select! {
             biased;
             why = self.cancellation(ctx) => Err(why.into()),
-            _turn = self.turns.acquire_many(turns) => self.supervise(ctx, tool, arguments, None).await,
+            _turn = self.turns.acquire_many(turns) => self.supervise(ctx, call, None).await,
         }
     }
 
     async fn supervise(
         &self,
         ctx: &Arc<Ctx>,
-        tool: &'static Tool,
-        arguments: Map<String, Value>,
+        call: Call,
         place: Option<Admitted>,
     ) -> Result<Reply, Stop> {
         let (working, tracked) = (Arc::clone(ctx), self.calls.token());
@@ -171,7 +152,7 @@ impl Service {
         let mut job = pin!(threads::run(priority, move || {
             // The thread counts against its tenant until it ends, even if that is after the reply.
             let _held = (place, tracked);
-            charging(memory, || operate(&working, tool, &arguments))
+            charging(memory, || operate(&working, call.tool, &call.arguments))
         }));
         let why = tokio::select! {
             biased;
@@ -189,7 +170,7 @@ impl Service {
                 break ended?;
             }
         };
-        // An operation that finished all the same must say so: its write is there.
+        // An operation that finished all the same must say so, since its write is committed.
         ended.map_err(|_| why.into())
     }
 
@@ -250,10 +231,6 @@ fn summary(outcome: &Result<Reply, Stop>) -> (Outcome, Option<u64>) {
     }
 }
 
-fn joined(ended: Result<Result<Reply, Stop>, tokio::task::JoinError>) -> Result<Reply, Stop> {
-    ended.unwrap_or_else(|error| Err(Problem::new(Kind::Internal, error.to_string()).into()))
-}
-
 /// A call in progress.
 pub(super) struct Running {
     ctx: Arc<Ctx>,
@@ -271,10 +248,13 @@ pub(super) enum Event {
 impl Running {
     pub(super) async fn next(&mut self) -> Event {
         match timeout(PROGRESS_EVERY, &mut self.outcome).await {
-            Ok(ended) => Event::Ended(joined(ended).map_err(|stop| match stop {
-                Stop::Failed(problem) => problem.fitted(self.ctx.settings().result_bytes()).into(),
-                asking => asking,
-            })),
+            Ok(Ok(Err(Stop::Failed(problem)))) => Event::Ended(Err(problem
+                .fitted(self.ctx.settings().result_bytes())
+                .into())),
+            Ok(Ok(outcome)) => Event::Ended(outcome),
+            Ok(Err(panic)) => {
+                Event::Ended(Err(Problem::new(Kind::Internal, panic.to_string()).into()))
+            }
             Err(_) => Event::Progress(Progress {
                 elapsed: self.since.elapsed(),
                 work: self.ctx.progress(),

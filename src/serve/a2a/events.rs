@@ -1,4 +1,4 @@
-//! What a turn tells of its task, and the question that it may leave in it.
+//! The updates that a turn sends about its task, and the question that it may leave there.
 
 use a2a_protocol_server::{EventQueueWriter, RequestContext};
 use a2a_protocol_types::{
@@ -11,7 +11,7 @@ use serde_json::json;
 use super::modes::Accepted;
 use super::tasks::now;
 use crate::serve::problem::{Kind, Problem};
-use crate::serve::question::{Manner, NeedsInput};
+use crate::serve::question::{Mode, NeedsInput};
 use crate::serve::secret::random_name;
 
 const WAITING: &str = "litesh.waiting";
@@ -33,15 +33,8 @@ pub(super) fn waiting_in(request: &RequestContext) -> Option<Waiting> {
     let task = request.stored_task.as_ref();
     let task =
         task.filter(|task| task.id == request.task_id && task.status.state.is_interrupted())?;
-    Waiting::deserialize(
-        task.status
-            .message
-            .as_ref()?
-            .metadata
-            .as_ref()?
-            .get(WAITING)?,
-    )
-    .ok()
+    let metadata = task.status.message.as_ref()?.metadata.as_ref()?;
+    Waiting::deserialize(metadata.get(WAITING)?).ok()
 }
 
 pub(super) struct Events<'a> {
@@ -108,11 +101,11 @@ impl Events<'_> {
     pub fn question(&self, waiting: &Waiting) -> TaskStatus {
         let question = &waiting.open.question;
         let (state, how) = match &question.manner {
-            Manner::Form(_) => (
+            Mode::Form(_) => (
                 TaskState::InputRequired,
                 "Reply yes or no on this task.".into(),
             ),
-            Manner::Url(url) => (
+            Mode::Url(url) => (
                 TaskState::AuthRequired,
                 format!("{url}\n\nReply yes on this task once it is approved, or no to give up."),
             ),

@@ -14,12 +14,11 @@ use super::events::{Events, Waiting, waiting_in};
 use super::message::{wanted, yes_or_no};
 use super::modes::{JSON, TEXT};
 use super::tasks::{Tasks, now};
-use super::{Promise, unidentified};
+use super::{BoxFuture, unidentified};
 use crate::os::lock;
 use crate::serve::call::{Call, Reply};
-use crate::serve::ctx::Client;
 use crate::serve::problem::{Problem, Stop};
-use crate::serve::question::Manner;
+use crate::serve::question::Mode;
 use crate::serve::service::{Event, Service};
 use crate::serve::space::{Caller, Space};
 use crate::serve::team::Team;
@@ -41,7 +40,7 @@ impl AgentExecutor for Executor {
         &'a self,
         request: &'a RequestContext,
         queue: &'a dyn EventQueueWriter,
-    ) -> Promise<'a, A2aResult<()>> {
+    ) -> BoxFuture<'a, A2aResult<()>> {
         Box::pin(async move {
             let member = self.identify(request).ok_or_else(unidentified)?;
             let events = Events { request, queue };
@@ -50,7 +49,7 @@ impl AgentExecutor for Executor {
                 return Err(A2aError::content_type_not_supported(message));
             }
             let (ending, ended) = watch::channel(TaskState::Working);
-            let _listed = Listed::new(self, &request.task_id, ended);
+            let _turn = RunningTurn::new(self, &request.task_id, ended);
             let status = self.take_turn(&member, &events).await;
             let status = status.unwrap_or_else(|problem| events.failure(&problem));
             ending.send_replace(status.state);
@@ -64,7 +63,7 @@ impl AgentExecutor for Executor {
         &'a self,
         request: &'a RequestContext,
         _: &'a dyn EventQueueWriter,
-    ) -> Promise<'a, A2aResult<()>> {
+    ) -> BoxFuture<'a, A2aResult<()>> {
         Box::pin(async move {
             let Some(mut turn) = lock(&self.turns).get(&request.task_id).cloned() else {
                 return Ok(());
@@ -200,19 +199,11 @@ impl Executor {
 
 /// Any A2A client can pass a question or an address on, since both are only text.
 fn describe_client(call: &mut Call, request: &RequestContext) {
-    let is_typed = request
-        .activated_extensions()
-        .iter()
-        .any(|uri| uri == TYPED_VALUES);
-    call.client = Client {
-        shows_forms: true,
-        opens_urls: true,
-        typing: if is_typed {
-            Typing::Always
-        } else {
-            Typing::WhereNeeded
-        },
-    };
+    let mut extensions = request.activated_extensions().iter();
+    (call.client.shows_forms, call.client.opens_urls) = (true, true);
+    if extensions.any(|uri| uri == TYPED_VALUES) {
+        call.client.typing = Typing::Always;
+    }
     let user_agent = request.http_header("user-agent");
     call.trace = Trace::new(request.trace_context(), request.request_id(), user_agent);
 }
@@ -225,32 +216,26 @@ fn caller_of(request: &RequestContext) -> Option<Caller> {
 }
 
 /// The form that a plain "yes" stands for.
-fn all_true(manner: &Manner) -> Map<String, Value> {
-    let Manner::Form(schema) = manner else {
+fn all_true(manner: &Mode) -> Map<String, Value> {
+    let Mode::Form(schema) = manner else {
         return Map::new();
     };
-    let fields = schema
-        .get("properties")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flatten();
-    let switches = fields.filter(|(_, field)| field["type"] == "boolean");
-    switches
-        .map(|(name, _)| (name.clone(), true.into()))
-        .collect()
+    let fields = schema.get("properties").and_then(Value::as_object);
+    let switches = (fields.into_iter().flatten()).filter(|(_, field)| field["type"] == "boolean");
+    Map::from_iter(switches.map(|(name, _)| (name.clone(), true.into())))
 }
 
 /// A turn's entry among the running ones.
-struct Listed<'a>(&'a Executor, &'a TaskId);
+struct RunningTurn<'a>(&'a Executor, &'a TaskId);
 
-impl<'a> Listed<'a> {
+impl<'a> RunningTurn<'a> {
     fn new(executor: &'a Executor, task: &'a TaskId, ended: watch::Receiver<TaskState>) -> Self {
         lock(&executor.turns).insert(task.clone(), ended);
         Self(executor, task)
     }
 }
 
-impl Drop for Listed<'_> {
+impl Drop for RunningTurn<'_> {
     fn drop(&mut self) {
         lock(&self.0.turns).remove(self.1);
     }

@@ -30,18 +30,11 @@ pub(super) fn wanted(
     request: &RequestContext,
 ) -> Result<(&'static Tool, Map<String, Value>), Problem> {
     let (tool, mut arguments) = named_in(&request.message)?;
-    for metadata in [&request.message.metadata, &request.metadata]
-        .into_iter()
-        .flatten()
-    {
+    let given = [&request.message.metadata, &request.metadata];
+    for metadata in given.into_iter().flatten() {
         let db = metadata.get("db").or(metadata.get("database"));
-        for (name, value) in [
-            ("db", db),
-            (
-                "limit",
-                metadata.get("limit").filter(|_| tool.takes("limit")),
-            ),
-        ] {
+        let limit = metadata.get("limit").filter(|_| tool.takes("limit"));
+        for (name, value) in [("db", db), ("limit", limit)] {
             if let Some(value) = value {
                 arguments.entry(name).or_insert_with(|| value.clone());
             }
@@ -107,15 +100,11 @@ pub(super) fn yes_or_no(message: &Message) -> Option<bool> {
         return None;
     };
     match &part.content {
-        PartContent::Text(text) => match &*text
-            .trim()
-            .trim_end_matches(['.', '!'])
-            .to_ascii_lowercase()
-        {
-            "yes" => Some(true),
-            "no" => Some(false),
-            _ => None,
-        },
+        PartContent::Text(text) => {
+            let word = text.trim().trim_end_matches(['.', '!']);
+            let is = |answer| word.eq_ignore_ascii_case(answer);
+            (is("yes") || is("no")).then(|| is("yes"))
+        }
         PartContent::Data(data) => data.get("confirm")?.as_bool(),
         _ => None,
     }

@@ -36,7 +36,7 @@ const JSON_RPC_PATH: &str = "/a2a";
 /// The library keeps a lock for each conversation, and drops the idle ones when it has this many.
 const MOST_LOCKS: usize = 512;
 
-type Promise<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 pub(super) struct Agent {
     handler: Arc<RequestHandler>,
@@ -55,6 +55,8 @@ impl Agent {
         let executor =
             executor::Executor::new(Arc::clone(service), Arc::clone(team), tasks.clone());
         let card = card::card(&team.url, settings)?;
+        // A question carries its request, escaped to as much as six times its size.
+        let question_bytes = settings.request_bytes.saturating_mul(6);
         let handler = RequestHandlerBuilder::new(executor)
             .with_agent_card(card.clone())
             .with_task_store(tasks)
@@ -65,12 +67,7 @@ impl Agent {
             .with_handler_limits(HandlerLimits::default().with_max_context_locks(MOST_LOCKS))
             // The service has the time limit, and reports a call's end only once it is undone.
             .without_executor_timeout()
-            // A question carries its request, in up to six bytes for each of the request's.
-            .with_max_event_size(
-                settings
-                    .reply_bytes
-                    .saturating_add(settings.request_bytes.saturating_mul(6)),
-            )
+            .with_max_event_size(settings.reply_bytes.saturating_add(question_bytes))
             .build()?;
         let handler = Arc::new(handler);
         let config = DispatchConfig::default().with_max_request_body_size(settings.request_bytes);
@@ -92,8 +89,8 @@ impl Agent {
     }
 
     /// Gives the tasks whose calls have ended a moment to be stored.
-    pub(super) async fn finish(&self, patience: Duration) {
-        let report = self.handler.finish_in_flight(patience, patience).await;
+    pub(super) async fn finish(&self, wait: Duration) {
+        let report = self.handler.finish_in_flight(wait, wait).await;
         if !report.finished {
             super::log(format_args!(
                 "{} tasks were not stored as ended",
@@ -115,20 +112,20 @@ impl Tokens {
 }
 
 impl TenantResolver for Tokens {
-    fn resolve<'a>(&'a self, call: &'a CallContext) -> Promise<'a, Option<String>> {
+    fn resolve<'a>(&'a self, call: &'a CallContext) -> BoxFuture<'a, Option<String>> {
         Box::pin(async { Some(self.holder(call)?.tenant) })
     }
 }
 
 impl ServerInterceptor for Tokens {
-    fn before<'a>(&'a self, call: &'a CallContext) -> Promise<'a, A2aResult<()>> {
+    fn before<'a>(&'a self, call: &'a CallContext) -> BoxFuture<'a, A2aResult<()>> {
         Box::pin(async {
             call.set_caller_identity(self.holder(call).ok_or_else(unidentified)?.name);
             Ok(())
         })
     }
 
-    fn after<'a>(&'a self, _: &'a CallContext) -> Promise<'a, A2aResult<()>> {
+    fn after<'a>(&'a self, _: &'a CallContext) -> BoxFuture<'a, A2aResult<()>> {
         Box::pin(async { Ok(()) })
     }
 

@@ -1,4 +1,4 @@
-//! The A2A library's task store, on our own engine.
+//! The A2A library's task store, on litesh's own SQLite.
 //!
 //! The library answers with an error when a save fails, even if the call has committed or is about
 //! to. So only the save that begins a turn may fail. From then until its outcome is on the disk,
@@ -15,7 +15,7 @@ use a2a_protocol_types::{
 };
 use serde_json::{from_slice, to_string};
 
-use super::Promise;
+use super::BoxFuture;
 use super::listing::task_in;
 use super::share::{ROW_OVERHEAD, TASK_BYTES};
 use super::tasks::{Tasks, View, now, run};
@@ -41,7 +41,7 @@ impl TaskStore for Tasks {
         task: &'a Task,
         messages: &'a [Message],
         limit: HistoryLimit,
-    ) -> Promise<'a, A2aResult<()>> {
+    ) -> BoxFuture<'a, A2aResult<()>> {
         Box::pin(async move {
             let earlier = self.get(&task.id).await?;
             let mut history = earlier.and_then(|task| task.history).unwrap_or_default();
@@ -58,7 +58,7 @@ impl TaskStore for Tasks {
         })
     }
 
-    fn save<'a>(&'a self, task: &'a Task) -> Promise<'a, A2aResult<()>> {
+    fn save<'a>(&'a self, task: &'a Task) -> BoxFuture<'a, A2aResult<()>> {
         Box::pin(async move {
             let (owner, task) = (TenantContext::partition(), Arc::new(task.clone()));
             let before = match lock(&self.live).get_mut(&key(&task.id)) {
@@ -81,7 +81,7 @@ impl TaskStore for Tasks {
         })
     }
 
-    fn insert_if_absent<'a>(&'a self, task: &'a Task) -> Promise<'a, A2aResult<bool>> {
+    fn insert_if_absent<'a>(&'a self, task: &'a Task) -> BoxFuture<'a, A2aResult<bool>> {
         let task = task.clone();
         Box::pin(async {
             let inserted = self.with(move |view| match view.state_of(&task.id)? {
@@ -92,7 +92,7 @@ impl TaskStore for Tasks {
         })
     }
 
-    fn get<'a>(&'a self, id: &'a TaskId) -> Promise<'a, A2aResult<Option<Task>>> {
+    fn get<'a>(&'a self, id: &'a TaskId) -> BoxFuture<'a, A2aResult<Option<Task>>> {
         let id = id.clone();
         Box::pin(async move {
             if let Some(live) = self.live_task(&id) {
@@ -111,7 +111,7 @@ impl TaskStore for Tasks {
         })
     }
 
-    fn delete<'a>(&'a self, id: &'a TaskId) -> Promise<'a, A2aResult<()>> {
+    fn delete<'a>(&'a self, id: &'a TaskId) -> BoxFuture<'a, A2aResult<()>> {
         let id = id.clone();
         Box::pin(async move {
             lock(&self.live).remove(&key(&id));
@@ -121,7 +121,10 @@ impl TaskStore for Tasks {
         })
     }
 
-    fn list<'a>(&'a self, params: &'a ListTasksParams) -> Promise<'a, A2aResult<TaskListResponse>> {
+    fn list<'a>(
+        &'a self,
+        params: &'a ListTasksParams,
+    ) -> BoxFuture<'a, A2aResult<TaskListResponse>> {
         let (params, room) = (params.clone(), self.limits.page_bytes);
         Box::pin(async move {
             let mut page = self.with(move |view| view.page(&params, room)).await?;

@@ -63,7 +63,7 @@ type Live = HashMap<(String, TaskId), Arc<Task>>;
 #[derive(Clone)]
 pub(in crate::serve) struct Tasks {
     database: Arc<tokio::sync::Mutex<Database>>,
-    _claim: Arc<File>,
+    _lock: Arc<File>,
     /// The tasks whose latest turn has not ended on the disk.
     pub(super) live: Arc<Mutex<Live>>,
     pub(super) team: Arc<Team>,
@@ -85,12 +85,12 @@ impl Tasks {
     pub fn open(path: &Path, team: &Arc<Team>, limits: TaskLimits) -> anyhow::Result<Self> {
         let cannot = || format!("cannot use \"{}\" for tasks", path.display());
         let database = connect(path).with_context(cannot)?;
-        let claim = claim(path).with_context(cannot)?;
+        let lock = lock_store(path).with_context(cannot)?;
         fail_unfinished(&database).with_context(cannot)?;
         share::count_stored(&database, &team.tenants).with_context(cannot)?;
         Ok(Self {
             database: Arc::new(database.into()),
-            _claim: Arc::new(claim),
+            _lock: Arc::new(lock),
             live: Arc::default(),
             team: Arc::clone(team),
             limits,
@@ -217,9 +217,9 @@ fn connect(path: &Path) -> anyhow::Result<Database> {
     Ok(database)
 }
 
-/// Keeps a second server from taking this one's running tasks for those of a crash. The lock is on
-/// a file of its own, because on some systems it would clash with the engine's.
-fn claim(path: &Path) -> anyhow::Result<File> {
+/// Without it, a second server would mark this one's running tasks as failed. The lock is on
+/// a file of its own, because on some systems it would clash with SQLite's.
+fn lock_store(path: &Path) -> anyhow::Result<File> {
     let name = with_suffix(&path.canonicalize()?, "-lock");
     let file = File::options().create(true).append(true).open(name)?;
     match file.try_lock() {

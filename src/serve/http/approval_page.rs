@@ -1,9 +1,9 @@
 //! The page on which an approver allows or denies a write. It has no script, and their token goes
 //! from their browser to us without passing through any agent.
 
-use http::{HeaderValue, Method, StatusCode};
+use http::{Method, StatusCode};
 
-use super::responses::{self, Response, read_body, response};
+use super::responses::{self, Response, read_body, response, set_headers};
 use crate::serve::team::Team;
 use crate::serve::team::approvals::{Decision, Request};
 use crate::serve::team::audit::{Entry, Outcome, Trace};
@@ -18,6 +18,9 @@ const HEADERS: [(&str, &str); 2] = [
     // Under `no-referrer` a browser would send the form with `Origin: null`.
     ("referrer-policy", "same-origin"),
 ];
+const MAY_RUN: &str = "The caller can now run this, once.";
+const WILL_NOT_RUN: &str = "This will not run.";
+const UNDECIDED: &str = "Choose Approve or Deny.";
 const FORM: &str = r#"<form method="post">
 <label for="token">Your approver token</label>
 <input id="token" name="token" type="password" required autocomplete="current-password">
@@ -34,15 +37,10 @@ pub(super) async fn respond(team: &Team, name: &str, request: responses::Request
     let Some(asked) = team.approvals.open_request(name) else {
         return gone();
     };
+    let trace = Trace::from_headers(&head.headers, None);
     match head.method {
         Method::GET | Method::HEAD => question(StatusCode::OK, &asked, None),
-        Method::POST => decide(
-            team,
-            name,
-            &asked,
-            &form,
-            Trace::from_headers(&head.headers, None),
-        ),
+        Method::POST => decide(team, name, &asked, &form, trace),
         _ => page(StatusCode::METHOD_NOT_ALLOWED, "Not allowed", ""),
     }
 }
@@ -59,26 +57,10 @@ fn decide(team: &Team, name: &str, asked: &Request, form: &str, trace: Trace) ->
         return question(StatusCode::FORBIDDEN, asked, Some(why));
     };
     let by = approver.caller();
-    let (decision, operation, title, sequel) = match field("decision") {
-        Some("approve") => (
-            Decision::Approved { by },
-            "approve",
-            "Approved",
-            "The caller can now run this, once.",
-        ),
-        Some("deny") => (
-            Decision::Denied { by },
-            "deny",
-            "Denied",
-            "This will not run.",
-        ),
-        _ => {
-            return question(
-                StatusCode::BAD_REQUEST,
-                asked,
-                Some("Choose Approve or Deny."),
-            );
-        }
+    let (decision, operation, title, consequence) = match field("decision") {
+        Some("approve") => (Decision::Approved { by }, "approve", "Approved", MAY_RUN),
+        Some("deny") => (Decision::Denied { by }, "deny", "Denied", WILL_NOT_RUN),
+        _ => return question(StatusCode::BAD_REQUEST, asked, Some(UNDECIDED)),
     };
     let entry = Entry {
         caller: approver.caller(),
@@ -89,23 +71,13 @@ fn decide(team: &Team, name: &str, asked: &Request, form: &str, trace: Trace) ->
         file: None,
         trace,
     };
-    let record = || {
-        team.audit
-            .as_ref()
-            .map_or(Ok(()), |audit| audit.write(&entry, Outcome::Ok, None))
-    };
+    let audit = team.audit.as_ref();
+    let record = || audit.map_or(Ok(()), |audit| audit.write(&entry, Outcome::Ok, None));
+    let body = format!("<p>{consequence}</p>\n{}", facts(asked));
     match team.approvals.decide(name, decision, record) {
-        Ok(true) => page(
-            StatusCode::OK,
-            title,
-            &format!("<p>{sequel}</p>\n{}", facts(asked)),
-        ),
+        Ok(true) => page(StatusCode::OK, title, &body),
         Ok(false) => gone(),
-        Err(problem) => question(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            asked,
-            Some(&problem.message),
-        ),
+        Err(why) => question(StatusCode::INTERNAL_SERVER_ERROR, asked, Some(&why.message)),
     }
 }
 
@@ -142,11 +114,7 @@ fn facts(asked: &Request) -> String {
 fn page(status: StatusCode, title: &str, body: &str) -> Response {
     let html = format!("{HEAD}<main>\n<h1>{title}</h1>\n{body}\n</main>\n</html>\n");
     let mut response = response(status, "text/html; charset=utf-8", html);
-    for (name, value) in HEADERS {
-        response
-            .headers_mut()
-            .insert(name, HeaderValue::from_static(value));
-    }
+    set_headers(&mut response, &HEADERS);
     response
 }
 

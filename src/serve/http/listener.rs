@@ -28,16 +28,12 @@ const HEADER_TIME: Duration = Duration::from_secs(30);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 pub(super) fn acceptor(files: &TlsFiles) -> anyhow::Result<TlsAcceptor> {
-    let chain: Vec<_> = CertificateDer::pem_file_iter(&files.certificate)
+    let TlsFiles { certificate, key } = files;
+    let chain: Vec<_> = CertificateDer::pem_file_iter(certificate)
         .and_then(Iterator::collect)
-        .with_context(|| {
-            format!(
-                "cannot read the certificate \"{}\"",
-                files.certificate.display()
-            )
-        })?;
-    let key = PrivateKeyDer::from_pem_file(&files.key)
-        .with_context(|| format!("cannot read the key \"{}\"", files.key.display()))?;
+        .with_context(|| format!("cannot read the certificate \"{}\"", certificate.display()))?;
+    let key = PrivateKeyDer::from_pem_file(key)
+        .with_context(|| format!("cannot read the key \"{}\"", key.display()))?;
     #[allow(
         deprecated,
         reason = "ring has no post-quantum key exchange, but needs only a C compiler"
@@ -68,7 +64,7 @@ pub(super) async fn accept(
                 continue;
             }
         };
-        // Without it the small events of a stream are only later, never lost.
+        // If this fails, a stream's small events are only delayed.
         let _ = stream.set_nodelay(true);
         let connection = connections.admit(peer.ip()).await;
         let (tls, routes, watcher) = (tls.clone(), Arc::clone(routes), shutdown.watcher());

@@ -1,4 +1,4 @@
-//! `litesh-serve http`: MCP, A2A and the approval page on one port, behind one gate.
+//! `litesh-serve http`: MCP, A2A and the approval page on one port.
 
 mod approval_page;
 mod capacity;
@@ -80,7 +80,7 @@ pub(super) async fn serve(options: Options, settings: Settings) -> anyhow::Resul
     service.shut_down(GRACE).await;
     routes.agent.finish(LAST_REPLIES).await;
     tasks.write_outcomes().await;
-    // A client that holds a stream open for news would never let its connection close.
+    // A client that holds an event stream open would never let its connection close.
     if timeout(LAST_REPLIES, &mut closed).await.is_err() {
         routes.sessions.close_all();
         let _ = timeout(LAST_REPLIES, closed).await;

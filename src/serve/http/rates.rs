@@ -10,11 +10,11 @@ use crate::serve::space::Caller;
 
 const BURST: Duration = Duration::from_secs(2);
 
-/// Whose allowance a request spends. Strangers cannot spend a caller's, even from the same address.
+/// Whose allowance a request spends. One without a token never spends a caller's.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Sender {
     Known(Caller),
-    Stranger(IpAddr),
+    Anonymous(IpAddr),
 }
 
 pub(super) struct Rates {
@@ -54,7 +54,7 @@ mod tests {
     fn a_burst_is_allowed_and_then_the_steady_rate() {
         let (rates, start) = (Rates::new(5), Instant::now());
         let admitted = |host, seconds| {
-            let sender = || Sender::Stranger([127, 0, 0, host].into());
+            let sender = || Sender::Anonymous([127, 0, 0, host].into());
             let now = start + Duration::from_secs(seconds);
             (0..99).filter(|_| rates.admits(sender(), now)).count()
         };

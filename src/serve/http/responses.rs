@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -17,6 +16,10 @@ use crate::serve::problem::{Kind, Problem};
 
 const BODY_TIME: Duration = Duration::from_secs(30);
 const DISCARD_TIME: Duration = Duration::from_secs(2);
+const EVERY_RESPONSE: [(&str, &str); 2] = [
+    ("cache-control", "no-store"),
+    ("x-content-type-options", "nosniff"),
+];
 
 pub(super) type Request = http::Request<Incoming>;
 pub(super) type Response = http::Response<BoxBody<Bytes, Infallible>>;
@@ -24,14 +27,15 @@ pub(super) type Response = http::Response<BoxBody<Bytes, Infallible>>;
 pub(super) fn response(status: StatusCode, media_type: &'static str, body: String) -> Response {
     let mut response = Response::new(Full::from(body).boxed());
     *response.status_mut() = status;
-    let headers = response.headers_mut();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
-    headers.insert("cache-control", HeaderValue::from_static("no-store"));
-    headers.insert(
-        "x-content-type-options",
-        HeaderValue::from_static("nosniff"),
-    );
+    set_headers(&mut response, &[("content-type", media_type)]);
+    set_headers(&mut response, &EVERY_RESPONSE);
     response
+}
+
+pub(super) fn set_headers(response: &mut Response, headers: &[(&'static str, &'static str)]) {
+    for &(name, value) in headers {
+        (response.headers_mut()).insert(name, HeaderValue::from_static(value));
+    }
 }
 
 /// A request that is turned away before it reaches a protocol.
@@ -68,20 +72,13 @@ impl Refusal {
         }
         let body = json!({"jsonrpc": "2.0", "id": null, "error": error});
         let mut response = response(status, "application/json", body.to_string());
-        let advice = match status {
-            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer realm=\"litesh\"")),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                Some((RETRY_AFTER, "1"))
-            }
-            _ => None,
+        let headers: &[_] = match status {
+            StatusCode::UNAUTHORIZED => &[("www-authenticate", "Bearer realm=\"litesh\"")],
+            StatusCode::TOO_MANY_REQUESTS => &[("retry-after", "1")],
+            StatusCode::SERVICE_UNAVAILABLE => &[("retry-after", "1"), ("connection", "close")],
+            _ => &[],
         };
-        let advice = advice.map(|(name, value)| (name, HeaderValue::from_static(value)));
-        response.headers_mut().extend(advice);
-        if status == StatusCode::SERVICE_UNAVAILABLE {
-            response
-                .headers_mut()
-                .insert(CONNECTION, HeaderValue::from_static("close"));
-        }
+        set_headers(&mut response, headers);
         response
     }
 

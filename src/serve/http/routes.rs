@@ -1,4 +1,4 @@
-//! The gate that every request passes, and where it goes from there.
+//! The checks that every request passes, and its route.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -88,7 +88,7 @@ impl Routes {
         connection.assign(tenant)?;
         let sender = member
             .as_ref()
-            .map_or(Sender::Stranger(connection.peer()), |member| {
+            .map_or(Sender::Anonymous(connection.peer()), |member| {
                 Sender::Known(member.caller())
             });
         if !self.rates.admits(sender, Instant::now()) {

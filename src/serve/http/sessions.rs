@@ -19,7 +19,7 @@ use crate::serve::space::Caller;
 use crate::serve::team::Team;
 
 /// Past this, the one that the caller has left unused the longest is closed.
-const MOST_FOR_ONE_CALLER: usize = 128;
+const MOST_PER_CALLER: usize = 128;
 const IDLE_TIME: Duration = Duration::from_secs(3600);
 /// rmcp keeps each reply for a client that comes back for it, and replies can be large.
 const REPLY_KEPT: Duration = Duration::from_secs(5);
@@ -38,7 +38,7 @@ impl Sessions {
         // Clients of the older revisions choke on the empty event that announces a retry time.
         manager.session_config.sse_retry = None;
         let manager = Arc::new(manager);
-        // The gate has checked Host and Origin, for every route.
+        // `Routes` has checked Host and Origin, for every route.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_sse_retry(None)
@@ -119,7 +119,7 @@ impl Sessions {
         let own = owners.entry(caller).or_default();
         own.retain(|id| Some(id) != ended.as_ref());
         own.extend(opened);
-        (own.len() > MOST_FOR_ONE_CALLER).then(|| own.pop_front())?
+        (own.len() > MOST_PER_CALLER).then(|| own.pop_front())?
     }
 }
 

@@ -1,4 +1,4 @@
-//! Putting an operation's question to the user, in each era of the protocol.
+//! Asking the user an operation's question, in the revisions with and without a handshake.
 //!
 //! With a handshake, the server sends the client a request and runs the operation again itself.
 //! Without one, it returns the question, and the client calls again with the answer.
@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 use super::{Mcp, Request, replies, speaks};
 use crate::serve::call::{Call, Reply};
 use crate::serve::problem::{Kind, Problem, Stop};
-use crate::serve::question::{Answer, Manner, NeedsInput, Question};
+use crate::serve::question::{Answer, Mode, NeedsInput, Question};
 use crate::serve::secret::random_name;
 use crate::serve::space::Caller;
 
@@ -181,12 +181,12 @@ pub(in crate::serve) fn without_empty_id(json: Bytes) -> Bytes {
 fn elicitation(question: &Question, elicitation_id: String) -> Result<ElicitRequest, Problem> {
     let message = question.message.clone();
     let params = match &question.manner {
-        Manner::Form(schema) => ElicitRequestParams::FormElicitationParams {
+        Mode::Form(schema) => ElicitRequestParams::FormElicitationParams {
             meta: None,
             message,
             requested_schema: ElicitationSchema::from_json_schema(schema.clone())?,
         },
-        Manner::Url(url) => ElicitRequestParams::UrlElicitationParams {
+        Mode::Url(url) => ElicitRequestParams::UrlElicitationParams {
             meta: None,
             message,
             url: url.clone(),

@@ -24,7 +24,7 @@ use tokio::sync::oneshot;
 
 pub(super) use self::asking::without_empty_id;
 use super::call::{Call, Reply};
-use super::expiring::Keeping;
+use super::expiring::Expiring;
 use super::problem::Stop;
 use super::service::{Event, Service};
 use super::space::Space;
@@ -52,16 +52,16 @@ pub(super) struct Mcp {
     service: Arc<Service>,
     identity: Identity,
     /// The questions that were returned to stateless clients.
-    questions: Arc<Keeping<asking::Pending>>,
+    questions: Arc<Expiring<asking::Pending>>,
     /// The questions that a call in a session waits on. Dropping one ends the wait.
-    waiting: Arc<Keeping<oneshot::Sender<()>>>,
+    waiting: Arc<Expiring<oneshot::Sender<()>>>,
 }
 
 impl Mcp {
     pub(super) fn new(service: Arc<Service>, identity: Identity) -> Self {
         Self {
-            questions: Arc::new(Keeping::new(service.settings.lifetime)),
-            waiting: Arc::new(Keeping::new(service.settings.lifetime)),
+            questions: Arc::new(Expiring::new(service.settings.lifetime)),
+            waiting: Arc::new(Expiring::new(service.settings.lifetime)),
             service,
             identity,
         }

@@ -1,6 +1,6 @@
 //! MCP's line protocol on standard input and output.
 //!
-//! rmcp's own transport passes over a line that is not JSON without a word, and loses the id of a
+//! rmcp's own transport silently skips a line that is not JSON, and loses the id of a
 //! request that is malformed or too long, which leaves its sender waiting. This one answers them.
 
 use std::fs::File;
@@ -33,14 +33,14 @@ impl Stdio {
     pub(super) fn start(input: File, output: File, most: usize) -> io::Result<(Self, impl Future)> {
         let (deliver, incoming) = mpsc::channel(QUEUED_MESSAGES);
         let (outgoing, lines) = mpsc::channel(QUEUED_MESSAGES);
-        let complaints = outgoing.downgrade();
+        let errors = outgoing.downgrade();
         thread::Builder::new().spawn(move || {
             let mut input = BufReader::new(input);
             while let Ok(Some(line)) = next_line(&mut input, most).inspect_err(report) {
                 let sent = match line {
                     Line::Message(message) => deliver.blocking_send(*message).is_ok(),
                     Line::Ignored => true,
-                    Line::Bad(id, error) => complaints.upgrade().is_some_and(|outgoing| {
+                    Line::Bad(id, error) => errors.upgrade().is_some_and(|outgoing| {
                         let reply = json!({"jsonrpc": "2.0", "id": id, "error": error});
                         outgoing.blocking_send(reply.to_string().into()).is_ok()
                     }),

@@ -8,7 +8,7 @@ use crate::serve::problem::Problem;
 use crate::serve::secret::random_name;
 use crate::serve::space::Caller;
 
-const MOST_FOR_ONE_CALLER: usize = 32;
+const MOST_PER_CALLER: usize = 32;
 
 /// What is to be approved. An approval fits only a request that is equal in every part.
 #[derive(Clone, PartialEq)]
@@ -35,6 +35,12 @@ struct Approval {
     since: Instant,
 }
 
+impl Approval {
+    fn is_open_as(&self, name: &str) -> bool {
+        self.name == name && self.decision.is_none()
+    }
+}
+
 pub(in crate::serve) struct Approvals {
     lifetime: Duration,
     all: Mutex<Vec<Approval>>,
@@ -50,15 +56,15 @@ impl Approvals {
         }
     }
 
-    /// The name of the approval for `request`, opened now if there is none. Going by the request
-    /// lets a client that cannot wait call again later.
+    /// The name of the approval for `request`, opened now if there is none. Finding it by its
+    /// request lets a client that cannot wait call again later.
     pub fn name_for(&self, request: &Request) -> Result<String, Problem> {
         let mut all = self.current();
         if let Some(approval) = all.iter().find(|approval| approval.request == *request) {
             return Ok(approval.name.clone());
         }
         let is_theirs = |approval: &Approval| approval.request.caller == request.caller;
-        if all.iter().filter(|approval| is_theirs(approval)).count() == MOST_FOR_ONE_CALLER
+        if all.iter().filter(|approval| is_theirs(approval)).count() == MOST_PER_CALLER
             && let Some(oldest) = all.iter().position(is_theirs)
         {
             all.remove(oldest);
@@ -76,13 +82,12 @@ impl Approvals {
     /// The request that waits under `name`.
     pub fn open_request(&self, name: &str) -> Option<Request> {
         let all = self.current();
-        let open = all
-            .iter()
-            .find(|approval| approval.name == name && approval.decision.is_none());
+        let open = all.iter().find(|approval| approval.is_open_as(name));
         open.map(|approval| approval.request.clone())
     }
 
-    /// Makes `decision`, if the approval is still open and `record` succeeds. Returns whether it was.
+    /// Makes `decision`, if the approval is still open and `record` succeeds.
+    /// Returns whether it was open.
     pub fn decide(
         &self,
         name: &str,
@@ -90,10 +95,7 @@ impl Approvals {
         record: impl FnOnce() -> Result<(), Problem>,
     ) -> Result<bool, Problem> {
         let mut all = self.current();
-        let open = all
-            .iter_mut()
-            .find(|approval| approval.name == name && approval.decision.is_none());
-        let Some(approval) = open else {
+        let Some(approval) = all.iter_mut().find(|approval| approval.is_open_as(name)) else {
             return Ok(false);
         };
         record()?;
@@ -102,15 +104,15 @@ impl Approvals {
         Ok(true)
     }
 
-    /// Uses up the decision, waiting up to `patience` for one.
-    pub fn take_decision(&self, name: &str, patience: Duration) -> Option<Decision> {
+    /// Uses up the decision, waiting up to `wait` for one.
+    pub fn take_decision(&self, name: &str, wait: Duration) -> Option<Decision> {
         let decided = |all: &[Approval]| {
             all.iter()
                 .position(|a| a.name == name && a.decision.is_some())
         };
         let waited = self
             .decided
-            .wait_timeout_while(self.current(), patience, |all| decided(all).is_none());
+            .wait_timeout_while(self.current(), wait, |all| decided(all).is_none());
         let (mut all, _) = waited.ok()?;
         let place = decided(&all)?;
         all.remove(place).decision

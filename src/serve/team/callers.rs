@@ -26,7 +26,7 @@ pub(in crate::serve) struct Member {
     pub tenant: String,
     pub write: bool,
     pub approver: bool,
-    /// A token is 256 random bits, so a plain hash cannot be searched for it.
+    /// A token is 256 random bits, so it cannot be guessed from an unsalted hash.
     pub token_sha256: String,
 }
 
@@ -149,9 +149,9 @@ impl Callers {
                     "{error:#}; refusing every token until it can be read"
                 ));
             });
-            let is_passing = members.as_ref().is_err_and(|error| error.is::<io::Error>());
+            let is_transient = members.as_ref().is_err_and(|error| error.is::<io::Error>());
             *last = (
-                stamp.filter(|_| !is_passing),
+                stamp.filter(|_| !is_transient),
                 members.unwrap_or_default().into(),
             );
         }
@@ -167,14 +167,9 @@ pub(in crate::serve) fn issue(file: &Path, mut member: Member) -> anyhow::Result
     let replaced = edit(file, |members| {
         let tenant = &member.tenant;
         // Some file systems would give the two one folder.
-        if let Some(other) = members
-            .iter()
-            .find(|m| m.tenant != *tenant && m.tenant.eq_ignore_ascii_case(tenant))
-        {
-            bail!(
-                "the tenant \"{tenant}\" differs from \"{}\" only in case",
-                other.tenant
-            );
+        let clashes = |other: &&String| *other != tenant && other.eq_ignore_ascii_case(tenant);
+        if let Some(other) = members.iter().map(|other| &other.tenant).find(clashes) {
+            bail!("the tenant \"{tenant}\" differs from \"{other}\" only in case");
         }
         let before = members.len();
         members.retain(|other| !other.is(&member.caller()));
@@ -229,11 +224,8 @@ fn edit<T>(
         // A server that runs as the owner must still be able to read it after root has edited it.
         keep_owner(&real, draft.as_file())?;
         let version = FORMAT_VERSION;
-        writeln!(
-            draft,
-            "{}",
-            serde_json::to_string_pretty(&Contents { version, callers })?
-        )?;
+        let json = serde_json::to_string_pretty(&Contents { version, callers })?;
+        writeln!(draft, "{json}")?;
         draft.as_file().sync_all()?;
         draft.persist(&real)?;
         turn.sync_all()

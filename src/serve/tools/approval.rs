@@ -10,7 +10,7 @@ use crate::serve::team::approvals::{Decision, Request};
 const KEY: &str = "approval";
 /// A client comes back as soon as it has opened the page, so a decision gets a moment to arrive
 /// before the user is asked again.
-const PATIENCE: Duration = Duration::from_secs(3);
+const DECISION_WAIT: Duration = Duration::from_secs(3);
 
 /// Succeeds by using up an approval of exactly this request.
 pub(super) fn require(ctx: &Ctx, request: &Request) -> Result<(), Stop> {
@@ -27,16 +27,16 @@ pub(super) fn require(ctx: &Ctx, request: &Request) -> Result<(), Stop> {
             request.database
         );
         let asked = ctx.ask_url(KEY, &message, &url);
-        let patience = match asked {
-            Ok(true) => PATIENCE,
+        let wait = match asked {
+            Ok(true) => DECISION_WAIT,
             Ok(false) => {
                 team.approvals.withdraw(&name);
                 return Err(Problem::declined("the user declined to seek approval").into());
             }
             Err(_) => Duration::ZERO,
         };
-        if let Some(decision) = team.approvals.take_decision(&name, patience) {
-            return Ok(heed(decision, request, team)?);
+        if let Some(decision) = team.approvals.take_decision(&name, wait) {
+            return Ok(follow(decision, request, team)?);
         }
         if !ctx.client().opens_urls {
             let problem = Problem::new(Kind::Unconfirmed, "this write needs an approver's consent");
@@ -47,7 +47,7 @@ pub(super) fn require(ctx: &Ctx, request: &Request) -> Result<(), Stop> {
     }
 }
 
-fn heed(decision: Decision, request: &Request, team: &Team) -> Result<(), Problem> {
+fn follow(decision: Decision, request: &Request, team: &Team) -> Result<(), Problem> {
     match decision {
         Decision::Denied { by } => Err(Problem::declined(format!("{} denied the write", by.user))),
         Decision::Approved { by } => match team.callers.member(&by) {

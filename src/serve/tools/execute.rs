@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::params::Params;
 use super::rows::Rows;
-use super::script::{Effects, Tried, try_out};
+use super::script::{Effects, Uncommitted, run_script};
 use super::{Operation, approval};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
@@ -49,35 +49,35 @@ impl Operation for Execute {
         let confirms = !self.dry_run && !is_approved;
         let mut confirmed = None;
         if ctx.space().project.is_new() {
-            let tried = self.rehearse(ctx)?;
+            let uncommitted = self.rehearse(ctx)?;
             if self.dry_run {
-                return Ok(self.report(ctx, tried));
+                return Ok(self.report(ctx, uncommitted));
             }
             if confirms {
-                tried.effects.loss.confirm(ctx, self.shown())?;
-                confirmed = Some(tried.effects.loss);
+                uncommitted.effects.loss.confirm(ctx, self.shown())?;
+                confirmed = Some(uncommitted.effects.loss);
             }
         }
-        let tried = ctx.with_context(Purpose::Write, |context| {
-            let (tried, transaction) = try_out(ctx, context, &self.sql, &self.params)?;
-            if confirms && confirmed.as_ref() != Some(&tried.effects.loss) {
-                tried.effects.loss.confirm(ctx, self.shown())?;
+        let uncommitted = ctx.with_context(Purpose::Write, |context| {
+            let (uncommitted, transaction) = run_script(ctx, context, &self.sql, &self.params)?;
+            if confirms && confirmed.as_ref() != Some(&uncommitted.effects.loss) {
+                uncommitted.effects.loss.confirm(ctx, self.shown())?;
             }
             if !self.dry_run {
-                transaction.commit(ctx, tried.effects.changes)?;
+                transaction.commit(ctx, uncommitted.effects.changes)?;
             }
-            Ok::<_, Stop>(tried)
+            Ok::<_, Stop>(uncommitted)
         })?;
-        Ok(self.report(ctx, tried))
+        Ok(self.report(ctx, uncommitted))
     }
 }
 
 impl Execute {
-    fn rehearse(&self, ctx: &Ctx) -> Result<Tried, Problem> {
-        let tried = ctx.with_context(Purpose::Rehearse, |context| {
-            try_out(ctx, context, &self.sql, &self.params).map(|(tried, _)| tried)
+    fn rehearse(&self, ctx: &Ctx) -> Result<Uncommitted, Problem> {
+        let uncommitted = ctx.with_context(Purpose::Rehearse, |context| {
+            run_script(ctx, context, &self.sql, &self.params).map(|(uncommitted, _)| uncommitted)
         });
-        tried.map_err(|problem| match problem.kind {
+        uncommitted.map_err(|problem| match problem.kind {
             Kind::Sql => problem.suggest(ctx.space().no_database().to_string()),
             _ => problem,
         })
@@ -101,13 +101,13 @@ impl Execute {
         }
     }
 
-    fn report(&self, ctx: &Ctx, tried: Tried) -> Executed {
-        let mut effects = tried.effects;
+    fn report(&self, ctx: &Ctx, uncommitted: Uncommitted) -> Executed {
+        let mut effects = uncommitted.effects;
         effects.loss.dropped = shorten(effects.loss.dropped, ctx.settings().result_bytes() / 2);
         Executed {
             committed: !self.dry_run,
             effects,
-            returned: tried.returned.map(|returned| returned.attach_to(ctx)),
+            returned: uncommitted.returned.map(|returned| returned.attach_to(ctx)),
         }
     }
 }

@@ -227,19 +227,13 @@ fn run_as<O: Operation>(ctx: &Ctx, arguments: &Map<String, Value>) -> Result<Val
     let operation = O::deserialize(arguments).map_err(|error| {
         let shape = schema_of::<O>();
         let properties = shape.get("properties").and_then(Value::as_object);
-        let takes: Vec<_> = (properties.into_iter().flatten())
-            .map(|(name, of)| {
-                format!(
-                    "{name} ({})",
-                    of["type"].as_str().unwrap_or("array or object")
-                )
-            })
-            .chain(["db (string)".to_owned()])
-            .collect();
-        let message = error
-            .to_string()
-            .replace("expected usize", "expected a positive integer");
-        Problem::invalid(message).suggest(format!("It takes: {}", takes.join(", ")))
+        let described = |(name, of): (&String, &Value)| {
+            let kind = of["type"].as_str().unwrap_or("array or object");
+            format!("{name} ({kind}), ")
+        };
+        let takes: String = properties.into_iter().flatten().map(described).collect();
+        let message = (error.to_string()).replace("expected usize", "expected a positive integer");
+        Problem::invalid(message).suggest(format!("It takes: {takes}db (string)"))
     })?;
     Ok(serde_json::to_value(operation.run(ctx)?)?)
 }

@@ -48,7 +48,7 @@ impl JsonSchema for Params {
     }
 }
 
-/// Hands the values out to one statement after another. The engine would take a missing value for
+/// Hands the values out to one statement after another. SQLite would take a missing value for
 /// NULL, which in a WHERE clause or an INSERT goes unnoticed.
 pub(super) struct Binder<'a> {
     params: &'a Params,
@@ -101,13 +101,11 @@ impl<'a> Binder<'a> {
     /// Fails if a value was left over.
     pub fn finish(self) -> Result<(), Failed> {
         let surplus = match self.params {
-            Params::InOrder(values) => (values.len() > self.taken).then(|| {
-                format!(
-                    "more values than the SQL takes: {} for {}",
-                    values.len(),
-                    self.taken
-                )
-            }),
+            Params::InOrder(values) => {
+                let (given, taken) = (values.len(), self.taken);
+                (given > taken)
+                    .then(|| format!("more values than the SQL takes: {given} for {taken}"))
+            }
             Params::ByName(values) => (values.keys())
                 .find(|key| !self.named.contains(*key))
                 .map(|key| format!("a value for \"{key}\", which the SQL does not use")),

@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 
 use super::Operation;
 use super::params::Params;
-use super::rows::{Gathered, Rows};
+use super::rows::{ReplyRows, Rows};
 use super::statements::read;
 use crate::guard::Size;
 use crate::serve::content::Content;
@@ -30,14 +30,14 @@ impl Operation for Query {
 
     fn run(self, ctx: &Ctx) -> Result<Rows, Stop> {
         let settings = ctx.settings();
-        let gathered = ctx.with_context(Purpose::Read, |context| {
+        let reply = ctx.with_context(Purpose::Read, |context| {
             let most = context.cap_rows(self.limit.unwrap_or(context.limit))?;
             read(context, &self.sql, &self.params, |statement| {
-                Gathered::from(statement, most, settings.result_bytes(), ctx)
+                ReplyRows::collect(statement, most, settings.result_bytes(), ctx)
             })
         })?;
-        if gathered.rows.truncated {
-            if gathered.rows.rows.is_empty() {
+        if reply.rows.truncated {
+            if reply.rows.rows.is_empty() {
                 let most = Size(settings.reply_bytes as u64);
                 let message =
                     format!("the first row is too large for a reply of {most} (--max-reply)");
@@ -46,13 +46,13 @@ impl Operation for Query {
             }
             self.link_to_all(ctx)?;
         }
-        Ok(gathered.attach_to(ctx))
+        Ok(reply.attach_to(ctx))
     }
 }
 
 impl Query {
-    /// Only the query is kept. Reading on now, for a link that is seldom followed, would make every
-    /// look at a large table cost a scan of it.
+    /// Only the query is kept. Links are seldom followed, and reading the rest now would scan a
+    /// whole table for every truncated result.
     fn link_to_all(self, ctx: &Ctx) -> Result<(), Problem> {
         let space = ctx.space();
         let arguments = Map::from_iter([

@@ -31,7 +31,7 @@ fn starts_with(statement: &[u8], word: &str) -> bool {
     words(statement).next().is_some_and(|first| first.is(word))
 }
 
-/// Words that are no SQL go to `query`, which says so without troubling an approver.
+/// Words that are no SQL go to `query`, which says so without asking an approver.
 fn writes(statement: &[u8]) -> bool {
     match Verb::of(statement) {
         Verb::SetHeader => true,

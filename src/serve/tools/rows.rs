@@ -26,15 +26,15 @@ pub(super) struct Rows {
 }
 
 /// A result's rows, and the blobs among them that are worth attaching.
-pub(super) struct Gathered {
+pub(super) struct ReplyRows {
     pub rows: Rows,
     blobs: Vec<Embedded>,
     room: usize,
 }
 
-impl Gathered {
+impl ReplyRows {
     /// Steps `statement` until it ends or the reply is full; then it may have rows left.
-    pub fn from(
+    pub fn collect(
         statement: &mut Statement<'_>,
         most: usize,
         room: usize,
@@ -47,7 +47,7 @@ impl Gathered {
             .map(|c| String::from_utf8_lossy(&c.name).into_owned())
             .collect();
         let room = room.checked_sub(reply_cost(&columns));
-        let mut gathered = Self {
+        let mut reply = Self {
             rows: Rows {
                 columns: if room.is_some() { columns } else { Vec::new() },
                 rows: Vec::new(),
@@ -56,11 +56,11 @@ impl Gathered {
             blobs: Vec::new(),
             room: room.unwrap_or(0),
         };
-        while has_row && gathered.rows.rows.len() < most && gathered.add(statement, ctx)? {
+        while has_row && reply.rows.rows.len() < most && reply.add(statement, ctx)? {
             has_row = statement.step()?;
         }
-        gathered.rows.truncated = has_row;
-        Ok(gathered)
+        reply.rows.truncated = has_row;
+        Ok(reply)
     }
 
     /// Adds the current row, if it fits.

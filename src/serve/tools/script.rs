@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::confirm::{Loss, count_of_rows};
 use super::params::{Binder, Params};
-use super::rows::Gathered;
+use super::rows::ReplyRows;
 use super::statements::{explained, no_statement};
 use super::transaction::Transaction;
 use crate::Context;
@@ -14,7 +14,7 @@ use crate::engine::tally::Tally;
 use crate::engine::{Statement, sql_text};
 use crate::error::Failed;
 use crate::rows::Value;
-use crate::serve::authorizer::{Dropped, Seen, WriteScreen};
+use crate::serve::authorizer::{Dropped, SchemaChanges, WriteAuthorizer};
 use crate::serve::ctx::Ctx;
 use crate::serve::problem::{Problem, clipped};
 use crate::serve::values::to_json;
@@ -36,19 +36,19 @@ pub(super) struct Effects {
 
 /// Statements that have run and are not committed.
 #[derive(Default)]
-pub(super) struct Tried {
+pub(super) struct Uncommitted {
     pub effects: Effects,
     /// The rows of the last statement that has columns.
-    pub returned: Option<Gathered>,
+    pub returned: Option<ReplyRows>,
 }
 
 /// Begins a transaction, runs `sql` in it and leaves it open.
-pub(super) fn try_out<'db>(
+pub(super) fn run_script<'db>(
     ctx: &Ctx,
     context: &'db Context,
     sql: &str,
     params: &Params,
-) -> Result<(Tried, Transaction<'db>), Problem> {
+) -> Result<(Uncommitted, Transaction<'db>), Problem> {
     let (database, text) = (context.database()?, sql_text(sql.as_bytes())?);
     let execute = |start: usize, run: &mut dyn FnMut(&mut Statement<'_>) -> Result<(), Failed>| {
         let report = context.execute(&text.as_c_str()[start..], Author::Program, run);
@@ -57,41 +57,41 @@ pub(super) fn try_out<'db>(
             .into_result()
             .map_err(|failed| explained(failed, database, sql, statement))
     };
-    let (mut tried, mut position) = (Tried::default(), 0);
+    let (mut uncommitted, mut position) = (Uncommitted::default(), 0);
     // SQLite ignores this one pragma inside a transaction.
     if sets_foreign_keys(sql) {
         position = execute(0, &mut |pragma| pragma.run())?.span.end;
-        tried.effects.statements += 1;
+        uncommitted.effects.statements += 1;
     }
     let transaction = Transaction::begin(database)?;
-    let screen = WriteScreen::on(database);
+    let authorizer = WriteAuthorizer::on(database);
     let (mut tally, mut binder) = (Tally::begin(database), Binder::new(params));
     while words(&sql.as_bytes()[position..]).next().is_some() {
-        screen.take_seen();
+        authorizer.take_changes();
         let mut tallied = 0;
         let report = execute(position, &mut |statement| {
             binder.bind(statement)?;
-            let seen = screen.take_seen();
+            let changes = authorizer.take_changes();
             // With foreign keys on, dropping a table first deletes its rows. The drop counts those.
-            let dropped_tables = seen.dropped_tables();
-            tried.note_dropped(seen, statement)?;
-            tried.run(ctx, statement)?;
+            let dropped_tables = changes.dropped_tables();
+            uncommitted.note_dropped(changes, statement)?;
+            uncommitted.run(ctx, statement)?;
             tallied = tally.take(&dropped_tables)?;
             Ok(())
         })?;
-        tried.effects.count(&report, tallied);
+        uncommitted.effects.count(&report, tallied);
         if report.verb == Verb::Insert && database.last_insert_rowid() != 0 {
             let rowid = Value::Integer(database.last_insert_rowid());
-            tried.effects.last_insert_rowid = Some(to_json(rowid, ctx.client().typing));
+            uncommitted.effects.last_insert_rowid = Some(to_json(rowid, ctx.client().typing));
         }
         position += report.span.end;
     }
     binder.finish()?;
-    if tried.effects.statements == 0 {
+    if uncommitted.effects.statements == 0 {
         return Err(no_statement());
     }
     transaction.check_foreign_keys()?;
-    Ok((tried, transaction))
+    Ok((uncommitted, transaction))
 }
 
 fn sets_foreign_keys(sql: &str) -> bool {
@@ -114,14 +114,14 @@ impl Effects {
     }
 }
 
-impl Tried {
+impl Uncommitted {
     fn run(&mut self, ctx: &Ctx, statement: &mut Statement<'_>) -> Result<(), Failed> {
         if statement.column_count() == 0 {
             return statement.run();
         }
         // The other half is for the counts and what was dropped.
         let (most, room) = (ctx.settings().rows, ctx.settings().result_bytes() / 2);
-        let returned = Gathered::from(statement, most, room, ctx)?;
+        let returned = ReplyRows::collect(statement, most, room, ctx)?;
         if returned.rows.truncated && !statement.is_readonly() {
             statement.run()?;
         }
@@ -129,7 +129,11 @@ impl Tried {
         Ok(())
     }
 
-    fn note_dropped(&mut self, seen: Seen, statement: &Statement<'_>) -> Result<(), Failed> {
+    fn note_dropped(
+        &mut self,
+        changes: SchemaChanges,
+        statement: &Statement<'_>,
+    ) -> Result<(), Failed> {
         if Verb::of(statement.sql()) == Verb::Explain {
             return Ok(());
         }
@@ -139,7 +143,7 @@ impl Tried {
                 .dropped
                 .push(clipped(what, LONGEST_DROPPED))
         };
-        for dropped in seen.dropped {
+        for dropped in changes.dropped {
             note(match dropped {
                 Dropped::Table(name) => {
                     let count = sql!("SELECT count(*) FROM main.", quote_name(&name));
@@ -157,7 +161,7 @@ impl Tried {
         let after_drop = words(statement.sql())
             .skip_while(|word| !word.is("drop"))
             .nth(1);
-        match seen.altered.zip(after_drop) {
+        match changes.altered.zip(after_drop) {
             Some(((table, Some(column)), word)) if !word.is("not") && !word.is("constraint") => {
                 note(format!("column {column} of table {table}"));
             }

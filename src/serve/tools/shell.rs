@@ -28,7 +28,7 @@ impl Operation for Shell {
 
     fn run(self, ctx: &Ctx) -> Result<Printed, Stop> {
         let settings = ctx.settings();
-        let (output, outcome) = ctx.with_context(Purpose::ReadAfresh, |context| {
+        let (output, outcome) = ctx.with_context(Purpose::ReadUnpooled, |context| {
             context.set_limits(StatementLimits {
                 bytes: Some(settings.reply_bytes as u64 / 2),
                 ..StatementLimits::unbounded()

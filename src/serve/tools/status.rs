@@ -61,6 +61,7 @@ impl Operation for Status {
 
     fn run(self, ctx: &Ctx) -> Result<State, Stop> {
         let (space, settings) = (ctx.space(), ctx.settings());
+        let has_database = space.project.path.is_some();
         let disk = space.tenant.as_ref().map(|tenant| &tenant.disk.budget);
         Ok(State {
             version: env!("CARGO_PKG_VERSION"),
@@ -68,12 +69,7 @@ impl Operation for Status {
             tenant: space.caller.tenant.clone(),
             user: space.caller.user.clone(),
             writable: space.rights == Rights::Write,
-            database: space
-                .project
-                .path
-                .as_ref()
-                .map(|_| database_state(ctx))
-                .transpose()?,
+            database: has_database.then(|| database_state(ctx)).transpose()?,
             databases: shorten(space.databases(), settings.result_bytes() / 2),
             limits: Limits {
                 default_rows: settings.rows,
@@ -92,7 +88,7 @@ impl Operation for Status {
 
 fn database_state(ctx: &Ctx) -> Result<DatabaseState, Problem> {
     // A new connection, since stray logs are looked for at opening.
-    ctx.with_context(Purpose::ReadAfresh, |context| {
+    ctx.with_context(Purpose::ReadUnpooled, |context| {
         let strays = context.stray_log_segments().iter();
         let names = strays.filter_map(|log| Some(log.path.file_name()?.to_string_lossy().into()));
         let stray_logs = names.collect();
