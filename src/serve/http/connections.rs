@@ -20,7 +20,7 @@ use crate::serve::team::Tenant;
 /// Places that tenants cannot take, so that a new connection can always be heard and answered.
 pub(super) const SPARE_PLACES: usize = 32;
 /// A new connection gets this long to show its token.
-const GRACE: Duration = Duration::from_millis(250);
+const GRACE: Duration = Duration::from_millis(100);
 const RETRY_EVERY: Duration = Duration::from_millis(10);
 
 pub(super) struct Connections {

@@ -1,6 +1,8 @@
 //! Accepting connections, with or without TLS.
 
 use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +12,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
@@ -22,6 +24,7 @@ use super::options::TlsFiles;
 use super::responses::Request;
 use super::routes::Routes;
 
+const BACKLOG: u32 = 1024;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// For a request's headers to arrive, and so also for a connection to be idle.
 const HEADER_TIME: Duration = Duration::from_secs(30);
@@ -45,6 +48,19 @@ pub(super) fn acceptor(files: &TlsFiles) -> anyhow::Result<TlsAcceptor> {
         .with_single_cert(chain, key)
         .context("cannot use the TLS certificate with its key")?;
     Ok(Arc::new(config).into())
+}
+
+/// With the usual short backlog, a burst of connections would make the system drop the next
+/// client's, which is then tried again only after a second.
+pub(super) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = match address {
+        SocketAddr::V4(_) => TcpSocket::new_v4()?,
+        SocketAddr::V6(_) => TcpSocket::new_v6()?,
+    };
+    // On Windows this would let another program take the port.
+    socket.set_reuseaddr(!cfg!(windows))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 /// Never ends by itself.

@@ -16,7 +16,6 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use hyper_util::server::graceful::GracefulShutdown;
-use tokio::net::TcpListener;
 use tokio::time::timeout;
 
 use self::connections::Connections;
@@ -41,7 +40,7 @@ pub(super) async fn serve(options: Options, settings: Settings) -> anyhow::Resul
     let signal = crate::os::server::termination()?;
     let callers = Callers::open(options.callers.clone())?;
     let tls = options.tls.as_ref().map(listener::acceptor).transpose()?;
-    let listener = TcpListener::bind(options.listen).await;
+    let listener = listener::bind(options.listen);
     let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;
     let scheme = if tls.is_some() { "https" } else { "http" };
     let address = listener.local_addr()?;
