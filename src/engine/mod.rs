@@ -23,6 +23,7 @@ pub(crate) mod random_blob;
 mod recorder;
 mod recovery;
 mod row;
+mod scratch;
 #[cfg(feature = "serve")]
 pub(crate) mod shared_lock;
 mod stack;
@@ -51,6 +52,7 @@ pub(crate) use log::{LogObserver, observe_log};
 pub(crate) use open::{Access, Open, file_of};
 pub(crate) use recovery::{Findings, clear_place};
 pub use recovery::{Recovery, StrayLog};
+pub(crate) use scratch::ScratchSchema;
 pub(crate) use stack::{STACK_BYTES, bound_stack, watch_stacks};
 pub(crate) use statement::Statement;
 pub(crate) use stream::{Pace, Streamed};

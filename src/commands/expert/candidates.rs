@@ -1,7 +1,8 @@
 //! Turns what the planner asked of each table into indexes that would answer it.
 
+use super::probe::{Scan, Term};
 use crate::dump::spelled;
-use crate::engine::inspect::{IndexShape, KeySource, Scan, TableShape, Term};
+use crate::engine::inspect::{IndexShape, KeySource, TableShape};
 use crate::sql::{quote_name, quote_text, sql};
 
 pub(super) struct Candidate {

@@ -1,6 +1,7 @@
 //! `.expert`: suggests indexes by trying them on an empty copy of the schema.
 
 mod candidates;
+mod probe;
 mod trial;
 
 use std::io::Write;

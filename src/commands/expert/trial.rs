@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::candidates::{Candidate, keys};
-use crate::engine::inspect::{IndexShape, KeySource, Probe, Sketch, TableShape};
-use crate::engine::{Database, Switch};
+use super::probe::Probe;
+use crate::engine::inspect::{IndexShape, KeySource, TableShape};
+use crate::engine::{Database, ScratchSchema, Switch};
 use crate::error::{Failed, unless_stopped};
 use crate::extensions;
 use crate::rows::Value;
@@ -21,7 +22,7 @@ struct Entry {
 pub(super) struct Trial<'a> {
     database: &'a Database,
     entries: Vec<Entry>,
-    planner: Sketch,
+    planner: ScratchSchema,
     probe: Probe,
     /// The tables of the probe, in its order.
     tables: Vec<(Vec<u8>, TableShape)>,
@@ -44,12 +45,12 @@ impl<'a> Trial<'a> {
                 has_pages: row.value(4) == Value::Integer(1),
             }
         })?;
-        let sketch = || {
-            let sketch = Sketch::new(database.guard())?;
-            extensions::register(sketch.database(), std::io::sink())?;
-            Ok::<_, Failed>(sketch)
+        let scratch = || {
+            let scratch = ScratchSchema::new(database.guard())?;
+            extensions::register(scratch.database(), std::io::sink())?;
+            Ok::<_, Failed>(scratch)
         };
-        let (planner, probe) = (sketch()?, Probe::new(sketch()?)?);
+        let (planner, probe) = (scratch()?, Probe::new(scratch()?)?);
         planner.database().switch(Switch::TriggerPlans, Some(true));
         let mut tables = Vec::new();
         for entry in &entries {
@@ -59,7 +60,7 @@ impl<'a> Trial<'a> {
                 unless_stopped(probe.add_table(&entry.name, &shape))?;
                 tables.push((entry.name.clone(), shape));
             } else if entry.kind != b"trigger" && !entry.has_pages {
-                unless_stopped(probe.sketch.define(&entry.sql))?;
+                unless_stopped(probe.scratch.define(&entry.sql))?;
             }
         }
         Ok(Self {
@@ -89,7 +90,7 @@ impl<'a> Trial<'a> {
             // A virtual table cannot return what it changes, and that has no bearing on the plan.
             let returning = tokens(query).find(|token| token.is("RETURNING"));
             let query_proper = &query[..returning.map_or(query.len(), |token| token.start)];
-            unless_stopped(self.probe.sketch.prepare(query_proper))?;
+            unless_stopped(self.probe.scratch.prepare(query_proper))?;
             self.probe_triggers(query)?;
         }
         for scan in self.probe.take_scans().iter().rev() {
@@ -148,17 +149,17 @@ impl<'a> Trial<'a> {
             .chain(shape.rowid_name().map(|_| b"rowid".to_vec()))
             .collect();
         let columns: Vec<_> = names.iter().map(|name| sql!("NULL AS ", name)).collect();
-        let sketch = &self.probe.sketch;
-        sketch.define(b"DROP VIEW IF EXISTS temp.\"trigger host\"")?;
-        sketch.define(&sql!(
+        let scratch = &self.probe.scratch;
+        scratch.define(b"DROP VIEW IF EXISTS temp.\"trigger host\"")?;
+        scratch.define(&sql!(
             "CREATE TEMP VIEW \"trigger host\" AS SELECT ",
             columns.join(&b',')
         ))?;
-        sketch.define(&sql!(
+        scratch.define(&sql!(
             "CREATE TEMP TRIGGER fired INSTEAD OF UPDATE ON \"trigger host\" ",
             body
         ))?;
-        sketch
+        scratch
             .prepare(&sql!("UPDATE \"trigger host\" SET ", names[0], "=NULL"))
             .map(drop)
     }

@@ -8,7 +8,7 @@ mod layout;
 mod page;
 mod reader;
 mod record;
-mod salvage;
+mod rows;
 mod schema;
 mod script;
 
@@ -18,10 +18,11 @@ use std::sync::Arc;
 
 use self::layout::{Header, Layout};
 use self::reader::Reader;
-use self::salvage::Salvage;
+use self::rows::RowRouter;
 use self::schema::{Kind, Object, Schema};
 use self::script::Script;
-use crate::engine::inspect::{Image, Sketch};
+use crate::engine::ScratchSchema;
+use crate::engine::inspect::Image;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::sql::sql;
@@ -60,7 +61,7 @@ pub(crate) fn recover(
     if schema.damaged {
         schema.adopt_orphans(&mut reader, |page| free.contains(&page))?;
     }
-    let (objects, unusable) = schema.define(&Sketch::new(guard)?)?;
+    let (objects, unusable) = schema.define(&ScratchSchema::new(guard)?)?;
 
     let mut script = Script::new(out, guard, schema.encoding.unwrap_or(header.encoding()));
     script.begin(&header, layout)?;
@@ -70,26 +71,26 @@ pub(crate) fn recover(
     let (early, late) = objects.split_at(objects.partition_point(|it| it.kind < Kind::Index));
     early.iter().try_for_each(|object| script.create(object))?;
 
-    let mut salvage = Salvage::new(reader, script, options);
+    let mut router = RowRouter::new(reader, script, options);
     // Inserts move the autoincrement counters, so theirs is the last table to be filled.
     let (counters, tables): (Vec<_>, Vec<_>) =
         early.iter().partition(|it| it.kind == Kind::Sequence);
     for table in tables.into_iter().chain(counters) {
-        salvage.fill(table)?;
+        router.fill(table)?;
     }
     if !options.lost_and_found.is_empty() {
-        salvage.skip_indexes(&schema)?;
+        router.skip_indexes(&schema)?;
         let ignored = if options.ignore_freelist {
             free
         } else {
             HashSet::new()
         };
-        salvage.gather_orphans(&ignored, header.auto_vacuum() != 0)?;
-        salvage.write_lost(&free_name(&options.lost_and_found, &objects))?;
+        router.gather_orphans(&ignored, header.auto_vacuum() != 0)?;
+        router.write_lost(&free_name(&options.lost_and_found, &objects))?;
     }
     late.iter()
-        .try_for_each(|object| salvage.script.create(object))?;
-    salvage.script.end()
+        .try_for_each(|object| router.script.create(object))?;
+    router.script.end()
 }
 
 /// `wanted`, or if an object has that name, the first of `wanted_0`, `wanted_1`, ... that none has.

@@ -10,7 +10,7 @@ const LONGEST_CARVED_HEADER: usize = 512;
 
 /// What a b-tree is keyed by. A `WITHOUT ROWID` table is stored as an index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Family {
+pub(super) enum TreeKind {
     Table,
     Index,
 }
@@ -32,7 +32,7 @@ pub(super) struct Cell {
 #[derive(Debug, Default)]
 pub(super) struct Page {
     /// `None` when this is no b-tree page.
-    pub(super) family: Option<Family>,
+    pub(super) kind: Option<TreeKind>,
     pub(super) cells: Vec<Cell>,
     pub(super) children: Vec<u32>,
     /// Whether cells and free space account for every byte of the content area.
@@ -52,22 +52,22 @@ impl Page {
     /// Reads page `number`. `bytes` is its usable part, without the reserved bytes at its end.
     pub(super) fn parse(number: u32, bytes: &[u8]) -> Self {
         let header = header_offset(number);
-        let (family, interior) = match bytes.get(header) {
-            Some(2) => (Family::Index, true),
-            Some(5) => (Family::Table, true),
-            Some(10) => (Family::Index, false),
-            Some(13) => (Family::Table, false),
+        let (kind, interior) = match bytes.get(header) {
+            Some(2) => (TreeKind::Index, true),
+            Some(5) => (TreeKind::Table, true),
+            Some(10) => (TreeKind::Index, false),
+            Some(13) => (TreeKind::Table, false),
             _ => return Self::default(),
         };
         let mut page = Self {
-            family: Some(family),
+            kind: Some(kind),
             ..Self::default()
         };
         let directory = header + if interior { 12 } else { 8 };
         let offsets = cell_offsets(bytes, directory, u16_at(bytes, header + 3).unwrap_or(0));
         let mut used = 0;
         for offset in offsets {
-            used += page.add(bytes, offset, family, interior).unwrap_or(0);
+            used += page.add(bytes, offset, kind, interior).unwrap_or(0);
             // Cells can only add up to more than the page by overlapping.
             if used > 4 * bytes.len() {
                 break;
@@ -88,22 +88,22 @@ impl Page {
     }
 
     /// Adds the cell at `offset`, and returns the room that it takes.
-    fn add(&mut self, bytes: &[u8], offset: usize, family: Family, inner: bool) -> Option<usize> {
+    fn add(&mut self, bytes: &[u8], offset: usize, kind: TreeKind, inner: bool) -> Option<usize> {
         let mut start = offset;
         if inner {
             self.children.push(u32_at(bytes, offset)?);
             start += 4;
-            if family == Family::Table {
+            if kind == TreeKind::Table {
                 return Some(4 + varint(bytes.get(start..)?)?.1);
             }
         }
-        let cell = Cell::parse(bytes, start, family)?;
+        let cell = Cell::parse(bytes, start, kind)?;
         self.cells.push(cell);
         Some((cell.end - offset).max(4))
     }
 
     /// Searches the bytes that no listed cell covers for whole records of `fields` fields.
-    pub(super) fn carve(&self, bytes: &[u8], family: Family, fields: usize) -> Vec<Cell> {
+    pub(super) fn carve(&self, bytes: &[u8], kind: TreeKind, fields: usize) -> Vec<Cell> {
         let mut listed = vec![false; bytes.len()];
         let whole = |cell: &&Cell| cell.field_count(bytes).is_some();
         for cell in self.cells.iter().filter(whole) {
@@ -112,7 +112,7 @@ impl Page {
         let mut found = Vec::new();
         let mut offset = 0;
         while offset < bytes.len() {
-            let cell = Cell::parse(bytes, offset, family).filter(|cell| {
+            let cell = Cell::parse(bytes, offset, kind).filter(|cell| {
                 !listed[offset]
                     && cell.end <= bytes.len()
                     && cell.field_count(bytes) == Some(fields)
@@ -125,19 +125,19 @@ impl Page {
 }
 
 impl Cell {
-    fn parse(bytes: &[u8], start: usize, family: Family) -> Option<Self> {
+    fn parse(bytes: &[u8], start: usize, kind: TreeKind) -> Option<Self> {
         let (size, length) = varint(bytes.get(start..)?)?;
         if !(2..=i32::MAX as u64).contains(&size) {
             return None;
         }
         let mut payload = start + length;
         let mut rowid = None;
-        if family == Family::Table {
+        if kind == TreeKind::Table {
             let (key, length) = varint(&bytes[payload..])?;
             rowid = Some(key.cast_signed());
             payload += length;
         }
-        let local = local_size(size as usize, bytes.len(), family);
+        let local = local_size(size as usize, bytes.len(), kind);
         let spills = local as u64 != size;
         let local_end = payload + local;
         Some(Self {
@@ -162,10 +162,10 @@ fn header_offset(number: u32) -> usize {
 }
 
 /// How much of a payload the file format keeps on the b-tree page.
-fn local_size(size: usize, usable: usize, family: Family) -> usize {
-    let most = match family {
-        Family::Table => usable - 35,
-        Family::Index => (usable - 12) * 64 / 255 - 23,
+fn local_size(size: usize, usable: usize, kind: TreeKind) -> usize {
+    let most = match kind {
+        TreeKind::Table => usable - 35,
+        TreeKind::Index => (usable - 12) * 64 / 255 - 23,
     };
     if size <= most {
         return size;

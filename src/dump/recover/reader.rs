@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::layout::Layout;
-use super::page::{Cell, Family, Page, u32_at};
+use super::page::{Cell, Page, TreeKind, u32_at};
 use crate::engine::inspect::Image;
 use crate::error::Failed;
 use crate::guard::{Guard, Reservation};
@@ -25,23 +25,23 @@ pub(super) struct Node {
 
 /// A walk over one b-tree, depth first and from left to right.
 pub(super) struct Walk {
-    family: Family,
+    kind: TreeKind,
     pending: Vec<u32>,
     seen: HashSet<u32>,
     broken: bool,
 }
 
 impl Walk {
-    pub(super) fn new(root: u32, family: Family) -> Self {
+    pub(super) fn new(root: u32, kind: TreeKind) -> Self {
         Self {
-            family,
+            kind,
             pending: vec![root],
             seen: HashSet::from([root]),
             broken: false,
         }
     }
 
-    /// Whether a link has led nowhere, back into the tree, or into a tree of another family.
+    /// Whether a link has led nowhere, back into the tree, or into a tree of another kind.
     pub(super) fn is_broken(&self) -> bool {
         self.broken
     }
@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let node = self.node(number)?;
-            let foreign = node.page.sound && node.page.family != Some(walk.family);
+            let foreign = node.page.sound && node.page.kind != Some(walk.kind);
             if foreign || !self.visit(number) {
                 walk.broken = true;
                 continue;
@@ -149,7 +149,7 @@ impl<'a> Reader<'a> {
         let size = cell.size.min(self.image.size()) as usize;
         let mut seen = HashSet::new();
         while payload.len() < size && self.holds(next) && seen.insert(next) {
-            // A chain that strays into a b-tree page must not hide that page's rows.
+            // A chain that lost into a b-tree page must not hide that page's rows.
             let node = self.node(next)?;
             if node.page.sound || !self.visit(next) {
                 break;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::page::{Cell, Family};
+use super::page::{Cell, TreeKind};
 use super::reader::{Node, Reader, Walk};
 use super::record::{Encoding, fields};
-use crate::engine::Transaction;
-use crate::engine::inspect::{Sketch, Storage, TableShape};
+use crate::engine::inspect::{Storage, TableShape};
+use crate::engine::{ScratchSchema, Transaction};
 use crate::error::{Failed, unless_stopped};
 use crate::guard::Reservation;
 use crate::rows::Value;
@@ -53,13 +53,13 @@ impl Object {
         matches!(self.kind, Kind::UniqueIndex | Kind::Index | Kind::Trigger)
     }
 
-    fn define(&self, sketch: &Sketch) -> Result<(), Failed> {
+    fn define(&self, scratch: &ScratchSchema) -> Result<(), Failed> {
         match self.kind {
             // Its module may be missing, and its own tables come with the rest.
             Kind::VirtualTable => {
-                sketch.define(&sql!("CREATE TABLE ", quote_name(&self.name), "(x)"))
+                scratch.define(&sql!("CREATE TABLE ", quote_name(&self.name), "(x)"))
             }
-            _ => sketch.define(&self.sql),
+            _ => scratch.define(&self.sql),
         }
     }
 
@@ -92,12 +92,12 @@ impl Schema {
             bytes: 0,
             memory: reader.guard.empty_reservation(),
         };
-        let mut walk = Walk::new(1, Family::Table);
+        let mut walk = Walk::new(1, TreeKind::Table);
         while let Some(node) = reader.next(&mut walk)? {
             schema.add(reader, &node, &node.page.cells)?;
             if !node.page.sound {
                 schema.damaged = true;
-                let carved = node.page.carve(&node.bytes, Family::Table, SCHEMA_FIELDS);
+                let carved = node.page.carve(&node.bytes, TreeKind::Table, SCHEMA_FIELDS);
                 schema.add(reader, &node, &carved)?;
             }
         }
@@ -142,7 +142,10 @@ impl Schema {
     }
 
     /// The objects that can be created, in order, and the names of those that cannot.
-    pub(super) fn define(&self, sketch: &Sketch) -> Result<(Vec<Object>, Vec<&[u8]>), Failed> {
+    pub(super) fn define(
+        &self,
+        scratch: &ScratchSchema,
+    ) -> Result<(Vec<Object>, Vec<&[u8]>), Failed> {
         let mut unusable = Vec::new();
         let mut candidates = Vec::new();
         for entry in &self.entries {
@@ -164,7 +167,7 @@ impl Schema {
             let table = places.get(&(false, table_of(&object.sql)));
             let table = table.filter(|_| object.is_on_a_table());
             let table = table.map(|&place| &objects[place]);
-            if places.contains_key(&key) || !can_create(sketch, table, &mut object)? {
+            if places.contains_key(&key) || !can_create(scratch, table, &mut object)? {
                 unusable.push(name);
             } else {
                 places.insert(key, objects.len());
@@ -255,26 +258,26 @@ fn table_of(sql: &[u8]) -> Vec<u8> {
 
 /// Tries the object beside nothing but its table, since each `CREATE` scans the whole schema.
 fn can_create(
-    sketch: &Sketch,
+    scratch: &ScratchSchema,
     table: Option<&Object>,
     object: &mut Object,
 ) -> Result<bool, Failed> {
-    let _rolled_back = Transaction::begin(sketch.database())?;
-    let table = table.map_or(Ok(()), |table| table.define(sketch));
-    Ok(unless_stopped(table.and_then(|()| create(sketch, object)))?.is_some())
+    let _rolled_back = Transaction::begin(scratch.database())?;
+    let table = table.map_or(Ok(()), |table| table.define(scratch));
+    Ok(unless_stopped(table.and_then(|()| create(scratch, object)))?.is_some())
 }
 
-/// Creates the object in the sketch, and cuts its text down to the one statement that did so.
-fn create(sketch: &Sketch, object: &mut Object) -> Result<(), Failed> {
-    let length = sketch.prepare(&object.sql)?.sql().len();
+/// Creates the object in the scratch, and cuts its text down to the one statement that did so.
+fn create(scratch: &ScratchSchema, object: &mut Object) -> Result<(), Failed> {
+    let length = scratch.prepare(&object.sql)?.sql().len();
     let statement = tokens(&object.sql[..length]);
     let last = statement
         .filter(|token| !token.is_blank() && !token.is(";"))
         .last();
     object.sql.truncate(last.map_or(0, |token| token.end()));
-    object.define(sketch)?;
+    object.define(scratch)?;
     if object.kind <= Kind::Table {
-        let database = sketch.database();
+        let database = scratch.database();
         let shape = database.table_shape(&object.name)?;
         let bytes = shape.columns.len() * BYTES_PER_COLUMN;
         object._shape_memory = Some(database.guard().reserve(bytes)?);

@@ -34,7 +34,7 @@ pub(super) struct Script<'a> {
 }
 
 /// How the records of one table become rows.
-pub(super) struct Target<'a> {
+pub(super) struct RecordLayout<'a> {
     name: &'a [u8],
     shape: &'a TableShape,
     stored: Vec<usize>,
@@ -42,7 +42,7 @@ pub(super) struct Target<'a> {
     rowid: Option<Vec<u8>>,
 }
 
-impl<'a> Target<'a> {
+impl<'a> RecordLayout<'a> {
     pub(super) fn new(name: &'a [u8], shape: &'a TableShape, keep_rowids: bool) -> Self {
         let rowid = match shape.rowid_alias {
             Some(column) => Some(quote_text(&shape.columns[column].name)),
@@ -154,18 +154,18 @@ impl<'a> Script<'a> {
 
     pub(super) fn row(
         &mut self,
-        target: &Target,
+        layout: &RecordLayout,
         rowid: Option<i64>,
         fields: &[Value],
     ) -> Result<(), Failed> {
-        let (names, values) = target.columns(rowid, fields);
+        let (names, values) = layout.columns(rowid, fields);
         if names.is_empty() {
             return Ok(());
         }
         let names = names.join(&b", "[..]);
         let head = sql!(
             "INSERT OR IGNORE INTO ",
-            quote_text(target.name),
+            quote_text(layout.name),
             "(",
             names,
             ") VALUES ("

@@ -2,12 +2,10 @@
 
 mod file_control;
 mod image;
-mod probe;
 mod process;
 mod session;
 mod settings;
 mod shape;
-mod sketch;
 mod status;
 mod testing;
 mod trace;
@@ -18,11 +16,9 @@ use std::ffi::c_char;
 pub(crate) use super::tracers::{trace_memory, trace_page_cache, trace_vfs};
 pub(crate) use file_control::{FileSwitch, VfsInfo, registered_file_systems};
 pub(crate) use image::Image;
-pub(crate) use probe::{Probe, Scan, Term};
 pub(crate) use process::{ProcessSetting, use_vfs};
 pub(crate) use session::{Session, SetKind};
 pub(crate) use shape::{IndexColumn, IndexShape, KeySource, Storage, TableKind, TableShape};
-pub(crate) use sketch::Sketch;
 pub(crate) use status::{
     ConnectionStatus, Gauge, PlanStep, ProcessStatus, StatementStatus, process_gauge,
 };

@@ -3,33 +3,33 @@
 use std::collections::{HashMap, HashSet};
 
 use super::RecoverOptions;
-use super::page::{Cell, Family};
+use super::page::{Cell, TreeKind};
 use super::reader::{Node, Reader, Walk};
 use super::record::fields;
 use super::schema::{Kind, Object, Schema};
-use super::script::{Origin, Script, Target};
+use super::script::{Origin, RecordLayout, Script};
 use crate::error::Failed;
 use crate::guard::Reservation;
 
 /// Rows of one page that are bound for the lost-and-found table.
-struct Stray {
+struct LostRow {
     origin: Origin,
     /// `None` is every cell that the page lists.
     cell: Option<Cell>,
 }
 
 /// One table on its way back.
-struct Filling<'a> {
-    target: Target<'a>,
+struct TableScan<'a> {
+    layout: RecordLayout<'a>,
     root: u32,
-    family: Family,
+    kind: TreeKind,
     last_rowid: Option<i64>,
     /// Damaged cells, with their pages. They come last, so as not to take a sound row's key.
     doubtful: Vec<(u32, Cell)>,
     doubtful_memory: Reservation,
 }
 
-impl Filling<'_> {
+impl TableScan<'_> {
     /// Whether the rowids around `cell` are in order and its own does not lie between them.
     fn is_misplaced(&self, cell: &Cell, next: Option<&Cell>) -> bool {
         let (before, after) = (self.last_rowid, next.and_then(|next| next.rowid));
@@ -38,25 +38,25 @@ impl Filling<'_> {
     }
 }
 
-pub(super) struct Salvage<'a> {
+pub(super) struct RowRouter<'a> {
     reader: Reader<'a>,
     pub(super) script: Script<'a>,
     options: &'a RecoverOptions,
-    strays: Vec<Stray>,
-    stray_memory: Reservation,
-    /// The most fields that a stray row has.
+    lost: Vec<LostRow>,
+    lost_memory: Reservation,
+    /// The most fields that a row row has.
     widest: usize,
     pages_done: u64,
 }
 
-impl<'a> Salvage<'a> {
+impl<'a> RowRouter<'a> {
     pub(super) fn new(reader: Reader<'a>, script: Script<'a>, options: &'a RecoverOptions) -> Self {
         Self {
-            stray_memory: reader.guard.empty_reservation(),
+            lost_memory: reader.guard.empty_reservation(),
             reader,
             script,
             options,
-            strays: Vec::new(),
+            lost: Vec::new(),
             widest: 0,
             pages_done: 0,
         }
@@ -66,20 +66,20 @@ impl<'a> Salvage<'a> {
         let Some(shape) = table.shape.as_ref().filter(|_| table.root > 1) else {
             return Ok(());
         };
-        let family = match shape.clustered_key {
-            Some(_) => Family::Index,
-            None => Family::Table,
+        let kind = match shape.clustered_key {
+            Some(_) => TreeKind::Index,
+            None => TreeKind::Table,
         };
-        let mut filling = Filling {
-            target: Target::new(&table.name, shape, self.options.keep_rowids),
+        let mut scan = TableScan {
+            layout: RecordLayout::new(&table.name, shape, self.options.keep_rowids),
             root: table.root,
-            family,
+            kind,
             last_rowid: None,
             doubtful: Vec::new(),
             doubtful_memory: self.reader.guard.empty_reservation(),
         };
         let mut must_empty = table.kind == Kind::Sequence;
-        let mut walk = Walk::new(table.root, family);
+        let mut walk = Walk::new(table.root, kind);
         while let Some(node) = self.reader.next(&mut walk)? {
             self.pages_done += 1;
             let pages = self.reader.page_count().into();
@@ -88,48 +88,46 @@ impl<'a> Salvage<'a> {
                 self.script.statement(b"DELETE FROM sqlite_sequence")?;
                 must_empty = false;
             }
-            self.fill_from(&node, &mut filling)?;
+            self.fill_from(&node, &mut scan)?;
         }
-        for group in filling.doubtful.chunk_by(|a, b| a.0 == b.0) {
+        for group in scan.doubtful.chunk_by(|a, b| a.0 == b.0) {
             let bytes = self.reader.bytes(group[0].0)?;
             for (page, cell) in group {
-                self.insert(&filling, *page, &bytes, cell)?;
+                self.insert(&scan, *page, &bytes, cell)?;
             }
         }
         Ok(())
     }
 
-    fn fill_from(&mut self, node: &Node, filling: &mut Filling) -> Result<(), Failed> {
+    fn fill_from(&mut self, node: &Node, scan: &mut TableScan) -> Result<(), Failed> {
         let origin = Origin {
-            root: filling.root,
+            root: scan.root,
             page: node.number,
         };
-        let fields = filling.target.field_count();
-        let is_of_family = node.page.family == Some(filling.family);
-        let listed = if is_of_family {
+        let fields = scan.layout.field_count();
+        let is_of_kind = node.page.kind == Some(scan.kind);
+        let listed = if is_of_kind {
             &node.page.cells[..]
         } else {
             &[]
         };
         for (index, cell) in listed.iter().enumerate() {
-            let is_misplaced = filling.is_misplaced(cell, listed.get(index + 1));
+            let is_misplaced = scan.is_misplaced(cell, listed.get(index + 1));
             if is_misplaced {
                 // Its rowid may be another row's, and then the table will not take it.
                 self.keep(origin, Some(*cell), fields)?;
             }
             if is_misplaced || !node.page.sound && cell.field_count(&node.bytes).is_none() {
-                filling
-                    .doubtful_memory
-                    .make_room(&mut filling.doubtful, 1)?;
-                filling.doubtful.push((node.number, *cell));
+                filling.doubtful_memory.make_room(&mut scan.doubtful, 1)?;
+                scan.doubtful.push((node.number, *cell));
             } else {
-                filling.last_rowid = cell.rowid;
-                self.insert(filling, node.number, &node.bytes, cell)?;
+                scan.last_rowid = cell.rowid;
+                self.insert(scan, node.number, &node.bytes, cell)?;
             }
         }
         if !node.page.sound {
             // Such a record may be an old version of a row, so it does not go into the table.
-            for cell in node.page.carve(&node.bytes, filling.family, fields) {
+            for cell in node.page.carve(&node.bytes, scan.kind, fields) {
                 self.keep(origin, Some(cell), fields)?;
             }
         }
@@ -138,21 +136,21 @@ impl<'a> Salvage<'a> {
 
     fn insert(
         &mut self,
-        filling: &Filling,
+        scan: &TableScan,
         page: u32,
         bytes: &[u8],
         cell: &Cell,
     ) -> Result<(), Failed> {
         let payload = self.reader.payload(bytes, cell)?;
         let fields = fields(&payload);
-        let is_accepted = !fields.is_empty() && filling.target.accepts(&fields);
+        let is_accepted = !fields.is_empty() && scan.layout.accepts(&fields);
         if is_accepted {
-            self.script.row(&filling.target, cell.rowid, &fields)?;
+            self.script.row(&scan.layout, cell.rowid, &fields)?;
         }
-        if !is_accepted || fields.len() > filling.target.field_count() {
+        if !is_accepted || fields.len() > scan.layout.field_count() {
             self.keep(
                 Origin {
-                    root: filling.root,
+                    root: scan.root,
                     page,
                 },
                 Some(*cell),
@@ -165,8 +163,8 @@ impl<'a> Salvage<'a> {
     fn keep(&mut self, origin: Origin, cell: Option<Cell>, fields: usize) -> Result<(), Failed> {
         if fields > 0 {
             self.widest = self.widest.max(fields);
-            self.stray_memory.make_room(&mut self.strays, 1)?;
-            self.strays.push(Stray { origin, cell });
+            self.lost_memory.make_room(&mut self.lost, 1)?;
+            self.lost.push(LostRow { origin, cell });
         }
         Ok(())
     }
@@ -178,7 +176,7 @@ impl<'a> Salvage<'a> {
             .iter()
             .filter(|it| it.is_index && it.root > 1)
         {
-            let mut walk = Walk::new(index.root, Family::Index);
+            let mut walk = Walk::new(index.root, TreeKind::Index);
             while self.reader.next(&mut walk)?.is_some() {}
         }
         Ok(())
@@ -191,7 +189,7 @@ impl<'a> Salvage<'a> {
         has_maps: bool,
     ) -> Result<(), Failed> {
         let mut parents = HashMap::new();
-        let first = self.strays.len();
+        let first = self.lost.len();
         for page in 2..=self.reader.page_count() {
             let is_map = has_maps && self.reader.is_pointer_map(page);
             if self.reader.is_reached(page) || ignored.contains(&page) {
@@ -215,23 +213,23 @@ impl<'a> Salvage<'a> {
         }
         // No sound b-tree is deeper than this, and a damaged one may have cycles.
         const DEEPEST: usize = 20;
-        for stray in &mut self.strays[first..] {
-            let page = stray.origin.page;
+        for row in &mut self.lost[first..] {
+            let page = row.origin.page;
             let ancestors = std::iter::successors(Some(page), |it| parents.get(it).copied());
-            stray.origin.root = ancestors.take(DEEPEST).last().unwrap_or(page);
+            row.origin.root = ancestors.take(DEEPEST).last().unwrap_or(page);
         }
         Ok(())
     }
 
     pub(super) fn write_lost(&mut self, table: &[u8]) -> Result<(), Failed> {
-        if self.strays.is_empty() {
+        if self.lost.is_empty() {
             return Ok(());
         }
         self.script.create_lost(table, self.widest)?;
-        for group in self.strays.chunk_by(|a, b| a.origin.page == b.origin.page) {
+        for group in self.lost.chunk_by(|a, b| a.origin.page == b.origin.page) {
             let node = self.reader.node(group[0].origin.page)?;
-            for stray in group {
-                let cells = stray
+            for row in group {
+                let cells = row
                     .cell
                     .as_ref()
                     .map_or(&node.page.cells[..], std::slice::from_ref);
@@ -241,7 +239,7 @@ impl<'a> Salvage<'a> {
                     if !fields.is_empty() {
                         self.script.lost_row(
                             (table, self.widest),
-                            stray.origin,
+                            row.origin,
                             cell.rowid,
                             &fields,
                         )?;

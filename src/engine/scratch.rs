@@ -14,9 +14,9 @@ use crate::guard::Guard;
 const MOST_ASSUMPTIONS: usize = 100;
 
 /// Any function or collation that its SQL names is taken to exist, since none is ever called.
-pub(crate) struct Sketch(Database);
+pub(crate) struct ScratchSchema(Database);
 
-impl Sketch {
+impl ScratchSchema {
     pub fn new(guard: &Arc<Guard>) -> Result<Self, Failed> {
         let database = Database::scratch(guard)?;
         database.switch(Switch::Defensive, Some(false));
@@ -47,7 +47,7 @@ impl Sketch {
     }
 
     /// Makes `name` a collation, unless it is one.
-    pub(super) fn assume_collation(&self, name: &[u8]) -> Result<(), Failed> {
+    pub fn assume_collation(&self, name: &[u8]) -> Result<(), Failed> {
         let built_in = ["BINARY", "NOCASE", "RTRIM"];
         if built_in
             .iter()

@@ -4,11 +4,12 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, CString};
 
-use super::{Sketch, Storage, TableShape, c_string};
 use crate::engine::extend::{
     Argument, Comparison, Cursor, Extension, Form, Host, IndexPlan, Module, Reply, Trust,
     VirtualTable, fault,
 };
+use crate::engine::inspect::{Storage, TableShape};
+use crate::engine::{ScratchSchema, sql_text};
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::sql::{quote_name, sql};
@@ -46,23 +47,23 @@ static MODULE: [Extension; 1] = [Extension {
 /// A database of such tables. Statements are compiled against it and never run. A thread has
 /// one at a time.
 pub(crate) struct Probe {
-    pub sketch: Sketch,
+    pub scratch: ScratchSchema,
 }
 
 impl Probe {
-    pub fn new(sketch: Sketch) -> Result<Self, Failed> {
+    pub fn new(scratch: ScratchSchema) -> Result<Self, Failed> {
         TABLES.take();
         SCANS.take();
-        sketch
+        scratch
             .database()
             .extend(&MODULE, Box::new(std::io::sink()))?;
-        Ok(Self { sketch })
+        Ok(Self { scratch })
     }
 
     pub fn add_table(&self, name: &[u8], shape: &TableShape) -> Result<(), Failed> {
         let mut columns = Vec::new();
         for column in &shape.columns {
-            self.sketch.assume_collation(&column.collation)?;
+            self.scratch.assume_collation(&column.collation)?;
             let hidden = if column.storage == Storage::Plain {
                 ""
             } else {
@@ -75,12 +76,12 @@ impl Probe {
         let collations = shape.columns.iter().map(|it| it.collation.clone());
         let table = ProbeTable {
             number: TABLES.with_borrow(Vec::len),
-            schema: c_string(sql!("CREATE TABLE x(", columns.join(&b','), ")"))?,
+            schema: sql_text(&sql!("CREATE TABLE x(", columns.join(&b','), ")"))?,
             collations: collations.collect(),
         };
         let module = format!(" USING probe({})", table.number);
         TABLES.with_borrow_mut(|tables| tables.push(table));
-        self.sketch
+        self.scratch
             .define(&sql!("CREATE VIRTUAL TABLE ", quote_name(name), module))
     }
 
