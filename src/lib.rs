@@ -47,6 +47,7 @@ mod os;
 mod render;
 mod repl;
 mod rows;
+mod schema;
 #[cfg(feature = "serve")]
 mod serve;
 mod sql;

@@ -16,6 +16,7 @@ const LAYERS: &[&str] = &[
     "files",
     "rows",
     "engine",
+    "schema",
     "extensions",
     "render",
     "formats",
@@ -164,6 +165,37 @@ fn tests_start_programs_only_with_a_deadline() {
         assert!(
             is_exempt || !starts_one,
             "{}: use common::program",
+            file.display()
+        );
+    }
+}
+
+#[test]
+fn only_the_schema_model_reads_the_schema() {
+    let exempt = [
+        "src/schema",
+        "src/engine/catalog.rs",
+        // What these print must match sqlite3, down to the text of some queries.
+        "src/commands/hashes",
+        "src/commands/inspect/pages.rs",
+        "src/commands/schema/definitions.rs",
+        "src/commands/schema/names.rs",
+        "src/extensions/completion.rs",
+        "src/extensions/schema.rs",
+        "src/engine/target.rs",
+        // It joins the schema table to `dbstat`.
+        "src/commands/inspect/space.rs",
+        // It lists the pragmas that only read.
+        "src/context/writes.rs",
+    ];
+    let reads = "(?i)(from |join |\\.)sqlite_(temp_)?(schema|master)\
+                 |(pragma_|\\b)(table_x?info|table_list|index_list|index_xinfo|foreign_key_list)\\b";
+    let reads = regex::bytes::Regex::new(&format!("(?-u){reads}")).unwrap();
+    for (file, code) in LAYERS.iter().flat_map(|layer| code_of(layer)) {
+        let is_exempt = exempt.iter().any(|it| file.starts_with(project().join(it)));
+        assert!(
+            is_exempt || !reads.is_match(code.as_bytes()),
+            "{}",
             file.display()
         );
     }

@@ -9,6 +9,7 @@ use crate::files::CheckedPath;
 use crate::guard::Guard;
 use crate::render::Mode;
 use crate::render::fit::one_line;
+use crate::schema::Kind;
 
 /// What stands between the words of a usage line.
 const PUNCTUATION: [char; 6] = [' ', '?', '.', '|', '[', ']'];
@@ -146,7 +147,7 @@ impl Argument<'_> {
                 "MODE" => others.push(Mode::names().map(Candidate::spaced).collect()),
                 "CMD" => words.extend(self.subcommands().map(Candidate::spaced)),
                 "DB" | "SCHEMA" => others.push(quoted(self.names.schemas())),
-                "INDEX" => others.push(quoted(self.names.objects("'index'", None))),
+                "INDEX" => others.push(quoted(self.names.objects(&[Kind::Index], None))),
                 "TABLE" | "TABLES" | "PATTERN" | "LIKE-PATTERN" | "OBJECTS" => {
                     others.insert(0, quoted(self.names.tables(None)))
                 }

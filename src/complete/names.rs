@@ -1,11 +1,14 @@
 //! The names that a database holds. One that is locked or damaged simply offers none.
 
+use std::collections::BTreeSet;
+
 use super::cursor::Cursor;
 use super::scope::{Source, ctes};
 
-use crate::engine::Database;
+use crate::engine::{Database, Statement};
 use crate::render::fit::one_line;
-use crate::sql::{quote_name, quote_text, sql};
+use crate::schema::{Column, Kind, Schema, Storage};
+use crate::sql::{quote_name, sql};
 
 #[derive(Clone, Copy)]
 pub(super) struct Names<'db>(pub Option<&'db Database>);
@@ -18,64 +21,45 @@ fn typable(name: &[u8]) -> Option<String> {
         .filter(|shown| shown.as_bytes() == name)
 }
 
-impl Names<'_> {
-    fn list(self, query: impl AsRef<[u8]>) -> Vec<String> {
-        let rows = self.0.and_then(|database| {
-            database
-                .rows(query, &[], |row| typable(row.value(0).bytes()))
-                .ok()
-        });
+impl<'db> Names<'db> {
+    fn list(self, query: &str) -> Vec<String> {
+        let name = |row: &Statement| typable(row.value(0).bytes());
+        let rows = self.0.and_then(|it| it.rows(query, &[], name).ok());
         rows.into_iter().flatten().flatten().collect()
     }
 
-    /// The lists that `query` gives for each schema, or for the one named.
-    fn in_schemas(self, only: Option<&str>, query: impl Fn(&[u8]) -> Vec<u8>) -> Vec<String> {
-        let is_wanted =
-            |schema: &Vec<u8>| only.is_none_or(|only| schema.eq_ignore_ascii_case(only.as_bytes()));
-        let schemas = self.0.map(Database::search_order).unwrap_or_default();
-        schemas
-            .into_iter()
-            .filter(is_wanted)
-            .flat_map(|schema| self.list(query(&schema)))
-            .collect()
+    /// Each schema, or the one named.
+    fn search(self, only: Option<&str>) -> impl Iterator<Item = Schema<'db>> {
+        let schemas = self.0.map(|it| Schema::search(it, only.map(str::as_bytes)));
+        schemas.into_iter().flatten().flatten()
     }
 
-    /// `types` is a list of SQL strings, such as `'table', 'view'`.
-    pub fn objects(self, types: &str, schema: Option<&str>) -> Vec<String> {
-        self.in_schemas(schema, |schema| {
-            sql!(
-                "SELECT name FROM ",
-                quote_name(schema),
-                ".sqlite_schema WHERE type IN (",
-                types,
-                ") AND substr(name, 1, 7) != 'sqlite_' ORDER BY name COLLATE NOCASE"
-            )
-        })
+    pub fn objects(self, kinds: &[Kind], schema: Option<&str>) -> Vec<String> {
+        let of_schema = |schema: Schema| {
+            let objects = kinds.iter().flat_map(|&kind| schema.all(kind));
+            let objects = objects.filter(|object| !object.is_internal());
+            let mut names: Vec<_> = objects.filter_map(|it| typable(&it.name)).collect();
+            names.sort_by_cached_key(|name| name.to_ascii_lowercase());
+            names
+        };
+        self.search(schema).flat_map(of_schema).collect()
     }
 
     pub fn tables(self, schema: Option<&str>) -> Vec<String> {
-        self.objects("'table', 'view'", schema)
+        self.objects(&[Kind::Table, Kind::View], schema)
     }
 
-    /// The engine's own tables, and those that are called as functions.
+    /// SQLite's own tables, and those that are called as functions.
     pub fn built_in_tables(self) -> Vec<String> {
-        let mut names = self.list("SELECT name FROM pragma_module_list ORDER BY 1");
-        names
-            .extend(["sqlite_schema", "sqlite_master", "json_each", "json_tree"].map(String::from));
-        names.extend(
-            self.pragmas()
-                .iter()
-                .map(|pragma| format!("pragma_{pragma}")),
-        );
-        names
+        let modules = self.list("SELECT name FROM pragma_module_list ORDER BY 1");
+        let own = ["sqlite_schema", "sqlite_master", "json_each", "json_tree"].map(String::from);
+        let pragmas = self.pragmas().into_iter().map(|it| format!("pragma_{it}"));
+        modules.into_iter().chain(own).chain(pragmas).collect()
     }
 
     pub fn schemas(self) -> Vec<String> {
-        self.0
-            .iter()
-            .flat_map(|database| database.schemas())
-            .filter_map(|schema| typable(&schema))
-            .collect()
+        let schemas = self.0.map(Database::schemas).unwrap_or_default();
+        schemas.iter().filter_map(|name| typable(name)).collect()
     }
 
     pub fn functions(self) -> Vec<String> {
@@ -94,15 +78,23 @@ impl Names<'_> {
 
     /// The columns of every ordinary table, for a statement that names none yet.
     pub fn all_columns(self) -> Vec<String> {
-        self.in_schemas(None, |schema| {
-            sql!(
-                "SELECT DISTINCT c.name FROM ",
-                quote_name(schema),
-                ".sqlite_schema s, pragma_table_xinfo(s.name, ",
-                quote_text(schema),
-                ") c WHERE s.type = 'table' AND s.rootpage > 0 ORDER BY 1"
-            )
-        })
+        let of_schema = |schema: Schema| {
+            let tables = schema.objects.iter().filter(|it| it.is_stored_table());
+            let columns = tables.flat_map(|table| self.declared_columns(&schema.name, &table.name));
+            columns.collect::<BTreeSet<_>>()
+        };
+        self.search(None).flat_map(of_schema).collect()
+    }
+
+    fn declared_columns(self, schema: &[u8], table: &[u8]) -> Vec<String> {
+        let columns = self
+            .0
+            .and_then(|it| Column::read_all(it, schema, table).ok());
+        let shown = columns
+            .iter()
+            .flatten()
+            .filter(|it| it.storage != Storage::Hidden);
+        shown.filter_map(|column| typable(&column.name)).collect()
     }
 
     /// The columns of a table, view, CTE, subquery or table-valued function.
@@ -110,11 +102,15 @@ impl Names<'_> {
         let text = &cursor.sql[source.text.clone()];
         match &source.table {
             // A call's arguments may name other tables, so it would not compile alone.
-            Some(function) if text.ends_with(b")") => self.list(sql!(
-                "SELECT name FROM pragma_table_info(",
-                quote_text(function),
-                ")"
-            )),
+            Some(function) if text.ends_with(b")") => {
+                let schemas = self.0.map(Database::search_order).unwrap_or_default();
+                let mut found = schemas
+                    .iter()
+                    .map(|it| self.declared_columns(it, function.as_bytes()));
+                found
+                    .find(|columns| !columns.is_empty())
+                    .unwrap_or_default()
+            }
             Some(table) if source.schema.is_none() => self.columns_of_name(cursor, table),
             _ => self.columns_of(cursor, text),
         }
@@ -130,7 +126,7 @@ impl Names<'_> {
         declared.unwrap_or_else(|| self.columns_of(cursor, &quote_name(name)))
     }
 
-    /// The engine works them out by compiling a query, which is never run.
+    /// SQLite works them out by compiling a query, which is never run.
     fn columns_of(self, cursor: &Cursor, source: &[u8]) -> Vec<String> {
         let definitions: Vec<_> = ctes(cursor)
             .into_iter()

@@ -3,9 +3,10 @@
 use super::cursor::{Cursor, name_of};
 use super::names::Names;
 use super::scope::{Source, ctes, sources};
-use super::want::{OPERANDS, ObjectKind, Want, wanted};
+use super::want::{OPERANDS, Want, wanted};
 use super::{Candidate, Completion, best};
-use crate::commands::terminal::relations::{ForeignKey, Relation, written};
+use crate::commands::terminal::names::written;
+use crate::schema::{ForeignKey, Schema};
 use crate::sql::{TokenKind, quote_name, unquote};
 
 pub(super) fn complete(sql: &str, position: usize, names: Names) -> Option<Completion> {
@@ -55,9 +56,7 @@ impl Finder<'_> {
                 }
                 groups
             }
-            Want::Object(ObjectKind::Index) => vec![self.named(names.objects("'index'", None))],
-            Want::Object(ObjectKind::View) => vec![self.named(names.objects("'view'", None))],
-            Want::Object(ObjectKind::Trigger) => vec![self.named(names.objects("'trigger'", None))],
+            Want::Object(kind) => vec![self.named(names.objects(&[kind], None))],
             Want::Schema => vec![self.named(names.schemas())],
             Want::Pragma => vec![names.pragmas().into_iter().map(Candidate::plain).collect()],
             Want::Collation => vec![self.named(names.collations())],
@@ -111,30 +110,22 @@ impl Finder<'_> {
 
     fn foreign_keys(&self, source: &Source) -> Option<Vec<ForeignKey>> {
         let (database, schema) = (self.names.0?, source.schema.as_deref().map(str::as_bytes));
-        let table = Relation::find(database, schema, source.table.as_ref()?.as_bytes()).ok()??;
-        table.foreign_keys(database).ok()
+        let name = source.table.as_ref()?.as_bytes();
+        let (schema, _) = Schema::locate(database, schema, name).ok()??;
+        schema.foreign_keys(|it| it.eq_ignore_ascii_case(name)).ok()
     }
 
     fn condition(&self, key: &ForeignKey, child: &Source, parent: &Source) -> Option<String> {
         let handle = |source: &Source, table: &[u8]| {
-            let is_it = source
-                .table
-                .as_ref()?
-                .as_bytes()
-                .eq_ignore_ascii_case(table);
+            let is_it = table.eq_ignore_ascii_case(source.table.as_ref()?.as_bytes());
             is_it.then_some(written(source.handle()?.as_bytes()))
         };
         let (child, parent) = (handle(child, &key.child)?, handle(parent, &key.parent)?);
         let equal = |(from, to): &(Vec<u8>, Vec<u8>)| {
             format!("{child}.{} = {parent}.{}", written(from), written(to))
         };
-        Some(
-            key.columns
-                .iter()
-                .map(equal)
-                .collect::<Vec<_>>()
-                .join(&self.cased(" AND ")),
-        )
+        let terms: Vec<_> = key.columns.iter().map(equal).collect();
+        Some(terms.join(&self.cased(" AND ")))
     }
 
     /// Names in quotes where they need them, or where the user has opened some.

@@ -6,7 +6,7 @@ use super::names::Names;
 use super::scope::{ctes, sources};
 use super::statement::{columns_in_scope, columns_of};
 use crate::commands;
-use crate::commands::terminal::relations::written;
+use crate::commands::terminal::names::written;
 use crate::engine::Database;
 use crate::error::Failed;
 use crate::sql::{tokens, unquote};

@@ -1,6 +1,7 @@
 //! Works out what kind of thing belongs at the cursor. Nothing here looks at a database.
 
 use super::cursor::{is_any, name_of, outwards};
+use crate::schema::Kind;
 use crate::sql::Token;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,7 +11,7 @@ pub(super) enum Want {
     Table {
         schema: Option<String>,
     },
-    Object(ObjectKind),
+    Object(Kind),
     Schema,
     Pragma,
     Collation,
@@ -18,13 +19,6 @@ pub(super) enum Want {
     ColumnOf(String),
     JoinCondition,
     Expression,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ObjectKind {
-    Index,
-    View,
-    Trigger,
 }
 
 pub(super) const STATEMENTS: &str = "SELECT,INSERT INTO,UPDATE,DELETE FROM,CREATE,DROP,ALTER TABLE,WITH,VALUES,\
@@ -131,9 +125,9 @@ fn after_keyword(before: &[Token], first: &Token, last: &Token) -> Option<Want> 
         () if ends_with(&["update", "or", "abort fail ignore replace rollback"]) => table,
         () if drops("table") || ends_with(&["alter", "table"]) => table,
         () if first.is("pragma") && last.is("(") => table,
-        () if drops("index") || ends_with(&["indexed", "by"]) => Want::Object(ObjectKind::Index),
-        () if drops("view") => Want::Object(ObjectKind::View),
-        () if drops("trigger") => Want::Object(ObjectKind::Trigger),
+        () if drops("index") || ends_with(&["indexed", "by"]) => Want::Object(Kind::Index),
+        () if drops("view") => Want::Object(Kind::View),
+        () if drops("trigger") => Want::Object(Kind::Trigger),
         () if first.is("alter")
             && is_any(last, "drop rename column")
             && !ends_with(&["add", "column"]) =>
@@ -225,7 +219,7 @@ mod tests {
             ("create index i on t(", Want::ColumnOf("t".into())),
             ("create table t(a int", Want::Keyword(DEFINITIONS)),
             ("alter table t drop column ", Want::ColumnOf("t".into())),
-            ("drop index if exists ", Want::Object(ObjectKind::Index)),
+            ("drop index if exists ", Want::Object(Kind::Index)),
             ("pragma main.", Want::Pragma),
         ] {
             let cursor = Cursor::new(sql.as_bytes(), sql.len()).unwrap();

@@ -2,43 +2,34 @@
 
 use std::collections::HashSet;
 use std::io::Write;
+use std::slice;
 
-use super::rows::{Key, Pairing, Row, differences, same_rows};
-use super::{SETTINGS, Side, Storage, literal, literals};
-use crate::dump::{
-    DEFENSIVE_WARNING, Kind, Object, Table, current_row, definition, for_a_shell, listed, spelled,
-};
-use crate::engine::Database;
+use super::rows::{Pairing, Row, differences, same_rows};
+use super::{Rows, counters, literal, literals};
+use crate::dump::{BEGIN, DEFENSIVE_WARNING, definition, for_a_shell};
 use crate::error::Failed;
+use crate::schema::{Kind, Object, Schema, Table, identifier, listed};
 use crate::sql::sql;
 
-/// Writes nothing if the two are the same. Only a whole script ends in `COMMIT;`.
-pub(crate) fn patch(here: &Database, there: &Database, out: &mut dyn Write) -> Result<(), Failed> {
-    let (here, there) = (&Side::read(here)?, &Side::read(there)?);
+/// Only a whole script ends in `COMMIT;`.
+pub(super) fn write(old: &Schema, new: &Schema, out: &mut dyn Write) -> Result<(), Failed> {
     let mut patch = Patch {
-        here,
-        there,
+        old,
+        new,
         out,
         has_begun: false,
         rewritten: HashSet::new(),
     };
-    let written = patch.run();
-    let end = if written.is_ok() {
-        "COMMIT;\n"
-    } else {
-        "ROLLBACK;\n"
-    };
-    let ended = if patch.has_begun {
-        patch.write(end)
-    } else {
-        Ok(())
-    };
-    written.and(ended)
+    match patch.run() {
+        outcome if !patch.has_begun => outcome,
+        Ok(()) => patch.write("COMMIT;\n"),
+        failed => failed.and(patch.write("ROLLBACK;\n")),
+    }
 }
 
 struct Patch<'a> {
-    here: &'a Side<'a>,
-    there: &'a Side<'a>,
+    old: &'a Schema<'a>,
+    new: &'a Schema<'a>,
     out: &'a mut dyn Write,
     has_begun: bool,
     /// Tables that stay but whose rows change, in lower case. Their triggers must not fire.
@@ -48,210 +39,161 @@ struct Patch<'a> {
 impl Patch<'_> {
     fn write(&mut self, text: impl AsRef<[u8]>) -> Result<(), Failed> {
         if !std::mem::replace(&mut self.has_begun, true) {
-            self.out
-                .write_all(b"PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n")?;
+            self.out.write_all(BEGIN.as_bytes())?;
         }
         Ok(self.out.write_all(text.as_ref())?)
     }
 
     fn statement(&mut self, text: impl AsRef<[u8]>) -> Result<(), Failed> {
-        self.here.database.guard().count_rows(1)?;
+        self.old.database.guard().count_rows(1)?;
         self.write(for_a_shell(&sql!(text, ";\n")))
     }
 
     fn run(&mut self) -> Result<(), Failed> {
-        let (here, there) = (self.here, self.there);
-        for table in there.own_of(Kind::Table).filter(|table| here.has(table)) {
-            if !self.is_unchanged(table)? {
+        let (old, new) = (self.old, self.new);
+        for table in new.all(Kind::Table).filter(|table| old.has(table)) {
+            let compared = match Rows::of(table) {
+                Rows::Own | Rows::Derived => slice::from_ref(&table.name),
+                Rows::IndexOnly | Rows::Outside => &table.shadows,
+            };
+            if !same_rows(old, new, compared)? {
                 self.rewritten.insert(table.name.to_ascii_lowercase());
             }
         }
-        for kind in [Kind::Index, Kind::Trigger, Kind::View, Kind::Table] {
-            for object in here.own_of(kind) {
-                if !self.stays(object) {
-                    self.statement(sql!("DROP ", kind.keyword(), " ", spelled(&object.name)))?;
-                }
+        for object in Kind::ALL.iter().rev().flat_map(|&kind| old.all(kind)) {
+            if !self.stays(object) {
+                let name = identifier(&object.name);
+                self.statement(sql!("DROP ", object.kind.keyword(), " ", name))?;
             }
         }
-        there
-            .own_of(Kind::Table)
-            .try_for_each(|table| self.table(table))?;
-        for kind in [Kind::View, Kind::Trigger, Kind::Index] {
-            for object in there.own_of(kind) {
-                if !self.stays(object) {
-                    self.write(definition(object))?;
-                }
+        for object in Kind::ALL.iter().flat_map(|&kind| new.all(kind)) {
+            if !self.stays(object) {
+                self.write(definition(object))?;
+            }
+            if object.kind == Kind::Table && self.is_touched(object) {
+                self.rows(object)?;
             }
         }
-        there
-            .own_of(Kind::Table)
-            .try_for_each(|table| self.rebuild_if_derived(table))?;
+        for table in new.all(Kind::Table) {
+            if Rows::of(table) == Rows::Derived && self.is_touched(table) {
+                let name = identifier(&table.name);
+                self.statement(sql!("INSERT INTO ", name, "(", name, ") VALUES('rebuild')"))?;
+            }
+        }
         self.counters()?;
-        self.settings()
+        for (before, (name, wanted)) in old.settings()?.into_iter().zip(new.settings()?) {
+            if before.1 != wanted {
+                self.statement(format!("PRAGMA {name}={wanted}"))?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether `object`, of either side, is neither dropped nor created.
     fn stays(&self, object: &Object) -> bool {
-        let is_on_both = |object: &Object| self.here.has(object) && self.there.has(object);
-        let parent = [Kind::Table, Kind::View]
-            .into_iter()
-            .find_map(|kind| self.here.find(kind, &object.parent));
+        let is_on_both = |object: &Object| self.old.has(object) && self.new.has(object);
+        let parent = self.old.table_or_view(&object.parent);
         let would_fire = object.kind == Kind::Trigger && self.is_rewritten(&object.parent);
-        is_on_both(object) && parent.is_some_and(is_on_both) && !would_fire
+        is_on_both(object) && parent.is_none_or(is_on_both) && !would_fire
     }
 
     fn is_rewritten(&self, table: &[u8]) -> bool {
         self.rewritten.contains(&table.to_ascii_lowercase())
     }
 
-    fn is_unchanged(&self, table: &Object) -> Result<bool, Failed> {
-        let is_same = |table| {
-            same_rows(
-                &self.there.table(table)?,
-                self.here.database,
-                self.there.database,
-            )
-        };
-        match self.there.storage(table) {
-            Storage::Own | Storage::Derived => is_same(table),
-            Storage::IndexOnly => self
-                .there
-                .shadows_of(table)
-                .try_fold(true, |same, shadow| Ok(same && is_same(shadow)?)),
-            Storage::Outside => Ok(true),
-        }
+    fn is_touched(&self, table: &Object) -> bool {
+        !self.stays(table) || self.is_rewritten(&table.name)
     }
 
-    fn table(&mut self, object: &Object) -> Result<(), Failed> {
-        let is_new = !self.stays(object);
-        if is_new {
-            self.write(definition(object))?;
-        } else if !self.is_rewritten(&object.name) {
-            return Ok(());
-        }
-        let there = self.there;
-        match there.storage(object) {
-            Storage::Own if is_new => self.insert_all(&there.table(object)?),
-            Storage::Own => self.change_rows(object),
-            Storage::IndexOnly => {
+    fn rows(&mut self, object: &Object) -> Result<(), Failed> {
+        let new = self.new;
+        match Rows::of(object) {
+            Rows::Own if self.stays(object) => self.change_rows(object),
+            Rows::Own => self.insert_all(&new.table(&object.name)?),
+            Rows::IndexOnly => {
                 self.write(DEFENSIVE_WARNING)?;
-                there
-                    .shadows_of(object)
-                    .try_for_each(|shadow| self.replace_all(&there.table(shadow)?))
+                let mut shadows = object.shadows.iter();
+                shadows.try_for_each(|shadow| self.replace_all(&new.table(shadow)?))
             }
-            Storage::Derived | Storage::Outside => Ok(()),
+            Rows::Derived | Rows::Outside => Ok(()),
         }
     }
 
-    fn rebuild_if_derived(&mut self, table: &Object) -> Result<(), Failed> {
-        let is_stale = !self.stays(table) || self.is_rewritten(&table.name);
-        if !is_stale || self.there.storage(table) != Storage::Derived {
-            return Ok(());
-        }
-        let name = spelled(&table.name);
-        self.statement(sql!("INSERT INTO ", name, "(", name, ") VALUES('rebuild')"))
-    }
-
-    fn insert(&mut self, head: &[u8], row: &Row<'_>) -> Result<(), Failed> {
-        self.statement(sql!(head, "(", literals(row), ")"))
+    fn insert(&mut self, target: &[u8], row: &Row<'_>) -> Result<(), Failed> {
+        self.statement(sql!("INSERT ", target, "(", literals(row), ")"))
     }
 
     fn insert_all(&mut self, table: &Table) -> Result<(), Failed> {
-        let columns = table.columns_with_rowid();
-        let head = table.insert_head(&columns);
-        let mut query = self
-            .there
-            .database
-            .prepare(sql!(table.select(&columns), " NOT INDEXED"))?;
+        let columns = table.names_with_rowid();
+        let (target, select) = (table.insert_target(&columns), table.select(&columns));
+        let mut query = self.new.database.prepare(sql!(select, " NOT INDEXED"))?;
         while query.step()? {
-            self.insert(&head, &current_row(&query)?)?;
+            self.insert(&target, &query.values()?)?;
         }
         Ok(())
     }
 
     fn replace_all(&mut self, table: &Table) -> Result<(), Failed> {
-        self.statement(sql!("DELETE FROM ", table.name))?;
+        self.statement(sql!("DELETE FROM ", table.sql_name()))?;
         self.insert_all(table)
     }
 
     /// Every deletion comes before any insertion, so that no step breaks a uniqueness rule.
     fn change_rows(&mut self, object: &Object) -> Result<(), Failed> {
-        let (here, there) = (self.here.database, self.there.database);
-        let table = self.there.table(object)?;
-        let Some(key) = Key::stored(&table) else {
+        let (from, to) = (self.old.database, self.new.database);
+        let table = self.new.table(&object.name)?;
+        let Some(key) = table.stored_key() else {
             return self.replace_all(&table);
         };
-        let pairing = Pairing::new(&table, key, &table.columns);
-        let updatable = self.updatable(object, &pairing)?;
+        let pairing = Pairing::new(&table, key, table.plain_names());
+        let updatable = updatable(object, &table, &pairing.columns);
         let is_update =
             |old: &Row<'_>, new: &Row<'_>| differences(old, new).all(|at| updatable[at]);
-        let has_collations = object.has_keyword("COLLATE");
-        pairing.compare(here, there, |old, new| {
-            let condition = pairing
-                .key
-                .condition(old.iter().copied().map(literal), has_collations);
+        let (name, has_collations) = (table.sql_name(), object.has_keyword("COLLATE"));
+        pairing.compare(from, to, |old, new| {
+            let finding = pairing.finding(|at| literal(old[at]), has_collations);
             let Some(new) = new.filter(|new| is_update(old, new)) else {
-                return self.statement(sql!("DELETE FROM ", table.name, " WHERE ", condition));
+                return self.statement(sql!("DELETE FROM ", name, finding));
             };
             let set = |at: usize| sql!(pairing.columns[at], "=", literal(new[at]));
-            let changes: Vec<_> = differences(old, new).map(set).collect();
-            self.statement(sql!(
-                "UPDATE ",
-                table.name,
-                " SET ",
-                listed(&changes),
-                " WHERE ",
-                condition
-            ))
+            let changes = listed(differences(old, new).map(set), ",");
+            self.statement(sql!("UPDATE ", name, " SET ", changes, finding))
         })?;
-        let head = table.insert_head(&pairing.columns);
-        pairing.compare(there, here, |new, old| match old {
+        let target = table.insert_target(&pairing.columns);
+        pairing.compare(to, from, |new, old| match old {
             Some(old) if is_update(old, new) => Ok(()),
-            _ => self.insert(&head, new),
+            _ => self.insert(&target, new),
         })
-    }
-
-    /// For each column, whether no uniqueness rule can depend on it.
-    fn updatable(&self, table: &Object, pairing: &Pairing<'_>) -> Result<Vec<bool>, Failed> {
-        let indexes = self.there.database.index_shapes(&table.name)?;
-        let (mut unique, mut is_known) = (Vec::new(), !table.is_virtual());
-        for index in indexes.iter().filter(|index| index.is_unique) {
-            let key = index.columns.iter().filter(|column| column.is_key);
-            unique.extend(key.map(|column| spelled(&column.name)));
-            is_known &= !index.is_partial;
-        }
-        // An expression or a generated column may be made of any of the others.
-        is_known &= unique.iter().all(|name| pairing.columns.contains(name));
-        Ok(pairing
-            .columns
-            .iter()
-            .map(|name| is_known && !unique.contains(name))
-            .collect())
     }
 
     fn counters(&mut self) -> Result<(), Failed> {
-        let counts = |table: &&Object| table.has_keyword("AUTOINCREMENT");
-        let is_touched = |table: &Object| !self.stays(table) || self.is_rewritten(&table.name);
-        let mut counting = self.there.own_of(Kind::Table).filter(counts).peekable();
-        let will_exist =
-            counting.peek().is_some() || self.here.find(Kind::Table, b"sqlite_sequence").is_some();
-        let wanted = self.there.counters()?;
-        if !will_exist || !counting.any(is_touched) && wanted == self.here.counters()? {
+        let tables = self.new.all(Kind::Table);
+        let counting: Vec<_> = tables
+            .filter(|it| it.has_keyword("AUTOINCREMENT"))
+            .collect();
+        let (before, wanted) = (counters(self.old)?, counters(self.new)?.unwrap_or_default());
+        let will_exist = before.is_some() || !counting.is_empty();
+        let will_move = counting.iter().any(|table| self.is_touched(table));
+        if !will_exist || !will_move && wanted == before.unwrap_or_default() {
             return Ok(());
         }
         self.statement("DELETE FROM sqlite_sequence")?;
-        wanted.iter().try_for_each(|row| {
-            self.statement(sql!("INSERT INTO sqlite_sequence VALUES(", row, ")"))
-        })
-    }
-
-    fn settings(&mut self) -> Result<(), Failed> {
-        for name in SETTINGS {
-            let wanted = self.there.setting(name)?;
-            if wanted != self.here.setting(name)? {
-                self.statement(format!("PRAGMA {name}={wanted}"))?;
-            }
+        for row in wanted {
+            self.statement(sql!("INSERT INTO sqlite_sequence VALUES(", row, ")"))?;
         }
         Ok(())
     }
+}
+
+/// For each of `columns`, whether no uniqueness rule can depend on it.
+fn updatable(object: &Object, table: &Table, columns: &[Vec<u8>]) -> Vec<bool> {
+    let rules = || table.indexes.iter().filter(|index| index.is_unique);
+    let unique = rules().flat_map(|index| index.key());
+    let unique: Vec<_> = unique.map(|column| identifier(&column.name)).collect();
+    // An expression or a generated column may be made of any of the others.
+    let is_known = !object.is_virtual()
+        && !rules().any(|index| index.is_partial)
+        && unique.iter().all(|name| columns.contains(name));
+    let is_updatable = |name| is_known && !unique.contains(name);
+    columns.iter().map(is_updatable).collect()
 }

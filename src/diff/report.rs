@@ -1,33 +1,35 @@
-//! The differences, for a person to read. `-` marks this database, and `+` the other.
+//! The differences, for a person to read. `-` marks the old database, and `+` the new.
 
+use std::collections::HashSet;
 use std::io::Write;
+use std::slice;
 
-use super::rows::{Key, Pairing, Row, differences, same_rows};
-use super::{SETTINGS, Side, Storage, literal};
-use crate::dump::{Kind, Object, Table, spelled};
-use crate::engine::Database;
+use super::rows::{Pairing, Row, differences, same_rows};
+use super::{Rows, counters, literal};
 use crate::error::Failed;
+use crate::schema::{KeyPart, Kind, Object, Schema, Table, identifier, listed};
 use crate::sql::sql;
 
-pub(crate) fn report(here: &Database, there: &Database, out: &mut dyn Write) -> Result<(), Failed> {
-    let (here, there) = (&Side::read(here)?, &Side::read(there)?);
-    let mut report = Report { here, there, out };
+pub(super) fn write(old: &Schema, new: &Schema, out: &mut dyn Write) -> Result<(), Failed> {
+    let mut report = Report { old, new, out };
     report.schema()?;
-    for table in here.own_of(Kind::Table) {
-        match there.find(Kind::Table, &table.name) {
+    for table in old.all(Kind::Table) {
+        match new.find(Kind::Table, &table.name) {
             Some(other) => report.table(table, other)?,
-            None => report.lone_table(here, table, "removed")?,
+            None => report.lone_table(old, table, "removed")?,
         }
     }
-    let is_new = |table: &&Object| here.find(Kind::Table, &table.name).is_none();
-    let mut added = there.own_of(Kind::Table).filter(is_new);
-    added.try_for_each(|table| report.lone_table(there, table, "added"))?;
+    for table in new.all(Kind::Table) {
+        if old.find(Kind::Table, &table.name).is_none() {
+            report.lone_table(new, table, "added")?;
+        }
+    }
     report.counters()
 }
 
 struct Report<'a> {
-    here: &'a Side<'a>,
-    there: &'a Side<'a>,
+    old: &'a Schema<'a>,
+    new: &'a Schema<'a>,
     out: &'a mut dyn Write,
 }
 
@@ -42,44 +44,41 @@ impl Report<'_> {
     }
 
     fn schema(&mut self) -> Result<(), Failed> {
-        let (here, there) = (self.here, self.there);
-        for name in SETTINGS {
-            let (old, new) = (here.setting(name)?, there.setting(name)?);
-            if old != new {
-                self.line(format!("~ {name}: {old} -> {new}"))?;
+        let (old, new) = (self.old, self.new);
+        for ((name, before), (_, after)) in old.settings()?.into_iter().zip(new.settings()?) {
+            if before != after {
+                self.line(format!("~ {name}: {before} -> {after}"))?;
             }
         }
-        for object in here.own().filter(|object| !there.has(object)) {
+        for object in old.objects.iter().filter(|object| !new.has(object)) {
             self.definition("- ", object)?;
-            if let Some(other) = there.find(object.kind, &object.name) {
+            if let Some(other) = new.find(object.kind, &object.name) {
                 self.definition("+ ", other)?;
             }
         }
-        let mut added = there
-            .own()
-            .filter(|object| here.find(object.kind, &object.name).is_none());
+        let is_added = |object: &&Object| old.find(object.kind, &object.name).is_none();
+        let mut added = new.objects.iter().filter(is_added);
         added.try_for_each(|object| self.definition("+ ", object))
     }
 
     fn counters(&mut self) -> Result<(), Failed> {
-        let (old, new) = (self.here.counters()?, self.there.counters()?);
+        let (old, new) = (counters(self.old)?, counters(self.new)?);
         for (mark, these, those) in [("-", &old, &new), ("+", &new, &old)] {
-            for counter in these.iter().filter(|counter| !those.contains(counter)) {
+            let those: HashSet<_> = those.iter().flatten().collect();
+            for counter in these.iter().flatten().filter(|it| !those.contains(it)) {
                 self.line(sql!(mark, " sqlite_sequence: ", counter))?;
             }
         }
         Ok(())
     }
 
-    fn lone_table(&mut self, side: &Side<'_>, table: &Object, verb: &str) -> Result<(), Failed> {
-        if side.storage(table) != Storage::Own {
+    fn lone_table(&mut self, schema: &Schema, table: &Object, verb: &str) -> Result<(), Failed> {
+        if Rows::of(table) != Rows::Own {
             return Ok(());
         }
-        let name = spelled(&table.name);
-        match side
-            .database
-            .integer(sql!("SELECT count(*) FROM main.", name))?
-        {
+        let name = identifier(&table.name);
+        let count = sql!("SELECT count(*) FROM main.", name);
+        match schema.database.integer(count)? {
             None | Some(0) => Ok(()),
             Some(1) => self.line(sql!(name, ": 1 row ", verb)),
             Some(count) => self.line(sql!(name, format!(": {count} rows {verb}"))),
@@ -87,122 +86,82 @@ impl Report<'_> {
     }
 
     fn table(&mut self, object: &Object, other: &Object) -> Result<(), Failed> {
-        let (here, there) = (self.here, self.there);
-        let is_alike = there.has(object);
-        match (here.storage(object), there.storage(other)) {
-            (Storage::Own, Storage::Own) => {}
-            (Storage::IndexOnly, _) if is_alike => return self.index_only(object),
+        let (old, new, name) = (self.old, self.new, identifier(&object.name));
+        let is_alike = new.has(object);
+        match (Rows::of(object), Rows::of(other)) {
+            (Rows::Own, Rows::Own) => {}
+            (Rows::IndexOnly, _) if is_alike && !same_rows(old, new, &object.shadows)? => {
+                return self.line(sql!(name, ": the full-text index differs"));
+            }
             _ => return Ok(()),
         }
-        let (table, theirs) = (here.table(object)?, there.table(other)?);
-        if is_alike && same_rows(&table, here.database, there.database)? {
+        if is_alike && same_rows(old, new, slice::from_ref(&object.name))? {
             return Ok(());
         }
+        let (table, theirs) = (old.table(&object.name)?, new.table(&other.name)?);
         let Some(key) = self.shared_key(&table, &theirs)? else {
-            return self.line(sql!(
-                table.name,
-                ": the rows may differ, but no key pairs them"
-            ));
+            return self.line(sql!(name, ": the rows may differ, but no key pairs them"));
         };
-        let is_shared = |name: &&Vec<u8>| {
-            theirs
-                .columns
-                .iter()
-                .any(|other| other.eq_ignore_ascii_case(name))
-        };
-        let shared: Vec<_> = table.columns.iter().filter(is_shared).cloned().collect();
-        self.rows(&table.name, &Pairing::new(&table, key, &shared))
-    }
-
-    fn index_only(&mut self, object: &Object) -> Result<(), Failed> {
-        for shadow in self.here.shadows_of(object) {
-            if !same_rows(
-                &self.here.table(shadow)?,
-                self.here.database,
-                self.there.database,
-            )? {
-                return self.line(sql!(spelled(&object.name), ": the full-text index differs"));
-            }
-        }
-        Ok(())
+        let (mut shared, their_names) = (table.plain_names(), theirs.plain_names());
+        shared.retain(|name| their_names.iter().any(|it| it.eq_ignore_ascii_case(name)));
+        self.rows(&name, &Pairing::new(&table, key, shared))
     }
 
     /// People know a row by its primary key, so that goes before the rowid if it is never NULL.
-    fn shared_key(&self, table: &Table, theirs: &Table) -> Result<Option<Key>, Failed> {
-        if let Some(key) =
-            Key::declared(table).filter(|key| Some(key) == Key::declared(theirs).as_ref())
-        {
-            let has_null = key.names().join(&b" IS NULL OR "[..]);
+    fn shared_key(&self, table: &Table, theirs: &Table) -> Result<Option<Vec<KeyPart>>, Failed> {
+        let shared =
+            |key: fn(&Table) -> Option<_>| key(table).filter(|_| key(table) == key(theirs));
+        if let Some(key) = shared(Table::declared_key) {
+            let nulls = key.iter().map(|part| sql!(part.expression, " IS NULL"));
             let query = sql!(
-                "SELECT 1 FROM main.",
-                table.name,
+                table.select(&[b"1".into()]),
                 " WHERE ",
-                has_null,
-                " IS NULL"
+                listed(nulls, " OR ")
             );
-            if self
-                .here
-                .database
-                .integer(&query)?
-                .or(self.there.database.integer(&query)?)
-                .is_none()
-            {
+            let has_null = |side: &Schema| side.database.integer(&query);
+            if has_null(self.old)?.or(has_null(self.new)?).is_none() {
                 return Ok(Some(key));
             }
         }
-        Ok(Key::stored(table).filter(|key| Some(key) == Key::stored(theirs).as_ref()))
+        Ok(shared(Table::stored_key))
     }
 
     fn rows(&mut self, name: &[u8], pairing: &Pairing<'_>) -> Result<(), Failed> {
-        let (here, there) = (self.here.database, self.there.database);
+        let (from, to) = (self.old.database, self.new.database);
         let (mut added, mut removed, mut changed) = (0u64, 0u64, 0u64);
-        pairing.compare(here, there, |old, new| {
-            here.guard().count_rows(1)?;
-            *if new.is_some() {
-                &mut changed
-            } else {
-                &mut removed
-            } += 1;
-            let mark = if new.is_some() { "~ " } else { "- " };
-            self.line(sql!(mark, name, " ", described(pairing, old, new)))
+        let mut show = |mark: &str, count: &mut u64, row: Vec<u8>| {
+            from.guard().count_rows(1)?;
+            *count += 1;
+            self.line(sql!(mark, name, " ", row))
+        };
+        pairing.compare(from, to, |old, new| match new {
+            Some(_) => show("~ ", &mut changed, described(pairing, old, new)),
+            None => show("- ", &mut removed, described(pairing, old, None)),
         })?;
-        pairing.compare(there, here, |new, old| {
-            if old.is_some() {
-                return Ok(());
-            }
-            here.guard().count_rows(1)?;
-            added += 1;
-            self.line(sql!("+ ", name, " ", described(pairing, new, None)))
+        pairing.compare(to, from, |new, old| match old {
+            Some(_) => Ok(()),
+            None => show("+ ", &mut added, described(pairing, new, None)),
         })?;
+        let totals = format!(": {added} added, {removed} removed, {changed} changed");
         match added + removed + changed {
             0 => Ok(()),
-            _ => self.line(sql!(
-                name,
-                format!(": {added} added, {removed} removed, {changed} changed")
-            )),
+            _ => self.line(sql!(name, totals)),
         }
     }
 }
 
 /// `id=1: a='x', b=2`, or what became of the row: `id=1: b 2 -> 3`.
 fn described(pairing: &Pairing<'_>, row: &Row<'_>, new: Option<&Row<'_>>) -> Vec<u8> {
-    let (names, width) = (&pairing.columns, pairing.key_width());
-    let named = |index: usize| sql!(names[index], "=", literal(row[index]));
-    let details: Vec<_> = match new {
-        None => (width..row.len()).map(named).collect(),
-        Some(new) => differences(row, new)
-            .map(|index| {
-                sql!(
-                    names[index],
-                    " ",
-                    literal(row[index]),
-                    " -> ",
-                    literal(new[index])
-                )
-            })
-            .collect(),
+    let (names, width) = (&pairing.columns, pairing.key.len());
+    let named = |at: usize| sql!(names[at], "=", literal(row[at]));
+    let details = match new {
+        None => listed((width..row.len()).map(named), ", "),
+        Some(new) => {
+            let change =
+                |at: usize| sql!(names[at], " ", literal(row[at]), " -> ", literal(new[at]));
+            listed(differences(row, new).map(change), ", ")
+        }
     };
-    let key: Vec<_> = (0..width).map(named).collect();
     let colon = if details.is_empty() { "" } else { ": " };
-    sql!(key.join(&b", "[..]), colon, details.join(&b", "[..]))
+    sql!(listed((0..width).map(named), ", "), colon, details)
 }

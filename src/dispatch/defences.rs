@@ -16,12 +16,7 @@ pub(super) fn lower_for_dump(shell: &mut Shell, sql: &[u8]) {
 
 fn lower(shell: &Shell) -> Option<Restoring> {
     let database = shell.opened().filter(|_| !shell.guard.is_safe())?;
-    if database.in_transaction()
-        || database
-            .integer("SELECT 1 FROM main.sqlite_schema")
-            .ok()?
-            .is_some()
-    {
+    if database.in_transaction() || !crate::schema::is_empty(database, b"main").ok()? {
         return None;
     }
     let [defensive, quoted_strings] =

@@ -1,32 +1,26 @@
-//! A database as the SQL that builds it again.
+//! A database as the SQL that builds it again, and the other ways to copy one.
 
 pub(crate) mod copy;
-mod full_text;
 pub(crate) mod hexdb;
-mod object;
 pub(crate) mod recover;
 mod salvage;
 mod script;
-mod table;
 
 use std::collections::HashSet;
 use std::io::Write;
 
-pub(crate) use full_text::Content;
-pub(crate) use object::{Kind, Object};
-pub(crate) use salvage::{despite_damage, is_malformed, salvage};
-pub(crate) use script::{DEFENSIVE_WARNING, definition, for_a_shell, schema_entry};
-pub(crate) use table::{KeyColumn, Rowid, Table, current_row, listed, spelled};
+pub(crate) use salvage::is_malformed;
+pub(crate) use script::{BEGIN, DEFENSIVE_WARNING, definition, for_a_shell};
 
+use self::salvage::{Losses, despite_damage, salvage};
+use self::script::schema_entry;
 use crate::engine::Database;
 use crate::error::{Failed, FailureKind, unless_stopped};
 use crate::guard::Guard;
-use crate::render::Format;
+use crate::render::{Format, insert_rows};
 use crate::rows::{Column, RowSink, Value};
-use crate::sql::{quote_text, sql};
-
-/// Pragmas of the header that belong to the application.
-pub(crate) const SETTINGS: [&str; 2] = ["user_version", "application_id"];
+use crate::schema::{Kind, Object, Rowid, Schema, Table, identifier};
+use crate::sql::sql;
 
 #[derive(Debug, Default)]
 pub(crate) struct Options {
@@ -55,39 +49,8 @@ pub(crate) fn dump(
         expected_rows: 0,
         schema_is_writable: false,
         counters_have_moved: false,
-        indexed_by_rowid: HashSet::new(),
-        losses: Losses::default(),
     };
-    despite_damage(database, b"main", |damage| dump.run(damage))
-}
-
-/// What could not be read, while the work went on.
-#[derive(Default)]
-pub(crate) struct Losses(Option<Failed>);
-
-impl Losses {
-    /// Notes that `part` could not be read. A failure that must end the work is handed back.
-    pub fn note(&mut self, part: &[u8], failed: Failed) -> Result<(), Failed> {
-        let is_from_engine = failed.engine_code().is_some();
-        if failed.is_stop() || !is_from_engine {
-            return Err(failed);
-        }
-        let part = String::from_utf8_lossy(part);
-        let earlier = self
-            .0
-            .take()
-            .map(|earlier| format!("{earlier}\nError: "))
-            .unwrap_or_default();
-        self.0 = Some(Failed::new(
-            failed.kind(),
-            format!("{earlier}cannot read all of {part}: {failed}"),
-        ));
-        Ok(())
-    }
-
-    pub fn into_result(self, hint: &str) -> Result<(), Failed> {
-        self.0.map_or(Ok(()), |failed| Err(failed.with_hint(hint)))
-    }
+    despite_damage(database, b"main", |losses| dump.run(losses))
 }
 
 struct Dump<'a> {
@@ -101,80 +64,68 @@ struct Dump<'a> {
     schema_is_writable: bool,
     /// Restoring the rows so far sets an autoincrement counter.
     counters_have_moved: bool,
-    indexed_by_rowid: HashSet<Vec<u8>>,
-    losses: Losses,
 }
 
 impl Dump<'_> {
-    fn run(&mut self, damage: Option<Failed>) -> Result<(), Failed> {
+    fn run(&mut self, mut losses: Losses) -> Result<(), Failed> {
         let database = self.database;
-        let snapshot = database.snapshot(b"main");
-        let chosen =
-            snapshot.and_then(|snapshot| Ok((snapshot, chosen(database, &self.options.patterns)?)));
-        let (_snapshot, objects) = match chosen {
-            Ok(chosen) => chosen,
+        let read = || Ok((database.snapshot(b"main")?, Schema::main(database)?));
+        let (_snapshot, schema) = match read() {
+            Ok(read) => read,
             Err(failed) => return self.without_schema(failed),
         };
-        if let Some(damage) = damage {
-            self.losses.note(b"the database", damage)?;
-        }
+        let objects = chosen(&schema, &self.options.patterns)?;
         if self.options.counts_rows_first {
             self.expected_rows = rows_in(database, &objects);
         }
-        if objects.iter().any(Object::is_virtual) {
+        if objects.iter().any(|object| object.is_virtual()) {
             self.write(DEFENSIVE_WARNING)?;
         }
-        self.begin()?;
-        self.indexed_by_rowid = full_text::indexed_by_rowid(&objects);
-        let written = self.settings().and_then(|()| self.objects(&objects));
+        self.structure(BEGIN)?;
+        let written = self.objects(&schema, &objects, &mut losses);
         let hint = "The dump holds the rows that could be read, and does not commit. \
                     .recover may find more.";
-        match written.and(std::mem::take(&mut self.losses).into_result(hint)) {
-            Ok(()) => self.frame("COMMIT;\n"),
+        match written.and(losses.into_result(hint)) {
+            Ok(()) => self.structure("COMMIT;\n"),
             Err(failed) => {
                 // The output may be the very thing that failed.
-                let _ = self.frame("ROLLBACK;\n");
+                let _ = self.structure("ROLLBACK;\n");
                 Err(failed)
             }
         }
     }
 
+    /// Reports a schema that cannot be read as sqlite3 does.
     fn without_schema(&mut self, failed: Failed) -> Result<(), Failed> {
-        let code = failed
-            .primary_code()
-            .filter(|_| !failed.is_stop() && failed.hint().is_none());
-        let Some(code) = code else {
+        let is_plain = !failed.is_stop() && failed.hint().is_none();
+        let Some(code) = failed.primary_code().filter(|_| is_plain) else {
             return Err(failed);
         };
-        self.begin()?;
+        self.structure(BEGIN)?;
         self.write(format!("/**** ERROR: ({code}) {failed} *****/\n"))?;
-        self.frame("ROLLBACK; -- due to errors\n")?;
+        self.structure("ROLLBACK; -- due to errors\n")?;
         Err(Failed::new(failed.kind(), format!("sql error: {failed} ({code})")).bare())
     }
 
-    fn begin(&mut self) -> Result<(), Failed> {
-        self.frame("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n")
-    }
-
-    /// They belong to the database as a whole, so a dump of some objects leaves them out.
-    fn settings(&mut self) -> Result<(), Failed> {
-        for name in SETTINGS {
-            let value = self.database.integer(format!("PRAGMA main.{name}"))?;
-            if let Some(value) = value.filter(|&it| it != 0 && self.options.patterns.is_empty()) {
-                self.frame(format!("PRAGMA {name}={value};\n"))?;
+    fn objects(
+        &mut self,
+        schema: &Schema,
+        objects: &[&Object],
+        losses: &mut Losses,
+    ) -> Result<(), Failed> {
+        // The settings belong to the database as a whole.
+        for (name, value) in schema.settings()? {
+            if value != 0 && self.options.patterns.is_empty() {
+                self.structure(format!("PRAGMA {name}={value};\n"))?;
             }
         }
-        Ok(())
-    }
-
-    fn objects(&mut self, objects: &[Object]) -> Result<(), Failed> {
+        let indexed = schema.indexed_by_rowid(objects);
         for object in objects {
             self.database.guard().check()?;
             if object.kind != Kind::Table {
-                self.frame(definition(object))?;
-            } else if let Err(failed) = self.table(object) {
-                self.losses
-                    .note(&sql!("table ", spelled(&object.name)), failed)?;
+                self.structure(definition(object))?;
+            } else if let Err(failed) = self.table(object, indexed.contains(&*object.name)) {
+                losses.note(&sql!("table ", identifier(&object.name)), failed)?;
             }
         }
         match self.schema_is_writable {
@@ -183,7 +134,8 @@ impl Dump<'_> {
         }
     }
 
-    fn table(&mut self, table: &Object) -> Result<(), Failed> {
+    /// `is_indexed` says that a full-text index may refer to its rowids.
+    fn table(&mut self, table: &Object, is_indexed: bool) -> Result<(), Failed> {
         if table.is_internal() {
             return self.internal_table(table);
         }
@@ -192,15 +144,13 @@ impl Dump<'_> {
             return self.write(for_a_shell(&schema_entry(table)));
         }
         let create = definition(table);
-        // So sqlite3 writes a name in quotes, as the tables of virtual tables have.
-        match create.strip_prefix(b"CREATE TABLE ") {
-            Some(rest @ [b'"' | b'\'', ..]) => {
-                self.frame(sql!("CREATE TABLE IF NOT EXISTS ", rest))?
-            }
-            _ => self.frame(create)?,
-        }
+        // sqlite3 does this for a name in quotes, such as a shadow table has.
+        self.structure(match create.strip_prefix(b"CREATE TABLE ") {
+            Some(rest @ [b'"' | b'\'', ..]) => sql!("CREATE TABLE IF NOT EXISTS ", rest),
+            _ => create,
+        })?;
         let before = self.rows;
-        self.rows_of(table)?;
+        self.rows_of(table, is_indexed)?;
         self.counters_have_moved |= self.rows > before && table.has_keyword("AUTOINCREMENT");
         Ok(())
     }
@@ -210,7 +160,7 @@ impl Dump<'_> {
         if self.options.without_internal_tables {
             return Ok(());
         } else if table.is_statistics() {
-            self.frame("ANALYZE sqlite_schema;\n")?;
+            self.structure("ANALYZE sqlite_schema;\n")?;
         } else if table.is_counters() && (self.counters_have_moved || has_counters()?.is_some()) {
             self.make_schema_writable()?;
             self.write("CREATE TABLE IF NOT EXISTS sqlite_sequence(name,seq);\n")?;
@@ -218,30 +168,25 @@ impl Dump<'_> {
         } else {
             return Ok(());
         }
-        self.rows_of(table)
+        self.rows_of(table, false)
     }
 
-    fn rows_of(&mut self, object: &Object) -> Result<(), Failed> {
-        let (database, before) = (self.database, self.rows);
-        let table = Table::read(database, &object.name)?;
+    fn rows_of(&mut self, object: &Object, is_indexed: bool) -> Result<(), Failed> {
+        let (database, guard, before) = (self.database, self.database.guard(), self.rows);
+        let table = Table::read(database, b"main", &object.name)?;
         let needs_rowids = self.options.preserve_rowids
-            || self.indexed_by_rowid.contains(&object.name)
-                && matches!(table.rowid, Rowid::Hidden(_))
-                && unless_stopped(is_numbered_in_order(database, &table))? != Some(true);
-        let (columns, head) = if needs_rowids {
-            let columns = table.columns_with_rowid();
-            let head = table.insert_head(&columns);
-            (columns, head)
-        } else {
-            (
-                table.columns.clone(),
-                sql!("INSERT INTO ", table.name, " VALUES"),
-            )
+            || is_indexed && unless_stopped(keeps_its_rowids(database, &table))? != Some(true);
+        let with_rowid = table.names_with_rowid();
+        let (target, columns) = match needs_rowids {
+            true => (table.insert_target(&with_rowid), with_rowid),
+            false => (
+                sql!("INTO ", table.sql_name(), " VALUES"),
+                table.plain_names(),
+            ),
         };
         let mut query = database.prepare(table.select(&columns))?;
-        let guard = database.guard();
-        let mut inserts =
-            crate::render::insert_rows(for_a_shell(&head), self.format, self.out, guard);
+        let head = for_a_shell(&sql!("INSERT ", target));
+        let mut inserts = insert_rows(head, self.format, self.out, guard);
         inserts.begin(&query.columns())?;
         let mut sink = Counted {
             sink: &mut inserts,
@@ -251,13 +196,8 @@ impl Dump<'_> {
         };
         let read = query.stream(&mut sink).map(drop).or_else(|failed| {
             if failed.kind() == FailureKind::Corrupt && !object.is_virtual() {
-                salvage(
-                    database,
-                    &table,
-                    &columns,
-                    *sink.rows - before,
-                    &mut |row| sink.row(row),
-                )?;
+                let taken = *sink.rows - before;
+                salvage(database, &table, &columns, taken, &mut |row| sink.row(row))?;
             }
             Err(failed)
         });
@@ -272,11 +212,10 @@ impl Dump<'_> {
     }
 
     /// Writes what `--data-only` leaves out.
-    fn frame(&mut self, text: impl AsRef<[u8]>) -> Result<(), Failed> {
-        if self.options.data_only {
-            Ok(())
-        } else {
-            self.write(text)
+    fn structure(&mut self, text: impl AsRef<[u8]>) -> Result<(), Failed> {
+        match self.options.data_only {
+            true => Ok(()),
+            false => self.write(text),
         }
     }
 
@@ -286,29 +225,42 @@ impl Dump<'_> {
 }
 
 /// The objects that the patterns name, with the tables of their virtual tables, in dump order.
-fn chosen(database: &Database, patterns: &[Vec<u8>]) -> Result<Vec<Object>, Failed> {
-    let mut objects = Object::all(database)?;
+fn chosen<'a>(schema: &'a Schema, patterns: &[Vec<u8>]) -> Result<Vec<&'a Object>, Failed> {
+    let mut objects: Vec<_> = schema.objects.iter().collect();
     if !patterns.is_empty() {
-        let like = |pattern| sql!("name LIKE ", quote_text(pattern), r" ESCAPE '\'");
-        let condition = patterns
+        let mut like = schema
+            .database
+            .prepare(r"SELECT 1 WHERE ?1 LIKE ?2 ESCAPE '\'")?;
+        let mut named = HashSet::new();
+        for (object, pattern) in objects
             .iter()
-            .map(like)
-            .collect::<Vec<_>>()
-            .join(&b" OR "[..]);
-        let named = Object::matching(database, &condition)?;
-        let names: HashSet<_> = named.iter().map(|object| &object.name).collect();
-        let owners: Vec<_> = named.iter().filter(|object| object.is_virtual()).collect();
-        objects.retain(|object| {
-            names.contains(&object.name) || owners.iter().any(|owner| object.is_named_after(owner))
+            .flat_map(|it| patterns.iter().map(move |pattern| (it, pattern)))
+        {
+            like.bind_all(&[Value::Text(&object.name), Value::Text(pattern)])?;
+            named.extend(like.step()?.then_some(&object.name[..]));
+            like.reset();
+        }
+        let is_owner = |name: &[u8]| {
+            named.contains(name)
+                && schema
+                    .find(Kind::Table, name)
+                    .is_some_and(Object::is_virtual)
+        };
+        objects.retain(|Object { name, .. }| {
+            named.contains(&name[..])
+                || memchr::memchr_iter(b'_', name).any(|at| is_owner(&name[..at]))
         });
     }
     objects.sort_by_key(|object| (object.kind, object.is_counters()));
     Ok(objects)
 }
 
-/// Whether the rows get their rowids again when they are inserted in the order of a dump.
-fn is_numbered_in_order(database: &Database, table: &Table) -> Result<bool, Failed> {
-    let mut rows = database.prepare(table.select(&table.columns_with_rowid()))?;
+/// Whether the rows get their rowids again when they are inserted without them, in dump order.
+fn keeps_its_rowids(database: &Database, table: &Table) -> Result<bool, Failed> {
+    if table.rowid != Rowid::Hidden {
+        return Ok(true);
+    }
+    let mut rows = database.prepare(table.select(&table.names_with_rowid()))?;
     let mut rowids = 1..;
     while rows.step()? {
         if rows.value(0).integer() != rowids.next() {
@@ -319,21 +271,14 @@ fn is_numbered_in_order(database: &Database, table: &Table) -> Result<bool, Fail
 }
 
 /// A table that cannot be counted adds nothing: dumping it tells why.
-fn rows_in(database: &Database, objects: &[Object]) -> u64 {
-    // The condition makes the count a loop that a cancel can stop.
-    let count = |table: &Object| {
+fn rows_in(database: &Database, objects: &[&Object]) -> u64 {
+    let count = |table: &&Object| {
         database.guard().check().ok()?;
-        database
-            .integer(sql!(
-                "SELECT count(*) FROM main.",
-                spelled(&table.name),
-                " WHERE 1"
-            ))
-            .ok()?
+        // The condition makes the count a loop that a cancel can stop.
+        let rows = sql!("main.", identifier(&table.name), " WHERE 1");
+        database.integer(sql!("SELECT count(*) FROM ", rows)).ok()?
     };
-    let tables = objects
-        .iter()
-        .filter(|object| object.kind == Kind::Table && !object.is_virtual());
+    let tables = objects.iter().filter(|object| object.is_stored_table());
     tables.filter_map(count).map(i64::unsigned_abs).sum()
 }
 

@@ -1,98 +1,97 @@
 //! Reading on past the damaged pages of a table.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::table::{Rowid, Table, current_row, listed};
 use crate::engine::{Database, ResultCode, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
-use crate::sql::{quote_name, sql};
+use crate::schema::{self, KeyPart, Table};
+use crate::sql::sql;
 
-/// How often a stretch of rowids that shows no sign of life is halved in search of some.
+/// How often a range of rowids in which no seek works is halved in search of one that does.
 const BLIND_SPLITS: u32 = 10;
 
 type Take<'a> = dyn FnMut(&[Value<'_>]) -> Result<(), Failed> + 'a;
 
-/// Whether the engine met damage in what is otherwise a database.
+/// Whether SQLite met damage in what is otherwise a database.
 pub(crate) fn is_malformed(failed: &Failed) -> bool {
     failed.has_code(ResultCode::Corrupt)
 }
 
-/// Runs `work`. If the file is cut short or its schema is damaged, has the engine overlook that,
-/// and tells `work` what was overlooked.
-pub(crate) fn despite_damage<T>(
+/// What could not be read, while the work went on.
+#[derive(Default)]
+pub(super) struct Losses(Vec<Failed>);
+
+impl Losses {
+    /// Notes that `part` could not be read. A failure that must end the work is handed back.
+    pub fn note(&mut self, part: &[u8], failed: Failed) -> Result<(), Failed> {
+        if failed.is_stop() || failed.engine_code().is_none() {
+            return Err(failed);
+        }
+        self.0.push(lost(part, &failed));
+        Ok(())
+    }
+
+    pub fn into_result(self, hint: &str) -> Result<(), Failed> {
+        let messages: Vec<_> = self.0.iter().map(Failed::message).collect();
+        self.0.last().map_or(Ok(()), |last| {
+            Err(Failed::new(last.kind(), messages.join("\nError: ")).with_hint(hint))
+        })
+    }
+}
+
+fn lost(part: &[u8], cause: &Failed) -> Failed {
+    let message = sql!("cannot read all of ", part, ": ", cause.message());
+    Failed::new(cause.kind(), message)
+}
+
+/// Runs `work`. If the file is cut short or its schema is damaged, has SQLite overlook that, and
+/// gives it to `work` as the first loss.
+pub(super) fn despite_damage<T>(
     database: &Database,
     schema: &[u8],
-    work: impl FnOnce(Option<Failed>) -> T,
+    work: impl FnOnce(Losses) -> T,
 ) -> T {
-    let query = sql!("SELECT 1 FROM ", quote_name(schema), ".sqlite_schema");
-    let loaded = database.prepare(query).map(drop);
-    match loaded.err().filter(is_malformed) {
-        None => work(None),
-        damage => database.overlooking_damage(|| work(damage)),
+    match schema::is_empty(database, schema)
+        .err()
+        .filter(is_malformed)
+    {
+        None => work(Losses::default()),
+        Some(damage) => {
+            database.overlooking_damage(|| work(Losses(vec![lost(b"the database", &damage)])))
+        }
     }
 }
 
 /// `table.select(columns)` met damage after `taken` rows. Gives `take` the others that can be read.
-pub(crate) fn salvage(
+pub(super) fn salvage(
     database: &Database,
     table: &Table,
     columns: &[Vec<u8>],
     taken: u64,
     take: &mut Take<'_>,
 ) -> Result<(), Failed> {
-    let _room = database
-        .guard()
-        .reserve(size_of::<i64>().saturating_mul(taken as usize))?;
-    let mut selected = columns.to_vec();
-    selected.extend(table.rowid_name().map(<[u8]>::to_vec));
-    let select = table.select(&selected);
+    let bytes = size_of::<i64>().saturating_mul(taken as usize);
+    let _room = database.guard().reserve(bytes)?;
+    let rowid = table.rowid_column();
+    let select = table.select(&[columns, rowid.as_slice()].concat());
     let mut salvage = Salvage {
         width: columns.len(),
         seen: Vec::new(),
         take,
     };
     salvage.recall(database.prepare(&select)?, taken)?;
-    match (table.rowid_name(), &table.rowid) {
-        (Some(rowid), _) => {
-            let range = sql!(
-                select,
-                " NOT INDEXED WHERE ",
-                rowid,
-                " >= ?1 ORDER BY ",
-                rowid
-            );
-            let all = Stretch {
-                first: i64::MIN,
-                last: i64::MAX,
-                next_is_sound: false,
-                splits: BLIND_SPLITS,
-            };
-            salvage.search(&mut database.prepare(range)?, all)
-        }
-        (None, Rowid::Absent) => [false, true].into_iter().try_for_each(|backwards| {
-            salvage.scan(database.prepare(sql!(
-                select,
-                " ORDER BY ",
-                key_order(table, backwards)
-            ))?)
-        }),
-        (None, _) => Ok(()),
-    }
-}
-
-fn key_order(table: &Table, backwards: bool) -> Vec<u8> {
-    let terms = table.key.iter().map(|column| column.order_term(backwards));
-    listed(&terms.collect::<Vec<_>>())
-}
-
-#[derive(Clone, Copy)]
-struct Stretch {
-    first: i64,
-    last: i64,
-    /// A seek to `last + 1` works, so the end of the damage lies within.
-    next_is_sound: bool,
-    splits: u32,
+    let Some(key) = table.stored_key() else {
+        return Ok(());
+    };
+    let order = |backwards| KeyPart::order_by(&key, backwards);
+    let Some(rowid) = rowid else {
+        salvage.scan(database.prepare(sql!(select, order(false)))?)?;
+        return salvage.scan(database.prepare(sql!(select, order(true)))?);
+    };
+    let seek = sql!(select, " NOT INDEXED WHERE ", rowid, " >= ?1", order(false));
+    let all = (i64::MIN, i64::MAX);
+    salvage.search(&mut database.prepare(seek)?, all, false, BLIND_SPLITS)
 }
 
 enum Step {
@@ -122,18 +121,15 @@ struct Salvage<'a, 'take> {
 impl Salvage<'_, '_> {
     /// The rowid, or else a hash of the row, which its primary key makes unlike any other.
     fn identity(&self, row: &[Value<'_>]) -> i64 {
-        row.get(self.width)
-            .and_then(|rowid| rowid.integer())
-            .unwrap_or_else(|| {
-                let mut hasher = DefaultHasher::new();
-                format!("{row:?}").hash(&mut hasher);
-                hasher.finish().cast_signed()
-            })
+        let hash = || BuildHasherDefault::<DefaultHasher>::new().hash_one(format!("{row:?}"));
+        let rowid = row.get(self.width).and_then(|rowid| rowid.integer());
+        rowid.unwrap_or_else(|| hash().cast_signed())
     }
 
+    /// Reads again the rows that were taken before the damage.
     fn recall(&mut self, mut statement: Statement<'_>, taken: u64) -> Result<(), Failed> {
         while (self.seen.len() as u64) < taken && matches!(step(&mut statement)?, Step::Row) {
-            self.seen.push(self.identity(&current_row(&statement)?));
+            self.seen.push(self.identity(&statement.values()?));
         }
         self.seen.sort_unstable();
         Ok(())
@@ -141,7 +137,7 @@ impl Salvage<'_, '_> {
 
     /// Takes the current row unless it has been taken. Returns its identity.
     fn offer(&mut self, statement: &Statement<'_>) -> Result<i64, Failed> {
-        let row = current_row(statement)?;
+        let row = statement.values()?;
         let identity = self.identity(&row);
         if self.seen.binary_search(&identity).is_err() {
             statement.database().guard().count_rows(1)?;
@@ -160,76 +156,58 @@ impl Salvage<'_, '_> {
         Ok(())
     }
 
-    /// Reads up to the damage, then looks for its far side by halving what is left.
-    fn search(&mut self, from: &mut Statement<'_>, stretch: Stretch) -> Result<(), Failed> {
-        let Some(first) = self
-            .ascend(from, stretch)?
-            .filter(|&first| first < stretch.last)
-        else {
+    /// Reads a range of rowids up to the damage, then looks for its far side by halving the rest.
+    /// `ends_within` says that a seek to just after the range works.
+    fn search(
+        &mut self,
+        seek: &mut Statement<'_>,
+        (start, last): (i64, i64),
+        ends_within: bool,
+        splits: u32,
+    ) -> Result<(), Failed> {
+        let Some(first) = self.ascend(seek, start, last)?.filter(|&it| it < last) else {
             return Ok(());
         };
-        let middle = first.saturating_add_unsigned(stretch.last.abs_diff(first) / 2);
-        from.bind(1, Value::Integer(middle + 1))?;
-        let middle_is_sound = !matches!(step(from)?, Step::Damage);
-        from.reset();
-        let splits = if first > stretch.first {
-            BLIND_SPLITS
-        } else {
-            stretch.splits
+        let middle = first.midpoint(last).min(last - 1);
+        seek.bind(1, Value::Integer(middle + 1))?;
+        let middle_is_sound = !matches!(step(seek)?, Step::Damage);
+        seek.reset();
+        let splits = match splits {
+            _ if ends_within || middle_is_sound => BLIND_SPLITS,
+            _ if first > start => BLIND_SPLITS - 1,
+            0 => return Ok(()),
+            _ => splits - 1,
         };
-        if splits == 0 && !stretch.next_is_sound && !middle_is_sound {
-            return Ok(());
-        }
-        let splits = if stretch.next_is_sound || middle_is_sound {
-            BLIND_SPLITS
-        } else {
-            splits - 1
-        };
-        self.search(
-            from,
-            Stretch {
-                first,
-                last: middle,
-                next_is_sound: middle_is_sound,
-                splits,
-            },
-        )?;
-        self.search(
-            from,
-            Stretch {
-                first: middle + 1,
-                splits,
-                ..stretch
-            },
-        )
+        self.search(seek, (first, middle), middle_is_sound, splits)?;
+        self.search(seek, (middle + 1, last), ends_within, splits)
     }
 
-    /// Returns the lowest rowid of the stretch that damage kept it from, if any.
+    /// Returns the lowest rowid up to `last` that damage kept it from, if any.
     fn ascend(
         &mut self,
-        from: &mut Statement<'_>,
-        stretch: Stretch,
+        seek: &mut Statement<'_>,
+        mut next: i64,
+        last: i64,
     ) -> Result<Option<i64>, Failed> {
-        from.bind(1, Value::Integer(stretch.first))?;
-        let mut next = stretch.first;
+        seek.bind(1, Value::Integer(next))?;
         let stopped_at = loop {
-            let rowid = match step(from)? {
-                Step::Row => from.value(self.width).integer().unwrap_or(i64::MIN),
+            let rowid = match step(seek)? {
+                Step::Row => seek.value(self.width).integer().unwrap_or(i64::MIN),
                 Step::End => break None,
                 Step::Damage => break Some(next),
             };
             if rowid < next {
                 break Some(next);
             }
-            if rowid <= stretch.last {
-                self.offer(from)?;
+            if rowid <= last {
+                self.offer(seek)?;
             }
-            if rowid >= stretch.last {
+            if rowid >= last {
                 break None;
             }
             next = rowid + 1;
         };
-        from.reset();
+        seek.reset();
         Ok(stopped_at)
     }
 }

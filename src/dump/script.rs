@@ -2,9 +2,10 @@
 
 use memchr::memmem;
 
-use super::{Kind, Object};
+use crate::schema::{Kind, Object};
 use crate::sql::{Pending, Splitter, TokenKind, quote_text, sql, tokens};
 
+pub(crate) const BEGIN: &str = "PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n";
 pub(crate) const DEFENSIVE_WARNING: &str =
     "/* WARNING: Script requires that SQLITE_DBCONFIG_DEFENSIVE be disabled */\n";
 
@@ -29,7 +30,7 @@ pub(crate) fn definition(object: &Object) -> Vec<u8> {
 }
 
 /// Enters a virtual table without creating it, since its own tables come with their rows.
-pub(crate) fn schema_entry(table: &Object) -> Vec<u8> {
+pub(super) fn schema_entry(table: &Object) -> Vec<u8> {
     let name = quote_text(&table.name);
     let head = "INSERT INTO sqlite_schema(type,name,tbl_name,rootpage,sql)VALUES('table',";
     sql!(head, name, ",", name, ",0,", quote_text(&table.sql), ");\n")
@@ -60,14 +61,12 @@ mod tests {
     use super::*;
 
     fn view(sql: &str) -> String {
-        let (name, parent) = (Vec::new(), Vec::new());
-        String::from_utf8(definition(&Object {
+        let view = Object {
             kind: Kind::View,
-            name,
-            parent,
             sql: sql.into(),
-        }))
-        .unwrap()
+            ..Object::default()
+        };
+        String::from_utf8(definition(&view)).unwrap()
     }
 
     #[test]

@@ -1,5 +1,6 @@
-//! Questions about the schema that several commands ask.
+//! What only SQLite itself can tell about its open databases. The rest is in the `schema` module.
 
+use std::collections::HashSet;
 use std::ffi::CStr;
 use std::ptr;
 
@@ -7,6 +8,7 @@ use rusqlite::ffi;
 
 use super::{Database, bytes_at, c_string};
 use crate::error::Failed;
+use crate::sql::{quote_name, sql};
 
 /// One of the databases that a connection has open.
 pub(crate) struct Attached {
@@ -34,17 +36,23 @@ impl Database {
         })
     }
 
-    /// The collation of a column in `main`, if there is such a column.
-    pub fn collation(&self, table: &[u8], column: &[u8]) -> Option<Vec<u8>> {
-        self.collation_in(b"main", table, column)
+    /// The value of a pragma that gives one number.
+    pub fn pragma(&self, schema: &[u8], name: &str) -> Result<i64, Failed> {
+        let value = self.integer(sql!("PRAGMA ", quote_name(schema), ".", name))?;
+        Ok(value.unwrap_or(0))
     }
 
-    pub(super) fn collation_in(
-        &self,
-        schema: &[u8],
-        table: &[u8],
-        column: &[u8],
-    ) -> Option<Vec<u8>> {
+    /// The tables in which virtual tables keep their data. Only their modules know.
+    pub fn shadow_tables(&self, schema: &[u8]) -> Result<HashSet<Vec<u8>>, Failed> {
+        let list = sql!("PRAGMA ", quote_name(schema), ".table_list");
+        let names = self.rows(list, &[], |row| {
+            (row.value(2).bytes() == b"shadow").then(|| row.value(1).bytes().to_vec())
+        })?;
+        Ok(names.into_iter().flatten().collect())
+    }
+
+    /// `None` if there is no such column.
+    pub fn collation(&self, schema: &[u8], table: &[u8], column: &[u8]) -> Option<Vec<u8>> {
         let [schema, table, column] = [schema, table, column].map(|name| c_string(name).ok());
         self.look_up(&schema?, &table?, Some(&column?))
     }

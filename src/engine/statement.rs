@@ -216,6 +216,12 @@ impl<'db> Statement<'db> {
         self.try_value(index).unwrap_or(Value::Null)
     }
 
+    /// The current row.
+    pub fn values(&self) -> Result<Vec<Value<'_>>, Failed> {
+        let values = (0..self.column_count()).map(|index| self.try_value(index));
+        values.collect()
+    }
+
     /// Fails when there is no memory to convert the value.
     #[inline(always)]
     pub fn try_value(&self, index: usize) -> Result<Value<'_>, Failed> {

@@ -8,7 +8,6 @@ use std::ptr;
 
 use rusqlite::ffi;
 
-use super::inspect::TableKind;
 use super::{Database, bytes_at};
 use crate::error::Failed;
 
@@ -85,7 +84,7 @@ impl<'db> Tally<'db> {
         if let Some(&known) = self.is_shadow.get(&table) {
             return Ok(known);
         }
-        let shadow = self.database.table_kind(b"main", &table)? == Some(TableKind::Shadow);
+        let shadow = self.database.shadow_tables(b"main")?.contains(&table);
         self.is_shadow.insert(table, shadow);
         Ok(shadow)
     }

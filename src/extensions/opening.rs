@@ -9,7 +9,7 @@ use crate::engine::{Access, Database, Open, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, resolve};
 use crate::os::bytes_of;
-use crate::rows::Value;
+use crate::schema::Schema;
 use crate::sql::{quote_text, sql};
 
 /// The table through which an opened zip file shows.
@@ -104,10 +104,10 @@ fn show_zip(database: &Database, open: Open<'_>) -> Result<(), Failed> {
 
 /// Whether `database` is one that `open` made for a zip file.
 pub(crate) fn shows_zip(database: &Database) -> Result<bool, Failed> {
-    let query = "SELECT 1 FROM (SELECT sql FROM sqlite_schema UNION ALL SELECT sql FROM sqlite_temp_schema) \
-                 WHERE instr(sql, 'CREATE VIRTUAL TABLE ' || ?) = 1";
-    Ok(database.file("main").is_none()
-        && !database
-            .rows(query, &[Value::text(ZIP_DEFINITION)], |_| ())?
-            .is_empty())
+    let found = Schema::locate(database, None, ZIP_TABLE.as_bytes())?;
+    let start = sql!("CREATE VIRTUAL TABLE ", ZIP_DEFINITION);
+    Ok(
+        database.file("main").is_none()
+            && found.is_some_and(|(_, zip)| zip.sql.starts_with(&start)),
+    )
 }

@@ -18,7 +18,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 pub(crate) use encode::{
-    Audience, c_string, html_text, integer_text, printable, real_text, sql_literal, sql_name,
+    Audience, c_string, html_text, integer_text, printable, real_text, sql_literal,
 };
 pub(crate) use format::Format;
 pub(crate) use mode::Mode;

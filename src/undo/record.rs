@@ -9,6 +9,7 @@ use crate::engine::{Database, Statement, Switch, TableUse};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Size;
 use crate::rows::Value;
+use crate::schema::Schema;
 use crate::sql::sql;
 
 /// What a write did in one schema.
@@ -129,6 +130,7 @@ impl Part {
         names: &BTreeSet<Vec<u8>>,
     ) -> Result<Part, Failed> {
         let (mut tables, mut rowids) = (Vec::new(), Vec::new());
+        let defined = Schema::read(database, &schema)?;
         for name in names {
             if name.starts_with(b"sqlite_") {
                 return Err(refusal(sql!(
@@ -137,7 +139,7 @@ impl Part {
                     "\""
                 )));
             }
-            if let Some(table) = Table::read(database, &schema, name)? {
+            if let Some(table) = Table::read(&defined, name)? {
                 table.refuse_null_keys(database)?;
                 rowids.push(table.rowids(database)?);
                 tables.push(table);

@@ -5,11 +5,12 @@ use std::collections::hash_map::Entry;
 
 use super::record::{CurrentRows, Part, Recorded, whole};
 use super::refusal;
-use super::table::{Table, definition, digest};
+use super::table::{Table, digest};
 use crate::engine::changeset::{Change, Operation};
 use crate::engine::{Database, Statement, Switch};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
+use crate::schema::Schema;
 use crate::sql::{quote_name, quote_text, sql};
 
 /// Holds a table's rows while they trade unique values.
@@ -47,8 +48,12 @@ impl Recorded {
 
 impl Part {
     fn verify(&self, database: &Database) -> Result<(), Failed> {
+        let schema = Schema::read(database, &self.schema)?;
         for table in &self.tables {
-            if definition(database, &self.schema, &table.name)? != table.definition {
+            if schema
+                .table_or_view(&table.name)
+                .is_none_or(|it| it.sql != table.definition)
+            {
                 return Err(refusal(sql!(
                     "the table \"",
                     table.name,
@@ -168,27 +173,20 @@ impl Part {
     }
 
     /// Counts the broken foreign keys that lead from or to the written tables.
-    fn violations(&self, database: &Database) -> Result<Option<i64>, Failed> {
-        let names: Vec<_> = self
-            .tables
-            .iter()
-            .map(|table| quote_text(&table.name))
-            .collect();
-        let (names, schema) = (names.join(&b','), quote_text(&self.schema));
-        database.integer(sql!(
-            "SELECT count(*) FROM (SELECT DISTINCT s.name FROM ",
-            quote_name(&self.schema),
-            ".sqlite_schema s, ",
-            "pragma_foreign_key_list(s.name, ",
-            schema,
-            ") k WHERE s.type = 'table' AND (s.name IN (",
-            names,
-            ") OR k.\"table\" COLLATE NOCASE IN (",
-            names,
-            "))) t, pragma_foreign_key_check(t.name, ",
-            schema,
-            ")",
-        ))
+    fn violations(&self, database: &Database) -> Result<i64, Failed> {
+        let is_written = |name: &[u8]| {
+            self.tables
+                .iter()
+                .any(|it| it.name.eq_ignore_ascii_case(name))
+        };
+        let mut keys = Schema::read(database, &self.schema)?.foreign_keys(is_written)?;
+        keys.dedup_by(|one, other| one.child == other.child);
+        let counts = keys.iter().map(|key| {
+            let table = sql!(quote_text(&key.child), ", ", quote_text(&self.schema));
+            let count = sql!("SELECT count(*) FROM pragma_foreign_key_check(", table, ")");
+            Ok(database.integer(count)?.unwrap_or(0))
+        });
+        counts.sum()
     }
 }
 

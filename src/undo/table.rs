@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::refusal;
 use crate::engine::changeset::{Change, Operation};
-use crate::engine::inspect::TableKind;
 use crate::engine::{Database, Statement};
 use crate::error::Failed;
 use crate::rows::Value;
+use crate::schema::{Kind, Rowid, Schema};
 use crate::sql::{quote_name, sql};
 
 /// A changeset has no rowids for a table with another key, so they are noted before the write,
@@ -20,7 +20,7 @@ pub(super) type Rowids = HashMap<u64, i64>;
 
 pub(super) struct Table {
     pub name: Vec<u8>,
-    /// `"schema"."name"`
+    /// `schema.name`
     pub qualified: Vec<u8>,
     pub definition: Vec<u8>,
     /// Those that are not generated, after the rowid if there is no primary key.
@@ -34,26 +34,26 @@ pub(super) struct Table {
 
 impl Table {
     /// `None` for a view, whose triggers do the writing.
-    pub fn read(database: &Database, schema: &[u8], name: &[u8]) -> Result<Option<Table>, Failed> {
+    pub fn read(schema: &Schema, name: &[u8]) -> Result<Option<Table>, Failed> {
         let shown = String::from_utf8_lossy(name);
-        match database.table_kind(schema, name)? {
-            Some(TableKind::Ordinary | TableKind::Shadow) => {}
-            Some(TableKind::View) => return Ok(None),
-            Some(TableKind::Virtual) | None => {
-                let reason = format!("it writes to the virtual table \"{shown}\"");
-                return Err(refusal(reason));
+        let object = match schema.table_or_view(name) {
+            Some(view) if view.kind == Kind::View => return Ok(None),
+            Some(table) if !table.is_virtual() => table,
+            _ => {
+                return Err(refusal(format!(
+                    "it writes to the virtual table \"{shown}\""
+                )));
             }
-        }
-        let shape = database.table_shape_in(schema, name)?;
+        };
+        let shape = schema.table(name)?;
         let plain: Vec<_> = shape.plain_columns().collect();
+        let is_in_key = |&at: &usize| plain[at].key_place.is_some();
         let mut table = Table {
             name: name.to_vec(),
-            qualified: sql!(quote_name(schema), ".", quote_name(name)),
-            definition: definition(database, schema, name)?,
+            qualified: shape.qualified_name(),
+            definition: object.sql.clone(),
             columns: plain.iter().map(|column| column.name.clone()).collect(),
-            key: (0..plain.len())
-                .filter(|&at| plain[at].in_primary_key)
-                .collect(),
+            key: (0..plain.len()).filter(is_in_key).collect(),
             nullable_key: Vec::new(),
             separate_rowid: None,
         };
@@ -63,7 +63,7 @@ impl Table {
             let hidden = || refusal(format!("the columns of \"{shown}\" hide its rowid"));
             table.columns.insert(0, rowid.ok_or_else(hidden)?.into());
             table.key.push(0);
-        } else if shape.rowid_alias.is_none() && shape.clustered_key.is_none() {
+        } else if shape.rowid == Rowid::Hidden {
             table.separate_rowid = shape.rowid_name();
             table.nullable_key = table.key.clone();
             table.nullable_key.retain(|&at| !plain[at].not_null);
@@ -114,36 +114,20 @@ impl Table {
             return Ok(());
         }
         let any_null = self.list(self.nullable_key.iter().copied(), " IS NULL", " OR ");
-        match database.integer(sql!(
-            "SELECT 1 FROM ",
-            self.qualified,
-            " WHERE ",
-            any_null,
-            " LIMIT 1"
-        ))? {
-            Some(_) => Err(refusal(sql!(
-                "\"",
-                self.name,
-                "\" has rows with NULL in the primary key"
-            ))),
-            None => Ok(()),
-        }
+        let query = sql!("SELECT 1 FROM ", self.qualified, " WHERE ", any_null);
+        let reason = sql!("\"", self.name, "\" has rows with NULL in the primary key");
+        database
+            .integer(query)?
+            .map_or(Ok(()), |_| Err(refusal(reason)))
     }
 
     pub fn rowids(&self, database: &Database) -> Result<Rowids, Failed> {
         let Some(rowid) = self.separate_rowid else {
             return Ok(Rowids::new());
         };
-        let skip = MOST_NOTED_ROWIDS.to_string();
-        if database
-            .integer(sql!(
-                "SELECT 1 FROM ",
-                self.qualified,
-                " LIMIT 1 OFFSET ",
-                skip
-            ))?
-            .is_some()
-        {
+        let beyond = format!(" LIMIT 1 OFFSET {MOST_NOTED_ROWIDS}");
+        let beyond = sql!("SELECT 1 FROM ", self.qualified, beyond);
+        if database.integer(beyond)?.is_some() {
             return Ok(Rowids::new());
         }
         let key = self.list(self.key.iter().copied(), "", ", ");
@@ -151,31 +135,10 @@ impl Table {
             let key = (1..=self.key.len()).map(|at| row.value(at));
             Some((digest(key), row.value(0).integer()?))
         };
-        let entries = database.rows(
-            sql!("SELECT ", rowid, ", ", key, " FROM ", self.qualified),
-            &[],
-            entry,
-        )?;
+        let query = sql!("SELECT ", rowid, ", ", key, " FROM ", self.qualified);
+        let entries = database.rows(query, &[], entry)?;
         Ok(entries.into_iter().flatten().collect())
     }
-}
-
-/// The table's `CREATE` statement, or nothing if it is gone.
-pub(super) fn definition(
-    database: &Database,
-    schema: &[u8],
-    name: &[u8],
-) -> Result<Vec<u8>, Failed> {
-    let query = sql!(
-        "SELECT sql FROM ",
-        quote_name(schema),
-        ".sqlite_schema WHERE type = 'table' AND name = ?1"
-    );
-    Ok(database
-        .rows(query, &[Value::Text(name)], |row| {
-            row.value(0).bytes().to_vec()
-        })?
-        .concat())
 }
 
 pub(super) fn digest<'a>(values: impl IntoIterator<Item = Value<'a>>) -> u64 {

@@ -4,11 +4,11 @@ use super::{Call, Command, Flow, Work};
 use crate::context::Context;
 use crate::dump::copy::{self, Target};
 use crate::engine::extend::append_vfs;
-use crate::engine::{Database, Open};
+use crate::engine::{Access, Database, Open};
 use crate::error::{Failed, FailureKind};
 use crate::extensions;
 use crate::guard::Effects;
-use crate::{diff, dump};
+use crate::{diff, dump, schema};
 
 const BACKUP_DETAILS: &str = "\
 A new FILE appears only once it is whole. A database that FILE already holds is replaced,
@@ -101,12 +101,8 @@ fn dump(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
             Some(_) => return Err(call.fault("unknown option")),
         }
     }
-    dump::dump(
-        context.database()?,
-        &options,
-        &context.shell.format,
-        &mut context.out(),
-    )?;
+    let (database, format) = (context.database()?, &context.shell.format);
+    dump::dump(database, &options, format, &mut context.out())?;
     Ok(Flow::Continue)
 }
 
@@ -128,17 +124,8 @@ fn backup(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let name = names
         .pop()
         .ok_or_else(|| Failed::usage("missing FILENAME argument on .backup"))?;
-    let target = Target {
-        durable,
-        ..target(
-            context,
-            Open {
-                name,
-                vfs,
-                ..Open::default()
-            },
-        )
-    };
+    let mut target = target(context, name);
+    (target.open.vfs, target.durable) = (vfs, durable);
     copy::backup(context.database()?, names.pop().unwrap_or(b"main"), &target)?;
     Ok(Flow::Continue)
 }
@@ -149,37 +136,22 @@ fn restore(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         [schema, file] => (schema.bytes(), file),
         _ => return Err(call.usage()),
     };
-    let database = context.database()?;
-    copy::restore(
-        database,
-        schema,
-        &source(context, file.bytes())?,
-        file.text(),
-    )?;
+    let (database, source) = (context.database()?, source(context, file.bytes())?);
+    copy::restore(database, schema, &source, file.text())?;
     Ok(Flow::Continue)
 }
 
 fn clone(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let name = call.only_argument()?;
     let database = context.database()?;
-    let mut target = target(
-        context,
-        Open {
-            name: name.bytes(),
-            ..Open::default()
-        },
-    );
+    let mut target = target(context, name.bytes());
     target.refusal = |_, cause| {
-        cause.unless_stop(|cause| {
-            cause
-                .reworded("Cannot create output database: unable to open database file")
-                .bare()
-        })
+        let message = "Cannot create output database: unable to open database file";
+        cause.unless_stop(|cause| cause.reworded(message).bare())
     };
     if target.exists()? {
-        return Err(
-            Failed::new(FailureKind::Io, format!("File \"{name}\" already exists.")).bare(),
-        );
+        let message = format!("File \"{name}\" already exists.");
+        return Err(Failed::new(FailureKind::Io, message).bare());
     }
     let extend = |copy: &Database| extensions::register(copy, context.out());
     copy::clone(database, &target, extend, &mut context.unredirected())?;
@@ -187,35 +159,30 @@ fn clone(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
 }
 
 fn diff(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    let (mut other, mut as_sql) = (None, false);
+    let (mut other, mut form) = (None, diff::Form::Report);
     while let Some(word) = call.next_word() {
         match word.option() {
             None if other.is_none() => other = Some(word),
             None => return Err(call.usage()),
-            Some("sql") => as_sql = true,
+            Some("sql") => form = diff::Form::Sql,
             Some(_) => return Err(call.fault("unknown option")),
         }
     }
     let other = other.ok_or_else(|| call.usage())?;
-    let (here, there) = (context.database()?, source(context, other.bytes())?);
+    let (old, new) = (context.database()?, source(context, other.bytes())?);
     // Tells which of the two it is that cannot be read.
-    let unreadable = |cause: Failed| {
-        cause
-            .clone()
-            .reworded(format!("cannot read \"{other}\": {cause}"))
-    };
-    there
-        .prepare("SELECT 1 FROM sqlite_schema")
-        .map_err(unreadable)?;
-    let write = if as_sql { diff::patch } else { diff::report };
-    write(here, &there, &mut context.out())?;
+    schema::is_empty(&new, b"main").map_err(|cause| {
+        let message = format!("cannot read \"{other}\": {cause}");
+        cause.reworded(message)
+    })?;
+    diff::diff(old, &new, form, &mut context.out())?;
     Ok(Flow::Continue)
 }
 
-fn target<'a>(context: &'a Context, open: Open<'a>) -> Target<'a> {
+fn target<'a>(context: &'a Context, name: &'a [u8]) -> Target<'a> {
     Target {
         guard: context.guard(),
-        open,
+        open: Open::named(name, Access::Create),
         durable: true,
         refusal: copy::cannot_open,
         announce: Box::new(|findings| context.shell.announce(findings)),

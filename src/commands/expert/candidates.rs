@@ -1,14 +1,13 @@
 //! Turns what the planner asked of each table into indexes that would answer it.
 
 use super::probe::{Scan, Term};
-use crate::dump::spelled;
-use crate::engine::inspect::{IndexShape, KeySource, TableShape};
+use crate::schema::{Index, KeySource, Rowid, Table, identifier};
 use crate::sql::{quote_name, quote_text, sql};
 
 pub(super) struct Candidate {
-    pub(super) name: Vec<u8>,
+    pub name: Vec<u8>,
     /// The `CREATE INDEX`, without its semicolon.
-    pub(super) sql: Vec<u8>,
+    pub sql: Vec<u8>,
 }
 
 /// Columns that are compared for equality, in any order, and then those whose order matters.
@@ -18,8 +17,8 @@ pub(super) struct Key<'a> {
 }
 
 /// The keys that could serve a scan: its equalities alone, with its ordering, or with one range.
-pub(super) fn keys<'a>(scan: &'a Scan, shape: &TableShape) -> Vec<Key<'a>> {
-    let indexable = |term: &&Term| shape.rowid_alias != Some(term.column);
+pub(super) fn keys<'a>(scan: &'a Scan, table: &Table) -> Vec<Key<'a>> {
+    let indexable = |term: &&Term| table.rowid != Rowid::Column(term.column);
     let mut equal: Vec<&Term> = Vec::new();
     for term in scan.equal.iter().filter(indexable) {
         if !equal.iter().any(|known| known.column == term.column) {
@@ -30,13 +29,8 @@ pub(super) fn keys<'a>(scan: &'a Scan, shape: &TableShape) -> Vec<Key<'a>> {
     let ranges = scan.range.iter().filter(indexable).filter(is_free).rev();
     let mut tails = vec![Vec::new()];
     tails.extend(ranges.map(|term| vec![term]));
-    tails.push(
-        scan.order
-            .iter()
-            .filter(indexable)
-            .filter(is_free)
-            .collect(),
-    );
+    let order = scan.order.iter().filter(indexable).filter(is_free);
+    tails.push(order.collect());
     let key = |ordered| Key {
         equal: equal.clone(),
         ordered,
@@ -51,7 +45,7 @@ impl Key<'_> {
     }
 
     /// Whether `index` starts with this key.
-    pub(super) fn is_served_by(&self, index: &IndexShape) -> bool {
+    pub fn is_served_by(&self, index: &Index) -> bool {
         let matches = |term: &Term, position: usize| {
             index.columns.get(position).is_some_and(|column| {
                 column.source == KeySource::Column(term.column)
@@ -75,29 +69,25 @@ impl Key<'_> {
     }
 
     /// The index for this key, under the first name from its hash that `is_taken` lets through.
-    pub(super) fn candidate(
-        &self,
-        table: &[u8],
-        shape: &TableShape,
-        is_taken: impl Fn(&[u8]) -> bool,
-    ) -> Candidate {
-        let terms: Vec<_> = self.terms().map(|term| spell(term, shape)).collect();
+    pub fn candidate(&self, table: &Table, is_taken: impl Fn(&[u8]) -> bool) -> Candidate {
+        let terms: Vec<_> = self.terms().map(|term| term_sql(term, table)).collect();
         let terms = terms.join(&b", "[..]);
         let mut hash = terms.iter().fold(0u32, |hash, byte| {
             hash.wrapping_mul(9)
                 .wrapping_add_signed(byte.cast_signed().into())
         });
         let name = loop {
-            let name = sql!(table, format!("_idx_{hash:08x}"));
+            let name = sql!(table.name, format!("_idx_{hash:08x}"));
             if !is_taken(&name) {
                 break name;
             }
             hash = hash.wrapping_add(1);
         };
-        let (index, on) = match is_plain_name(table) {
-            true => (name.clone(), table.to_vec()),
-            false => (quote_name(&name), quote_name(table)),
+        let index = match is_plain_name(&table.name) {
+            true => name.clone(),
+            false => quote_name(&name),
         };
+        let on = table.sql_name();
         Candidate {
             sql: sql!("CREATE INDEX ", index, " ON ", on, "(", terms, ")"),
             name,
@@ -105,12 +95,12 @@ impl Key<'_> {
     }
 }
 
-fn spell(term: &Term, shape: &TableShape) -> Vec<u8> {
+fn term_sql(term: &Term, table: &Table) -> Vec<u8> {
     let word = |name: &[u8]| match is_plain_name(name) {
         true => name.to_vec(),
         false => quote_text(name),
     };
-    let column = &shape.columns[term.column];
+    let column = &table.columns[term.column];
     let mut text = word(&column.name);
     if !term.collation.eq_ignore_ascii_case(&column.collation) {
         text = sql!(text, " COLLATE ", word(&term.collation));
@@ -122,5 +112,5 @@ fn spell(term: &Term, shape: &TableShape) -> Vec<u8> {
 }
 
 fn is_plain_name(name: &[u8]) -> bool {
-    spelled(name) == name
+    identifier(name) == name
 }

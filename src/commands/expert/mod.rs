@@ -15,9 +15,10 @@ use crate::guard::{Effects, Subject};
 use crate::sql::sql;
 
 pub(super) fn expert(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    let subject = Subject::Command("expert");
     if context
         .guard()
-        .permit(Effects::WEAKENS_GUARDS, Subject::Command("expert"))
+        .permit(Effects::WEAKENS_GUARDS, subject)
         .is_err()
     {
         let refusal = "Cannot run experimental commands such as \"expert\" in safe mode";
@@ -67,15 +68,9 @@ pub(crate) fn advise(context: &Context, options: ExpertOptions, sql: &[u8]) -> R
     if options.verbose {
         text.extend(b"-- Candidates -----------------------------\n");
         for candidate in trial.candidates.iter().rev() {
-            let statistic = statistics
-                .get(&candidate.name)
-                .map(|it| format!(" -- stat1: {it}"));
-            text.extend(sql!(
-                candidate.sql,
-                ";",
-                statistic.unwrap_or_default(),
-                "\n"
-            ));
+            let statistic = statistics.get(&candidate.name);
+            let note = statistic.map_or(String::new(), |it| format!(" -- stat1: {it}"));
+            text.extend(sql!(candidate.sql, ";", note, "\n"));
         }
         text.push(b'\n');
     }
@@ -94,21 +89,10 @@ fn advice(trial: &Trial<'_>, query: &[u8]) -> Result<Vec<u8>, Failed> {
     let mut used: Vec<&[u8]> = Vec::new();
     for step in &plan {
         let mentions = |name: &[u8]| memchr::memmem::find(step, &sql!(" INDEX ", name)).is_some();
-        let found = trial
-            .candidates
-            .iter()
-            .find(|candidate| mentions(&candidate.name));
-        used.extend(
-            found
-                .map(|it| &it.sql[..])
-                .filter(|create| !used.contains(create)),
-        );
+        let found = trial.candidates.iter().find(|it| mentions(&it.name));
+        used.extend(found.map(|it| &it.sql[..]).filter(|it| !used.contains(it)));
     }
-    let mut text: Vec<u8> = used
-        .iter()
-        .rev()
-        .flat_map(|create| sql!(create, ";\n"))
-        .collect();
+    let mut text = Vec::from_iter(used.iter().rev().flat_map(|create| sql!(create, ";\n")));
     if used.is_empty() {
         text.extend(b"(no new indexes)\n");
     }

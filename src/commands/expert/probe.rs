@@ -8,15 +8,15 @@ use crate::engine::extend::{
     Argument, Comparison, Cursor, Extension, Form, Host, IndexPlan, Module, Reply, Trust,
     VirtualTable, fault,
 };
-use crate::engine::inspect::{Storage, TableShape};
 use crate::engine::{ScratchSchema, sql_text};
 use crate::error::Failed;
 use crate::guard::Effects;
+use crate::schema::{Storage, Table};
 use crate::sql::{quote_name, sql};
 
 /// A column, as a comparison or an ordering uses it.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Term {
+pub(super) struct Term {
     pub column: usize,
     pub collation: Vec<u8>,
     pub descending: bool,
@@ -24,7 +24,7 @@ pub(crate) struct Term {
 
 /// One way of reading a table that the planner considered.
 #[derive(Debug)]
-pub(crate) struct Scan {
+pub(super) struct Scan {
     /// The position of the table among those given to `Probe::add_table`.
     pub table: usize,
     pub equal: Vec<Term>,
@@ -46,7 +46,7 @@ static MODULE: [Extension; 1] = [Extension {
 
 /// A database of such tables. Statements are compiled against it and never run. A thread has
 /// one at a time.
-pub(crate) struct Probe {
+pub(super) struct Probe {
     pub scratch: ScratchSchema,
 }
 
@@ -60,9 +60,9 @@ impl Probe {
         Ok(Self { scratch })
     }
 
-    pub fn add_table(&self, name: &[u8], shape: &TableShape) -> Result<(), Failed> {
+    pub fn add_table(&self, table: &Table) -> Result<(), Failed> {
         let mut columns = Vec::new();
-        for column in &shape.columns {
+        for column in &table.columns {
             self.scratch.assume_collation(&column.collation)?;
             let hidden = if column.storage == Storage::Plain {
                 ""
@@ -73,16 +73,16 @@ impl Probe {
             let not_null = if column.not_null { " NOT NULL" } else { "" };
             columns.push(sql!(name, hidden, not_null, " COLLATE ", collation));
         }
-        let collations = shape.columns.iter().map(|it| it.collation.clone());
-        let table = ProbeTable {
+        let collations = table.columns.iter().map(|it| it.collation.clone());
+        let probe = ProbeTable {
             number: TABLES.with_borrow(Vec::len),
             schema: sql_text(&sql!("CREATE TABLE x(", columns.join(&b','), ")"))?,
             collations: collations.collect(),
         };
-        let module = format!(" USING probe({})", table.number);
-        TABLES.with_borrow_mut(|tables| tables.push(table));
+        let module = format!(" USING probe({})", probe.number);
+        TABLES.with_borrow_mut(|tables| tables.push(probe));
         self.scratch
-            .define(&sql!("CREATE VIRTUAL TABLE ", quote_name(name), module))
+            .define(&sql!("CREATE VIRTUAL TABLE ", table.sql_name(), module))
     }
 
     /// The scans recorded since the last call.

@@ -3,9 +3,9 @@
 use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::engine::Database;
-use crate::engine::inspect::{KeySource, TestControl};
+use crate::engine::inspect::TestControl;
 use crate::error::Failed;
-use crate::rows::Value;
+use crate::schema::{IndexColumn, KeySource, Kind, Schema};
 use crate::sql::{quote_name, sql};
 
 const READ_ONLY: i32 = 2;
@@ -49,14 +49,12 @@ fn definition(
     index: &[u8],
     table: &[u8],
 ) -> Result<Option<(i32, Vec<u8>)>, Failed> {
-    let query = "SELECT rootpage, type='table' FROM main.sqlite_schema \
-                 WHERE name=?1 COLLATE NOCASE AND type IN ('index','table')";
-    let found = database.rows(query, &[Value::Text(index)], |row| {
-        let root = i32::try_from(row.value(0).integer()?).ok();
-        root.map(|root| (root, row.value(1) == Value::Integer(1)))
-    })?;
-    let columns = database.index_columns(index)?;
-    let Some(&Some((root, is_table))) = found.first().filter(|_| !columns.is_empty()) else {
+    let schema = Schema::main(database)?;
+    let found = schema
+        .btrees()
+        .find(|it| it.name.eq_ignore_ascii_case(index));
+    let columns = IndexColumn::read_all(database, b"main", index)?;
+    let Some(found) = found.filter(|_| !columns.is_empty()) else {
         return Ok(None);
     };
     let names = columns
@@ -70,10 +68,10 @@ fn definition(
     let names: Vec<_> = names.collect();
     let key = columns
         .iter()
-        .filter(|column| column.is_key || !is_table)
+        .filter(|column| column.is_key || found.kind == Kind::Index)
         .count();
     let (all, key) = (names.join(&b','), names[..key].join(&b','));
     let body = sql!("(", all, ",PRIMARY KEY(", key, "))WITHOUT ROWID");
     let create = sql!("CREATE TABLE ", quote_name(table), body);
-    Ok(Some((root, create)))
+    Ok(Some((found.root_page.cast_signed(), create)))
 }

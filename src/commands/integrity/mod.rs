@@ -3,9 +3,7 @@
 mod scan;
 mod trees;
 
-use std::collections::HashMap;
-
-use self::scan::{Tree, tuple};
+use self::scan::{Tree, compared, tuple};
 use self::trees::TableTrees;
 use crate::commands::{Call, Flow};
 use crate::context::Context;
@@ -13,13 +11,8 @@ use crate::dump::is_malformed;
 use crate::engine::{Database, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
+use crate::schema::Schema;
 use crate::sql::sql;
-
-struct Object {
-    name: Vec<u8>,
-    table: Vec<u8>,
-    sql: Vec<u8>,
-}
 
 struct Check<'a> {
     context: &'a Context,
@@ -27,7 +20,7 @@ struct Check<'a> {
     steps_per_unlock: u64,
     steps: u64,
     errors: u64,
-    /// What the engine last said of damage.
+    /// SQLite's last message about damage.
     damage: Option<Failed>,
 }
 
@@ -62,35 +55,27 @@ pub(super) fn intck(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
 
 impl Check<'_> {
     fn all(&mut self) -> Result<(), Failed> {
-        let query = "SELECT name, tbl_name, sql FROM main.sqlite_schema WHERE rootpage>0 \
-                     UNION ALL SELECT 'sqlite_schema', 'sqlite_schema', NULL ORDER BY 1";
-        let objects = self.database.rows(query, &[], |row| {
-            let [name, table, sql] = [0, 1, 2].map(|at| row.value(at).bytes().to_vec());
-            Object { name, table, sql }
-        });
-        let objects = match objects {
+        let schema = match Schema::main(self.database) {
             Err(failed) if is_malformed(&failed) => {
                 self.damage = Some(failed);
                 self.steps += 1;
                 return self.report(b"corruption found while reading database schema");
             }
-            objects => objects?,
+            schema => schema?,
         };
-        let definitions: HashMap<_, _> = objects
-            .iter()
-            .map(|it| (&it.name[..], &it.sql[..]))
-            .collect();
-        for (done, object) in objects.iter().enumerate() {
-            self.context
+        let trees = schema.btrees().map(|it| (&it.name[..], &it.parent[..]));
+        let own: &[u8] = b"sqlite_schema";
+        let mut trees: Vec<_> = trees.chain([(own, own)]).collect();
+        trees.sort_unstable();
+        for (done, (name, table)) in (0..).zip(&trees) {
+            self.database
                 .guard()
-                .report_progress(done as u64, objects.len() as u64);
-            match self.object(object, &definitions) {
+                .report_progress(done, trees.len() as u64);
+            match self.object(&schema, name, table) {
                 Err(failed) if is_malformed(&failed) => {
                     self.damage = Some(failed);
-                    self.report(&sql!(
-                        "corruption found while scanning database object ",
-                        object.name
-                    ))?;
+                    let finding = "corruption found while scanning database object ";
+                    self.report(&sql!(finding, name))?;
                 }
                 outcome => outcome?,
             }
@@ -98,15 +83,11 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn object(
-        &mut self,
-        object: &Object,
-        definitions: &HashMap<&[u8], &[u8]>,
-    ) -> Result<(), Failed> {
+    /// Checks `name`, which is `table` or one of its indexes.
+    fn object(&mut self, schema: &Schema, name: &[u8], table: &[u8]) -> Result<(), Failed> {
         self.steps += 1;
-        let definition = |name: &[u8]| definitions.get(name).copied().unwrap_or_default();
-        let trees = TableTrees::of(self.database, &object.table, definition)?;
-        if let Some((name, index)) = trees.indexes.iter().find(|index| index.0 == object.name) {
+        let trees = TableTrees::of(schema, table)?;
+        if let Some((name, index)) = trees.indexes.iter().find(|index| index.0 == name) {
             return self.find_surplus(&trees.table, index, name);
         }
         for (name, index) in &trees.indexes {
@@ -118,39 +99,29 @@ impl Check<'_> {
     /// Reports the entries of an index that no row of the table accounts for.
     fn find_surplus(&mut self, table: &Tree, index: &Tree, name: &[u8]) -> Result<(), Failed> {
         // The table's key comes first, with the table's own collations, so that it is what is sought.
-        let position = |expression| {
-            index
+        let row = table.key.iter().filter_map(|part| {
+            let at = index
                 .key
                 .iter()
-                .rposition(|it| &it.expression == expression)
-        };
-        let row = table
-            .key
-            .iter()
-            .filter_map(|part| Some(part.compared("IS", position(&part.expression)?)));
+                .rposition(|it| it.expression == part.expression);
+            Some(compared(part, "IS", at?))
+        });
         let terms: Vec<_> = row.chain(index.same_key()).collect();
-        let mut lookup = self
-            .database
-            .prepare(sql!("SELECT 1", table.restricted(&terms)))?;
+        let lookup = sql!("SELECT 1", table.restricted(&terms));
+        let mut lookup = self.database.prepare(lookup)?;
         self.scan(index, &[], |check, entry| {
-            match finds(&mut lookup, entry, 0)? {
-                true => Ok(()),
-                false => check.report(&sql!(
-                    "surplus entry ",
-                    tuple(entry, 0, index.key.len()),
-                    " in index ",
-                    name
-                )),
+            if finds(&mut lookup, entry, 0)? {
+                return Ok(());
             }
+            let entry = tuple(entry, 0, index.key.len());
+            check.report(&sql!("surplus entry ", entry, " in index ", name))
         })
     }
 
     /// Reports the rows of a table that an index should hold and does not.
     fn find_missing(&mut self, table: &Tree, index: &Tree, name: &[u8]) -> Result<(), Failed> {
-        let terms: Vec<_> = index.same_key().collect();
-        let mut lookup = self
-            .database
-            .prepare(sql!("SELECT 1", index.restricted(&terms)))?;
+        let lookup = index.restricted(&Vec::from_iter(index.same_key()));
+        let mut lookup = self.database.prepare(sql!("SELECT 1", lookup))?;
         // An expression may fail on a row that the index leaves out.
         let guarded = |value: &[u8]| sql!("CASE WHEN ", index.condition, " THEN ", value, " END");
         let mut wanted = vec![guarded(b"1")];
@@ -160,12 +131,8 @@ impl Check<'_> {
             if row.value(first - 1) == Value::Null || finds(&mut lookup, row, first)? {
                 return Ok(());
             }
-            check.report(&sql!(
-                "entry ",
-                tuple(row, first, index.key.len()),
-                " missing from index ",
-                name
-            ))
+            let entry = tuple(row, first, index.key.len());
+            check.report(&sql!("entry ", entry, " missing from index ", name))
         })
     }
 

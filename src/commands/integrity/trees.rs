@@ -1,135 +1,67 @@
 //! Describes a table and its indexes as b-trees that SQL can read one by one.
 
-use super::scan::{KeyPart, Tree};
-use crate::engine::inspect::{IndexShape, KeySource, Storage, TableShape};
-use crate::engine::{Database, Limit};
+use super::scan::Tree;
+use crate::engine::Limit;
 use crate::error::{Failed, FailureKind};
-use crate::sql::{Token, quote_name, sql, tokens};
+use crate::schema::{Index, KeyPart, KeySource, Kind, Rowid, Schema, Storage, Table, identifier};
+use crate::sql::sql;
 
 pub(super) struct TableTrees {
-    pub(super) table: Tree,
+    pub table: Tree,
     /// The columns that are stored, so that reading them reads every page.
-    pub(super) stored: Vec<Vec<u8>>,
-    pub(super) indexes: Vec<(Vec<u8>, Tree)>,
+    pub stored: Vec<Vec<u8>>,
+    pub indexes: Vec<(Vec<u8>, Tree)>,
 }
 
 impl TableTrees {
-    /// `definition` gives the text that created an index.
-    pub(super) fn of<'a>(
-        database: &Database,
-        name: &[u8],
-        definition: impl Fn(&[u8]) -> &'a [u8],
-    ) -> Result<Self, Failed> {
-        let shape = database.table_shape(name)?;
-        let source = sql!("main.", quote_name(name));
-        let mut table = None;
+    pub fn of(schema: &Schema, name: &[u8]) -> Result<Self, Failed> {
+        let table = schema.table(name)?;
+        let hidden = || Failed::new(FailureKind::Sql, "its columns hide the rowid");
+        let mut own = Tree {
+            source: sql!(table.qualified_name(), " NOT INDEXED"),
+            condition: b"1".to_vec(),
+            key: table.stored_key().ok_or_else(hidden)?,
+        };
         let mut indexes = Vec::new();
-        for index in database.index_shapes(name)? {
-            let mut tree = index_tree(&source, &shape, &index, definition(&index.name))?;
-            if index.is_primary && shape.clustered_key.is_some() {
-                tree.key
-                    .truncate(index.columns.iter().filter(|it| it.is_key).count());
-                table = Some(tree);
-            } else {
-                indexes.push((index.name, tree));
+        for index in &table.indexes {
+            let tree = index_tree(schema, &table, index);
+            match index.is_primary && table.rowid == Rowid::Absent {
+                true => own.source = tree.source,
+                false => indexes.push((index.name.clone(), tree)),
             }
         }
-        let table = match table {
-            Some(table) => table,
-            None => Tree {
-                source: sql!(source, " NOT INDEXED"),
-                condition: b"1".to_vec(),
-                key: vec![KeyPart {
-                    expression: rowid(&shape)?,
-                    collation: b"BINARY".to_vec(),
-                    descending: false,
-                }],
-            },
-        };
-        let stored = shape
+        let room = schema.database.limit(Limit::Column, None) as usize;
+        let stored = table
             .columns
             .iter()
             .filter(|it| it.storage != Storage::Computed);
-        let most_columns = database.limit(Limit::Column, None) as usize;
-        let stored = stored
-            .rev()
-            .take(most_columns.saturating_sub(table.key.len()));
-        let stored = stored.map(|column| quote_name(&column.name)).collect();
+        let stored = stored.rev().take(room.saturating_sub(own.key.len()));
         Ok(Self {
-            table,
-            stored,
+            stored: stored.map(|column| identifier(&column.name)).collect(),
+            table: own,
             indexes,
         })
     }
 }
 
-fn rowid(shape: &TableShape) -> Result<Vec<u8>, Failed> {
-    let alias = shape
-        .rowid_alias
-        .map(|index| quote_name(&shape.columns[index].name));
-    (alias.or_else(|| shape.rowid_name().map(Vec::from)))
-        .ok_or_else(|| Failed::new(FailureKind::Sql, "its columns hide the rowid"))
-}
-
-fn index_tree(
-    table: &[u8],
-    shape: &TableShape,
-    index: &IndexShape,
-    definition: &[u8],
-) -> Result<Tree, Failed> {
-    let (terms, condition) = split_definition(definition);
-    let mut key = Vec::new();
-    for (position, column) in index.columns.iter().enumerate() {
+fn index_tree(schema: &Schema, table: &Table, index: &Index) -> Tree {
+    let definition = schema.find(Kind::Index, &index.name);
+    let (terms, condition) = definition.map(|it| it.index_terms()).unwrap_or_default();
+    let key = index.columns.iter().enumerate().map(|(at, column)| {
         let expression = match column.source {
-            KeySource::Column(at) => quote_name(&shape.columns[at].name),
-            KeySource::Rowid => rowid(shape)?,
-            KeySource::Expression => sql!("(", terms.get(position).unwrap_or(&&b""[..]), ")"),
+            KeySource::Column(_) => identifier(&column.name),
+            KeySource::Rowid => table.rowid_column().unwrap_or_default(),
+            KeySource::Expression => sql!("(", terms.get(at).copied().unwrap_or_default(), ")"),
         };
-        key.push(KeyPart {
-            expression,
-            collation: column.collation.clone(),
-            descending: column.descending,
-        });
-    }
-    Ok(Tree {
-        source: sql!(table, " INDEXED BY ", quote_name(&index.name)),
+        KeyPart::new(expression, column)
+    });
+    Tree {
+        source: sql!(
+            table.qualified_name(),
+            " INDEXED BY ",
+            identifier(&index.name)
+        ),
         condition: sql!("(", condition.unwrap_or(b"1"), ")"),
-        key,
-    })
-}
-
-/// The indexed terms of a `CREATE INDEX`, without their directions, and its `WHERE` condition.
-fn split_definition(sql: &[u8]) -> (Vec<&[u8]>, Option<&[u8]>) {
-    let text = |words: &[Token]| Some(&sql[words.first()?.start..words.last()?.end()]);
-    let mut words = tokens(sql).filter(|token| !token.is_blank());
-    words.find(|token| token.is("("));
-    let (mut terms, mut term, mut depth) = (Vec::new(), Vec::<Token>::new(), 0);
-    for word in words.by_ref() {
-        if depth == 0 && (word.is(",") || word.is(")")) {
-            term.pop_if(|last| last.is("ASC") || last.is("DESC"));
-            terms.extend(text(&term));
-            term.clear();
-            if word.is(")") {
-                break;
-            }
-        } else {
-            depth += i32::from(word.is("(")) - i32::from(word.is(")"));
-            term.push(word);
-        }
-    }
-    let condition: Vec<_> = words.skip(1).take_while(|word| !word.is(";")).collect();
-    (terms, text(&condition))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::split_definition;
-
-    #[test]
-    fn terms_and_condition_are_found_past_quotes_and_comments() {
-        let sql = b"CREATE INDEX \"a(\" ON t(f(a,b) DESC /*,*/, ',' || c) WHERE (x) > 1 -- end";
-        let (terms, condition) = split_definition(sql);
-        assert_eq!(terms, [&b"f(a,b)"[..], b"',' || c"]);
-        assert_eq!(condition, Some(&b"(x) > 1"[..]));
+        key: key.collect(),
     }
 }

@@ -36,11 +36,8 @@ pub(super) fn schema(context: &mut Context, call: &mut Call<'_>) -> Result<Flow,
             None => request.pattern = Some(word.bytes()),
         }
     }
-    if let Some(name) = request
-        .pattern
-        .map(|pattern| schema_table(database, pattern))
-        .transpose()?
-        .flatten()
+    if let Some(pattern) = request.pattern
+        && let Some(name) = schema_table(database, pattern)?
     {
         context.print(format!("CREATE TABLE {name} {SCHEMA_TABLE_COLUMNS}"))?;
     }
@@ -74,32 +71,16 @@ impl Request<'_> {
         let mut sources = Vec::new();
         for attached in database.attached()? {
             let name = quote_text(&attached.name);
-            let qualifier = if attached.number == 0 {
-                b"NULL"
-            } else {
-                &name[..]
+            let qualifier = match attached.number {
+                0 => b"NULL",
+                _ => &name[..],
             };
-            let text = sql!(
-                "shell_format_schema(shell_add_schema(sql,",
-                qualifier,
-                ",name),",
-                flag(self.indent),
-                ")"
-            );
-            let place = sql!(
-                (2 * sources.len() + 2).to_string(),
-                " AS snum, ",
-                name,
-                " as sname"
-            );
+            let text = sql!("shell_add_schema(sql,", qualifier, ",name)");
+            let text = formatted(&text, self.indent);
+            let number = format!("{} AS snum, ", 2 * sources.len() + 2);
+            let columns = sql!(text, " AS sql, type, tbl_name, name, rowid, ", number, name);
             let from = sql!(" FROM ", quote_name(&attached.name), ".sqlite_schema");
-            sources.push(sql!(
-                "SELECT ",
-                text,
-                " AS sql, type, tbl_name, name, rowid, ",
-                place,
-                from
-            ));
+            sources.push(sql!("SELECT ", columns, " as sname", from));
         }
         let mut filter = Vec::new();
         if let Some(pattern) = self.pattern {
@@ -110,18 +91,14 @@ impl Request<'_> {
             filter.extend(sql!(" ", NOT_INTERNAL, " AND "));
         }
         let sources = sources.join(&b" UNION ALL "[..]);
-        Ok(sql!(
-            "SELECT sql FROM(",
-            sources,
-            ") WHERE ",
-            filter,
-            "sql IS NOT NULL ORDER BY snum, rowid"
-        ))
+        filter.extend(b"sql IS NOT NULL ORDER BY snum, rowid");
+        Ok(sql!("SELECT sql FROM(", sources, ") WHERE ", filter))
     }
 }
 
-fn flag(is_set: bool) -> &'static str {
-    if is_set { "1" } else { "0" }
+fn formatted(text: &[u8], indent: bool) -> Vec<u8> {
+    let flag = if indent { "1" } else { "0" };
+    sql!("shell_format_schema(", text, ",", flag, ")")
 }
 
 fn name_condition(pattern: &[u8], on_screen: bool) -> Vec<u8> {
@@ -159,16 +136,9 @@ pub(super) fn full_schema(context: &mut Context, call: &mut Call<'_>) -> Result<
     let database = context.database()?;
     let objects = "SELECT sql, name, rowid AS place FROM sqlite_schema \
                    UNION ALL SELECT sql, name, rowid FROM sqlite_temp_schema";
-    let text = sql!("shell_format_schema(sql,", flag(indent), ")");
-    let query = sql!(
-        "SELECT ",
-        text,
-        " FROM (",
-        objects,
-        ") WHERE sql NOTNULL AND ",
-        NOT_INTERNAL,
-        " ORDER BY place"
-    );
+    let filter = sql!(" WHERE sql NOTNULL AND ", NOT_INTERNAL, " ORDER BY place");
+    let text = formatted(b"sql", indent);
+    let query = sql!("SELECT ", text, " FROM (", objects, ")", filter);
     print_definitions(context, &query)?;
 
     let statistics =
@@ -180,15 +150,11 @@ pub(super) fn full_schema(context: &mut Context, call: &mut Call<'_>) -> Result<
     }
     context.print(RELOAD_STATISTICS)?;
     for table in tables {
-        print_rows(
-            context,
-            database.prepare(sql!("SELECT * FROM ", table))?,
-            Mode::Insert,
-            |spec| {
-                whole_and_untitled(spec);
-                (spec.table, spec.blob, spec.text_jsonb) = (table, BlobQuote::Text, None);
-            },
-        )?;
+        let rows = database.prepare(sql!("SELECT * FROM ", table))?;
+        print_rows(context, rows, Mode::Insert, |spec| {
+            whole_and_untitled(spec);
+            (spec.table, spec.blob, spec.text_jsonb) = (table, BlobQuote::Text, None);
+        })?;
     }
     context.print(RELOAD_STATISTICS)?;
     Ok(Flow::Continue)

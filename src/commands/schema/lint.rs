@@ -4,29 +4,9 @@ use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
 use crate::engine::Database;
 use crate::error::Failed;
-use crate::guard::Reservation;
 use crate::rows::Value;
+use crate::schema::{ForeignKey, Schema, listed};
 use crate::sql::{quote_text, sql};
-
-const KEY_COLUMNS: &str = "
-    SELECT child.name, key.id, key.\"table\", key.\"from\", coalesce(key.\"to\", parent.name)
-    FROM sqlite_schema AS child
-    JOIN pragma_foreign_key_list(child.name) AS key
-    LEFT JOIN pragma_table_info(key.\"table\") AS parent ON parent.pk = key.seq + 1
-    ORDER BY child.name, key.id, key.seq";
-
-/// Each name is kept, and copied again into the query that tests its key.
-const COPIES: usize = 4;
-
-/// One column of a foreign key.
-struct Link {
-    child: Vec<u8>,
-    key: Option<i64>,
-    parent: Vec<u8>,
-    from: Vec<u8>,
-    /// Empty if the key names no column and the parent has no primary key.
-    to: Vec<u8>,
-}
 
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let abbreviates = |word: &Word, shortest, name: &str| {
@@ -57,128 +37,78 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     Ok(Flow::Continue)
 }
 
-fn links(database: &Database) -> Result<(Vec<Link>, Reservation), Failed> {
-    let mut query = database.prepare(KEY_COLUMNS)?;
-    let (mut links, mut room, mut bytes) = (Vec::new(), database.guard().empty_reservation(), 0);
-    while query.step()? {
-        let names: usize = (0..query.column_count())
-            .map(|index| query.value(index).bytes().len())
-            .sum();
-        bytes += COPIES * (size_of::<Link>() + names);
-        room.resize(bytes)?;
-        let text = |index| query.value(index).bytes().to_vec();
-        links.push(Link {
-            child: text(0),
-            key: query.value(1).integer(),
-            parent: text(2),
-            from: text(3),
-            to: text(4),
-        });
-    }
-    Ok((links, room))
-}
-
 fn report(
     context: &Context,
     database: &Database,
     verbose: bool,
     by_parent: bool,
 ) -> Result<(), Failed> {
-    let (links, _room) = links(database)?;
-    let mut keys: Vec<_> = links
-        .chunk_by(|a, b| (&a.child, a.key) == (&b.child, b.key))
-        .collect();
+    let mut keys = Schema::main(database)?.foreign_keys(|_| true)?;
+    // sqlite3 takes the keys of each table from last to first.
+    for of_child in keys.chunk_by_mut(|one, other| one.child == other.child) {
+        of_child.reverse();
+    }
     if by_parent {
-        keys.sort_by_key(|key| &key[0].parent);
+        keys.sort_by(|one, other| one.parent.cmp(&other.parent));
     }
     let (indent, mut last_parent) = (if by_parent { "    " } else { "" }, None);
-    for key in keys {
-        let (parent, needs_index) = (&key[0].parent, !is_indexed(database, key)?);
+    for key in &keys {
+        let needs_index = !is_indexed(database, key)?;
         if !needs_index && !verbose {
             continue;
         }
-        if by_parent && last_parent.replace(parent) != Some(parent) {
-            context.print(sql!("-- Parent table ", parent))?;
+        if by_parent && last_parent.replace(&key.parent) != Some(&key.parent) {
+            context.print(sql!("-- Parent table ", key.parent))?;
         }
         context.print(sql!(indent, advice(database, key, needs_index)))?;
     }
     Ok(())
 }
 
-fn advice(database: &Database, key: &[Link], needs_index: bool) -> Vec<u8> {
-    let Link { child, parent, .. } = &key[0];
-    let from = |separator| joined(key, separator, |link| link.from.clone());
-    let target = match key.iter().any(|link| !link.to.is_empty()) {
-        true => sql!(parent, "(", joined(key, ",", |link| link.to.clone()), ")"),
-        false => sql!("(null)"),
+fn advice(database: &Database, key: &ForeignKey, needs_index: bool) -> Vec<u8> {
+    let (from, to): (Vec<_>, Vec<_>) = key.columns.iter().cloned().unzip();
+    let target = match to.iter().all(Vec::is_empty) {
+        true => sql!("(null)"),
+        false => sql!(key.parent, "(", to.join(&b','), ")"),
     };
     if !needs_index {
-        let source = sql!(child, "(", from(", "), ")");
-        return sql!(
-            "/* no extra indexes required for ",
-            source,
-            " -> ",
-            target,
-            " */"
-        );
+        let link = sql!(key.child, "(", listed(from, ", "), ") -> ", target);
+        return sql!("/* no extra indexes required for ", link, " */");
     }
-    let columns = joined(key, ", ", |link| {
-        sql!(quote_text(&link.from), collate_clause(database, link))
-    });
-    let name = quote_text(sql!(child, "_", from("_")));
-    let on = sql!(quote_text(child), "(", columns, ")");
+    let name = quote_text(sql!(key.child, "_", from.join(&b'_')));
+    let columns = listed(collated(database, key, ""), ", ");
+    let on = sql!(quote_text(&key.child), "(", columns, ")");
     sql!("CREATE INDEX ", name, " ON ", on, "; --> ", target)
 }
 
-fn joined(key: &[Link], separator: &str, text: impl Fn(&Link) -> Vec<u8>) -> Vec<u8> {
-    key.iter()
-        .map(text)
-        .collect::<Vec<_>>()
-        .join(separator.as_bytes())
-}
-
-/// Children are looked up in the parent's collation, so an index must use that too.
-fn collate_clause(database: &Database, link: &Link) -> Vec<u8> {
-    match (
-        database.collation(&link.parent, &link.to),
-        database.collation(&link.child, &link.from),
-    ) {
-        (Some(parent), Some(child)) if !parent.eq_ignore_ascii_case(&child) => {
-            sql!(" COLLATE ", parent)
+/// Each column of the child, then `suffix`, then the parent's collation if that is another.
+/// Children are looked up in that collation, so an index must use it too.
+fn collated(database: &Database, key: &ForeignKey, suffix: &str) -> Vec<Vec<u8>> {
+    let collation = |table, column| database.collation(b"main", table, column);
+    let terms = key.columns.iter().map(|(from, to)| {
+        match collation(&key.parent, to).zip(collation(&key.child, from)) {
+            Some((theirs, own)) if !theirs.eq_ignore_ascii_case(&own) => {
+                sql!(quote_text(from), suffix, " COLLATE ", theirs)
+            }
+            _ => sql!(quote_text(from), suffix),
         }
-        _ => Vec::new(),
-    }
+    });
+    terms.collect()
 }
 
 /// Asks the planner how it would find the children of one parent.
-fn is_indexed(database: &Database, key: &[Link]) -> Result<bool, Failed> {
-    let child = quote_text(&key[0].child);
-    let equality = |link: &Link| {
-        sql!(
-            child,
-            ".",
-            quote_text(&link.from),
-            "=?",
-            collate_clause(database, link)
-        )
-    };
-    let mut plan = database.prepare(sql!(
-        "EXPLAIN QUERY PLAN SELECT 1 FROM ",
-        child,
-        " WHERE ",
-        joined(key, " AND ", equality)
-    ))?;
+fn is_indexed(database: &Database, key: &ForeignKey) -> Result<bool, Failed> {
+    let (child, terms) = (quote_text(&key.child), collated(database, key, "=?"));
+    let condition = listed(terms.iter().map(|term| sql!(child, ".", term)), " AND ");
+    let query = sql!("SELECT 1 FROM ", child, " WHERE ", condition);
+    let mut plan = database.prepare(sql!("EXPLAIN QUERY PLAN ", query))?;
     if !plan.step()? {
         return Ok(false);
     }
-    let by_index = sql!(
-        "SEARCH * USING COVERING INDEX*(",
-        joined(key, " AND ", |_| sql!("*=?")),
-        ")"
-    );
+    let sought = vec!["*=?"; terms.len()].join(" AND ");
+    let by_index = sql!("SEARCH * USING COVERING INDEX*(", sought, ")");
     let test =
         "SELECT 1 WHERE ?1 GLOB ?2 OR ?1 GLOB 'SEARCH * USING INTEGER PRIMARY KEY (rowid=?)'";
-    Ok(!database
-        .rows(test, &[plan.value(3), Value::Text(&by_index)], |_| ())?
-        .is_empty())
+    let matches = database.rows(test, &[plan.value(3), Value::Text(&by_index)], |_| ())?;
+    Ok(!matches.is_empty())
 }

@@ -11,6 +11,7 @@ use crate::engine::catalog::Transaction;
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::render::{Mode, Spec};
+use crate::sql::sql;
 
 const INDEXES: Command = Command {
     name: "indexes",
@@ -92,31 +93,20 @@ const NOT_INTERNAL: &str = "name NOT LIKE 'sqlite__%' ESCAPE '_'";
 fn databases(context: &mut Context, _: &mut Call<'_>) -> Result<Flow, Failed> {
     let database = context.database()?;
     for attached in database.attached()? {
-        let file = if attached.file.is_empty() {
-            b"\"\""
-        } else {
-            &attached.file[..]
+        let file = match &attached.file[..] {
+            [] => b"\"\"",
+            file => file,
         };
-        let access = if database.is_readonly(&attached.name) {
-            " r/o"
-        } else {
-            " r/w"
+        let access = match database.is_readonly(&attached.name) {
+            true => " r/o",
+            false => " r/w",
         };
         let transaction = match database.transaction(&attached.name) {
             Transaction::None => "",
             Transaction::Reading => " read-txn",
             Transaction::Writing => " write-txn",
         };
-        context.print(
-            [
-                &attached.name[..],
-                b": ",
-                file,
-                access.as_bytes(),
-                transaction.as_bytes(),
-            ]
-            .concat(),
-        )?;
+        context.print(sql!(attached.name, ": ", file, access, transaction))?;
     }
     Ok(Flow::Continue)
 }

@@ -5,6 +5,7 @@ use crate::commands::{Call, Flow};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::render::Mode;
+use crate::schema::listed;
 use crate::sql::{quote_name, quote_text, sql};
 
 const ON_EXPRESSION: &str = "(
@@ -18,29 +19,20 @@ pub(super) fn tables(context: &mut Context, call: &mut Call<'_>) -> Result<Flow,
         .next_word()
         .map(|pattern| sql!(" AND name LIKE ", quote_text(pattern.bytes())));
     let matching = matching.unwrap_or_default();
-    let select = |schema: &[u8]| {
-        let prefix = if schema == b"main" {
-            Vec::new()
-        } else {
-            sql!(quote_text(sql!(schema, ".")), "||")
+    let filter = sql!(
+        " WHERE type IN ('table','view') AND ",
+        NOT_INTERNAL,
+        matching
+    );
+    let selects = context.database()?.attached()?.into_iter().map(|schema| {
+        let name = match &schema.name[..] {
+            b"main" => sql!("name"),
+            other => sql!(quote_text(sql!(other, ".")), "||name"),
         };
-        let from = sql!(" FROM ", quote_name(schema), ".sqlite_schema");
-        sql!(
-            "SELECT ",
-            prefix,
-            "name",
-            from,
-            " WHERE type IN ('table','view') AND ",
-            NOT_INTERNAL,
-            matching
-        )
-    };
-    let attached = context.database()?.attached()?;
-    let selects: Vec<_> = attached
-        .iter()
-        .map(|attached| select(&attached.name))
-        .collect();
-    list(context, &selects.join(&b" UNION ALL "[..]))
+        let from = sql!(" FROM ", quote_name(&schema.name), ".sqlite_schema");
+        sql!("SELECT ", name, from, filter)
+    });
+    list(context, &listed(selects, " UNION ALL "))
 }
 
 pub(super) fn indexes(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
@@ -66,12 +58,9 @@ pub(super) fn indexes(context: &mut Context, call: &mut Call<'_>) -> Result<Flow
         (!automatic && !all).then(|| sql!("i.", NOT_INTERNAL)),
         pattern.map(|pattern| sql!("i.name LIKE ", pattern)),
     ];
-    query.extend(
-        conditions
-            .iter()
-            .flatten()
-            .flat_map(|condition| sql!(" AND ", condition)),
-    );
+    for condition in conditions.into_iter().flatten() {
+        query.extend(sql!(" AND ", condition));
+    }
     list(context, &query)
 }
 

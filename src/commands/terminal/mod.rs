@@ -1,8 +1,8 @@
 //! Commands for a person at a terminal.
 
 mod describe;
+pub(crate) mod names;
 mod programs;
-pub(crate) mod relations;
 mod undo;
 
 use super::{Call, Command, Flow, misuse, plot};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use super::confirm;
-use super::relations::{qualified, written};
+use super::names::{qualified, written};
 use crate::commands::{Call, Flow, misuse};
 use crate::context::Context;
 use crate::engine::changeset::{Change, Operation};

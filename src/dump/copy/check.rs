@@ -37,8 +37,8 @@ pub(super) fn flaw(database: &Database, schema: &[u8]) -> Result<Option<Flaw>, F
 }
 
 pub(super) fn size_flaw(database: &Database, schema: &[u8]) -> Result<Option<Flaw>, Failed> {
-    let pages = setting(database, schema, "page_count")?;
-    let page_size = setting(database, schema, "page_size")?.max(1);
+    let pages = database.pragma(schema, "page_count")?.unsigned_abs();
+    let page_size = database.pragma(schema, "page_size")?.unsigned_abs().max(1);
     let file = database.file(schema).and_then(|file| file.metadata().ok());
     // SQLite fills up a partial last page with zeros, and then no check can tell.
     let is_cut = |size: u64| size < pages * page_size && !size.is_multiple_of(page_size);
@@ -50,16 +50,11 @@ pub(super) fn size_flaw(database: &Database, schema: &[u8]) -> Result<Option<Fla
     })
 }
 
-pub(super) fn setting(database: &Database, schema: &[u8], name: &str) -> Result<u64, Failed> {
-    let value = database.integer(sql!("PRAGMA ", quote_name(schema), ".", name))?;
-    Ok(value.unwrap_or(0).unsigned_abs())
-}
-
 fn first_damage(database: &Database, schema: &[u8]) -> Result<Option<String>, Failed> {
     let report = |sql| database.rows(sql, &[], |row| row.value(0).lossy().into_owned());
     let check = || report(sql!("PRAGMA ", quote_name(schema), ".quick_check(1)"));
     // A row that breaks a CHECK constraint is no damage.
-    let ignored = setting(database, schema, "ignore_check_constraints")?;
+    let ignored = database.pragma(schema, "ignore_check_constraints")?;
     database.execute("PRAGMA ignore_check_constraints=ON")?;
     let reports = promptly_cancellable(database, check);
     database.execute(format!("PRAGMA ignore_check_constraints={ignored}"))?;

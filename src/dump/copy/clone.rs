@@ -3,15 +3,15 @@
 use std::io::Write;
 
 use super::Target;
-use crate::dump::{
-    Kind, Losses, Object, SETTINGS, Table, current_row, despite_damage, listed, salvage,
-    schema_entry, spelled,
-};
+use crate::dump::salvage::{Losses, despite_damage, salvage};
+use crate::dump::script::schema_entry;
 use crate::engine::{Database, Switch};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
+use crate::schema::{Kind, Object, Schema, Table, identifier};
 use crate::sql::{Verb, sql};
 
+/// As in sqlite3, a spinner turns once for this many rows.
 const ROWS_PER_SPIN: u64 = 10_000;
 
 /// Copies all that can be read, naming each object on `out` as it goes.
@@ -21,24 +21,22 @@ pub(crate) fn clone(
     prepare: impl FnOnce(&Database) -> Result<(), Failed>,
     out: &mut dyn Write,
 ) -> Result<(), Failed> {
-    let mut losses = Losses::default();
-    despite_damage(source, b"main", |damage| {
-        damage.map_or(Ok(()), |damage| losses.note(b"the database", damage))?;
+    despite_damage(source, b"main", |mut losses| {
         let _snapshot = source.snapshot(b"main")?;
-        let objects = Object::all(source)?;
+        let schema = Schema::main(source)?;
         target.fill(|copy| {
             prepare(copy)?;
-            Cloning {
+            let mut cloning = Cloning {
                 source,
                 copy,
                 out,
                 losses: &mut losses,
                 rows: 0,
-            }
-            .run(&objects)
-        })
-    })?;
-    losses.into_result("The clone holds the rows that could be read. .recover may find more.")
+            };
+            cloning.run(&schema)
+        })?;
+        losses.into_result("The clone holds the rows that could be read. .recover may find more.")
+    })
 }
 
 struct Cloning<'a> {
@@ -50,92 +48,69 @@ struct Cloning<'a> {
 }
 
 impl Cloning<'_> {
-    fn run(&mut self, objects: &[Object]) -> Result<(), Failed> {
-        self.copy.switch(Switch::Defensive, Some(false));
-        self.copy.switch(Switch::WritableSchema, Some(true));
-        self.copy.switch(Switch::DqsDdl, Some(true));
-        self.copy
-            .execute("PRAGMA ignore_check_constraints=ON; BEGIN")?;
-        for setting in SETTINGS.map(|name| format!("PRAGMA main.{name}")) {
-            let value = self.source.integer(&setting)?.unwrap_or(0);
-            self.copy.execute(format!("{setting}={value}"))?;
+    fn run(&mut self, schema: &Schema) -> Result<(), Failed> {
+        let copy = self.copy;
+        copy.switch(Switch::Defensive, Some(false));
+        copy.switch(Switch::WritableSchema, Some(true));
+        copy.switch(Switch::DqsDdl, Some(true));
+        copy.execute("PRAGMA ignore_check_constraints=ON; BEGIN")?;
+        for (name, value) in schema.settings()? {
+            copy.execute(format!("PRAGMA {name}={value}"))?;
         }
-        let (tables, others): (Vec<_>, Vec<_>) = objects
-            .iter()
-            .partition(|object| object.kind == Kind::Table);
-        for object in tables.into_iter().chain(others) {
+        let others = schema.objects.iter().filter(|it| it.kind != Kind::Table);
+        for object in schema.all(Kind::Table).chain(others) {
             self.source.guard().check()?;
             if !object.is_counters() {
                 self.say(&sql!(object.name, "... "))?;
-                self.object(object)
-                    .or_else(|failed| self.say(b"\n").and(Err(failed)))?;
+                let copied = self.object(object);
+                copied.or_else(|failed| self.say(b"\n").and(Err(failed)))?;
             }
             self.say(b"done\n")?;
         }
         // Last, since every other table's rows move the counters.
-        if let Some(counters) = objects.iter().find(|object| object.is_counters()) {
-            self.copy.execute(
-                "CREATE TABLE IF NOT EXISTS sqlite_sequence(name,seq); DELETE FROM sqlite_sequence",
-            )?;
+        if let Some(counters) = schema.objects.iter().find(|it| it.is_counters()) {
+            copy.execute("CREATE TABLE IF NOT EXISTS sqlite_sequence(name,seq)")?;
+            copy.execute("DELETE FROM sqlite_sequence")?;
             self.rows_of(counters)?;
         }
-        self.copy.execute("COMMIT")
+        copy.execute("COMMIT")
     }
 
     fn object(&mut self, object: &Object) -> Result<(), Failed> {
-        let create = if object.is_virtual() {
-            &schema_entry(object)
-        } else {
-            &object.sql
-        };
         // Only the first statement runs, and only if it creates: the schema may be hostile.
-        let created = match matches!(Verb::of(&object.sql), Verb::Create(_)) {
-            true => self
-                .copy
-                .prepare(create)
-                .and_then(|mut statement| statement.run()),
-            false => Ok(()),
+        let run = |sql: &[u8]| self.copy.prepare(sql)?.run();
+        let created = match Verb::of(&object.sql) {
+            Verb::Create(_) if object.is_virtual() => run(&schema_entry(object)),
+            Verb::Create(_) => run(&object.sql),
+            _ => Ok(()),
         };
         match created {
             Err(failed) if matches!(failed.kind(), FailureKind::Sql | FailureKind::Constraint) => {
-                self.losses.note(&spelled(&object.name), failed)
+                self.losses.note(&identifier(&object.name), failed)
             }
-            Ok(()) if object.kind == Kind::Table && !object.is_virtual() => self.rows_of(object),
+            Ok(()) if object.is_stored_table() => self.rows_of(object),
             created => created,
         }
     }
 
     fn rows_of(&mut self, object: &Object) -> Result<(), Failed> {
-        let part = sql!("table ", spelled(&object.name));
-        match self.copy_rows(object) {
-            Err(failed)
-                if matches!(
-                    failed.kind(),
-                    FailureKind::Corrupt | FailureKind::Sql | FailureKind::Constraint
-                ) =>
-            {
-                self.losses.note(&part, failed)
-            }
-            copied => copied,
-        }
+        use FailureKind::{Constraint, Corrupt, Sql};
+        let part = sql!("table ", identifier(&object.name));
+        self.copy_rows(object)
+            .or_else(|failed| match failed.kind() {
+                Corrupt | Sql | Constraint => self.losses.note(&part, failed),
+                _ => Err(failed),
+            })
     }
 
     fn copy_rows(&mut self, object: &Object) -> Result<(), Failed> {
         let (source, before) = (self.source, self.rows);
-        let table = Table::read(source, &object.name)?;
-        let columns = table.columns_with_rowid();
-        let marks = listed(&vec![b"?".to_vec(); columns.len()]);
+        let table = Table::read(source, b"main", &object.name)?;
+        let columns = table.names_with_rowid();
+        let marks = vec!["?"; columns.len()].join(",");
         // FAIL needs no journal, and keeps the other rows if damage made one break a constraint.
-        let insert = sql!(
-            "INSERT OR FAIL INTO ",
-            table.name,
-            "(",
-            listed(&columns),
-            ") VALUES(",
-            marks,
-            ")"
-        );
-        let mut insert = self.copy.prepare(insert)?;
+        let insert = sql!("INSERT OR FAIL ", table.insert_target(&columns));
+        let mut insert = self.copy.prepare(sql!(insert, "(", marks, ")"))?;
         let mut refused = None;
         let mut take = |cloning: &mut Self, row: &[Value<'_>]| {
             match insert.run_with(row.iter().copied()) {
@@ -147,19 +122,16 @@ impl Cloning<'_> {
         let mut query = source.prepare(table.select(&columns))?;
         loop {
             match query.step() {
-                Ok(true) => source
-                    .guard()
-                    .count_rows(1)
-                    .and_then(|()| take(self, &current_row(&query)?))?,
+                Ok(true) => source.guard().count_rows(1)?,
                 Ok(false) => return refused.map_or(Ok(()), Err),
                 Err(failed) if failed.kind() == FailureKind::Corrupt => {
-                    salvage(source, &table, &columns, self.rows - before, &mut |row| {
-                        take(self, row)
-                    })?;
+                    let taken = self.rows - before;
+                    salvage(source, &table, &columns, taken, &mut |row| take(self, row))?;
                     return Err(failed);
                 }
                 Err(failed) => return Err(failed),
             }
+            take(self, &query.values()?)?;
         }
     }
 

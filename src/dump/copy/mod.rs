@@ -9,8 +9,8 @@ use std::sync::Arc;
 pub(crate) use clone::clone;
 pub(crate) use target::Target;
 
-use self::check::{Flaw, flaw, setting, size_flaw};
-use crate::dump::{despite_damage, is_malformed};
+use self::check::{Flaw, flaw, size_flaw};
+use crate::dump::salvage::{despite_damage, is_malformed};
 use crate::engine::{Access, Database, Open, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
@@ -49,7 +49,9 @@ pub(crate) fn backup(
     let mut replaces = false;
     target.fill(|copy| {
         // One page holds no table. A target that cannot be read may still hold some.
-        replaces = setting(copy, b"main", "page_count").map_or(true, |pages| pages > 1);
+        replaces = copy
+            .pragma(b"main", "page_count")
+            .map_or(true, |pages| pages > 1);
         if replaces
             && is_known
             && let Some(flaw) = flaw(database, schema)?

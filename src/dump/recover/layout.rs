@@ -15,9 +15,9 @@ const SAMPLES: u64 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Layout {
-    pub(super) page_size: usize,
+    pub page_size: usize,
     /// The page size less the bytes reserved at the end of each page.
-    pub(super) usable: usize,
+    pub usable: usize,
 }
 
 /// The 100 bytes at the start of the file.
@@ -25,7 +25,7 @@ pub(super) struct Header([u8; 100]);
 
 impl Header {
     /// A header that has been overwritten reads as all zeros, which are the defaults.
-    pub(super) fn read(image: &mut dyn Image) -> Result<Self, Failed> {
+    pub fn read(image: &mut dyn Image) -> Result<Self, Failed> {
         let mut bytes = [0; 100];
         image.read_at(0, &mut bytes)?;
         let has_fixed_fractions = bytes[21..24] == [64, 32, 32];
@@ -47,12 +47,12 @@ impl Header {
         Layout::new(page_size, self.0[20].into())
     }
 
-    pub(super) fn first_freelist_trunk(&self) -> u32 {
+    pub fn first_freelist_trunk(&self) -> u32 {
         self.word(32)
     }
 
     /// The number that `PRAGMA auto_vacuum` takes.
-    pub(super) fn auto_vacuum(&self) -> u8 {
+    pub fn auto_vacuum(&self) -> u8 {
         match (self.word(52), self.word(64)) {
             (0, _) => 0,
             (_, 0) => 1,
@@ -60,7 +60,7 @@ impl Header {
         }
     }
 
-    pub(super) fn encoding(&self) -> Encoding {
+    pub fn encoding(&self) -> Encoding {
         match self.word(56) {
             2 => Encoding::Utf16Le,
             3 => Encoding::Utf16Be,
@@ -68,11 +68,11 @@ impl Header {
         }
     }
 
-    pub(super) fn user_version(&self) -> i32 {
+    pub fn user_version(&self) -> i32 {
         self.word(60).cast_signed()
     }
 
-    pub(super) fn application_id(&self) -> i32 {
+    pub fn application_id(&self) -> i32 {
         self.word(68).cast_signed()
     }
 }
@@ -90,11 +90,7 @@ impl Layout {
     }
 
     /// The layout under which most pages are sound. The header's is believed if any page is.
-    pub(super) fn detect(
-        image: &mut dyn Image,
-        header: &Header,
-        guard: &Guard,
-    ) -> Result<Self, Failed> {
+    pub fn detect(image: &mut dyn Image, header: &Header, guard: &Guard) -> Result<Self, Failed> {
         let samples = read_samples(image)?;
         let claimed = header.layout();
         if let Some(layout) = claimed.filter(|layout| layout.sound_pages(&samples) > 0) {

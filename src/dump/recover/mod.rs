@@ -19,7 +19,7 @@ use std::sync::Arc;
 use self::layout::{Header, Layout};
 use self::reader::Reader;
 use self::rows::RowRouter;
-use self::schema::{Kind, Object, Schema};
+use self::schema::{Definition, Schema, Stage};
 use self::script::Script;
 use crate::engine::ScratchSchema;
 use crate::engine::inspect::Image;
@@ -66,15 +66,15 @@ pub(crate) fn recover(
     let mut script = Script::new(out, guard, schema.encoding.unwrap_or(header.encoding()));
     script.begin(&header, layout)?;
     for name in unusable {
-        script.note_unusable(name)?;
+        script.note_unusable(&name)?;
     }
-    let (early, late) = objects.split_at(objects.partition_point(|it| it.kind < Kind::Index));
-    early.iter().try_for_each(|object| script.create(object))?;
+    let (early, late) = objects.split_at(objects.partition_point(|it| it.stage < Stage::Index));
+    early.iter().try_for_each(|it| script.create(&it.object))?;
 
     let mut router = RowRouter::new(reader, script, options);
     // Inserts move the autoincrement counters, so theirs is the last table to be filled.
     let (counters, tables): (Vec<_>, Vec<_>) =
-        early.iter().partition(|it| it.kind == Kind::Sequence);
+        early.iter().partition(|it| it.stage == Stage::Counters);
     for table in tables.into_iter().chain(counters) {
         router.fill(table)?;
     }
@@ -89,17 +89,17 @@ pub(crate) fn recover(
         router.write_lost(&free_name(&options.lost_and_found, &objects))?;
     }
     late.iter()
-        .try_for_each(|object| router.script.create(object))?;
+        .try_for_each(|it| router.script.create(&it.object))?;
     router.script.end()
 }
 
 /// `wanted`, or if an object has that name, the first of `wanted_0`, `wanted_1`, ... that none has.
-fn free_name(wanted: &[u8], objects: &[Object]) -> Vec<u8> {
+fn free_name(wanted: &[u8], objects: &[Definition]) -> Vec<u8> {
     let mut name = wanted.to_vec();
     let mut number = 0;
     let taken: HashSet<_> = objects
         .iter()
-        .map(|it| it.name.to_ascii_lowercase())
+        .map(|it| it.object.name.to_ascii_lowercase())
         .collect();
     while taken.contains(&name.to_ascii_lowercase()) {
         name = sql!(wanted, format!("_{number}"));

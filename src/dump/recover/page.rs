@@ -18,13 +18,13 @@ pub(super) enum TreeKind {
 /// A cell that holds a row.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cell {
-    pub(super) rowid: Option<i64>,
+    pub rowid: Option<i64>,
     /// The size of the whole payload.
-    pub(super) size: u64,
+    pub size: u64,
     /// Where the part of the payload that is on this page starts and ends.
-    pub(super) local: (usize, usize),
+    pub local: (usize, usize),
     /// The page that holds the next part, or 0.
-    pub(super) overflow: u32,
+    pub overflow: u32,
     start: usize,
     end: usize,
 }
@@ -32,11 +32,11 @@ pub(super) struct Cell {
 #[derive(Debug, Default)]
 pub(super) struct Page {
     /// `None` when this is no b-tree page.
-    pub(super) kind: Option<TreeKind>,
-    pub(super) cells: Vec<Cell>,
-    pub(super) children: Vec<u32>,
+    pub kind: Option<TreeKind>,
+    pub cells: Vec<Cell>,
+    pub children: Vec<u32>,
     /// Whether cells and free space account for every byte of the content area.
-    pub(super) sound: bool,
+    pub sound: bool,
 }
 
 pub(super) fn u16_at(bytes: &[u8], offset: usize) -> Option<usize> {
@@ -50,7 +50,7 @@ pub(super) fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 
 impl Page {
     /// Reads page `number`. `bytes` is its usable part, without the reserved bytes at its end.
-    pub(super) fn parse(number: u32, bytes: &[u8]) -> Self {
+    pub fn parse(number: u32, bytes: &[u8]) -> Self {
         let header = header_offset(number);
         let (kind, interior) = match bytes.get(header) {
             Some(2) => (TreeKind::Index, true),
@@ -81,7 +81,7 @@ impl Page {
     }
 
     /// Whether the page is sound. Most garbage is turned away by its header alone.
-    pub(super) fn is_sound(number: u32, bytes: &[u8]) -> bool {
+    pub fn is_sound(number: u32, bytes: &[u8]) -> bool {
         let header = header_offset(number);
         let counts = u16_at(bytes, header + 3).zip(space_for_cells(bytes, header));
         counts.is_some_and(|(cells, space)| 4 * cells <= space) && Self::parse(number, bytes).sound
@@ -103,7 +103,7 @@ impl Page {
     }
 
     /// Searches the bytes that no listed cell covers for whole records of `fields` fields.
-    pub(super) fn carve(&self, bytes: &[u8], kind: TreeKind, fields: usize) -> Vec<Cell> {
+    pub fn carve(&self, bytes: &[u8], kind: TreeKind, fields: usize) -> Vec<Cell> {
         let mut listed = vec![false; bytes.len()];
         let whole = |cell: &&Cell| cell.field_count(bytes).is_some();
         for cell in self.cells.iter().filter(whole) {
@@ -151,7 +151,7 @@ impl Cell {
     }
 
     /// The number of fields, if the record agrees with the cell about its size.
-    pub(super) fn field_count(&self, bytes: &[u8]) -> Option<usize> {
+    pub fn field_count(&self, bytes: &[u8]) -> Option<usize> {
         let local = &bytes[self.local.0..self.local.1];
         consistent_field_count(&local[..local.len().min(LONGEST_CARVED_HEADER)], self.size)
     }

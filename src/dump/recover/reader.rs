@@ -18,9 +18,9 @@ const BYTES_PER_PAGE: u64 = 32;
 
 /// A page of a b-tree, with its bytes.
 pub(super) struct Node {
-    pub(super) number: u32,
-    pub(super) page: Page,
-    pub(super) bytes: Vec<u8>,
+    pub number: u32,
+    pub page: Page,
+    pub bytes: Vec<u8>,
 }
 
 /// A walk over one b-tree, depth first and from left to right.
@@ -32,7 +32,7 @@ pub(super) struct Walk {
 }
 
 impl Walk {
-    pub(super) fn new(root: u32, kind: TreeKind) -> Self {
+    pub fn new(root: u32, kind: TreeKind) -> Self {
         Self {
             kind,
             pending: vec![root],
@@ -42,14 +42,14 @@ impl Walk {
     }
 
     /// Whether a link has led nowhere, back into the tree, or into a tree of another kind.
-    pub(super) fn is_broken(&self) -> bool {
+    pub fn is_broken(&self) -> bool {
         self.broken
     }
 }
 
 pub(super) struct Reader<'a> {
     image: &'a mut dyn Image,
-    pub(super) guard: &'a Arc<Guard>,
+    pub guard: &'a Arc<Guard>,
     layout: Layout,
     /// How often each page has been reached. Entry 0 stands for no page.
     visits: Vec<u8>,
@@ -58,7 +58,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(
+    pub fn new(
         image: &'a mut dyn Image,
         layout: Layout,
         guard: &'a Arc<Guard>,
@@ -76,20 +76,20 @@ impl<'a> Reader<'a> {
         })
     }
 
-    pub(super) fn page_count(&self) -> u32 {
+    pub fn page_count(&self) -> u32 {
         (self.visits.len() - 1) as u32
     }
 
-    pub(super) fn holds(&self, number: u32) -> bool {
+    pub fn holds(&self, number: u32) -> bool {
         (1..=self.page_count()).contains(&number)
     }
 
-    pub(super) fn is_reached(&self, number: u32) -> bool {
+    pub fn is_reached(&self, number: u32) -> bool {
         self.visits[number as usize] > 0
     }
 
     /// Counts a visit to a page. False if there is no such page, or it has had too many.
-    pub(super) fn visit(&mut self, number: u32) -> bool {
+    pub fn visit(&mut self, number: u32) -> bool {
         let allowed = self.holds(number) && self.visits[number as usize] < MOST_VISITS;
         if allowed {
             self.visits[number as usize] += 1;
@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
         allowed
     }
 
-    pub(super) fn bytes(&mut self, number: u32) -> Result<Vec<u8>, Failed> {
+    pub fn bytes(&mut self, number: u32) -> Result<Vec<u8>, Failed> {
         self.guard.check()?;
         let mut bytes = vec![0; self.layout.usable];
         let offset = u64::from(number - 1) * self.layout.page_size as u64;
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
         Ok(bytes)
     }
 
-    pub(super) fn node(&mut self, number: u32) -> Result<Node, Failed> {
+    pub fn node(&mut self, number: u32) -> Result<Node, Failed> {
         let bytes = self.bytes(number)?;
         let page = Page::parse(number, &bytes);
         Ok(Node {
@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next page of the walk. One that is no b-tree page at all comes without cells.
-    pub(super) fn next(&mut self, walk: &mut Walk) -> Result<Option<Node>, Failed> {
+    pub fn next(&mut self, walk: &mut Walk) -> Result<Option<Node>, Failed> {
         while let Some(number) = walk.pending.pop() {
             if !self.holds(number) {
                 continue;
@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
     }
 
     /// As much of a cell's payload as its chain of overflow pages still leads to.
-    pub(super) fn payload(&mut self, page: &[u8], cell: &Cell) -> Result<Vec<u8>, Failed> {
+    pub fn payload(&mut self, page: &[u8], cell: &Cell) -> Result<Vec<u8>, Failed> {
         let mut payload = page[cell.local.0..cell.local.1].to_vec();
         let mut next = cell.overflow;
         if next == 0 {
@@ -165,7 +165,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The pages that the freelist which starts at `trunk` names.
-    pub(super) fn freelist(&mut self, mut trunk: u32) -> Result<HashSet<u32>, Failed> {
+    pub fn freelist(&mut self, mut trunk: u32) -> Result<HashSet<u32>, Failed> {
         let mut free = HashSet::new();
         while trunk > 1 && self.holds(trunk) && free.insert(trunk) {
             let bytes = self.bytes(trunk)?;
@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether an auto-vacuum file keeps a pointer map on this page.
-    pub(super) fn is_pointer_map(&self, number: u32) -> bool {
+    pub fn is_pointer_map(&self, number: u32) -> bool {
         let interval = (self.layout.usable / 5 + 1) as u32;
         number >= 2 && (number - 2).is_multiple_of(interval)
     }

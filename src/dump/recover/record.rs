@@ -30,9 +30,9 @@ pub(super) enum Encoding {
 }
 
 impl Encoding {
-    pub(super) const ALL: [Self; 3] = [Self::Utf8, Self::Utf16Le, Self::Utf16Be];
+    pub const ALL: [Self; 3] = [Self::Utf8, Self::Utf16Le, Self::Utf16Be];
 
-    pub(super) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Utf8 => "UTF-8",
             Self::Utf16Le => "UTF-16le",
@@ -41,7 +41,7 @@ impl Encoding {
     }
 
     /// Stored text as UTF-8. Text stored in UTF-8 is passed on as it is, valid or not.
-    pub(super) fn decode(self, text: &[u8]) -> Cow<'_, [u8]> {
+    pub fn decode(self, text: &[u8]) -> Cow<'_, [u8]> {
         let unit = match self {
             Self::Utf8 => return Cow::Borrowed(text),
             Self::Utf16Le => u16::from_le_bytes,

@@ -6,10 +6,11 @@ use super::RecoverOptions;
 use super::page::{Cell, TreeKind};
 use super::reader::{Node, Reader, Walk};
 use super::record::fields;
-use super::schema::{Kind, Object, Schema};
+use super::schema::{Definition, Schema, Stage};
 use super::script::{Origin, RecordLayout, Script};
 use crate::error::Failed;
 use crate::guard::Reservation;
+use crate::schema::Rowid;
 
 /// Rows of one page that are bound for the lost-and-found table.
 struct LostRow {
@@ -18,7 +19,7 @@ struct LostRow {
     cell: Option<Cell>,
 }
 
-/// One table on its way back.
+/// The state of reading one table.
 struct TableScan<'a> {
     layout: RecordLayout<'a>,
     root: u32,
@@ -40,7 +41,7 @@ impl TableScan<'_> {
 
 pub(super) struct RowRouter<'a> {
     reader: Reader<'a>,
-    pub(super) script: Script<'a>,
+    pub script: Script<'a>,
     options: &'a RecoverOptions,
     lost: Vec<LostRow>,
     lost_memory: Reservation,
@@ -50,7 +51,7 @@ pub(super) struct RowRouter<'a> {
 }
 
 impl<'a> RowRouter<'a> {
-    pub(super) fn new(reader: Reader<'a>, script: Script<'a>, options: &'a RecoverOptions) -> Self {
+    pub fn new(reader: Reader<'a>, script: Script<'a>, options: &'a RecoverOptions) -> Self {
         Self {
             lost_memory: reader.guard.empty_reservation(),
             reader,
@@ -62,24 +63,25 @@ impl<'a> RowRouter<'a> {
         }
     }
 
-    pub(super) fn fill(&mut self, table: &Object) -> Result<(), Failed> {
-        let Some(shape) = table.shape.as_ref().filter(|_| table.root > 1) else {
+    pub fn fill(&mut self, definition: &Definition) -> Result<(), Failed> {
+        let root = definition.object.root_page;
+        let Some(table) = definition.table.as_ref().filter(|_| root > 1) else {
             return Ok(());
         };
-        let kind = match shape.clustered_key {
-            Some(_) => TreeKind::Index,
-            None => TreeKind::Table,
+        let kind = match table.rowid {
+            Rowid::Absent => TreeKind::Index,
+            _ => TreeKind::Table,
         };
         let mut scan = TableScan {
-            layout: RecordLayout::new(&table.name, shape, self.options.keep_rowids),
-            root: table.root,
+            layout: RecordLayout::new(table, self.options.keep_rowids),
+            root,
             kind,
             last_rowid: None,
             doubtful: Vec::new(),
             doubtful_memory: self.reader.guard.empty_reservation(),
         };
-        let mut must_empty = table.kind == Kind::Sequence;
-        let mut walk = Walk::new(table.root, kind);
+        let mut must_empty = definition.stage == Stage::Counters;
+        let mut walk = Walk::new(root, kind);
         while let Some(node) = self.reader.next(&mut walk)? {
             self.pages_done += 1;
             let pages = self.reader.page_count().into();
@@ -118,7 +120,7 @@ impl<'a> RowRouter<'a> {
                 self.keep(origin, Some(*cell), fields)?;
             }
             if is_misplaced || !node.page.sound && cell.field_count(&node.bytes).is_none() {
-                filling.doubtful_memory.make_room(&mut scan.doubtful, 1)?;
+                scan.doubtful_memory.make_room(&mut scan.doubtful, 1)?;
                 scan.doubtful.push((node.number, *cell));
             } else {
                 scan.last_rowid = cell.rowid;
@@ -148,14 +150,8 @@ impl<'a> RowRouter<'a> {
             self.script.row(&scan.layout, cell.rowid, &fields)?;
         }
         if !is_accepted || fields.len() > scan.layout.field_count() {
-            self.keep(
-                Origin {
-                    root: scan.root,
-                    page,
-                },
-                Some(*cell),
-                fields.len(),
-            )?;
+            let root = scan.root;
+            self.keep(Origin { root, page }, Some(*cell), fields.len())?;
         }
         Ok(())
     }
@@ -170,7 +166,7 @@ impl<'a> RowRouter<'a> {
     }
 
     /// Marks the pages of indexes as reached: their entries are rebuilt from the tables.
-    pub(super) fn skip_indexes(&mut self, schema: &Schema) -> Result<(), Failed> {
+    pub fn skip_indexes(&mut self, schema: &Schema) -> Result<(), Failed> {
         for index in schema
             .entries
             .iter()
@@ -183,11 +179,7 @@ impl<'a> RowRouter<'a> {
     }
 
     /// Keeps the rows of every page that nothing has led to.
-    pub(super) fn gather_orphans(
-        &mut self,
-        ignored: &HashSet<u32>,
-        has_maps: bool,
-    ) -> Result<(), Failed> {
+    pub fn gather_orphans(&mut self, ignored: &HashSet<u32>, has_maps: bool) -> Result<(), Failed> {
         let mut parents = HashMap::new();
         let first = self.lost.len();
         for page in 2..=self.reader.page_count() {
@@ -199,12 +191,9 @@ impl<'a> RowRouter<'a> {
             if is_map && !node.page.sound {
                 continue;
             }
-            let children = node
-                .page
-                .children
-                .iter()
-                .filter(|&&it| self.reader.holds(it));
-            parents.extend(children.map(|&child| (child, page)));
+            let children = node.page.children.iter().copied();
+            let children = children.filter(|&child| self.reader.holds(child));
+            parents.extend(children.map(|child| (child, page)));
             let mut widest = 0;
             for cell in &node.page.cells {
                 widest = widest.max(fields(&self.reader.payload(&node.bytes, cell)?).len());
@@ -221,7 +210,7 @@ impl<'a> RowRouter<'a> {
         Ok(())
     }
 
-    pub(super) fn write_lost(&mut self, table: &[u8]) -> Result<(), Failed> {
+    pub fn write_lost(&mut self, table: &[u8]) -> Result<(), Failed> {
         if self.lost.is_empty() {
             return Ok(());
         }
@@ -229,20 +218,13 @@ impl<'a> RowRouter<'a> {
         for group in self.lost.chunk_by(|a, b| a.origin.page == b.origin.page) {
             let node = self.reader.node(group[0].origin.page)?;
             for row in group {
-                let cells = row
-                    .cell
-                    .as_ref()
-                    .map_or(&node.page.cells[..], std::slice::from_ref);
-                for cell in cells {
+                let cells = row.cell.as_ref().map(std::slice::from_ref);
+                for cell in cells.unwrap_or(&node.page.cells) {
                     let payload = self.reader.payload(&node.bytes, cell)?;
-                    let fields = fields(&payload);
+                    let (fields, table) = (fields(&payload), (table, self.widest));
                     if !fields.is_empty() {
-                        self.script.lost_row(
-                            (table, self.widest),
-                            row.origin,
-                            cell.rowid,
-                            &fields,
-                        )?;
+                        self.script
+                            .lost_row(table, row.origin, cell.rowid, &fields)?;
                     }
                 }
             }

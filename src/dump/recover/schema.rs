@@ -5,24 +5,25 @@ use std::collections::HashMap;
 use super::page::{Cell, TreeKind};
 use super::reader::{Node, Reader, Walk};
 use super::record::{Encoding, fields};
-use crate::engine::inspect::{Storage, TableShape};
 use crate::engine::{ScratchSchema, Transaction};
 use crate::error::{Failed, unless_stopped};
 use crate::guard::Reservation;
 use crate::rows::Value;
-use crate::sql::{Token, quote_name, sql, tokens, unquote};
+use crate::schema::{Column, Kind, Object, Table};
+use crate::sql::{quote_name, sql, tokens, unquote};
 
 const SCHEMA_FIELDS: usize = 5;
 
-/// What a shape takes for a column with a short name.
-const BYTES_PER_COLUMN: usize = 160;
+/// What a column with a short name takes in memory.
+const BYTES_PER_COLUMN: usize = size_of::<Column>() + 96;
 
-/// The kinds of object, in the order in which they are created.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
-    Sequence,
+/// The order in which objects are created.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    Counters,
     Table,
     VirtualTable,
+    /// The last before the rows, so that it keeps out those that damage made alike.
     UniqueIndex,
     Index,
     View,
@@ -31,60 +32,34 @@ pub(super) enum Kind {
 
 /// A row of the schema table.
 pub(super) struct Entry {
-    pub(super) root: u32,
-    pub(super) is_index: bool,
+    pub root: u32,
+    pub is_index: bool,
     name: Vec<u8>,
     sql: Option<Vec<u8>>,
 }
 
 /// An object whose definition compiles.
-pub(super) struct Object {
-    pub(super) kind: Kind,
-    pub(super) name: Vec<u8>,
-    /// Exactly one statement, without its semicolon.
-    pub(super) sql: Vec<u8>,
-    pub(super) root: u32,
-    pub(super) shape: Option<TableShape>,
-    _shape_memory: Option<Reservation>,
+pub(super) struct Definition {
+    pub stage: Stage,
+    /// Its text is exactly one statement, without the semicolon.
+    pub object: Object,
+    /// Of a table that has pages.
+    pub table: Option<Table>,
 }
 
-impl Object {
-    fn is_on_a_table(&self) -> bool {
-        matches!(self.kind, Kind::UniqueIndex | Kind::Index | Kind::Trigger)
-    }
-
-    fn define(&self, scratch: &ScratchSchema) -> Result<(), Failed> {
-        match self.kind {
-            // Its module may be missing, and its own tables come with the rest.
-            Kind::VirtualTable => {
-                scratch.define(&sql!("CREATE TABLE ", quote_name(&self.name), "(x)"))
-            }
-            _ => scratch.define(&self.sql),
-        }
-    }
-
-    /// The columns that a record holds, in its order, as indexes into the shape's columns.
-    pub(super) fn stored_columns(shape: &TableShape) -> Vec<usize> {
-        let key = shape.clustered_key.as_deref().unwrap_or_default();
-        let rest = (0..shape.columns.len()).filter(|index| {
-            !key.contains(index) && shape.columns[*index].storage != Storage::Computed
-        });
-        key.iter().copied().chain(rest).collect()
-    }
-}
-
+/// What is left of the schema table.
 pub(super) struct Schema {
-    pub(super) entries: Vec<Entry>,
+    pub entries: Vec<Entry>,
     /// The encoding in which the entries were written.
-    pub(super) encoding: Option<Encoding>,
+    pub encoding: Option<Encoding>,
     /// Whether the schema's own b-tree showed damage.
-    pub(super) damaged: bool,
+    pub damaged: bool,
     bytes: usize,
     memory: Reservation,
 }
 
 impl Schema {
-    pub(super) fn read(reader: &mut Reader) -> Result<Self, Failed> {
+    pub fn read(reader: &mut Reader) -> Result<Self, Failed> {
         let mut schema = Self {
             entries: Vec::new(),
             encoding: None,
@@ -106,7 +81,7 @@ impl Schema {
     }
 
     /// Adds the leaves of the schema table that its b-tree no longer leads to.
-    pub(super) fn adopt_orphans(
+    pub fn adopt_orphans(
         &mut self,
         reader: &mut Reader,
         is_free: impl Fn(u32) -> bool,
@@ -142,39 +117,41 @@ impl Schema {
     }
 
     /// The objects that can be created, in order, and the names of those that cannot.
-    pub(super) fn define(
-        &self,
+    pub fn define(
+        &mut self,
         scratch: &ScratchSchema,
-    ) -> Result<(Vec<Object>, Vec<&[u8]>), Failed> {
-        let mut unusable = Vec::new();
-        let mut candidates = Vec::new();
+    ) -> Result<(Vec<Definition>, Vec<Vec<u8>>), Failed> {
+        let (mut candidates, mut unusable) = (Vec::new(), Vec::new());
         for entry in &self.entries {
             match entry.sql.as_deref().map(|sql| classify(sql, entry.root)) {
-                Some(Some(object)) => candidates.push((object, &entry.name)),
+                Some(Some(definition)) => candidates.push((definition, &entry.name)),
                 None if entry.is_index => {}
-                _ => unusable.push(entry.name.as_slice()),
+                _ => unusable.push(entry.name.clone()),
             }
         }
-        candidates.sort_by_key(|(object, _)| object.kind);
-        let mut objects: Vec<Object> = Vec::new();
+        candidates.sort_by_key(|(definition, _)| definition.stage);
         // Triggers have names of their own. All other objects share theirs.
-        let mut places = HashMap::new();
-        for (mut object, name) in candidates {
-            let key = (
-                object.kind == Kind::Trigger,
-                object.name.to_ascii_lowercase(),
-            );
-            let table = places.get(&(false, table_of(&object.sql)));
-            let table = table.filter(|_| object.is_on_a_table());
-            let table = table.map(|&place| &objects[place]);
-            if places.contains_key(&key) || !can_create(scratch, table, &mut object)? {
-                unusable.push(name);
-            } else {
-                places.insert(key, objects.len());
-                objects.push(object);
+        let key = |kind, name: &[u8]| (kind == Kind::Trigger, name.to_ascii_lowercase());
+        let (mut defined, mut places) = (Vec::<Definition>::new(), HashMap::new());
+        for (mut definition, name) in candidates {
+            let Object { kind, parent, .. } = &definition.object;
+            let own = key(*kind, &definition.object.name);
+            let parent = places
+                .get(&key(Kind::Table, parent))
+                .map(|&at: &usize| &defined[at].object);
+            if places.contains_key(&own)
+                || unless_stopped(definition.try_out(scratch, parent))?.is_none()
+            {
+                unusable.push(name.clone());
+                continue;
             }
+            self.bytes +=
+                definition.table.as_ref().map_or(0, |it| it.columns.len()) * BYTES_PER_COLUMN;
+            self.memory.resize(self.bytes)?;
+            places.insert(own, defined.len());
+            defined.push(definition);
         }
-        Ok((objects, unusable))
+        Ok((defined, unusable))
     }
 }
 
@@ -182,7 +159,7 @@ impl Entry {
     /// The memory that it takes, together with the object that is made from it.
     fn footprint(&self) -> usize {
         let text = self.name.len() + self.sql.as_ref().map_or(0, Vec::len);
-        2 * (size_of::<Self>() + size_of::<Object>() + text)
+        2 * (size_of::<Self>() + size_of::<Definition>() + text)
     }
 
     fn parse(fields: &[Value]) -> Option<(Self, Encoding)> {
@@ -215,73 +192,67 @@ impl Entry {
     }
 }
 
-/// Reads the start of a definition. `CREATE TABLE ... AS SELECT` is refused: it would run a query.
-fn classify(sql: &[u8], root: u32) -> Option<Object> {
-    let words: Vec<Token> = tokens(sql)
-        .filter(|token| !token.is_blank())
-        .take(4)
-        .collect();
-    let [create, second, third, fourth] = words.as_slice() else {
+/// Reads the start of a definition, which is trusted more than the other fields of its row.
+/// `CREATE TABLE ... AS SELECT` is refused: it would run a query.
+fn classify(sql: &[u8], root_page: u32) -> Option<Definition> {
+    let words = || tokens(sql).filter(|token| !token.is_blank());
+    let [create, second, third, fourth] = Vec::from_iter(words().take(4))[..] else {
         return None;
     };
-    let (kind, name) = match second.text.to_ascii_uppercase().as_slice() {
+    let (stage, kind, name) = match second.text.to_ascii_uppercase().as_slice() {
         _ if !create.is("CREATE") => return None,
-        b"TABLE" if fourth.is("(") && third.is("sqlite_sequence") => (Kind::Sequence, third),
-        b"TABLE" if fourth.is("(") => (Kind::Table, third),
-        b"VIRTUAL" => (Kind::VirtualTable, fourth),
-        b"UNIQUE" => (Kind::UniqueIndex, fourth),
-        b"INDEX" => (Kind::Index, third),
-        b"VIEW" => (Kind::View, third),
-        b"TRIGGER" => (Kind::Trigger, third),
+        b"TABLE" if !fourth.is("(") => return None,
+        b"TABLE" if third.is("sqlite_sequence") => (Stage::Counters, Kind::Table, third),
+        b"TABLE" => (Stage::Table, Kind::Table, third),
+        b"VIRTUAL" => (Stage::VirtualTable, Kind::Table, fourth),
+        b"UNIQUE" => (Stage::UniqueIndex, Kind::Index, fourth),
+        b"INDEX" => (Stage::Index, Kind::Index, third),
+        b"VIEW" => (Stage::View, Kind::View, third),
+        b"TRIGGER" => (Stage::Trigger, Kind::Trigger, third),
         _ => return None,
     };
-    Some(Object {
+    let parent = match Vec::from_iter(words().skip_while(|word| !word.is("ON")).take(4))[..] {
+        _ if kind <= Kind::View => name,
+        [_, _, dot, parent] if dot.is(".") => parent,
+        [_, parent, ..] => parent,
+        _ => return None,
+    };
+    let object = Object {
         kind,
         name: unquote(name.text),
+        parent: unquote(parent.text),
         sql: sql.to_vec(),
-        root,
-        shape: None,
-        _shape_memory: None,
+        root_page,
+        shadows: Vec::new(),
+    };
+    let table = None;
+    Some(Definition {
+        stage,
+        object,
+        table,
     })
 }
 
-/// The table or view that an index or trigger is on, in lower case.
-fn table_of(sql: &[u8]) -> Vec<u8> {
-    let words = tokens(sql).filter(|token| !token.is_blank());
-    let words: Vec<_> = words.skip_while(|word| !word.is("ON")).take(4).collect();
-    match &words[..] {
-        [_, _, dot, name] if dot.is(".") => unquote(name.text).to_ascii_lowercase(),
-        [_, name, ..] => unquote(name.text).to_ascii_lowercase(),
-        _ => Vec::new(),
+impl Definition {
+    /// Creates the object, and cuts its text down to the one statement that did so. It is tried
+    /// beside nothing but its parent, since each `CREATE` scans the whole schema.
+    fn try_out(&mut self, scratch: &ScratchSchema, parent: Option<&Object>) -> Result<(), Failed> {
+        let create = |object: &Object| match object.is_virtual() {
+            // Its module may be missing, and its own tables come with the rest.
+            true => scratch.define(&sql!("CREATE TABLE ", quote_name(&object.name), "(x)")),
+            false => scratch.define(&object.sql),
+        };
+        let (object, database) = (&mut self.object, scratch.database());
+        let _rolled_back = Transaction::begin(database)?;
+        parent.map_or(Ok(()), create)?;
+        let length = scratch.prepare(&object.sql)?.sql().len();
+        let words = object.words().take_while(|word| word.start < length);
+        let end = words.filter(|word| !word.is(";")).last().map(|it| it.end());
+        object.sql.truncate(end.unwrap_or(0).min(length));
+        create(object)?;
+        if object.is_stored_table() {
+            self.table = Some(Table::read(database, b"main", &object.name)?);
+        }
+        Ok(())
     }
-}
-
-/// Tries the object beside nothing but its table, since each `CREATE` scans the whole schema.
-fn can_create(
-    scratch: &ScratchSchema,
-    table: Option<&Object>,
-    object: &mut Object,
-) -> Result<bool, Failed> {
-    let _rolled_back = Transaction::begin(scratch.database())?;
-    let table = table.map_or(Ok(()), |table| table.define(scratch));
-    Ok(unless_stopped(table.and_then(|()| create(scratch, object)))?.is_some())
-}
-
-/// Creates the object in the scratch, and cuts its text down to the one statement that did so.
-fn create(scratch: &ScratchSchema, object: &mut Object) -> Result<(), Failed> {
-    let length = scratch.prepare(&object.sql)?.sql().len();
-    let statement = tokens(&object.sql[..length]);
-    let last = statement
-        .filter(|token| !token.is_blank() && !token.is(";"))
-        .last();
-    object.sql.truncate(last.map_or(0, |token| token.end()));
-    object.define(scratch)?;
-    if object.kind <= Kind::Table {
-        let database = scratch.database();
-        let shape = database.table_shape(&object.name)?;
-        let bytes = shape.columns.len() * BYTES_PER_COLUMN;
-        object._shape_memory = Some(database.guard().reserve(bytes)?);
-        object.shape = Some(shape);
-    }
-    Ok(())
 }

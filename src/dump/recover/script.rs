@@ -4,20 +4,19 @@ use std::io::Write;
 
 use super::layout::{Header, Layout};
 use super::record::Encoding;
-use super::schema::{Kind, Object};
-use crate::dump::{for_a_shell, spelled};
-use crate::engine::inspect::{Storage, TableShape};
+use crate::dump::for_a_shell;
 use crate::error::Failed;
 use crate::guard::Guard;
 use crate::render::sql_literal;
 use crate::rows::Value;
+use crate::schema::{KeySource, Object, Rowid, Storage, Table, identifier};
 use crate::sql::{quote_text, sql};
 
 /// Where a row was found, for the lost-and-found table.
 #[derive(Clone, Copy)]
 pub(super) struct Origin {
-    pub(super) root: u32,
-    pub(super) page: u32,
+    pub root: u32,
+    pub page: u32,
 }
 
 /// SQLite's limit on columns, less the four that say where a lost row came from.
@@ -35,65 +34,63 @@ pub(super) struct Script<'a> {
 
 /// How the records of one table become rows.
 pub(super) struct RecordLayout<'a> {
-    name: &'a [u8],
-    shape: &'a TableShape,
+    table: &'a Table,
+    /// The column of each field.
     stored: Vec<usize>,
     /// The name under which the rowid is inserted.
     rowid: Option<Vec<u8>>,
 }
 
 impl<'a> RecordLayout<'a> {
-    pub(super) fn new(name: &'a [u8], shape: &'a TableShape, keep_rowids: bool) -> Self {
-        let rowid = match shape.rowid_alias {
-            Some(column) => Some(quote_text(&shape.columns[column].name)),
-            None => shape.rowid_name().filter(|_| keep_rowids).map(Vec::from),
+    pub fn new(table: &'a Table, keep_rowids: bool) -> Self {
+        let rowid = match table.rowid {
+            Rowid::Column(at) => Some(quote_text(&table.columns[at].name)),
+            _ => table.rowid_name().filter(|_| keep_rowids).map(Vec::from),
         };
-        let stored = Object::stored_columns(shape);
+        // The records of a `WITHOUT ROWID` table start with its key.
+        let key = table.key.iter().filter_map(|part| match part.source {
+            KeySource::Column(at) if table.rowid == Rowid::Absent => Some(at),
+            _ => None,
+        });
+        let key: Vec<_> = key.collect();
+        let is_other =
+            |at: &usize| !key.contains(at) && table.columns[*at].storage != Storage::Computed;
+        let others = (0..table.columns.len()).filter(is_other);
+        let stored = key.iter().copied().chain(others).collect();
         Self {
-            name,
-            shape,
+            table,
             stored,
             rowid,
         }
     }
 
-    pub(super) fn field_count(&self) -> usize {
+    pub fn field_count(&self) -> usize {
         self.stored.len()
     }
 
     /// Whether the table would take this record as it is. A short one leaves the rest to defaults.
-    pub(super) fn accepts(&self, fields: &[Value]) -> bool {
-        self.stored.iter().enumerate().all(|(position, &index)| {
-            let column = &self.shape.columns[index];
-            let is_null = fields
-                .get(position)
-                .map_or(!column.has_default, |it| *it == Value::Null);
-            !(is_null && column.not_null) || self.shape.rowid_alias == Some(index)
+    pub fn accepts(&self, fields: &[Value]) -> bool {
+        self.stored.iter().enumerate().all(|(position, &at)| {
+            let (column, field) = (&self.table.columns[at], fields.get(position));
+            let is_null = field.map_or(column.default.is_none(), |it| *it == Value::Null);
+            !(is_null && column.not_null) || self.table.rowid == Rowid::Column(at)
         })
     }
 
-    fn columns<'v>(
-        &self,
-        rowid: Option<i64>,
-        fields: &[Value<'v>],
-    ) -> (Vec<Vec<u8>>, Vec<Value<'v>>) {
+    /// The names and values of the `INSERT` for a record.
+    fn row<'v>(&self, rowid: Option<i64>, fields: &[Value<'v>]) -> (Vec<Vec<u8>>, Vec<Value<'v>>) {
         let key = self.rowid.clone().zip(rowid.map(Value::Integer));
-        let written = self
-            .stored
-            .iter()
-            .zip(fields)
-            .filter_map(|(&index, value)| {
-                let column = &self.shape.columns[index];
-                let written =
-                    column.storage == Storage::Plain && self.shape.rowid_alias != Some(index);
-                written.then(|| (quote_text(&column.name), *value))
-            });
+        let written = self.stored.iter().zip(fields).filter_map(|(&at, value)| {
+            let column = &self.table.columns[at];
+            (column.storage == Storage::Plain && self.table.rowid != Rowid::Column(at))
+                .then(|| (quote_text(&column.name), *value))
+        });
         key.into_iter().chain(written).unzip()
     }
 }
 
 impl<'a> Script<'a> {
-    pub(super) fn new(out: &'a mut dyn Write, guard: &'a Guard, encoding: Encoding) -> Self {
+    pub fn new(out: &'a mut dyn Write, guard: &'a Guard, encoding: Encoding) -> Self {
         Self {
             out,
             guard,
@@ -101,7 +98,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    pub(super) fn begin(&mut self, header: &Header, layout: Layout) -> Result<(), Failed> {
+    pub fn begin(&mut self, header: &Header, layout: Layout) -> Result<(), Failed> {
         let settings = [
             ("encoding", self.encoding.name().to_owned()),
             ("page_size", layout.page_size.to_string()),
@@ -119,68 +116,61 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    pub(super) fn end(&mut self) -> Result<(), Failed> {
+    pub fn end(&mut self) -> Result<(), Failed> {
         self.statement(b"PRAGMA writable_schema = off")?;
         self.statement(b"COMMIT")
     }
 
-    pub(super) fn statement(&mut self, sql: &[u8]) -> Result<(), Failed> {
+    pub fn statement(&mut self, sql: &[u8]) -> Result<(), Failed> {
         self.out.write_all(sql)?;
         Ok(self.out.write_all(b";\n")?)
     }
 
-    pub(super) fn note_unusable(&mut self, name: &[u8]) -> Result<(), Failed> {
+    pub fn note_unusable(&mut self, name: &[u8]) -> Result<(), Failed> {
         let name = String::from_utf8_lossy(name);
-        Ok(writeln!(
-            self.out,
-            "-- The definition of {name:?} could not be recovered."
-        )?)
+        let note = format!("-- The definition of {name:?} could not be recovered.");
+        Ok(writeln!(self.out, "{note}")?)
     }
 
-    pub(super) fn create(&mut self, object: &Object) -> Result<(), Failed> {
-        if object.kind != Kind::VirtualTable {
+    pub fn create(&mut self, object: &Object) -> Result<(), Failed> {
+        if !object.is_virtual() {
             return self.statement(&for_a_shell(&object.sql));
         }
         let name = quote_text(&object.name);
-        let head = sql!(
-            "INSERT INTO sqlite_schema VALUES('table', ",
-            name,
-            ", ",
-            name,
-            ", 0, "
-        );
-        self.statement(&for_a_shell(&sql!(head, quote_text(&object.sql), ")")))
+        let values = sql!(name, ", ", name, ", 0, ", quote_text(&object.sql));
+        let insert = sql!("INSERT INTO sqlite_schema VALUES('table', ", values, ")");
+        self.statement(&for_a_shell(&insert))
     }
 
-    pub(super) fn row(
+    pub fn row(
         &mut self,
         layout: &RecordLayout,
         rowid: Option<i64>,
         fields: &[Value],
     ) -> Result<(), Failed> {
-        let (names, values) = layout.columns(rowid, fields);
+        let (names, values) = layout.row(rowid, fields);
         if names.is_empty() {
             return Ok(());
         }
-        let names = names.join(&b", "[..]);
-        let head = sql!(
-            "INSERT OR IGNORE INTO ",
-            quote_text(layout.name),
-            "(",
-            names,
-            ") VALUES ("
-        );
+        let (table, names) = (quote_text(&layout.table.name), names.join(&b", "[..]));
+        let head = sql!("INSERT OR IGNORE INTO ", table, "(", names, ") VALUES (");
         self.insert(head, &values)
     }
 
     /// Creates the lost-and-found table, for records of up to `fields` fields.
-    pub(super) fn create_lost(&mut self, table: &[u8], fields: usize) -> Result<(), Failed> {
+    pub fn create_lost(&mut self, table: &[u8], fields: usize) -> Result<(), Failed> {
         let columns = lost_columns(fields);
         let origin = "(rootpgno INTEGER, pgno INTEGER, nfield INTEGER, id INTEGER";
-        self.statement(&sql!("CREATE TABLE ", spelled(table), origin, columns, ")"))
+        self.statement(&sql!(
+            "CREATE TABLE ",
+            identifier(table),
+            origin,
+            columns,
+            ")"
+        ))
     }
 
-    pub(super) fn lost_row(
+    pub fn lost_row(
         &mut self,
         (table, width): (&[u8], usize),
         origin: Origin,
@@ -194,7 +184,7 @@ impl<'a> Script<'a> {
             rowid.map_or(Value::Null, Value::Integer),
         ];
         values.extend(fields);
-        let mut head = sql!("INSERT INTO ", spelled(table));
+        let mut head = sql!("INSERT INTO ", identifier(table));
         let count = if width > fields.len() + MOST_PADDING {
             let columns = lost_columns(fields.len());
             head = sql!(head, "(rootpgno, pgno, nfield, id", columns, ")");

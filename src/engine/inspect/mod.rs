@@ -5,7 +5,6 @@ mod image;
 mod process;
 mod session;
 mod settings;
-mod shape;
 mod status;
 mod testing;
 mod trace;
@@ -18,7 +17,6 @@ pub(crate) use file_control::{FileSwitch, VfsInfo, registered_file_systems};
 pub(crate) use image::Image;
 pub(crate) use process::{ProcessSetting, use_vfs};
 pub(crate) use session::{Session, SetKind};
-pub(crate) use shape::{IndexColumn, IndexShape, KeySource, Storage, TableKind, TableShape};
 pub(crate) use status::{
     ConnectionStatus, Gauge, PlanStep, ProcessStatus, StatementStatus, process_gauge,
 };

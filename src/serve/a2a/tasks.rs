@@ -200,7 +200,7 @@ fn connect(path: &Path) -> anyhow::Result<Database> {
     let open = Open::named(bytes_of(&path), Access::Create);
     let database = Database::open(&Arc::default(), open)?;
     database.set_busy_timeout(LOCK_WAIT_MILLIS);
-    if database.integer("SELECT count(*) FROM sqlite_schema")? == Some(0) {
+    if crate::schema::is_empty(&database, b"main")? {
         database.execute(format!(
             "BEGIN; {TABLES} PRAGMA application_id = {APPLICATION_ID}; \
              PRAGMA user_version = {FORMAT_VERSION}; COMMIT"

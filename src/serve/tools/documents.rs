@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Operation;
 use super::params::Params;
-use super::schema::definitions;
 use super::statements::read;
 use crate::engine::Statement;
 use crate::error::Failed;
 use crate::formats::{FileFormat, FileKind, export};
 use crate::guard::Size;
 use crate::rows::{RowSink, Value};
+use crate::schema::Schema;
 use crate::serve::call::Reply;
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
@@ -67,10 +67,11 @@ impl Operation for SchemaSql {
 
     fn run(self, ctx: &Ctx) -> Result<Document, Stop> {
         let all = ctx.with_database(Purpose::Read, |database| {
-            Ok::<_, Stop>(definitions(database)?)
+            Ok::<_, Stop>(Schema::main(database)?.user_defined()?.objects)
         })?;
         Ok(Document::of(
-            all.into_iter().map(|one| one.sql + ";\n"),
+            all.iter()
+                .map(|one| format!("{};\n", String::from_utf8_lossy(&one.sql))),
             true,
             ctx,
         ))

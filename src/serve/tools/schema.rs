@@ -1,14 +1,11 @@
 //! The `schema` tool.
 
-use std::collections::HashMap;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
-use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
-use crate::rows::Value;
+use crate::schema::{self, Kind, Object, Storage};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
 use crate::serve::problem::Stop;
@@ -28,7 +25,7 @@ pub(super) struct Tables {
     truncated: bool,
 }
 
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 struct Table {
     name: String,
     /// "table" or "view".
@@ -49,26 +46,6 @@ struct Column {
     primary_key: bool,
 }
 
-/// A row of `sqlite_schema`.
-pub(super) struct Definition {
-    kind: String,
-    table: String,
-    pub sql: String,
-}
-
-/// What the user defined, in the order of creation: not the engine's own tables, nor those that a
-/// virtual table keeps for itself.
-pub(super) fn definitions(database: &Database) -> Result<Vec<Definition>, Failed> {
-    let sql = r"SELECT type, tbl_name, sql FROM sqlite_schema
-        WHERE sql NOT NULL AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
-        AND name NOT IN (SELECT name FROM temp.pragma_table_list WHERE type = 'shadow') ORDER BY rowid";
-    database.rows(sql, &[], |row| Definition {
-        kind: row.value(0).lossy().into_owned(),
-        table: row.value(1).lossy().into_owned(),
-        sql: row.value(2).lossy().into_owned(),
-    })
-}
-
 impl Operation for Schema {
     type Output = Tables;
 
@@ -77,9 +54,12 @@ impl Operation for Schema {
         ctx.with_database(Purpose::Read, |database| {
             let mut found = Tables::default();
             let mut room = ctx.settings().result_bytes();
-            for mut table in tables(definitions(database)?) {
+            let schema = schema::Schema::main(database)?.user_defined()?;
+            let mut objects = Vec::from_iter(schema.all(Kind::Table).chain(schema.all(Kind::View)));
+            objects.sort_by_key(|object| &object.name);
+            for object in objects {
                 database.guard().check()?;
-                table.columns = columns(database, &table.name)?;
+                let table = Table::of(&schema, object)?;
                 if !table.mentions(&search) {
                     continue;
                 }
@@ -97,6 +77,32 @@ impl Operation for Schema {
 }
 
 impl Table {
+    fn of(schema: &schema::Schema, object: &Object) -> Result<Self, Failed> {
+        use FailureKind::{Runtime, Sql, Unsafe};
+        let columns = match schema::Column::read_all(schema.database, &schema.name, &object.name) {
+            // A view over a table that is gone, or a virtual table whose module is not allowed.
+            Err(failed) if matches!(failed.kind(), Sql | Runtime | Unsafe) => Vec::new(),
+            columns => columns?,
+        };
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let shown = columns.iter().filter(|it| it.storage != Storage::Hidden);
+        let columns = shown.map(|column| Column {
+            name: text(&column.name),
+            declared_type: text(&column.declared_type),
+            not_null: column.not_null,
+            primary_key: column.key_place.is_some(),
+        });
+        let definitions = |kind| schema.on(object, kind).map(|it| text(&it.sql)).collect();
+        Ok(Self {
+            name: text(&object.name),
+            kind: object.kind.keyword().to_lowercase(),
+            columns: columns.collect(),
+            sql: text(&object.sql),
+            indexes: definitions(Kind::Index),
+            triggers: definitions(Kind::Trigger),
+        })
+    }
+
     fn mentions(&self, search: &str) -> bool {
         let names = self.columns.iter().map(|column| &column.name);
         let mut texts = names
@@ -105,35 +111,4 @@ impl Table {
             .chain(&self.triggers);
         texts.any(|text| text.to_lowercase().contains(search))
     }
-}
-
-/// The tables and views by name, each with its indexes and triggers.
-fn tables(definitions: Vec<Definition>) -> Vec<Table> {
-    let mut tables = HashMap::<_, Table>::new();
-    for Definition { kind, table, sql } in definitions {
-        let entry = tables.entry(table.to_ascii_lowercase()).or_default();
-        match &*kind {
-            "index" => entry.indexes.push(sql),
-            "trigger" => entry.triggers.push(sql),
-            _ => (entry.name, entry.kind, entry.sql) = (table, kind, sql),
-        }
-    }
-    let mut tables: Vec<_> = tables.into_values().collect();
-    tables.sort_by(|a, b| a.name.cmp(&b.name));
-    tables
-}
-
-/// A view over a table that is gone, or a virtual table whose module is not allowed, has none.
-fn columns(database: &Database, table: &str) -> Result<Vec<Column>, Failed> {
-    let sql = r#"SELECT name, type, "notnull", pk FROM temp.pragma_table_xinfo(?, 'main') WHERE hidden <> 1"#;
-    let columns = database.rows(sql, &[Value::text(table)], |row| Column {
-        name: row.value(0).lossy().into_owned(),
-        declared_type: row.value(1).lossy().into_owned(),
-        not_null: row.value(2) != Value::Integer(0),
-        primary_key: row.value(3) != Value::Integer(0),
-    });
-    columns.or_else(|failed| match failed.kind() {
-        FailureKind::Sql | FailureKind::Runtime | FailureKind::Unsafe => Ok(Vec::new()),
-        _ => Err(failed),
-    })
 }

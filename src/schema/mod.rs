@@ -1,0 +1,193 @@
+//! What a database defines, as plain data.
+//!
+//! A [`Schema`] is one pass over `sqlite_schema`. The columns and keys of a table are read when
+//! they are asked for, so a table that is damaged or lacks its module keeps no other from use.
+
+mod foreign_key;
+mod full_text;
+mod index;
+mod object;
+mod queries;
+mod table;
+
+use std::collections::HashMap;
+
+pub(crate) use foreign_key::ForeignKey;
+pub(crate) use full_text::Content;
+pub(crate) use index::{Index, IndexColumn, KeySource};
+pub(crate) use object::{Kind, Object};
+pub(crate) use queries::{KeyPart, identifier, listed};
+pub(crate) use table::{Column, Rowid, Storage, Table};
+
+use crate::engine::{Database, Statement};
+use crate::error::Failed;
+use crate::sql::{quote_name, sql};
+
+/// The objects of `main`, `temp` or an attached database.
+pub(crate) struct Schema<'db> {
+    pub database: &'db Database,
+    pub name: Vec<u8>,
+    /// Oldest first.
+    pub objects: Vec<Object>,
+    /// The indexes behind `UNIQUE` and `PRIMARY KEY`, which have no definition of their own.
+    automatic: Vec<Object>,
+    /// Places in `objects`, by name in lower case.
+    by_name: HashMap<(Kind, Vec<u8>), usize>,
+    by_parent: HashMap<(Kind, Vec<u8>), Vec<usize>>,
+}
+
+impl<'db> Schema<'db> {
+    pub fn main(database: &'db Database) -> Result<Self, Failed> {
+        Self::read(database, b"main")
+    }
+
+    pub fn read(database: &'db Database, name: &[u8]) -> Result<Self, Failed> {
+        let columns = "SELECT type, name, tbl_name, sql, rootpage FROM ";
+        let query = sql!(columns, identifier(name), ".sqlite_schema ORDER BY rowid");
+        let objects = database
+            .rows(query, &[], Object::read)?
+            .into_iter()
+            .flatten();
+        let (automatic, objects) = objects.partition(|object| object.sql.is_empty());
+        let mut schema = Self {
+            database,
+            name: name.to_vec(),
+            objects,
+            automatic,
+            by_name: HashMap::new(),
+            by_parent: HashMap::new(),
+        };
+        schema.index_names();
+        Ok(schema)
+    }
+
+    fn index_names(&mut self) {
+        (self.by_name, self.by_parent) = Default::default();
+        for (place, object) in self.objects.iter().enumerate() {
+            let key = |name: &[u8]| (object.kind, name.to_ascii_lowercase());
+            self.by_name.insert(key(&object.name), place);
+            let siblings = self.by_parent.entry(key(&object.parent)).or_default();
+            siblings.push(place);
+        }
+    }
+
+    /// Each schema in the order in which SQLite looks for a name, or only the one named.
+    pub fn search(
+        database: &'db Database,
+        only: Option<&[u8]>,
+    ) -> impl Iterator<Item = Result<Self, Failed>> {
+        let mut names = database.search_order();
+        names.retain(|name| only.is_none_or(|only| only.eq_ignore_ascii_case(name)));
+        names.into_iter().map(|name| Self::read(database, &name))
+    }
+
+    /// The table or view that SQLite would take `name` for, with its schema.
+    pub fn locate(
+        database: &'db Database,
+        schema: Option<&[u8]>,
+        name: &[u8],
+    ) -> Result<Option<(Self, Object)>, Failed> {
+        for schema in Self::search(database, schema) {
+            let schema = schema?;
+            if let Some(object) = schema.table_or_view(name).cloned() {
+                return Ok(Some((schema, object)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Leaves out SQLite's own tables, and moves shadow tables into [`Object::shadows`].
+    pub fn user_defined(mut self) -> Result<Self, Failed> {
+        if self.objects.iter().any(Object::is_virtual) {
+            let shadows = self.database.shadow_tables(&self.name)?;
+            let is_shadow = |it: &mut Object| it.kind == Kind::Table && shadows.contains(&it.name);
+            let mut by_owner = HashMap::<_, Vec<_>>::new();
+            for Object { name, .. } in self.objects.extract_if(.., is_shadow) {
+                let owner = &name[..memchr::memrchr(b'_', &name).unwrap_or(0)];
+                by_owner
+                    .entry(owner.to_ascii_lowercase())
+                    .or_default()
+                    .push(name);
+            }
+            for owner in self.objects.iter_mut().filter(|it| it.is_virtual()) {
+                owner.shadows = by_owner
+                    .remove(&owner.name.to_ascii_lowercase())
+                    .unwrap_or_default();
+            }
+        }
+        self.objects.retain(|object| !object.is_internal());
+        self.index_names();
+        Ok(self)
+    }
+
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(move |it| it.kind == kind)
+    }
+
+    /// Every table and index that has pages, automatic indexes included.
+    pub fn btrees(&self) -> impl Iterator<Item = &Object> {
+        let objects = self.objects.iter().chain(&self.automatic);
+        objects.filter(|object| object.root_page > 0)
+    }
+
+    pub fn find(&self, kind: Kind, name: &[u8]) -> Option<&Object> {
+        let place = self.by_name.get(&(kind, name.to_ascii_lowercase()))?;
+        Some(&self.objects[*place])
+    }
+
+    pub fn table_or_view(&self, name: &[u8]) -> Option<&Object> {
+        self.find(Kind::Table, name).or(self.find(Kind::View, name))
+    }
+
+    /// The indexes or the triggers of a table or view.
+    pub fn on(&self, table: &Object, kind: Kind) -> impl Iterator<Item = &Object> {
+        let places = self.by_parent.get(&(kind, table.name.to_ascii_lowercase()));
+        places.into_iter().flatten().map(|&at| &self.objects[at])
+    }
+
+    /// Whether this schema defines `object` in the same words.
+    pub fn has(&self, object: &Object) -> bool {
+        let own = self.find(object.kind, &object.name);
+        own.is_some_and(|own| own.sql.trim_ascii_end() == object.sql.trim_ascii_end())
+    }
+
+    pub fn table(&self, name: &[u8]) -> Result<Table, Failed> {
+        Table::read(self.database, &self.name, name)
+    }
+
+    /// The pragmas of the file's header that belong to the application, with their values.
+    pub fn settings(&self) -> Result<[(&'static str, i64); 2], Failed> {
+        let setting = |name| Ok::<_, Failed>((name, self.database.pragma(&self.name, name)?));
+        Ok([setting("user_version")?, setting("application_id")?])
+    }
+}
+
+/// Whether a schema defines nothing. It fails if the schema cannot be loaded.
+pub(crate) fn is_empty(database: &Database, schema: &[u8]) -> Result<bool, Failed> {
+    let query = sql!("SELECT 1 FROM ", identifier(schema), ".sqlite_schema");
+    Ok(database.integer(query)?.is_none())
+}
+
+/// The rows of a pragma about `subject`. A user's table could hide a `pragma_` function.
+fn pragma<T>(
+    database: &Database,
+    schema: &[u8],
+    name: &str,
+    subject: &[u8],
+    read: impl FnMut(&Statement<'_>) -> T,
+) -> Result<Vec<T>, Failed> {
+    let (schema, subject) = (quote_name(schema), quote_name(subject));
+    database.rows(
+        sql!("PRAGMA ", schema, ".", name, "(", subject, ")"),
+        &[],
+        read,
+    )
+}
+
+fn text(row: &Statement<'_>, column: usize) -> Vec<u8> {
+    row.value(column).bytes().to_vec()
+}
+
+fn number(row: &Statement<'_>, column: usize) -> i64 {
+    row.value(column).integer().unwrap_or(0)
+}
