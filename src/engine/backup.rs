@@ -1,9 +1,9 @@
 //! Copying a database page by page, and reading one as it stood at a single moment.
 
 use std::ffi::c_int;
-use std::ptr::NonNull;
 
-use rusqlite::ffi;
+use rusqlite::backup::{Backup, StepResult};
+use rusqlite::{Connection, ffi};
 
 use super::{Database, Statement, c_string, failure, vfs};
 use crate::error::Failed;
@@ -39,73 +39,41 @@ impl Database {
             .authorizer
             .sizes_unbounded
             .set(self.hooks.authorizer.guarded.get());
-        let mut backup = Backup::start(self, schema, source, source_schema)?;
+        let (to, from) = (c_string(schema)?, c_string(source_schema)?);
+        // SAFETY: the handle outlives this second view of it, which does not close it. rusqlite
+        // wants the target borrowed mutably so that nothing else uses it, and nothing here does.
+        let target = unsafe { Connection::from_handle(self.handle()) };
+        let mut target = target.map_err(|error| self.failure(error))?;
+        // Dropped before its last step, it rolls the target back.
+        let backup = Backup::new_with_names(source.connection(), &*from, &mut target, &*to);
+        let backup = backup.map_err(|_| self.last_failure())?;
         let (mut snapshot, mut copied) = (None, 0);
-        while backup.step()? {
+        while self.copy_some(&backup)? {
             self.guard().check()?;
-            let (done, total) = backup.progress();
+            let progress = backup.progress();
+            let (done, total) = (progress.pagecount - progress.remaining, progress.pagecount);
             // Each write by another process starts the copy again, so a busy one must be held off.
             if done <= copied && snapshot.is_none() {
                 snapshot = Some(source.snapshot(source_schema)?);
             }
             copied = done;
-            self.guard().report_progress(done, total);
+            self.guard().report_progress(done as u64, total as u64);
         }
         Ok(())
     }
-}
-
-/// Dropped before its last step, it rolls the target back.
-struct Backup<'db> {
-    raw: NonNull<ffi::sqlite3_backup>,
-    target: &'db Database,
-}
-
-impl<'db> Backup<'db> {
-    fn start(
-        target: &'db Database,
-        schema: &[u8],
-        source: &'db Database,
-        source_schema: &[u8],
-    ) -> Result<Self, Failed> {
-        let (to, from) = (c_string(schema)?, c_string(source_schema)?);
-        // SAFETY: both connections outlive the backup, and the names outlive the call.
-        let raw = unsafe {
-            ffi::sqlite3_backup_init(target.handle(), to.as_ptr(), source.handle(), from.as_ptr())
-        };
-        let raw = NonNull::new(raw).ok_or_else(|| target.last_failure())?;
-        Ok(Self { raw, target })
-    }
 
     /// Returns `false` once the copy is committed.
-    fn step(&mut self) -> Result<bool, Failed> {
-        // SAFETY: the backup is alive.
-        match unsafe { ffi::sqlite3_backup_step(self.raw.as_ptr(), PAGES_PER_STEP) } {
-            ffi::SQLITE_DONE => Ok(false),
-            ffi::SQLITE_OK => Ok(true),
-            // The target may not be asked for its error until the backup has ended.
-            code => Err(failure::of_code(self.target.guard(), code)),
-        }
-    }
-
-    /// Pages copied, and pages in all.
-    fn progress(&self) -> (u64, u64) {
-        let raw = self.raw.as_ptr();
-        // SAFETY: the backup is alive.
-        let counts = unsafe {
-            [
-                ffi::sqlite3_backup_remaining(raw),
-                ffi::sqlite3_backup_pagecount(raw),
-            ]
+    fn copy_some(&self, backup: &Backup) -> Result<bool, Failed> {
+        let code = match backup.step(PAGES_PER_STEP) {
+            Ok(StepResult::Done) => return Ok(false),
+            Ok(StepResult::More) => return Ok(true),
+            Ok(StepResult::Locked) => ffi::SQLITE_LOCKED,
+            Ok(_) => ffi::SQLITE_BUSY,
+            Err(error) => error
+                .sqlite_error()
+                .map_or(ffi::SQLITE_ERROR, |it| it.extended_code.get()),
         };
-        let [left, total] = counts.map(|count| u64::from(count.cast_unsigned()));
-        (total.saturating_sub(left), total)
-    }
-}
-
-impl Drop for Backup<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the backup is alive, and is not used again. The code repeats the last step's.
-        unsafe { ffi::sqlite3_backup_finish(self.raw.as_ptr()) };
+        // The target has no message for it until the backup has ended.
+        Err(failure::of_code(self.guard(), code))
     }
 }
