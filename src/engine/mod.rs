@@ -32,7 +32,6 @@ mod stream;
 mod table_use;
 #[cfg(feature = "serve")]
 pub(crate) mod tally;
-mod target;
 pub(crate) mod text;
 mod tracers;
 mod transaction;
@@ -57,7 +56,6 @@ pub(crate) use stack::{STACK_BYTES, bound_stack, watch_stacks};
 pub(crate) use statement::Statement;
 pub(crate) use stream::{Pace, Streamed};
 pub(crate) use table_use::{TableUse, Usage};
-pub(crate) use target::{Affinity, Target, TargetColumn};
 pub(crate) use transaction::Transaction;
 
 use crate::error::{Failed, FailureKind};

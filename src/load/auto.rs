@@ -7,13 +7,14 @@ use std::io::{self, Write};
 
 use super::bulk::Inserter;
 use super::rejects::Rejects;
-use crate::engine::{Database, Target, Transaction};
+use crate::engine::{Database, Transaction};
 use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
 use crate::formats::content::Content;
 use crate::formats::infer::{Converter, DataFile, Extent, ImportPlan, PlannedColumn};
 use crate::formats::{AutoOptions, Input};
 use crate::rows::{Column, RowBuffer, read_ahead};
+use crate::schema::Target;
 
 /// How many rows a dry run shows.
 const PREVIEW_ROWS: usize = 10;

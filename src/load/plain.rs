@@ -2,12 +2,13 @@
 
 use super::bulk::Inserter;
 use super::plain_reader::PlainReader;
-use crate::engine::{Database, Target, Transaction};
+use crate::engine::{Database, Transaction};
 use crate::error::Failed;
 use crate::formats::csv::Dialect;
 use crate::formats::distinct_names;
 use crate::formats::input::Input;
 use crate::rows::{RowBuffer, read_ahead};
+use crate::schema::Target;
 use crate::sql::{quote_name, sql};
 
 #[derive(Clone, Copy)]

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{Event, PlainOptions, import_plain};
-use crate::engine::{Database, Switch, Target};
+use crate::engine::{Database, Switch};
 use crate::formats::{Dialect, Input};
 use crate::guard::Guard;
+use crate::schema::Target;
 
 const SCHEMAS: [&str; 26] = [
     "",

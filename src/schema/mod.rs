@@ -9,6 +9,7 @@ mod index;
 mod object;
 mod queries;
 mod table;
+mod target;
 
 use std::collections::HashMap;
 
@@ -18,6 +19,7 @@ pub(crate) use index::{Index, IndexColumn, KeySource};
 pub(crate) use object::{Kind, Object};
 pub(crate) use queries::{KeyPart, identifier, listed};
 pub(crate) use table::{Column, Rowid, Storage, Table};
+pub(crate) use target::{Affinity, Target, TargetColumn};
 
 use crate::engine::{Database, Statement};
 use crate::error::Failed;

@@ -3,13 +3,13 @@
 use super::import_arguments::{Arguments, Notation, require_ascii};
 use crate::commands::{Call, Flow, Word, misuse};
 use crate::context::{Context, Origin};
-use crate::engine::Target;
 use crate::error::{Failed, FailureKind};
 use crate::files::Replacement;
 use crate::formats::{Dialect, Input, table_name_for};
 use crate::load::{Event, Imported, PlainOptions, import_auto, import_plain};
 use crate::os::same_file;
 use crate::render::{self, Mode, Quote, Spec, c_string};
+use crate::schema::Target;
 use crate::sql::{quote_name, sql};
 use crate::text::counted;
 

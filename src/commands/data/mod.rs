@@ -11,10 +11,10 @@ use std::path::Path;
 
 use super::{Call, Command, Work};
 use crate::context::{Context, DataFile};
-use crate::engine::Target;
 use crate::error::Failed;
 use crate::formats::{AutoOptions, Input};
 use crate::guard::{Effects, Guard};
+use crate::schema::Target;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command {

@@ -1,7 +1,8 @@
 //! A table or a query, as one argument names either.
 
-use crate::engine::{Database, Statement, Target};
+use crate::engine::{Database, Statement};
 use crate::error::{Failed, FailureKind};
+use crate::schema::Target;
 use crate::sql::{Token, sql, tokens, unquote};
 
 pub(crate) enum Selection {

@@ -7,10 +7,10 @@ use super::date::DayOrder;
 use super::number::DecimalMark;
 use super::profile::{Example, Profile};
 use super::rule::{Basis, Kind, Rule};
-use crate::engine::Affinity;
 use crate::error::Failed;
 use crate::formats::notes::{Excerpt, Notes};
 use crate::formats::{ColumnType, FileFormat};
+use crate::schema::Affinity;
 use crate::text::counted;
 
 /// The conventions that the file's unambiguous columns follow, where they agree.

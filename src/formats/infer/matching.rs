@@ -1,10 +1,10 @@
 //! Names a file's fields, and pairs them with a table's columns and the types that the user gave.
 
 use super::DataFile;
-use crate::engine::TargetColumn;
 use crate::error::{Failed, FailureKind};
 use crate::formats::notes::{Excerpt, Notes, listing};
 use crate::formats::{ColumnType, names};
+use crate::schema::TargetColumn;
 use crate::text::counted;
 
 pub(crate) struct Field {

@@ -8,10 +8,10 @@ use super::matching::{
 use super::profile::Profile;
 use super::rule::{Basis, Kind, Rule};
 use super::survey::{Extent, Survey};
-use crate::engine::{Target, TargetColumn};
 use crate::error::Failed;
 use crate::formats::notes::Notes;
 use crate::rows::Column;
+use crate::schema::{Target, TargetColumn};
 use crate::sql::{quote_name, sql};
 
 pub(crate) struct PlannedColumn {

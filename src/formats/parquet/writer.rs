@@ -10,7 +10,6 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
-use crate::engine::Affinity;
 use crate::error::{Failed, FailureKind};
 use crate::formats::export::Produce;
 use crate::formats::infer::number::MAX_EXACT_INTEGER;
@@ -18,6 +17,7 @@ use crate::formats::output::ExportOutput;
 use crate::guard::Guard;
 use crate::render::{integer_text, real_text};
 use crate::rows::{Column, RowSink, Spool, Value};
+use crate::schema::Affinity;
 
 /// A row group is closed once its values take about this much memory.
 const GROUP_BYTES: usize = 16 << 20;

@@ -8,10 +8,11 @@ use super::Insert;
 use super::batch::{BatchInsert, FAILING};
 use super::bytecode::Bytecode;
 use super::storage::Storage;
-use crate::engine::{Database, Statement, Target, log};
+use crate::engine::{Database, Statement, log};
 use crate::error::{Failed, FailureKind};
 use crate::os::Writeback;
 use crate::rows::RowBuffer;
+use crate::schema::Target;
 
 /// Setting up batches takes about as long as they save on this many rows.
 const ROWS_WORTH_BATCHES: usize = 400;

@@ -1,6 +1,8 @@
 //! The table that rows go into.
 
-use super::{Database, c_string};
+use std::ffi::CString;
+
+use crate::engine::Database;
 use crate::error::Failed;
 use crate::rows::Value;
 use crate::sql::{quote_name, quote_text, sql};
@@ -72,9 +74,9 @@ impl Target {
     fn home(&self, database: &Database) -> Option<Vec<u8>> {
         let named = self.schema.clone();
         let schemas = named.map_or_else(|| database.search_order(), |schema| vec![schema]);
-        let table = c_string(&*self.table).ok()?;
+        let table = CString::new(&*self.table).ok()?;
         schemas.into_iter().find(|schema| {
-            c_string(&**schema).is_ok_and(|schema| database.has_table(&schema, &table))
+            CString::new(&**schema).is_ok_and(|schema| database.has_table(&schema, &table))
         })
     }
 
