@@ -1,10 +1,10 @@
-//! The table that rows go into.
+//! A table as a command names it, and what its columns do to the values put in them.
 
 use std::ffi::CString;
 
+use super::{Column, Schema, Storage};
 use crate::engine::Database;
 use crate::error::Failed;
-use crate::rows::Value;
 use crate::sql::{quote_name, quote_text, sql};
 
 /// A table or view as the user named it.
@@ -31,7 +31,7 @@ impl Affinity {
         match () {
             () if has(&["INT"]) => Affinity::Integer,
             () if has(&["CHAR", "CLOB", "TEXT"]) => Affinity::Text,
-            // Outside a STRICT table ANY is numeric, but the engine can see to that itself.
+            // Outside a STRICT table ANY is numeric, but SQLite can see to that itself.
             () if has(&["BLOB"]) || name.is_empty() || name == "ANY" => Affinity::None,
             () if has(&["REAL", "FLOA", "DOUB"]) => Affinity::Real,
             () => Affinity::Numeric,
@@ -70,73 +70,60 @@ impl Target {
         quote_name(self.schema.as_deref().unwrap_or(b"main"))
     }
 
-    /// The schema in which the engine finds it as a table.
-    fn home(&self, database: &Database) -> Option<Vec<u8>> {
+    /// The schemas in which SQLite looks for it.
+    fn schemas(&self, database: &Database) -> Vec<Vec<u8>> {
         let named = self.schema.clone();
-        let schemas = named.map_or_else(|| database.search_order(), |schema| vec![schema]);
-        let table = CString::new(&*self.table).ok()?;
-        schemas.into_iter().find(|schema| {
-            CString::new(&**schema).is_ok_and(|schema| database.has_table(&schema, &table))
-        })
+        named.map_or_else(|| database.search_order(), |schema| vec![schema])
     }
 
     /// A schema that cannot be read has no such table, and creating one there reports why.
     pub(crate) fn exists(&self, database: &Database) -> bool {
-        let views = sql!(
-            "SELECT count(*) FROM ",
-            self.quoted_schema(),
-            ".sqlite_schema WHERE name=",
-            quote_text(&self.table),
-            " AND type='view'"
-        );
-        self.home(database).is_some()
-            || database.integer(views).is_ok_and(|count| count > Some(0))
-            || self.is_view_elsewhere(database)
+        let is_in = |schema: Vec<u8>| match (CString::new(schema), CString::new(&*self.table)) {
+            (Ok(schema), Ok(table)) => database.has_table(&schema, &table),
+            _ => false,
+        };
+        // `.trace` must show sqlite3's query and no other, though it misses some views.
+        let name = sql!(" WHERE name=", quote_text(&self.table), " AND type='view'");
+        let views = sql!(self.quoted_schema(), ".sqlite_schema", name);
+        let count = || database.integer(sql!("SELECT count(*) FROM ", views));
+        let locate = || Schema::locate(database, self.schema.as_deref(), &self.table);
+        self.schemas(database).into_iter().any(is_in)
+            || count().is_ok_and(|count| count > Some(0))
+            || !database.is_observed() && locate().is_ok_and(|found| found.is_some())
     }
 
-    /// A view in another schema, or under a name in another letter case.
-    fn is_view_elsewhere(&self, database: &Database) -> bool {
-        let views = sql!(
-            "SELECT count(*) FROM pragma_table_list(",
-            quote_text(&self.table),
-            ") WHERE type='view'"
-        );
-        self.schema.is_none()
-            && !database.is_observed()
-            && database.integer(views).is_ok_and(|count| count > Some(0))
-    }
-
-    fn pragma_arguments(&self) -> Vec<u8> {
-        sql!(
-            "(",
+    /// How many values an INSERT without a column list takes. The query is sqlite3's.
+    pub(crate) fn width(&self, database: &Database) -> Result<usize, Failed> {
+        let schema = self.schema.as_ref().map_or(b"NULL".to_vec(), quote_text);
+        let columns = sql!(
+            "pragma_table_info(",
             quote_text(&self.table),
             ",",
-            self.schema.as_ref().map_or(b"NULL".to_vec(), quote_text),
+            schema,
             ")"
-        )
-    }
-
-    /// How many values an INSERT without a column list takes.
-    pub(crate) fn width(&self, database: &Database) -> Result<usize, Failed> {
-        let count = database.integer(sql!(
-            "SELECT count(*) FROM pragma_table_info",
-            self.pragma_arguments()
-        ))?;
+        );
+        let count = database.integer(sql!("SELECT count(*) FROM ", columns))?;
         Ok(count.unwrap_or(0) as usize)
     }
 
     /// The columns that take values, in order.
     pub(crate) fn columns(&self, database: &Database) -> Result<Vec<TargetColumn>, Failed> {
-        let query = sql!(
-            "SELECT name, type, dflt_value NOT NULL, pk = 1 AND max(pk) OVER () = 1 AND upper(type) = 'INTEGER' FROM pragma_table_info",
-            self.pragma_arguments(),
-            " ORDER BY cid"
-        );
-        database.rows(query, &[], |row| TargetColumn {
-            name: row.value(0).bytes().to_vec(),
-            affinity: Affinity::of(row.value(1).bytes()),
-            has_default: row.value(2) == Value::Integer(1),
-            is_integer_key: row.value(3) == Value::Integer(1),
-        })
+        let mut columns = Vec::new();
+        for schema in self.schemas(database) {
+            if columns.is_empty() {
+                columns = Column::read_all(database, &schema, &self.table)?;
+            }
+        }
+        let has_one_key = columns.iter().all(|column| column.key_place < Some(2));
+        columns.retain(|column| column.storage == Storage::Plain);
+        let columns = columns.into_iter().map(|column| TargetColumn {
+            affinity: Affinity::of(&column.declared_type),
+            has_default: column.default.is_some(),
+            is_integer_key: has_one_key
+                && column.key_place.is_some()
+                && column.declared_type.eq_ignore_ascii_case(b"INTEGER"),
+            name: column.name,
+        });
+        Ok(columns.collect())
     }
 }
