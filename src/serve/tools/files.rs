@@ -21,7 +21,7 @@ use crate::files::Replacement;
 use crate::formats::{AutoOptions, FileKind, Input, export, table_name_for};
 use crate::guard::Effects;
 use crate::load::import_auto;
-use crate::schema::Target;
+use crate::schema::{Schema, Target};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
 use crate::serve::problem::{Kind, Problem, Stop};
@@ -113,11 +113,11 @@ impl Operation for Import {
 
 /// In such a table a row may come before the row that it refers to.
 fn refers_to_itself(database: &Database, table: &str) -> Result<bool, Problem> {
-    let keys = sql!("PRAGMA main.foreign_key_list(", quote_name(table), ")");
-    let is_own = database.rows(keys, &[], |key| {
-        key.value(2).bytes().eq_ignore_ascii_case(table.as_bytes())
-    })?;
-    Ok(is_own.contains(&true))
+    let is_it = |name: &[u8]| name.eq_ignore_ascii_case(table.as_bytes());
+    let keys = Schema::main(database)?.foreign_keys(is_it)?;
+    Ok(keys
+        .iter()
+        .any(|key| is_it(&key.child) && is_it(&key.parent)))
 }
 
 #[derive(Deserialize, JsonSchema)]
