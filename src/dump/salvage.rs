@@ -1,9 +1,12 @@
 //! Reading on past the damaged pages of a table.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
 
+use crate::engine::catalog::Transaction;
 use crate::engine::{Database, ResultCode, Statement};
 use crate::error::{Failed, FailureKind};
+use crate::guard::with_suffix;
 use crate::rows::Value;
 use crate::schema::{self, KeyPart, Table};
 use crate::sql::sql;
@@ -52,15 +55,32 @@ pub(super) fn despite_damage<T>(
     schema: &[u8],
     work: impl FnOnce(Losses) -> T,
 ) -> T {
-    match schema::is_empty(database, schema)
-        .err()
-        .filter(is_malformed)
-    {
-        None => work(Losses::default()),
-        Some(damage) => {
-            database.overlooking_damage(|| work(Losses(vec![lost(b"the database", &damage)])))
+    let losses = |cause: Failed| Losses(vec![lost(b"the database", &cause)]);
+    match schema::is_empty(database, schema).and_then(|_| ends_within_a_page(database, schema)) {
+        Err(damage) if is_malformed(&damage) => {
+            database.overlooking_damage(|| work(losses(damage)))
         }
+        Ok(true) => work(losses(Failed::new(
+            FailureKind::Corrupt,
+            "the file was cut short",
+        ))),
+        _ => work(Losses::default()),
     }
+}
+
+/// SQLite fills up a partial last page with zeros, and then no check can tell.
+pub(super) fn ends_within_a_page(database: &Database, schema: &[u8]) -> Result<bool, Failed> {
+    let Some(file) = database.file(schema) else {
+        return Ok(false);
+    };
+    let size = |file: &Path| file.metadata().map_or(0, |it| it.len().cast_signed());
+    let page_size = database.pragma(schema, "page_size")?.max(1);
+    let pages = database.pragma(schema, "page_count")?;
+    // The last pages may still be in the cache, or in the WAL after a checkpoint on a full disk.
+    let may_be_elsewhere = database.transaction(schema) == Transaction::Writing
+        || size(&with_suffix(&file, "-wal")) > 0;
+    let size = size(&file);
+    Ok(!may_be_elsewhere && size < pages * page_size && size % page_size != 0)
 }
 
 /// `table.select(columns)` met damage after `taken` rows. Gives `take` the others that can be read.

@@ -93,6 +93,19 @@ fn a_file_that_was_cut_short_gives_the_rows_that_it_has() {
 }
 
 #[test]
+fn a_file_that_lacks_the_end_of_its_last_page_is_not_taken_for_whole() {
+    let folder = Folder::new();
+    let make = "CREATE TABLE t(a); INSERT INTO t VALUES(randomblob(20000))";
+    folder.run(&["a.db", make]).ok();
+    let whole = folder.read("a.db");
+    folder.write("a.db", &whole[..whole.len() - 2000]);
+    for command in [".dump", ".clone b.db", ".backup c.db"] {
+        let ran = folder.run(&["a.db", command]);
+        assert!(!ran.fails_with("cut short").out().ends_with("COMMIT;\n"));
+    }
+}
+
+#[test]
 fn a_restore_refuses_a_damaged_or_cut_file() {
     let folder = Folder::new();
     folder.run(&["mine.db", &table_of(10)]).ok();

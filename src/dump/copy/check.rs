@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use crate::dump::is_malformed;
+use crate::dump::salvage::{ends_within_a_page, is_malformed};
 use crate::engine::{Database, ProgressObserver};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{quote_name, quote_text, sql};
 
 /// It is shown as the rest of a sentence about the database.
-#[derive(PartialEq)]
 pub(super) enum Flaw {
     Empty,
     CutShort,
@@ -26,27 +25,15 @@ impl fmt::Display for Flaw {
 }
 
 pub(super) fn flaw(database: &Database, schema: &[u8]) -> Result<Option<Flaw>, Failed> {
-    let find = || match size_flaw(database, schema)? {
-        None => Ok(first_damage(database, schema)?.map(Flaw::Damaged)),
-        flaw => Ok(flaw),
+    let find = || match database.pragma(schema, "page_count")? {
+        // Even the backup of an empty database has a page.
+        0 => Ok(Some(Flaw::Empty)),
+        _ if ends_within_a_page(database, schema)? => Ok(Some(Flaw::CutShort)),
+        _ => Ok(first_damage(database, schema)?.map(Flaw::Damaged)),
     };
     find().or_else(|failed| match is_malformed(&failed) {
         true => Ok(Some(Flaw::Damaged(failed.to_string()))),
         false => Err(failed),
-    })
-}
-
-pub(super) fn size_flaw(database: &Database, schema: &[u8]) -> Result<Option<Flaw>, Failed> {
-    let pages = database.pragma(schema, "page_count")?.unsigned_abs();
-    let page_size = database.pragma(schema, "page_size")?.unsigned_abs().max(1);
-    let file = database.file(schema).and_then(|file| file.metadata().ok());
-    // SQLite fills up a partial last page with zeros, and then no check can tell.
-    let is_cut = |size: u64| size < pages * page_size && !size.is_multiple_of(page_size);
-    Ok(match file {
-        // Even the backup of an empty database has a page.
-        _ if pages == 0 => Some(Flaw::Empty),
-        Some(file) if is_cut(file.len()) => Some(Flaw::CutShort),
-        _ => None,
     })
 }
 

@@ -9,8 +9,8 @@ use std::sync::Arc;
 pub(crate) use clone::clone;
 pub(crate) use target::Target;
 
-use self::check::{Flaw, flaw, size_flaw};
-use crate::dump::salvage::{despite_damage, is_malformed};
+use self::check::{Flaw, flaw};
+use crate::dump::salvage::{despite_damage, ends_within_a_page, is_malformed};
 use crate::engine::{Access, Database, Open, file_of};
 use crate::error::{Failed, FailureKind};
 use crate::guard::Guard;
@@ -69,7 +69,7 @@ pub(crate) fn backup(
     }
     // Checking the copy keeps no writer of the source waiting.
     let flaw = match flaw(&target.connect(target.open.name)?, b"main")? {
-        None => size_flaw(database, schema)?.filter(|flaw| *flaw != Flaw::Empty),
+        None => ends_within_a_page(database, schema)?.then_some(Flaw::CutShort),
         flaw => flaw,
     };
     flaw.map_or(Ok(()), |flaw| {
