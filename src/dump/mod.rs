@@ -12,10 +12,10 @@ use std::io::Write;
 pub(crate) use salvage::is_malformed;
 pub(crate) use script::{BEGIN, DEFENSIVE_WARNING, definition, for_a_shell};
 
-use self::salvage::{Losses, despite_damage, salvage};
+use self::salvage::{Losses, despite_damage, is_unreadable, salvage};
 use self::script::schema_entry;
 use crate::engine::Database;
-use crate::error::{Failed, FailureKind, unless_stopped};
+use crate::error::{Failed, unless_stopped};
 use crate::guard::Guard;
 use crate::render::{Format, insert_rows};
 use crate::rows::{Column, RowSink, Value};
@@ -195,7 +195,7 @@ impl Dump<'_> {
             guard,
         };
         let read = query.stream(&mut sink).map(drop).or_else(|failed| {
-            if failed.kind() == FailureKind::Corrupt && !object.is_virtual() {
+            if is_unreadable(&failed) && !object.is_virtual() {
                 let taken = *sink.rows - before;
                 salvage(database, &table, &columns, taken, &mut |row| sink.row(row))?;
             }

@@ -21,6 +21,11 @@ pub(crate) fn is_malformed(failed: &Failed) -> bool {
     failed.has_code(ResultCode::Corrupt)
 }
 
+/// Whether a read failed on pages that are damaged, missing, or on a bad part of the disk.
+pub(super) fn is_unreadable(failed: &Failed) -> bool {
+    failed.kind() == FailureKind::Corrupt || failed.has_code(ResultCode::IoError)
+}
+
 /// What could not be read, while the work went on.
 #[derive(Default)]
 pub(super) struct Losses(Vec<Failed>);
@@ -125,7 +130,7 @@ fn step(statement: &mut Statement<'_>) -> Result<Step, Failed> {
     match statement.step() {
         Ok(true) => Ok(Step::Row),
         Ok(false) => Ok(Step::End),
-        Err(failed) if failed.kind() == FailureKind::Corrupt => Ok(Step::Damage),
+        Err(failed) if is_unreadable(&failed) => Ok(Step::Damage),
         Err(failed) => Err(failed),
     }
 }

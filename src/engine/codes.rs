@@ -123,6 +123,7 @@ pub(crate) enum Limit {
 #[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub(crate) enum ResultCode {
     Corrupt = ffi::SQLITE_CORRUPT,
+    IoError = ffi::SQLITE_IOERR,
     TooBig = ffi::SQLITE_TOOBIG,
     HotJournal = ffi::SQLITE_READONLY_ROLLBACK,
 }

@@ -95,7 +95,7 @@ fn a_file_that_was_cut_short_gives_the_rows_that_it_has() {
 #[test]
 fn a_file_that_lacks_the_end_of_its_last_page_is_not_taken_for_whole() {
     let folder = Folder::new();
-    let make = "CREATE TABLE t(a); INSERT INTO t VALUES(randomblob(20000))";
+    let make = "CREATE TABLE t(a); INSERT INTO t VALUES(1), (randomblob(20000))";
     folder.run(&["a.db", make]).ok();
     let whole = folder.read("a.db");
     folder.write("a.db", &whole[..whole.len() - 2000]);
@@ -103,6 +103,7 @@ fn a_file_that_lacks_the_end_of_its_last_page_is_not_taken_for_whole() {
         let ran = folder.run(&["a.db", command]);
         assert!(!ran.fails_with("cut short").out().ends_with("COMMIT;\n"));
     }
+    assert_eq!(folder.run(&["b.db", "SELECT * FROM t"]).ok(), "1\n");
 }
 
 #[test]

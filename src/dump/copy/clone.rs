@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::Target;
-use crate::dump::salvage::{Losses, despite_damage, salvage};
+use crate::dump::salvage::{Losses, despite_damage, is_unreadable, salvage};
 use crate::dump::script::schema_entry;
 use crate::engine::{Database, Switch};
 use crate::error::{Failed, FailureKind};
@@ -124,10 +124,10 @@ impl Cloning<'_> {
             match query.step() {
                 Ok(true) => source.guard().count_rows(1)?,
                 Ok(false) => return refused.map_or(Ok(()), Err),
-                Err(failed) if failed.kind() == FailureKind::Corrupt => {
+                Err(failed) if is_unreadable(&failed) => {
                     let taken = self.rows - before;
                     salvage(source, &table, &columns, taken, &mut |row| take(self, row))?;
-                    return Err(failed);
+                    return self.losses.note(&sql!("table ", table.sql_name()), failed);
                 }
                 Err(failed) => return Err(failed),
             }
