@@ -154,7 +154,11 @@ impl Database {
 
     /// `schemas` in the order in which SQLite looks for a name: `temp` first.
     pub fn search_order(&self) -> Vec<Vec<u8>> {
+        // SAFETY: the connection is open.
+        let has_temp = unsafe { ffi::sqlite3_db_readonly(self.handle(), c"temp".as_ptr()) } >= 0;
         let mut schemas = self.schemas();
+        // Looking into `temp` would create it.
+        schemas.retain(|schema| has_temp || schema != b"temp");
         schemas.sort_by_key(|schema| schema != b"temp");
         schemas
     }
