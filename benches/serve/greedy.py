@@ -10,8 +10,8 @@ import time
 
 from client import CUT_OFF, Link, Refused
 
-# The sizes are scaled down so that the run reaches them within seconds.
-LIMITS = "--max-memory 256M --tenant-disk 128M --tenant-tasks 8M --max-time 10 --max-rate 100"
+# Scaled down so that the run reaches each of them within seconds, also on a debug build.
+LIMITS = "--max-memory 256M --tenant-disk 128M --tenant-tasks 8M --max-time 10 --max-rate 40"
 OPTIONS = "--max-calls --max-rate --max-time --tenant-connections --tenant-disk --tenant-memory --tenant-tasks".split()
 CONNECTIONS = 600
 
@@ -68,7 +68,7 @@ def strain(tokens, address, stop, report):
                 time.sleep(0.005)
 
     jobs = [(repeat, tokens[0], call, 0.02) for call in CALLS]
-    jobs += [(repeat, tokens[1], lambda link: link.mcp("query", sql="SELECT 1"), 0.01)] * 4
+    jobs += [(repeat, tokens[1], lambda link: link.mcp("query", sql="SELECT 1"), 0.01)] * 2
     jobs += [(hoard,), (loiter,)]
     for target, *arguments in jobs:
         threading.Thread(target=target, args=arguments, daemon=True).start()
