@@ -1,4 +1,4 @@
-//! The one error type. It becomes sqlite3's wording, or a protocol's error, only at the edge.
+//! The error type. It is formatted as sqlite3's message, or as a protocol's error, only on output.
 
 use std::{fmt, io};
 
@@ -22,15 +22,15 @@ pub enum FailureKind {
     Unsafe,
     /// It would change something that is read-only.
     ReadOnly,
-    /// It reaches outside the root folder.
+    /// It names a file outside the root folder.
     OutsideRoot,
-    /// It went over a budget or a ceiling.
+    /// It exceeded a budget or a limit.
     Budget,
     /// A file, pipe or program could not be opened, read or written.
     Io,
-    /// Printed output could not be delivered.
+    /// Output could not be written.
     Output,
-    /// The reader of the output has gone away.
+    /// The reader of the output closed the pipe.
     ClosedPipe,
     /// A command or function was called in the wrong way.
     Usage,
@@ -53,7 +53,7 @@ pub(crate) enum Wording {
     Silent,
 }
 
-/// A failure: its kind, a message that names the cause, and for SQL where in the text it lies.
+/// A failure: its kind, a message that names the cause, and for SQL an offset in the text.
 #[derive(Clone, Debug)]
 pub struct Failed(Box<Details>);
 
@@ -61,7 +61,7 @@ pub struct Failed(Box<Details>);
 struct Details {
     kind: FailureKind,
     message: String,
-    /// The message as it came, when that was not UTF-8.
+    /// The original message, if it was not UTF-8.
     raw_message: Option<Vec<u8>>,
     offset: Option<usize>,
     engine_code: Option<i32>,
@@ -102,7 +102,7 @@ impl Failed {
         Self::new(FailureKind::Interrupted, "interrupted")
     }
 
-    /// An I/O error as `what: cause`. A `Failed` that travelled inside it comes back unchanged.
+    /// An I/O error as `what: cause`. If it wraps a `Failed`, that is returned unchanged.
     pub(crate) fn io(what: impl fmt::Display, error: io::Error) -> Self {
         error.downcast::<Self>().unwrap_or_else(|error| {
             Self::new(FailureKind::Io, format!("{what}: {}", describe(&error)))
@@ -119,7 +119,7 @@ impl Failed {
         &self.0.message
     }
 
-    /// The byte offset of the fault in the SQL that was given, where the engine knows it.
+    /// The byte offset of the error in the SQL, if SQLite knows it.
     pub fn offset(&self) -> Option<usize> {
         self.0.offset
     }
@@ -129,7 +129,7 @@ impl Failed {
         raw.unwrap_or(self.0.message.as_bytes())
     }
 
-    /// SQLite's extended result code, when the engine reported the failure.
+    /// SQLite's extended result code, when SQLite reported the failure.
     pub(crate) fn engine_code(&self) -> Option<i32> {
         self.0.engine_code
     }
@@ -156,7 +156,7 @@ impl Failed {
     }
 
     /// Whether a guard or the user stopped the work. Such a failure keeps its own message, and
-    /// a loop that carries on past errors must not carry on past this one.
+    /// a loop that continues after errors must end at this one.
     pub(crate) fn is_stop(&self) -> bool {
         use FailureKind::{Budget, ClosedPipe, Interrupted, OutsideRoot, ReadOnly, Unsafe};
         match self.0.kind {
@@ -166,7 +166,7 @@ impl Failed {
         }
     }
 
-    /// Replaces the message with sqlite3's for the same fault, unless this is a stop.
+    /// Replaces the message with sqlite3's for the same error, unless `is_stop`.
     pub(crate) fn reworded(self, message: impl Into<Vec<u8>>) -> Self {
         if self.is_stop() {
             return self;
@@ -224,7 +224,7 @@ impl Failed {
     }
 }
 
-/// Overlooks a failure, unless a guard or the user stopped the work.
+/// Ignores a failure, unless a guard or the user stopped the work.
 pub(crate) fn unless_stopped<T>(result: Result<T, Failed>) -> Result<Option<T>, Failed> {
     match result {
         Err(failed) if failed.is_stop() => Err(failed),
@@ -232,7 +232,7 @@ pub(crate) fn unless_stopped<T>(result: Result<T, Failed>) -> Result<Option<T>, 
     }
 }
 
-/// The system's words for an error, without Rust's `(os error N)`.
+/// The system's message for an error, without Rust's `(os error N)`.
 fn describe(error: &io::Error) -> String {
     let mut text = error.to_string();
     text.truncate(text.find(" (os error").unwrap_or(text.len()));

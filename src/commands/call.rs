@@ -1,4 +1,4 @@
-//! One use of a dot command: its words, and the input that it came from.
+//! One invocation of a dot command: its words, and the input that it came from.
 
 use std::io::Write;
 
@@ -15,7 +15,7 @@ pub(crate) struct Call<'a> {
     /// The name as it was typed, then the arguments.
     pub words: &'a [Word],
     pub input: &'a mut dyn Input,
-    /// How many words `next_word` has handed out, the name included.
+    /// How many words `next_word` has returned, the name included.
     taken: usize,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Call<'a> {
         Ok(true)
     }
 
-    /// The lines of the input before the first that starts with `label`, and whether that came.
+    /// The lines of the input before the first that starts with `label`, and whether there was one.
     pub fn lines_until(
         &mut self,
         context: &mut Context,
@@ -128,7 +128,7 @@ impl Context {
             .write_all(&[line.as_ref(), b"\n"].concat())?)
     }
 
-    /// Reads a switch as sqlite3 does: anything else is a warning, and off.
+    /// Reads on or off as sqlite3 does: any other word gives a warning and counts as off.
     pub(crate) fn boolean(&self, word: &Word) -> bool {
         word.boolean().unwrap_or_else(|| {
             self.warn(format!(

@@ -14,7 +14,7 @@ pub(super) const COMMANDS: &[Command] = &[
         usage: "?OPTIONS? PATTERN",
         summary: "Compare the output since .testcase with PATTERN",
         details: "A PATTERN of <<MARK is the lines that follow, up to one that starts with MARK.\n\
-                  --exact    Line ends at the start and the end count too\n\
+                  --exact    Also compare leading and trailing line ends\n\
                   --glob     PATTERN is a glob, in which # also matches a number\n\
                   --keep     Keep the output for another .check\n\
                   --notglob  The output must not match the glob\n\
@@ -27,7 +27,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "testcase",
         shortest: 8,
         usage: "?OPTIONS? NAME",
-        summary: "Gather output for the next .check",
+        summary: "Capture output for the next .check",
         details: "--error-prefix X  Start a dot command's errors with X",
         effects: Effects::NONE,
         run: testcase,
@@ -51,11 +51,8 @@ fn testcase(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> 
 }
 
 fn place(call: &Call<'_>) -> String {
-    format!(
-        "{}:{}",
-        call.input.origin().name(),
-        call.input.line_number()
-    )
+    let (name, line) = (call.input.origin().name(), call.input.line_number());
+    format!("{name}:{line}")
 }
 
 #[derive(Clone, Copy)]
@@ -124,10 +121,10 @@ fn without_line_ends(mut text: &[u8]) -> &[u8] {
 
 /// Whether some part of `text` matches the glob `pattern`.
 fn contains_glob(pattern: &[u8], text: &[u8]) -> Result<bool, Failed> {
-    // SQLite's bound on a LIKE or GLOB pattern.
-    const LONGEST: usize = 50_000;
+    // SQLite's limit on a LIKE or GLOB pattern.
+    const MAX_LENGTH: usize = 50_000;
     let malformed = || misuse("the glob is malformed or too long");
-    if pattern.len() > LONGEST {
+    if pattern.len() > MAX_LENGTH {
         return Err(malformed());
     }
     let mut expression = String::from("(?s-u)");
@@ -138,22 +135,15 @@ fn contains_glob(pattern: &[u8], text: &[u8]) -> Result<bool, Failed> {
             b'?' => expression += r"[^\x80-\xbf][\x80-\xbf]*",
             b'#' => expression += "[-+]?[0-9]+",
             b'[' => {
-                expression += if bytes.next_if_eq(&b'^').is_some() {
-                    "[^"
-                } else {
-                    "["
-                };
-                let members = bytes
-                    .next()
-                    .into_iter()
-                    .chain(bytes.by_ref().take_while(|&b| b != b']'));
-                for member in members {
-                    expression += &if member == b'-' {
-                        "-".into()
-                    } else {
-                        format!(r"\x{member:02x}")
-                    };
-                }
+                let is_negated = bytes.next_if_eq(&b'^').is_some();
+                expression += if is_negated { "[^" } else { "[" };
+                // The first member may be a `]`.
+                let first = bytes.next();
+                let rest = bytes.by_ref().take_while(|&byte| byte != b']');
+                expression.extend(first.into_iter().chain(rest).map(|member| match member {
+                    b'-' => "-".into(),
+                    _ => format!(r"\x{member:02x}"),
+                }));
                 expression += "]";
             }
             _ => expression += &format!(r"\x{byte:02x}"),

@@ -47,7 +47,7 @@ impl Command {
             .fold(self.summary_line(), indented)
     }
 
-    /// Each spelling of the options that the details describe, with what its value is called.
+    /// Each spelling of the options that the details describe, with the name of its value.
     pub fn options(&self) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
         let lines = self.details.lines().map(str::trim_start);
         let heads = lines
@@ -70,12 +70,8 @@ fn help(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
             .iter()
             .try_for_each(|command| context.print(text(command)))
     };
-    let matching = |keep: &dyn Fn(&Command) -> bool| -> Vec<&Command> {
-        commands
-            .iter()
-            .copied()
-            .filter(|command| keep(command))
-            .collect()
+    let matching = |keep: &dyn Fn(&Command) -> bool| {
+        Vec::from_iter(commands.iter().copied().filter(|command| keep(command)))
     };
     match call.next_word() {
         None => show(&commands, Command::summary_line)?,

@@ -58,7 +58,7 @@ pub(super) const COMMANDS: &[Command] = &[
 struct Request {
     source: Source,
     from_hex: bool,
-    afresh: bool,
+    is_new: bool,
 }
 
 fn parse_open(call: &mut Call<'_>) -> Result<Request, Failed> {
@@ -74,7 +74,7 @@ fn parse_open(call: &mut Call<'_>) -> Result<Request, Failed> {
             Some("maxsize") if let Some(size) = call.next_word() => {
                 source.most_bytes = Some(size.integer()).filter(|&size| size > 0);
             }
-            Some("new") => request.afresh = true,
+            Some("new") => request.is_new = true,
             Some("nofollow") => source.no_follow = true,
             Some("normal") => source.kind = SourceKind::Plain,
             Some("readonly") => source.access = Access::ReadOnly,
@@ -93,11 +93,7 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let request = parse_open(call)?;
     let was_in_transaction = context.shell.in_transaction();
     let mut source = request.source;
-    if source
-        .name
-        .as_deref()
-        .is_some_and(|name| name != b":memory:")
-    {
+    if !matches!(source.name.as_deref(), None | Some(b":memory:")) {
         let subject = Subject::Action("open disk-based database files");
         context.guard().permit(Effects::FILES, subject)?;
     }
@@ -106,7 +102,7 @@ fn open(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         let image = super::inspect::read_hex(context, call, source.name.as_deref())?;
         room.resize(image.len())?;
         source.kind = SourceKind::Image(image.into());
-    } else if request.afresh
+    } else if request.is_new
         && let Some(file) = source.file()
     {
         delete_database(context, &file)?;
@@ -141,7 +137,7 @@ fn delete_database(context: &mut Context, file: &std::path::Path) -> Result<(), 
     }
     if confined.exists() {
         files::remove(guard, file)?;
-        // Its logs would otherwise be taken for the new database's.
+        // Otherwise its journal or WAL would be applied to the new database.
         for log in LOG_SUFFIXES.map(|suffix| with_suffix(&confined, suffix)) {
             if log.exists() {
                 files::remove(guard, &log)?;
@@ -168,12 +164,8 @@ fn connection(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed
             number if number == connections.active => {
                 return Err(Failed::usage("cannot close the active database connection"));
             }
-            number => drop(
-                connections
-                    .slots
-                    .get_mut(number)
-                    .map(|slot| slot.database.take()),
-            ),
+            number @ ..CONNECTIONS => connections.slots[number].database = Default::default(),
+            _ => {}
         },
         _ => return Err(call.usage()),
     }

@@ -12,7 +12,7 @@ pub(super) const COMMANDS: &[Command] = &[Command {
     name: "parameter",
     shortest: 3,
     usage: "CMD ...",
-    summary: "Give values to the parameters in SQL",
+    summary: "Set the values of SQL parameters",
     details: "clear           Forget every value\n\
               init            Create temp.sqlite_parameters, which holds the values\n\
               list            Show every value\n\

@@ -15,7 +15,7 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Open the next result in a spreadsheet",
         details: "--bom  Start the file with a byte-order mark",
         effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
-        run: |context, call| redirect(context, call, Span::Once, Some(Opener::Spreadsheet)),
+        run: |context, call| redirect(context, call, Extent::Once, Some(Opener::Spreadsheet)),
         ..Command::USUAL
     },
     Command {
@@ -25,7 +25,7 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Send the output of the next command to FILE",
         details: "FILE and the options are those of .output.",
         effects: Effects::WRITES_FILES,
-        run: |context, call| redirect(context, call, Span::Once, None),
+        run: |context, call| redirect(context, call, Extent::Once, None),
         ..Command::USUAL
     },
     Command {
@@ -37,13 +37,13 @@ pub(super) const COMMANDS: &[Command] = &[
                   --bom             Start with a byte-order mark\n\
                   -e                Afterwards, open the output in a text editor\n\
                   --error-prefix X  Start a dot command's errors with X; empty for the default\n\
-                  --keep            Go on with the present destination\n\
+                  --keep            Keep the current destination\n\
                   --plain           With -w, show text as it is and not as a table\n\
                   --show            Print what has been sent to memory\n\
                   -w                Afterwards, open the output in a web browser\n\
                   -x                Afterwards, open the output in a spreadsheet",
         effects: Effects::WRITES_FILES,
-        run: |context, call| redirect(context, call, Span::UntilChanged, None),
+        run: |context, call| redirect(context, call, Extent::UntilChanged, None),
         ..Command::USUAL
     },
     Command {
@@ -52,20 +52,15 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Open the next result in a web browser",
         details: "--plain  Show text as it is and not as a table",
         effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
-        run: |context, call| {
-            redirect(
-                context,
-                call,
-                Span::Once,
-                Some(Opener::Browser { plain: false }),
-            )
-        },
+        run: |context, call| redirect(context, call, Extent::Once, Some(WEB_PAGE)),
         ..Command::USUAL
     },
 ];
 
+const WEB_PAGE: Opener = Opener::Browser { plain: false };
+
 #[derive(Clone, Copy, PartialEq)]
-enum Span {
+enum Extent {
     Once,
     UntilChanged,
 }
@@ -127,17 +122,17 @@ pub(super) fn set_error_prefix(context: &mut Context, prefix: &Word) {
 fn redirect(
     context: &mut Context,
     call: &mut Call<'_>,
-    span: Span,
+    extent: Extent,
     opener: Option<Opener>,
 ) -> Result<Flow, Failed> {
     let request = parse(context, call, opener)?;
     if request.keep {
         return Ok(Flow::Continue);
     }
-    // A failure of the old destination is no reason to leave the new one unopened.
+    // The new destination is opened even if closing the old one fails.
     let ended = end(context);
     let begun = begin(context, &request);
-    if span == Span::Once && begun.is_ok() {
+    if extent == Extent::Once && begun.is_ok() {
         // This command is counted too.
         context.shell.redirect.commands_left = Some(2);
     }
@@ -184,7 +179,7 @@ fn sink_named(context: &Context, name: &[u8]) -> Result<Option<Sink>, Failed> {
     }))
 }
 
-/// Sends output back to the console, and closes what it went to.
+/// Sends output back to the console, and closes the file or program.
 pub(crate) fn end(context: &mut Context) -> Result<(), Failed> {
     let redirect = std::mem::take(&mut context.shell.redirect);
     context.shell.tests.active = None;

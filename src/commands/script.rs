@@ -47,7 +47,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "exit",
         shortest: 2,
         usage: "?CODE?",
-        summary: "Leave the program, with CODE as its status",
+        summary: "Exit with CODE as the status",
         details: "With no CODE, or 0, it is the same as .quit.",
         effects: Effects::NONE,
         run: |_, call| match call.next_word().map_or(0, |code| code.integer() as i32) {
@@ -79,7 +79,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "quit",
         shortest: 1,
-        summary: "End the script being read, or leave the program",
+        summary: "End the script being read, or exit",
         effects: Effects::NONE,
         run: |_, _| Ok(Flow::Quit),
         ..Command::USUAL

@@ -22,11 +22,8 @@ pub(super) const COMMANDS: &[Command] = &[
         effects: Effects::NONE,
         run: |context, _| {
             context.print(format!("SQLite {}", engine::engine_version()))?;
-            context.print(format!(
-                "litesh {} ({}-bit)",
-                env!("CARGO_PKG_VERSION"),
-                usize::BITS
-            ))?;
+            let version = env!("CARGO_PKG_VERSION");
+            context.print(format!("litesh {version} ({}-bit)", usize::BITS))?;
             Ok(Flow::Continue)
         },
         ..Command::USUAL
@@ -72,7 +69,7 @@ fn listed(items: impl Iterator<Item = String>) -> String {
         .unwrap_or_else(|| "none".into())
 }
 
-/// The rest of the status is of most use just when the file cannot be read.
+/// Never fails, since `.status` is most useful when the file cannot be read.
 fn journal_mode(database: &Database) -> String {
     let mode = database.rows("PRAGMA main.journal_mode", &[], |row| {
         row.value(0).lossy().into_owned()

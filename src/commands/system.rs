@@ -1,4 +1,4 @@
-//! Commands that reach the operating system.
+//! `.cd`, `.shell` and `.system`.
 
 use super::{Call, Command, Flow};
 use crate::context::Context;
@@ -22,7 +22,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "cd",
         shortest: 2,
         usage: "DIRECTORY",
-        summary: "Make DIRECTORY the place where relative names start",
+        summary: "Change the working directory",
         effects: Effects::READS_FILES,
         run: change_folder,
         ..Command::USUAL

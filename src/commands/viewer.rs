@@ -1,4 +1,4 @@
-//! Output that is gathered in a private file, then opened in another program.
+//! Output that is written to a private temporary file, then opened in another program.
 
 use std::io::Write;
 
@@ -10,7 +10,7 @@ use crate::files;
 use crate::guard::{Effects, Subject};
 use crate::os::shell::OPENER;
 
-/// Makes the file, and switches to the format that its viewer wants.
+/// Creates the file, and switches to the format that its viewer wants.
 pub(super) fn begin(context: &mut Context, opener: Opener) -> Result<Sink, Failed> {
     context
         .guard()
@@ -51,7 +51,7 @@ pub(super) fn write_closing(context: &Context, opener: Opener) -> Result<(), Fai
 }
 
 pub(super) fn show(context: &Context, file: TempPath) -> Result<(), Failed> {
-    // The viewer reads the file in its own time, so it is left for the system to clear away.
+    // The viewer may read the file after we exit, so it is not deleted.
     let file = file
         .keep()
         .map_err(|error| Failed::io("cannot keep the output", error.error))?;

@@ -1,4 +1,4 @@
-//! Cuts a dot command into words, with sqlite3's quoting.
+//! Splits a dot command into words, with sqlite3's quoting.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -103,7 +103,7 @@ pub(crate) fn room_for_words(line: &[u8]) -> usize {
     breaks.count() * EACH_WORD + 4 * line.len()
 }
 
-/// `line` without its blank end, or the semicolon that habit puts there.
+/// `line` without trailing whitespace and without one final semicolon.
 pub(super) fn without_ending(line: &[u8]) -> &[u8] {
     let line = line.trim_ascii_end();
     line.strip_suffix(b";").map_or(line, <[u8]>::trim_ascii_end)

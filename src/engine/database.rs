@@ -77,7 +77,7 @@ impl Database {
         &self.hooks.guard
     }
 
-    /// What opening found and did.
+    /// The recovery that opening performed, and any stray logs that it found.
     pub fn findings(&self) -> &Findings {
         &self.findings
     }
@@ -259,14 +259,14 @@ impl Database {
         result
     }
 
-    /// Whether the user watches each statement, so that no fast path may merge or skip any.
+    /// Whether a callback of the user's sees each statement, which rules out bulk loading.
     pub fn is_observed(&self) -> bool {
         self.traced.get()
             || self.hooks.has_progress_observer()
             || self.hooks.authorizer.observer.borrow().is_some()
     }
 
-    /// Holds every schema to the database size budget.
+    /// Sets `max_page_count` in every schema from the database size budget.
     pub(super) fn bound_sizes(&self) -> Result<(), Failed> {
         let screen = &self.hooks.authorizer;
         let Some(most) = self.guard().database_budget() else {

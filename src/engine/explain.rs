@@ -1,4 +1,4 @@
-//! Asking a compiled statement for its bytecode or its plan in place of its rows.
+//! Switches a compiled statement between its rows, `EXPLAIN` and `EXPLAIN QUERY PLAN`.
 
 use std::ffi::c_int;
 

@@ -1,4 +1,4 @@
-//! SQLite's one error log, which recovery and `.log` share.
+//! SQLite's error log. A process has only one, so recovery and `.log` share it.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::{Arc, Mutex, Once};

@@ -1,8 +1,8 @@
 //! Keeps SQLite from overflowing the stack.
 //!
-//! Its depth limit holds for each expression as written, but it joins those of nested queries and
-//! views into one. It allocates at the bottom of that recursion, so an allocator that refuses there
-//! stops it, by the way that SQLite already has for running out of memory.
+//! SQLite limits the depth of each expression as written, but then merges those of nested queries
+//! and views. It allocates at the bottom of that recursion, so failing the allocation there makes
+//! it unwind through its own out-of-memory handling.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -15,7 +15,7 @@ pub(crate) const STACK_BYTES: usize = 108 << 20;
 /// Compiling an expression takes several times the stack that building it does.
 const HEADROOM: usize = 12;
 /// What ordinary work needs, however small the stack.
-const LEAST_DEPTH: usize = 128 << 10;
+const MIN_DEPTH_BYTES: usize = 128 << 10;
 
 static BASE: OnceLock<Allocate> = OnceLock::new();
 
@@ -37,10 +37,10 @@ pub(crate) fn watch_stacks() {
 
 /// Call it at the top of a thread whose stack has `bytes`.
 pub(crate) fn bound_stack(bytes: usize) {
-    FLOOR.set(position().saturating_sub(LEAST_DEPTH.max(bytes / HEADROOM)));
+    FLOOR.set(position().saturating_sub(MIN_DEPTH_BYTES.max(bytes / HEADROOM)));
 }
 
-/// Whether that was why SQLite last ran out of memory on this thread.
+/// Whether SQLite's last out-of-memory error on this thread came from the depth check.
 pub(super) fn was_too_deep() -> bool {
     WAS_TOO_DEEP.take()
 }

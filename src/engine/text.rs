@@ -1,4 +1,4 @@
-//! What only SQLite knows about text: its digits for a REAL, and JSONB.
+//! Conversions to text that only SQLite can do exactly: of a REAL, and of JSONB.
 
 use std::ffi::c_int;
 
@@ -34,7 +34,7 @@ impl JsonbReader {
         connection: None,
         query: "SELECT CAST(json(?1) AS BLOB)",
     };
-    /// Takes only a blob that `jsonb()` makes again from its text, byte for byte.
+    /// Accepts only a blob that round-trips through its text, byte for byte.
     pub const EXACT: Self = Self {
         connection: None,
         query: "SELECT CAST(json(?1) AS BLOB) WHERE jsonb(json(?1)) = ?1",

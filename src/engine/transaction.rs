@@ -1,60 +1,61 @@
-//! Makes a run of statements all or nothing.
+//! Transactions and savepoints that roll back when dropped.
 
 use super::Database;
 use crate::error::Failed;
 
-/// The statements that begin, keep and undo the work.
-struct Bracket {
+/// The statements that begin, commit and roll back.
+struct Statements {
     begin: &'static str,
-    keep: &'static str,
-    undo: &'static str,
+    commit: &'static str,
+    rollback: &'static str,
 }
 
-const OUTERMOST: Bracket = Bracket {
+const OUTERMOST: Statements = Statements {
     begin: "BEGIN",
-    keep: "COMMIT",
-    undo: "ROLLBACK",
+    commit: "COMMIT",
+    rollback: "ROLLBACK",
 };
 
-const NESTED: Bracket = Bracket {
+const NESTED: Statements = Statements {
     begin: "SAVEPOINT litesh",
-    keep: "RELEASE litesh",
-    undo: "ROLLBACK TO litesh; RELEASE litesh",
+    commit: "RELEASE litesh",
+    rollback: "ROLLBACK TO litesh; RELEASE litesh",
 };
 
-/// A transaction, or a savepoint inside the user's. Dropped before it is kept, it rolls back.
+/// A transaction, or a savepoint inside the user's. It rolls back unless it is committed.
 pub(crate) struct Transaction<'db> {
     database: &'db Database,
-    bracket: Bracket,
-    is_kept: bool,
+    statements: Statements,
+    is_committed: bool,
 }
 
 impl<'db> Transaction<'db> {
     pub(crate) fn begin(database: &'db Database) -> Result<Self, Failed> {
-        let bracket = match database.in_transaction() {
+        let statements = match database.in_transaction() {
             true => NESTED,
             false => OUTERMOST,
         };
-        database.execute(bracket.begin)?;
+        database.execute(statements.begin)?;
         Ok(Transaction {
             database,
-            bracket,
-            is_kept: false,
+            statements,
+            is_committed: false,
         })
     }
 
-    /// Keeps the work, unless the command has been cancelled or is out of time.
+    /// Commits, unless the command has been cancelled or is out of time.
     pub(crate) fn commit(self) -> Result<(), Failed> {
         self.database.guard().check()?;
         self.keep()
     }
 
+    /// Commits, even after a cancel.
     pub(crate) fn keep(mut self) -> Result<(), Failed> {
         // A conflict clause or a trigger may have ended the transaction already.
         if self.database.in_transaction() {
-            self.database.execute(self.bracket.keep)?;
+            self.database.execute(self.statements.commit)?;
         }
-        self.is_kept = true;
+        self.is_committed = true;
         Ok(())
     }
 }
@@ -62,18 +63,18 @@ impl<'db> Transaction<'db> {
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
         let database = self.database;
-        // Rows that cannot be taken back alone must not be committed with the user's others.
-        if !self.is_kept
+        // If the savepoint cannot be rolled back, its rows must not commit with the user's.
+        if !self.is_committed
             && database.in_transaction()
-            && database.execute(self.bracket.undo).is_err()
+            && database.execute(self.statements.rollback).is_err()
         {
-            let _ = database.execute(OUTERMOST.undo);
+            let _ = database.execute(OUTERMOST.rollback);
         }
     }
 }
 
 impl Database {
-    /// Runs `work` as one change, which a failure undoes.
+    /// Runs `work` in a transaction or savepoint, and rolls it back on failure.
     pub fn all_or_nothing(&self, work: impl FnOnce() -> Result<(), Failed>) -> Result<(), Failed> {
         let transaction = Transaction::begin(self)?;
         work()?;

@@ -18,13 +18,13 @@ pub(super) const COMMANDS: &[Command] = &[Command {
               -c, --create         Start a new archive with the named files and folders\n\
               -u, --update         Add those that are new, or whose time or mode changed\n\
               -i, --insert         Add them all, replacing members of the same name\n\
-              -r, --remove         Take the named members out\n\
+              -r, --remove         Remove the named members\n\
               -t, --list           Show the members\n\
-              -x, --extract        Write the members out, never outside the folder\n\
+              -x, --extract        Extract the members, never outside the folder\n\
               And any of:\n\
               -f, --file FILE      The archive; without it, the open database\n\
               -a, --append FILE    The archive is at the end of FILE\n\
-              -C, --directory DIR  The folder that names start in\n\
+              -C, --directory DIR  The folder that names are relative to\n\
               -g, --glob           Names of members are GLOB patterns\n\
               -n, --dryrun         Print the SQL and change nothing\n\
               -v, --verbose        Name each file; with -t, add its mode, size and time\n\

@@ -1,4 +1,4 @@
-//! The words of `.archive`: options in the style of tar, with or without dashes.
+//! The arguments of `.archive`: options in the style of tar, with or without dashes.
 
 use crate::archive::{ArchiveFile, Operation, Options};
 use crate::commands::{Word, misuse};
@@ -139,7 +139,7 @@ fn by_letter(letter: u8) -> Result<Switch, Failed> {
         .ok_or_else(|| bad_options("unrecognized option: ", &[letter]))
 }
 
-/// `word` is `--` and any start of a name that only one option has.
+/// `word` is `--` and an unambiguous prefix of an option's name.
 fn by_name(word: &[u8]) -> Result<Switch, Failed> {
     let mut found = SWITCHES
         .iter()

@@ -11,7 +11,7 @@ use crate::guard::Effects;
 use crate::{diff, dump, schema};
 
 const BACKUP_DETAILS: &str = "\
-A new FILE appears only once it is whole. A database that FILE already holds is replaced,
+A new FILE appears only when it is complete. An existing database in FILE is replaced.
 unless this one is damaged or empty. The copy of a damaged database is an error.
 --append  Put the copy at the end of FILE, after whatever else it holds
 --async   Do not wait for the copy to reach the disk";
@@ -52,13 +52,13 @@ Lines start with - for what only this database has, + for what only OTHER has, a
         name: "dump",
         shortest: 1,
         usage: "?OPTIONS? ?OBJECTS...?",
-        summary: "Print the SQL that builds the database again",
+        summary: "Print the SQL that rebuilds the database",
         details: "\
 OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
 --data-only        Print only the rows
 --newlines         Accepted for old scripts; \".mode --escape off\" keeps line breaks as they are
---nosys            Leave out the engine's own tables, such as sqlite_stat1
---preserve-rowids  Give each row its rowid again",
+--nosys            Leave out SQLite's internal tables, such as sqlite_stat1
+--preserve-rowids  Keep each row's rowid",
         effects: Effects::NONE,
         run: dump,
         ..Command::USUAL

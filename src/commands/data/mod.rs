@@ -35,9 +35,9 @@ and at a terminal when no format was chosen.
 --qesc CHAR         CHAR escapes the next character inside quotes
 --rowsep CHAR       Split rows at CHAR
 --schema S          Find or make TABLE in schema S
---skip N            Pass over the first N rows
--v                  Say what is done; twice for more
---auto              Work out the format, encoding, header and types, and load
+--skip N            Skip the first N rows
+-v                  Report what is done; give it twice for more detail
+--auto              Detect the format, encoding, header and types, and load
                     all rows or none. TABLE defaults to the file's name, and
                     with a TABLE, FILE may be - for standard input
 Each of these implies --auto:
@@ -45,7 +45,7 @@ Each of these implies --auto:
 --decimal MARK      The decimal mark is a point or a comma
 --dry-run           Show the schema and first rows, and load nothing
 --encoding NAME     The text's encoding, such as windows-1251
---flatten           Spread nested objects over columns
+--flatten           Turn nested objects into columns
 --format NAME       csv, tsv, json, jsonl, xlsx or parquet
 --header            The table's first row is a header
 --no-header         The table's first row is data

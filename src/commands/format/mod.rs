@@ -92,7 +92,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "separator",
         shortest: 2,
         usage: "COL ?ROW?",
-        summary: "Set what goes between values, and after each row",
+        summary: "Set the column and row separators",
         details: ".import reads with the same separators.",
         effects: Effects::NONE,
         run: separator,

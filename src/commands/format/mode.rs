@@ -12,22 +12,22 @@ pub(super) const COMMAND: Command = Command {
     shortest: 1,
     usage: "?MODE? ?OPTIONS?",
     summary: "Choose how results are printed, or show the choice",
-    details: "MODE may also be batch or tty, which are sqlite3's two starting points.\n\
+    details: "MODE may also be batch or tty, which are sqlite3's two default settings.\n\
         --align LETTERS    L, C or R for each column\n\
               --blob-quote HOW   Blobs as auto, text, sql, hex, tcl, json or size\n\
               --border on|off    Draw a table's outer lines\n\
               --charlimit N      Cut each value after N characters; 0 is never\n\
-              --colsep TEXT      What goes between values\n\
+              --colsep TEXT      The column separator\n\
               --escape HOW       Control characters as ascii (^A) or symbol, or off\n\
               --limits L,C,T     The line, character and title limits; or on, or off\n\
               --linelimit N      Cut each value after N lines; 0 is never\n\
               --list             Name every mode\n\
               --multiinsert N    Add rows to an INSERT until it is N bytes long\n\
-              --null TEXT        What stands for NULL\n\
-              --once             Undo the changes that follow after the next SQL\n\
+              --null TEXT        The text to print for NULL\n\
+              --once             Apply the settings that follow to the next SQL only\n\
               --quote HOW        Text as off, sql, relaxed, csv, html, tcl or json\n\
               --reset            Put every option back to the mode's default\n\
-              --rowsep TEXT      What goes after each row\n\
+              --rowsep TEXT      The row separator\n\
               --screenwidth N    Fit tables to N columns, or auto; 0 is no limit. Also --sw\n\
               --tablename NAME   The table of the insert mode\n\
               --tag NAME         Keep the settings so far as a mode called NAME\n\

@@ -17,10 +17,10 @@ const INDEXES: Command = Command {
     name: "indexes",
     shortest: 2,
     usage: "?OPTIONS? ?PATTERN?",
-    summary: "List the indexes whose names hold PATTERN",
-    details: "--all   Include those that SQLite makes by itself. Also -a\n\
+    summary: "List the indexes whose names contain PATTERN",
+    details: "--all   Include those that SQLite creates automatically. Also -a\n\
               --expr  Only indexes on expressions\n\
-              --sys   Only those that SQLite makes by itself",
+              --sys   Only automatic indexes",
     effects: Effects::NONE,
     run: names::indexes,
     ..Command::USUAL
@@ -58,8 +58,8 @@ pub(super) const COMMANDS: &[Command] = &[
         shortest: 3,
         usage: "fkey-indexes ?OPTIONS?",
         summary: "Suggest an index for each foreign key that lacks one",
-        details: "-groupbyparent  Group the advice by the table that is referred to\n\
-                  -verbose        Also name the keys that need nothing",
+        details: "-groupbyparent  Group the advice by parent table\n\
+                  -verbose        Also list the keys that have an index",
         effects: Effects::NONE,
         run: lint::run,
         ..Command::USUAL
@@ -71,7 +71,7 @@ pub(super) const COMMANDS: &[Command] = &[
         summary: "Show the CREATE statements of the matching tables",
         details: "A pattern that holds * or ? is a GLOB pattern.\n\
                   --indent  Put each column of a long definition on its own line\n\
-                  --nosys   Leave out what is named sqlite_...",
+                  --nosys   Leave out objects named sqlite_...",
         effects: Effects::NONE,
         run: definitions::schema,
         ..Command::USUAL

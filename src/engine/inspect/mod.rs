@@ -12,7 +12,7 @@ mod trace;
 use std::cell::RefCell;
 use std::ffi::c_char;
 
-pub(crate) use super::tracers::{trace_memory, trace_page_cache, trace_vfs};
+pub(crate) use super::tracers::trace_vfs;
 pub(crate) use file_control::{FileSwitch, VfsInfo, registered_file_systems};
 pub(crate) use image::Image;
 pub(crate) use process::{ProcessSetting, use_vfs};

@@ -6,34 +6,36 @@ use std::ptr;
 use rusqlite::ffi;
 
 use super::c_string;
+use crate::engine::tracers::{trace_memory, trace_page_cache};
 use crate::error::{Failed, FailureKind};
 
 /// These can be made only before SQLite is first used.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum ProcessSetting {
-    Lookaside {
-        size: c_int,
-        count: c_int,
-    },
-    PageCache {
-        size: c_int,
-        count: c_int,
-    },
+    /// The size of a slot, and the number of slots.
+    Lookaside(i64, i64),
+    /// As for `Lookaside`.
+    PageCache(i64, i64),
     MappedBytes(i64),
     /// 0 is single-threaded, 2 is multi-threaded, and any other is serialized.
     Threading(i64),
     NoRowidInView,
+    MemoryTrace,
+    PageCacheTrace,
 }
 
 impl ProcessSetting {
     pub fn apply(self) -> Result<(), Failed> {
+        let clamp = |number: i64, max: c_int| number.clamp(0, max.into()) as c_int;
         // SAFETY: each option gets the arguments that it documents.
         let code = unsafe {
             match self {
-                Self::Lookaside { size, count } => {
+                Self::Lookaside(size, count) => {
+                    let (size, count) = (clamp(size, 65_528), clamp(count, c_int::MAX));
                     ffi::sqlite3_config(ffi::SQLITE_CONFIG_LOOKASIDE, size, count)
                 }
-                Self::PageCache { size, count } => {
+                Self::PageCache(size, count) => {
+                    let (size, count) = (clamp(size, 70_000), clamp(count, c_int::MAX));
                     let (memory, size) = page_cache_memory(size, count)?;
                     ffi::sqlite3_config(ffi::SQLITE_CONFIG_PAGECACHE, memory, size, count)
                 }
@@ -47,19 +49,22 @@ impl ProcessSetting {
                     let mut allowed: c_int = 0;
                     ffi::sqlite3_config(ffi::SQLITE_CONFIG_ROWID_IN_VIEW, &raw mut allowed)
                 }
+                Self::MemoryTrace => {
+                    trace_memory();
+                    ffi::SQLITE_OK
+                }
+                Self::PageCacheTrace => {
+                    trace_page_cache();
+                    ffi::SQLITE_OK
+                }
             }
         };
-        match code {
-            ffi::SQLITE_OK => Ok(()),
-            _ => Err(Failed::new(
-                FailureKind::Usage,
-                "the engine has already started",
-            )),
-        }
+        let too_late = || Failed::new(FailureKind::Usage, "SQLite has already started");
+        (code == ffi::SQLITE_OK).then_some(()).ok_or_else(too_late)
     }
 }
 
-/// Memory for `count` slots that is never given back, and the size of a slot. A `size` that is
+/// Memory for `count` slots that is never freed, and the size of a slot. A `size` that is
 /// a page size gets room for SQLite's own part of a slot.
 fn page_cache_memory(mut size: c_int, count: c_int) -> Result<(*mut c_void, c_int), Failed> {
     if size.cast_unsigned().is_power_of_two() {
@@ -74,18 +79,14 @@ fn page_cache_memory(mut size: c_int, count: c_int) -> Result<(*mut c_void, c_in
     }
     let mut memory = Vec::<u64>::new();
     memory.try_reserve_exact(words).map_err(|_| {
-        Failed::new(
-            FailureKind::Budget,
-            "out of memory for the page cache (-pagecache)",
-        )
+        let message = "out of memory for the page cache (-pagecache)";
+        Failed::new(FailureKind::Budget, message)
     })?;
-    Ok((
-        std::mem::ManuallyDrop::new(memory).as_mut_ptr().cast(),
-        size,
-    ))
+    let mut memory = std::mem::ManuallyDrop::new(memory);
+    Ok((memory.as_mut_ptr().cast(), size))
 }
 
-/// Makes the file system called `name` the default. `false` if there is none.
+/// Makes the VFS called `name` the default. `false` if there is none.
 pub(crate) fn use_vfs(name: &str) -> bool {
     // SAFETY: the name is a C string, and what is found is registered already.
     c_string(name).is_ok_and(|name| unsafe {
