@@ -1,4 +1,4 @@
-//! Parses the command line: rewrites sqlite3's one-dash options for clap, then applies them in order.
+//! Parses the command line: rewrites one-dash options for clap, then applies them in order.
 
 use std::ffi::OsString;
 use std::path::Path;
