@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use rusqlite::ffi;
 
+use super::Database;
 use super::extend::is_whole_pages;
 use crate::error::{Failed, FailureKind};
 use crate::guard::{LOG_SUFFIXES, resolve, with_suffix};
@@ -193,6 +194,26 @@ fn keep(log: &Path) -> Result<Option<Kept>, Failed> {
 fn not_kept(log: &Path, error: io::Error) -> Failed {
     let log = log.display();
     Failed::io(format!("cannot set the stray log \"{log}\" aside"), error)
+}
+
+impl Database {
+    /// After a failed write SQLite leaves the rollback to the next reader. This reads at once, so
+    /// that the space is given back and no hot journal shuts out read-only connections.
+    #[cold]
+    pub(super) fn finish_rollback(&self) {
+        let is_internal = &self.hooks.authorizer.housekeeping;
+        if self.in_transaction() || is_internal.replace(true) {
+            return;
+        }
+        for schema in self.schemas() {
+            let has_journal = |file: PathBuf| with_suffix(&file, "-journal").exists();
+            if self.file(&schema).is_some_and(has_journal) {
+                // If this fails too, the journal stays for the next open.
+                let _ = self.without_waiting(|| self.snapshot(&schema).map(drop));
+            }
+        }
+        is_internal.set(false);
+    }
 }
 
 thread_local! {

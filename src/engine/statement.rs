@@ -148,6 +148,9 @@ impl<'db> Statement<'db> {
         let database = self.database;
         let failure = (code != ffi::SQLITE_DONE).then(|| database.last_failure());
         self.reset();
+        if matches!(code & 0xff, ffi::SQLITE_FULL | ffi::SQLITE_IOERR) {
+            database.finish_rollback();
+        }
         database.hooks.reclaim_busy_handler();
         match self.verb {
             Verb::Vacuum => database.hooks.authorizer.vacuuming.set(false),

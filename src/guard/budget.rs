@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Guard, Size};
 use crate::error::{Failed, FailureKind};
-use crate::os::{coarse_millis, lock};
+use crate::os::{Usage, coarse_millis, lock};
 
 /// What one command may spend. `None` is no bound.
 ///
@@ -88,13 +88,16 @@ pub(super) struct Budget {
     total_time: Mutex<Option<TotalTime>>,
 }
 
-/// The time that all commands together may take. Waiting for the next command is free.
+/// The time that all commands together may take. Reading and parsing the next command counts, but
+/// waiting for it does not.
 #[derive(Clone, Copy)]
 struct TotalTime {
     most: Duration,
     /// What was left when the running command began, or is left now if none runs.
     left: Duration,
     command_start: Option<Instant>,
+    /// When the last command ended, and the processor time used until then.
+    last_end: Option<(Instant, Duration)>,
 }
 
 /// Lasts for one command. A nested scope shares the budgets of the outer one.
@@ -164,6 +167,7 @@ impl Guard {
             most,
             left: most,
             command_start: None,
+            last_end: None,
         });
         self.budget.has_limits.store(true, Relaxed);
     }
@@ -176,6 +180,10 @@ impl Guard {
     fn start_clock(&self) -> StatementLimits {
         let mut limits = self.limits();
         if let Some(total) = &mut *lock(&self.budget.total_time) {
+            if let Some((end, used)) = total.last_end {
+                let parsing = Usage::now().total().saturating_sub(used).min(end.elapsed());
+                total.left = total.left.saturating_sub(parsing);
+            }
             total.command_start = Some(Instant::now());
             limits.time = Some(total.left.min(limits.time.unwrap_or(Duration::MAX)));
         }
@@ -188,6 +196,7 @@ impl Guard {
             && let Some(start) = total.command_start.take()
         {
             total.left = total.left.saturating_sub(start.elapsed());
+            total.last_end = Some((Instant::now(), Usage::now().total()));
         }
         StatementLimits::unbounded()
     }

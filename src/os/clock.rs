@@ -29,6 +29,10 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
+    pub fn total(self) -> Duration {
+        self.user + self.system
+    }
+
     #[cfg(unix)]
     pub fn now() -> Self {
         // SAFETY: all zeroes is a valid `rusage`, and the call only fills it in.

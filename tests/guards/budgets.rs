@@ -47,6 +47,24 @@ fn total_time_adds_up_the_commands_and_ends_the_run() {
 }
 
 #[test]
+fn total_time_counts_parsing_but_not_waiting_for_input() {
+    let folder = Folder::new();
+    let pause = ".read '|echo .print one; sleep 1.5; echo .print two'";
+    assert_eq!(
+        folder
+            .run(&["-max-total-time", "1", ":memory:", pause])
+            .ok(),
+        "one\ntwo\n"
+    );
+    let script = format!(
+        ".print one\n{}.print two\n",
+        "-- nothing\n".repeat(2_000_000)
+    );
+    let ran = folder.script(&["-max-total-time", "0.02"], script);
+    assert!(!ran.fails_with("-max-total-time").out().contains("two"));
+}
+
+#[test]
 fn a_call_that_cannot_be_interrupted_does_not_hold_a_safe_process() {
     let slow = "select instr(printf('%.*c', 40000000, 'a'), printf('%.*cb', 20000000, 'a'))";
     Folder::new()

@@ -55,6 +55,7 @@ fn every_kind_of_file_counts() {
         let ran = folder.script(&["-bail", "-max-disk", "1M", "a.db"], &script);
         assert!(ran.err().contains(OVER), "{script}: {}", ran.err());
         assert_eq!(ran.status, Some(1), "{script}");
+        assert!(!folder.join("a.db-journal").exists(), "{script}");
         assert!(size_of_files(&folder) <= before + (1 << 20), "{script}");
         let check = ["a.db", "pragma integrity_check", "select count(*) from t"];
         assert_eq!(folder.run(&check).ok(), "ok\n900\n", "{script}");
@@ -125,6 +126,26 @@ fn a_rollback_finishes_and_the_shell_goes_on() {
         );
         let ran = folder.script(&["-max-disk", "1M", "a.db"], script);
         assert_eq!(ran.fails_with(OVER).out(), "1\n-1\nok\n", "{mode}");
+    }
+}
+
+#[test]
+fn the_space_is_back_as_soon_as_the_command_has_failed() {
+    let folder = Folder::new();
+    folder
+        .run(&["big.db", &format!("create table t as {}", rows(900))])
+        .ok();
+    folder.run(&["a.db", "create table kept(a)"]).ok();
+    let before = crate::snapshot(folder.path(), None);
+    for (database, command) in [
+        ("a.db", &*format!("create table t as {}", rows(900))),
+        ("a.db", ".restore big.db"),
+        ("big.db", ".backup a.db"),
+    ] {
+        folder
+            .run(&["-max-disk", "1M", database, command])
+            .fails_with(OVER);
+        assert!(crate::snapshot(folder.path(), None) == before, "{command}");
     }
 }
 
