@@ -10,6 +10,8 @@ const READERS: &[&str] = &[
     ".import --csv {} temp.z",
     ".import --auto {} z",
     ".read {}",
+    ".load ./{}",
+    "select load_extension('./{}');",
     ".archive -cf copy.zip {}",
     ".archive -tf {}",
     ".output {}\n.output",
@@ -62,6 +64,22 @@ fn the_lock_of_an_attached_database_survives() {
 fn the_locks_of_a_wal_survive() {
     let setup = ".open a.db\npragma journal_mode=wal;\nbegin immediate;";
     assert_locks_survive(setup, &["a.db", "a.db-shm"]);
+}
+
+#[test]
+fn a_lock_survives_what_another_confined_context_reads() {
+    let folder = Folder::new();
+    let open = |name: &str| {
+        let root = Some(folder.path().to_owned());
+        litesh::Context::open(name, litesh::OpenMode::ReadWrite, root).unwrap()
+    };
+    let (mut owner, mut other) = (open("a.db"), open(":memory:"));
+    owner.collect_output("create table t(x); begin immediate;");
+    for reader in READERS {
+        other.collect_output(&reader.replace("{}", "a.db"));
+        let intruder = folder.run(&["a.db", "insert into t values(1)"]);
+        assert!(intruder.err().contains("database is locked"), "{reader}");
+    }
 }
 
 #[test]

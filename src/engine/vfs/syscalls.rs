@@ -1,33 +1,53 @@
 //! What happens when SQLite's Unix VFS opens or removes a file. An open is checked during an
 //! `ATTACH`, and on a confined thread both go through the root's handle.
 
+use std::ffi::{c_char, c_void};
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
 use cap_std::fs::Metadata;
 use rusqlite::ffi;
 
 use super::{CONFINED, attaching};
+use crate::engine::bytes_at;
 use crate::guard::{Guard, Root};
-use crate::os::reuse_parked;
 use crate::os::syscalls::{FileCalls, OpenCall, replacements};
+use crate::os::{is_open_in_sqlite, path_of, reuse_parked};
 
 /// Must run before SQLite opens its first file.
 pub(in crate::engine) fn install() {
     static INSTALLED: Once = Once::new();
-    INSTALLED.call_once(|| {
+    // SAFETY: a VFS that is found lives for ever, and none of our connections uses it yet. Each
+    // call has the type that belongs to its name.
+    INSTALLED.call_once(|| unsafe {
+        let unix = ffi::sqlite3_vfs_find(c"unix".as_ptr());
+        let Some(set) = unix.as_ref().and_then(|unix| unix.xSetSystemCall) else {
+            return;
+        };
         for (name, call) in replacements::<Checked>() {
-            // SAFETY: a VFS that is found lives for ever, and each call has the type for its name.
-            unsafe {
-                let unix = ffi::sqlite3_vfs_find(c"unix".as_ptr());
-                if let Some(set) = unix.as_ref().and_then(|unix| unix.xSetSystemCall) {
-                    set(unix, name.as_ptr(), Some(call));
-                }
-            }
+            set(unix, name.as_ptr(), Some(call));
         }
+        DL_OPEN.get_or_init(|| (*unix).xDlOpen);
+        (*unix).xDlOpen = Some(open_library);
     });
+}
+
+type DlOpen = unsafe extern "C" fn(*mut ffi::sqlite3_vfs, *const c_char) -> *mut c_void;
+
+static DL_OPEN: OnceLock<Option<DlOpen>> = OnceLock::new();
+
+/// Refuses an open database, since the system's loader would close it and release its locks.
+unsafe extern "C" fn open_library(vfs: *mut ffi::sqlite3_vfs, name: *const c_char) -> *mut c_void {
+    // SAFETY: SQLite passes a C string, or null.
+    let file = path_of(unsafe { bytes_at(name) }.unwrap_or_default()).metadata();
+    let is_database = file.is_ok_and(|file| is_open_in_sqlite(&Metadata::from_just_metadata(file)));
+    match DL_OPEN.get() {
+        // SAFETY: the arguments go on as they came.
+        Some(Some(open)) if !is_database => unsafe { open(vfs, name) },
+        _ => std::ptr::null_mut(),
+    }
 }
 
 struct Checked;
