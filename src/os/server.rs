@@ -6,6 +6,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+/// On Windows, `SO_REUSEADDR` would let another program take a port that is in use.
+pub(crate) const MAY_REUSE_ADDRESS: bool = !cfg!(windows);
+
 /// Catches SIGINT and SIGTERM from now on. The result is ready once one has come.
 #[cfg(unix)]
 pub(crate) fn termination() -> io::Result<impl Future<Output = ()>> {

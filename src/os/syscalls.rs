@@ -103,7 +103,6 @@ pub(crate) fn replacements<T: FileCalls>() -> Vec<(&'static CStr, SystemCall)> {
 }
 
 #[cfg(not(unix))]
-#[expect(clippy::extra_unused_type_parameters, reason = "Unix uses it")]
 pub(crate) fn replacements<T: FileCalls>() -> Vec<(&'static CStr, SystemCall)> {
     Vec::new()
 }

@@ -28,8 +28,11 @@ pub(crate) fn prepare() -> Option<PathBuf> {
             folder.join("history")
         }
     };
-    // Saving would change the permissions of `/dev/null`.
-    if path.metadata().is_ok_and(|file| !file.is_file()) {
+    // Saving would change the permissions of `/dev/null`, or release the locks of a database.
+    let file = path
+        .metadata()
+        .map(cap_std::fs::Metadata::from_just_metadata);
+    if file.is_ok_and(|file| !file.is_file() || os::is_open_in_sqlite(&file)) {
         return None;
     }
     // If this fails, so does loading it, which says why.
