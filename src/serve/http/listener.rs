@@ -57,7 +57,6 @@ pub(super) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
         SocketAddr::V4(_) => TcpSocket::new_v4()?,
         SocketAddr::V6(_) => TcpSocket::new_v6()?,
     };
-    // On Windows this would let another program take the port.
     socket.set_reuseaddr(crate::os::server::MAY_REUSE_ADDRESS)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
