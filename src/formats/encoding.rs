@@ -1,74 +1,56 @@
-//! Works out a text's encoding, and converts it to UTF-8.
+//! Converts text to UTF-8. `--encoding` names its encoding, or else a byte order mark or chardetng.
 
 use std::io::{Read, Write};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, WINDOWS_1252};
 
 use super::content::{BLOCK_BYTES, Content};
 use super::notes::{Notes, refusal};
 use crate::error::{Failed, FailureKind};
-use crate::files::{self, File, temporary_write_failed};
+use crate::files::{self, temporary_write_failed};
+
+const NOT_TEXT: &str = "it is a binary file but not xlsx or Parquet, or it is UTF-16 without a \
+    byte order mark (--encoding utf-16le or utf-16be reads that)";
+const TOO_FEW_WORDS: &str = "it is not UTF-8, and has too few words outside ASCII to tell its \
+    encoding; name it, as in --encoding windows-1252";
 
 impl Content {
-    /// Converts text to UTF-8 from the encoding `label`, or else from the one that it seems to have.
     pub fn decode(&mut self, label: Option<&str>, notes: &mut Notes) -> Result<(), Failed> {
-        let unknown =
-            |label| Failed::new(FailureKind::Usage, format!("unknown encoding \"{label}\""));
-        let encoding = match label {
-            Some(label) => encoding_named(label).ok_or_else(|| unknown(label))?,
-            None => match self.guess_encoding()? {
+        if let Some(label) = label {
+            return self.transcode(encoding_named(label)?);
+        }
+        let head = self.head(4096)?;
+        let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
+        let encoding = match marked {
+            Some(encoding) if encoding != UTF_8 => encoding,
+            _ if is_binary(&head) => return Err(notes.refusal(NOT_TEXT)),
+            _ => match self.first_invalid_utf8()? {
                 None => return Ok(()),
-                Some(encoding) if encoding == UTF_8 => UTF_8,
-                Some(encoding) => {
-                    notes.say(format_args!(
-                        "read as {} text (--encoding NAME chooses another)",
-                        encoding.name()
-                    ));
-                    encoding
-                }
+                Some(at) => marked.map_or_else(|| self.detect_around(at), Ok)?,
             },
         };
-        let file = self.transcode(encoding)?;
-        self.replace_with(file)
+        let name = encoding.name();
+        notes.say(format_args!(
+            "read as {name} text (--encoding NAME chooses another)"
+        ));
+        self.transcode(encoding)
     }
 
-    /// `None` for sound UTF-8, and UTF-8 for text that is UTF-8 but for some bytes.
-    fn guess_encoding(&self) -> Result<Option<&'static Encoding>, Failed> {
-        let head = self.head(4096)?;
-        if head.starts_with(b"\xff\xfe\0\0") || head.starts_with(b"\0\0\xfe\xff") {
-            return Err(refusal(
-                &self.name,
-                "UTF-32 text is not supported; save it as UTF-8",
-            ));
+    /// `at` is the first byte that is not UTF-8.
+    fn detect_around(&self, at: u64) -> Result<&'static Encoding, Failed> {
+        let sample = self.bytes_at(at.saturating_sub(32 << 10), 256 << 10)?;
+        if is_damaged_utf8(&sample) {
+            // Decoding it as UTF-8 fails, with the line of the damage.
+            return Ok(UTF_8);
         }
-        let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-        if let Some(encoding) = marked
-            .or_else(|| unmarked_utf16(&head))
-            .filter(|&encoding| encoding != UTF_8)
-        {
-            return Ok(Some(encoding));
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(&sample, false);
+        let encoding = detector.guess(None, Utf8Detection::Deny);
+        if encoding != WINDOWS_1252 && is_mostly_signs(&sample) {
+            return Err(refusal(&self.name, TOO_FEW_WORDS));
         }
-        if head.iter().filter(|&&byte| byte < 8).count() > head.len() / 4 + 4 {
-            return Err(refusal(
-                &self.name,
-                "not CSV, TSV, JSON, xlsx or Parquet: it looks like another binary format",
-            ));
-        }
-        let Some(fault) = self.first_invalid_utf8()? else {
-            return Ok(None);
-        };
-        let sample = self.bytes_at(fault.saturating_sub(32 << 10), 256 << 10)?;
-        let (mut sound, mut broken) = (0, 0);
-        for chunk in sample.utf8_chunks() {
-            sound += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-            broken += chunk.invalid().len();
-        }
-        Ok(Some(if marked.is_some() || sound >= broken {
-            UTF_8
-        } else {
-            code_page_of(&sample)
-        }))
+        Ok(encoding)
     }
 
     fn first_invalid_utf8(&self) -> Result<Option<u64>, Failed> {
@@ -83,7 +65,8 @@ impl Content {
         }
     }
 
-    fn transcode(&self, encoding: &'static Encoding) -> Result<File, Failed> {
+    /// Fails at a malformed sequence. encoding_rs_io would replace it, and so lose data silently.
+    fn transcode(&mut self, encoding: &'static Encoding) -> Result<(), Failed> {
         let mut file = files::temporary(&self.guard)?;
         let mut decoder = encoding.new_decoder();
         let (mut reader, mut line) = (self.reader(0), self.first_line);
@@ -104,71 +87,46 @@ impl Content {
             file.write_all(&text[..length])
                 .map_err(temporary_write_failed)?;
             if count == 0 {
-                return Ok(file);
+                return self.replace_with(file);
             }
         }
     }
 }
 
-fn encoding_named(label: &str) -> Option<&'static Encoding> {
-    let label = match label.to_ascii_lowercase().replace('_', "-").as_str() {
-        "latin-1" => "latin1".to_owned(),
-        "cp932" => "shift_jis".to_owned(),
-        "cp936" => "gbk".to_owned(),
-        "cp949" => "euc-kr".to_owned(),
-        "cp950" => "big5".to_owned(),
-        "utf-8-sig" => "utf-8".to_owned(),
-        _ => label.to_owned(),
+/// Takes the labels of the WHATWG Encoding Standard, and Python's names for the same encodings.
+fn encoding_named(label: &str) -> Result<&'static Encoding, Failed> {
+    let standard = match label.to_ascii_lowercase().replace('_', "-").as_str() {
+        "latin-1" => "latin1",
+        "cp932" => "shift_jis",
+        "cp936" => "gbk",
+        "cp949" => "euc-kr",
+        "cp950" => "big5",
+        "utf-8-sig" => "utf-8",
+        _ => label,
     };
-    Encoding::for_label_no_replacement(label.as_bytes())
+    Encoding::for_label_no_replacement(standard.as_bytes())
+        .ok_or_else(|| Failed::new(FailureKind::Usage, format!("unknown encoding \"{label}\"")))
 }
 
-/// In UTF-16 the separators, at least, have a zero as every second byte.
-fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
-    let zeros = |first: usize| {
-        head.iter()
-            .skip(first)
-            .step_by(2)
-            .filter(|&&byte| byte == 0)
-            .count()
-    };
-    match (zeros(0), zeros(1)) {
-        (even, odd) if odd > head.len() / 8 && odd > 8 * even + 1 => Some(UTF_16LE),
-        (even, odd) if even > head.len() / 8 && even > 8 * odd + 1 => Some(UTF_16BE),
-        _ => None,
-    }
+// chardetng names some encoding for any bytes. These checks refuse the input that it would garble.
+
+fn is_binary(head: &[u8]) -> bool {
+    head.iter().filter(|&&byte| byte < 8).count() > head.len() / 8 + 1
 }
 
-fn code_page_of(sample: &[u8]) -> &'static Encoding {
-    // A sample may begin inside a character, but a line does not.
-    let start = sample
-        .iter()
-        .position(|&byte| byte < b'0')
-        .filter(|_| sample.len() > 32 << 10);
-    let sample = &sample[start.unwrap_or(0)..];
-    // Signs beside numbers, such as a pound's, would pass for another alphabet's letters.
-    let is_sign = |at: usize| {
-        let (before, after) = (
-            at.checked_sub(1).map_or(b' ', |at| sample[at]),
-            *sample.get(at + 1).unwrap_or(&b' '),
-        );
-        matches!(sample[at], 0x80 | 0xa0..=0xbf)
-            && before < b'@'
-            && (after < b'@' || before.is_ascii_digit() && after.is_ascii())
-    };
-    let words: Vec<u8> = (0..sample.len())
-        .map(|at| if is_sign(at) { b' ' } else { sample[at] })
-        .collect();
-    // A few lone accents are too little to overrule the commonest code page.
-    let is_western = |byte: &u8| !matches!(byte, 0x81..=0x84 | 0x86..=0x90 | 0x98..=0xbf | 0xd0 | 0xdd | 0xde | 0xf0 | 0xfd | 0xfe);
-    let is_scant = words.iter().filter(|byte| !byte.is_ascii()).count() < 8;
-    let has_run = words
-        .windows(3)
-        .any(|bytes| !bytes.iter().any(u8::is_ascii));
-    if is_scant && !has_run && words.iter().all(is_western) {
-        return WINDOWS_1252;
+fn is_damaged_utf8(sample: &[u8]) -> bool {
+    let (mut valid, mut invalid) = (0, 0);
+    for chunk in sample.utf8_chunks() {
+        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+        invalid += chunk.invalid().len();
     }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&words, false);
-    detector.guess(None, Utf8Detection::Deny)
+    valid >= invalid
+}
+
+/// chardetng takes a sign that stands outside any word for a letter: `£5` becomes `Ł5`.
+fn is_mostly_signs(sample: &[u8]) -> bool {
+    let words = sample.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic());
+    let foreign = words.filter(|word| !word.is_ascii());
+    let (signs, others): (Vec<_>, Vec<_>) = foreign.partition(|word| word.len() == 1);
+    signs.len() > others.len()
 }

@@ -97,6 +97,9 @@ fn refuse_other_formats(head: &[u8], notes: &Notes) -> Result<(), Failed> {
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             "it is an old .xls workbook, or has a password; save it as .xlsx without one"
         }
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+            "UTF-32 text is not supported; save it as UTF-8"
+        }
         DATABASE_HEADER => "it is a SQLite database; use ATTACH",
         [b'%', b'P', b'D', b'F', b'-', ..] => "it is a PDF, not a data file",
         [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => {

@@ -82,10 +82,15 @@ fn encodings_are_recognised() {
         "",
     )
     .gives(TABLE, &["UTF-16LE"]);
-    load("in.csv", utf16(u16::to_be_bytes, CLEAN), "").gives(TABLE, &["UTF-16BE"]);
+    let unmarked = utf16(u16::to_be_bytes, CLEAN);
+    load("in.csv", &unmarked, "").fails_with("UTF-16 without a byte order mark (--encoding");
+    load("in.csv", &unmarked, "--encoding utf-16be").gives(TABLE, &[]);
+    load("in.csv", b"\xff\xfe\0\0a\0\0\0", "").fails_with("UTF-32");
     load("in.csv", encoding_rs::WINDOWS_1252.encode(CLEAN).0, "")
         .gives(TABLE, &["windows-1252", "--encoding"]);
-    load("in.csv", b"fee\n\xa35\n\xa36\n", "").gives("'fee'\n5\n6\n", &["windows-1252", "£5"]);
+    let pounds = b"fee\n\xa35\n\xa36\n";
+    load("in.csv", pounds, "").fails_with("--encoding windows-1252");
+    load("in.csv", pounds, "--encoding windows-1252").gives("'fee'\n5\n6\n", &["£5"]);
     let russian = encoding_rs::WINDOWS_1251
         .encode("город\nМосква\nНовосибирск\n")
         .0;
