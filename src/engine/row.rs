@@ -34,7 +34,7 @@ unsafe extern "C" {
 impl RawValue {
     #[inline(always)]
     fn lending(value: Value<'_>) -> Self {
-        // A longer one is over the engine's limit either way.
+        // A longer one is over SQLite's limit either way.
         let length = c_uint::try_from(value.bytes().len()).unwrap_or(c_uint::MAX);
         let bytes = value.bytes().as_ptr();
         let (kind, content) = match value {

@@ -107,7 +107,7 @@ impl RowLoop<'_, '_> {
             row: Vec::new(),
         };
         self.step_into(&mut direct, ROWS_BEFORE_THREAD)?;
-        // A write must hear of lost output before its last step commits it.
+        // A write must learn of lost output before its last step commits it.
         let may_run_ahead = !self.pace.row_by_row && self.statement.is_readonly();
         if self.has_row && self.width > 0 && may_run_ahead && has_spare_core() {
             self.run_with_sink_on_a_thread(direct.sink)?;

@@ -5,7 +5,7 @@ use rusqlite::ffi;
 use crate::rows::Value;
 
 impl<'a> Value<'a> {
-    /// Returns `None` when the engine ran out of memory converting or expanding the value.
+    /// Returns `None` when SQLite ran out of memory converting or expanding the value.
     ///
     /// # Safety
     /// `value` is valid and unchanged for `'a`, and no other thread uses its connection.

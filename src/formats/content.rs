@@ -1,4 +1,4 @@
-//! An input as a file that can be read many times: unpacked, if it was compressed.
+//! An input as a seekable file. A pipe or a compressed file is first copied to a temporary one.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex};
@@ -77,7 +77,7 @@ impl Content {
         Ok(bytes)
     }
 
-    /// Refuses data that has grown to `unpacked` bytes, if that is more than real data would.
+    /// Fails if `unpacked` bytes from this file make it a decompression bomb.
     pub fn check_expansion(&self, unpacked: u64) -> Result<(), Failed> {
         const ALWAYS_FINE: u64 = 256 << 20;
         const MOST_TIMES: u64 = 500;

@@ -22,8 +22,8 @@ pub(crate) struct Exported {
     pub notes: Vec<String>,
 }
 
-/// Writes to `out` the rows that `produce` streams into the sink, counting the bytes against the
-/// output budget. After a failure, what was written is of no use.
+/// Writes the rows that `produce` streams to `out`, within the output budget. After a failure,
+/// discard what was written.
 pub(crate) fn export(
     guard: &Arc<Guard>,
     kind: FileKind,

@@ -10,7 +10,7 @@ use crate::error::{Failed, FailureKind};
 use crate::files::{self, File};
 use crate::guard::{Guard, Size};
 
-/// A kind of file that its first bytes give away.
+/// A kind of file that its first bytes identify.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Signature {
     Gzip,
@@ -128,7 +128,7 @@ impl Read for Input {
     }
 }
 
-/// The longest row that may be read. The engine copies it twice, and several are in flight.
+/// The longest row that may be read. SQLite copies it twice, and several are in flight.
 pub(crate) fn max_row_bytes(guard: &Guard) -> usize {
     let share = guard.memory_budget().map_or(u64::MAX, |budget| budget / 8);
     share.min(MAX_ROW_BYTES as u64) as usize

@@ -1,4 +1,4 @@
-//! Gives a format the values that it can hold, and keeps count of what that changes.
+//! Replaces the values that a format cannot hold, and counts them for the export's notes.
 
 use std::collections::BTreeMap;
 
@@ -50,7 +50,7 @@ impl Loss {
     }
 
     /// The text that is written in place of `value`.
-    fn stand_in(value: Value<'_>) -> Vec<u8> {
+    fn substitute(value: Value<'_>) -> Vec<u8> {
         let mut text = Vec::new();
         match value {
             Value::Null => {}
@@ -179,18 +179,18 @@ impl RowSink for LossTracker<'_> {
         if matches!(self.losses.format, FileFormat::Xlsx | FileFormat::Parquet) {
             self.bound_held_rows(row)?;
         }
-        let mut stand_ins = Vec::new();
+        let mut substitutes = Vec::new();
         for (column, &value) in row.iter().enumerate() {
             if let Some(loss) = Loss::of(value, self.losses.format) {
                 *self.losses.counts.entry((column, loss)).or_default() += 1;
-                stand_ins.push((column, Loss::stand_in(value)));
+                substitutes.push((column, Loss::substitute(value)));
             }
         }
-        if stand_ins.is_empty() {
+        if substitutes.is_empty() {
             return self.sink.row(row);
         }
         let mut row = row.to_vec();
-        stand_ins
+        substitutes
             .iter()
             .for_each(|(column, text)| row[*column] = Value::Text(text));
         self.sink.row(&row)

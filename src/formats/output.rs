@@ -1,4 +1,5 @@
-//! The way from a format's writer to the file: compression, the output budget and cancellation.
+//! What a format's writer writes to. It compresses, counts against the output budget, and stops on
+//! a cancel.
 
 use std::io::{self, Write};
 

@@ -121,7 +121,7 @@ pub(crate) fn contained<T>(
     contain_panic(read).unwrap_or_else(|cause| Err(unreadable(content, kind, cause)))
 }
 
-/// A library's error, unless it only echoes that we stopped its reading.
+/// A library's error. If a cancel or a budget caused it, that is reported in its place.
 pub(crate) fn unreadable(content: &Content, kind: &str, cause: impl std::fmt::Display) -> Failed {
     let cause: String = cause.to_string().chars().take(200).collect();
     let stopped = content.guard.check().err();

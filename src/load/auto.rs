@@ -1,7 +1,7 @@
 //! `.import --auto`: works out how a file was saved, and loads all of it or nothing.
 //!
-//! The first rows give a plan, and loading starts at once. A later row that the plan did not foresee
-//! rolls the load back; the whole file is then surveyed, and loaded by a plan that fits every row.
+//! The first rows give a plan, and loading starts at once. If a later row does not fit, the load is
+//! rolled back, and starts again with a plan made from the whole file.
 
 use std::io::{self, Write};
 
@@ -46,7 +46,7 @@ pub(crate) fn import_auto(
         .exists(database)
         .then(|| target.columns(database))
         .transpose()?;
-    // Rows that were set aside, or shown, cannot be taken back for a second attempt.
+    // Rows that were rejected or previewed cannot be taken back for a second attempt.
     let first_extent = if rejects.is_some() || options.dry_run || options.inserts_once {
         Extent::Whole
     } else {
@@ -92,7 +92,7 @@ pub(crate) fn import_auto(
     Err(data.notes.refusal("it changed while it was read"))
 }
 
-/// Converts every row, and inserts or previews it. Returns whether the plan held.
+/// Converts every row, and inserts or previews it. Returns `false` if a new plan is needed.
 fn pass(
     data: &DataFile,
     plan: &ImportPlan,

@@ -1,6 +1,6 @@
 //! Recognises a line that is one `INSERT INTO table VALUES(literal, ...);` and nothing else.
 //!
-//! Whatever is unusual is declined, so that the engine's own parser decides what it means.
+//! It declines anything unusual, and leaves that to SQLite's parser.
 
 use memchr::{memchr, memchr3};
 
@@ -10,7 +10,7 @@ use crate::rows::{Cell, RowBuffer, Span, leading_numeral};
 /// One for line feeds and one for carriage returns.
 const MOST_REPLACEMENTS: u8 = 2;
 
-/// Reads a decimal number as the engine does.
+/// Reads a decimal number as SQLite does.
 pub(crate) type EngineReal<'a> = dyn FnMut(&[u8]) -> Option<f64> + 'a;
 
 /// `INSERT INTO name(columns) VALUES`, at the start of a line.
@@ -271,8 +271,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Replaces each backslash in place, and returns the new length. `escape` is given what follows
-/// one, and tells the byte that it stands for and how many more it takes.
+/// Replaces each backslash escape in place, and returns the new length. `escape` is given the text
+/// after a backslash, and returns the decoded byte and the number of bytes that it used.
 fn unescape(text: &mut [u8], escape: impl Fn(&[u8]) -> Option<(u8, usize)>) -> Option<usize> {
     let (mut read, mut written) = (0, 0);
     while let Some(plain) = memchr(b'\\', &text[read..]) {

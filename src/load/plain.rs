@@ -1,4 +1,4 @@
-//! `.import` as sqlite3 has it: every field is text, and a faulty row is reported and passed.
+//! `.import` as in sqlite3: every field is text, and a bad row is reported and skipped.
 
 use super::bulk::Inserter;
 use super::plain_reader::PlainReader;
@@ -20,7 +20,7 @@ pub(crate) struct PlainOptions {
     pub stops_at_refusal: bool,
 }
 
-/// What happens on the way, for the caller to print.
+/// Messages for the caller to print.
 pub(crate) enum Event<'a> {
     Warning(&'a [u8]),
     Creating(&'a [u8]),
@@ -108,12 +108,12 @@ struct Writer<'a> {
     first_line: u64,
     stops_at_refusal: bool,
     counts: ImportCounts,
-    /// The failure of `write` was the refusal that it stopped at.
+    /// `write` failed because `stops_at_refusal` stopped it, so the earlier rows are committed.
     has_stopped: bool,
 }
 
 impl Writer<'_> {
-    /// Inserts the rows, with each warning in its place among the refusals.
+    /// Inserts the rows, and reports warnings and refused rows in the order of their lines.
     fn write(&mut self, rows: &RowBuffer, tell: &mut Listener) -> Result<(), Failed> {
         let (refused_before, counts) = (self.counts.refused, &mut self.counts);
         let mut start = 0;

@@ -1,4 +1,4 @@
-//! Turns the input into rows of the table's width, with a remark on each flaw.
+//! Reads a plain import's rows, cut or padded to the table's width, with sqlite3's warnings.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::formats::input::{Input, max_row_bytes, read_failure};
 use crate::guard::Guard;
 use crate::rows::{BatchReader, Cell, Remark, RowBuffer, leading_numeral};
 
-/// The number that a numeric column would make of `text`, unless that is for the engine to say.
+/// The number that numeric affinity would make of `text`. `None` leaves the conversion to SQLite.
 #[inline(always)]
 fn number_of(text: &[u8]) -> Option<Cell> {
     let numeral = leading_numeral(text).filter(|numeral| numeral.length == text.len())?;
@@ -204,7 +204,7 @@ impl PlainReader {
             ));
             rows.cells.resize(start + width, Cell::Null);
         }
-        // The engine would convert these anyway, on the thread that has no time to spare.
+        // SQLite would convert these too, but the inserting thread is the bottleneck.
         for cell in self.numeric.iter().map(|column| start + column) {
             if let Some(number) = number_of(rows.value(rows.cells[cell]).bytes()) {
                 rows.cells[cell] = number;

@@ -1,4 +1,4 @@
-//! What becomes of bad rows: they stop the import, or are kept in a file.
+//! A bad row stops the import, or with `--rejects` is written to a file.
 
 use std::io::{BufWriter, Write};
 use std::ops::Range;
@@ -61,7 +61,7 @@ impl<'a> Rejects<'a> {
         self.write(as_csv(&texts))
     }
 
-    /// A row that the engine would not take, unless that was no fault of the row's.
+    /// Rejects a row that SQLite refused. Fails if the row was not the cause.
     pub fn add_refused(
         &mut self,
         database: &Database,
@@ -125,7 +125,7 @@ fn unwritten(error: std::io::Error) -> Failed {
     Failed::io("cannot write the rejected rows", error)
 }
 
-/// A row of a format that has no text of its own.
+/// For xlsx and Parquet, whose rows have no source text to copy.
 fn as_csv(texts: &[impl AsRef<str>]) -> Vec<u8> {
     let mut line = Vec::new();
     for (index, text) in texts.iter().map(AsRef::as_ref).enumerate() {

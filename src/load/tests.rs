@@ -124,7 +124,7 @@ fn outcome(schema: &str, text: &str, is_row_by_row: bool) -> Vec<String> {
 fn batches_and_early_conversion_change_nothing() {
     let mut random = fastrand::Rng::with_seed(6);
     for schema in SCHEMAS {
-        // The longest is handed over in several bunches.
+        // The longest input takes several batches.
         for (odd_one_in, rows) in [(4, 520), (60, 520), (400, 4200)] {
             let row = |number: u32| {
                 let [a, b, c] = [(); 3].map(|()| field(&mut random, odd_one_in));

@@ -1,4 +1,4 @@
-//! The shell's current spec, and those that it has put aside.
+//! The shell's current spec, and those saved by `.mode --tag` and `--once`.
 
 use std::sync::Arc;
 

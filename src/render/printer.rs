@@ -17,7 +17,7 @@ const HUGE_ROW: usize = 1 << 20;
 /// A terminal gets this many rows one by one, since the next may be long in coming.
 const PROMPT_ROWS: u32 = 2000;
 
-/// Has cache lines to itself, since it may be written on one thread beside what another writes.
+/// Aligned to keep it off the cache lines that the statement's thread writes.
 #[repr(align(128))]
 pub(super) struct Printer<'a> {
     pub buffer: Vec<u8>,
@@ -46,7 +46,7 @@ impl<'a> Printer<'a> {
         self
     }
 
-    /// Holds the memory budget's share for the names, and for `each` more bytes to a column.
+    /// Reserves memory for the names, and for `each` more bytes to a column.
     pub fn hold_room(&mut self, columns: &[Column], each: usize) -> Result<(), Failed> {
         let size = |column: &Column| {
             column
@@ -59,7 +59,7 @@ impl<'a> Printer<'a> {
         self.held.resize(bytes.saturating_mul(COPIES))
     }
 
-    /// Holds the memory budget's share for encoding `row`, if it is big enough to matter.
+    /// Reserves memory for encoding `row`, if it is big enough to matter.
     #[inline]
     pub fn room_for(&self, row: &[Value<'_>]) -> Result<Option<Reservation>, Failed> {
         let bytes: usize = row.iter().map(|value| value.bytes().len()).sum();

@@ -1,8 +1,8 @@
-//! Reads a decimal number to the value that the engine would give it, away from the engine's thread.
+//! Parses a decimal to exactly the value that SQLite would give it, without needing a connection.
 
 use super::Cell;
 
-/// Up to this many digits, Rust and the engine read a decimal as the same double.
+/// Up to this many digits, Rust and SQLite read a decimal as the same double.
 const MOST_REAL_DIGITS: usize = 18;
 /// More may overflow a `u64`.
 const MOST_INTEGER_DIGITS: usize = 19;
@@ -16,7 +16,7 @@ pub(crate) struct Numeral {
     pub length: usize,
     /// An integer, or a decimal of up to 15 digits with no exponent.
     pub is_short: bool,
-    /// `None` for a REAL so long or so small that only the engine can tell which it is.
+    /// `None` for a REAL so long or so small that only SQLite can tell which it is.
     pub value: Option<Cell>,
 }
 

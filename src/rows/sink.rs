@@ -16,7 +16,7 @@ pub(crate) trait RowSink: Send {
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed>;
 
-    /// Whether it only counts the rows, and so may be given each without its values.
+    /// Whether it only counts rows. It is then given each row without its values.
     fn ignores_values(&self) -> bool {
         false
     }
@@ -28,7 +28,7 @@ pub(crate) trait RowSink: Send {
 
     fn finish(&mut self) -> Result<(), Failed>;
 
-    /// Called in place of `finish` when the result ends in `cause`, which may be the sink's own.
+    /// Called in place of `finish` when the statement, or the sink itself, has failed.
     fn abandon(&mut self, _cause: &Failed) -> Result<(), Failed> {
         self.finish()
     }

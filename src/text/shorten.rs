@@ -1,4 +1,4 @@
-//! Cutting, wrapping and padding text by the cells that it takes on a screen.
+//! Cuts, wraps and pads UTF-8 text by display width, for litesh's own displays.
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;

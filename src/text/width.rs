@@ -1,4 +1,4 @@
-//! How much of a screen text takes.
+//! The display width of text, measured as sqlite3's table modes measure it.
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};

@@ -1,4 +1,4 @@
-//! Breaking a value into lines.
+//! Breaks a value into lines, as sqlite3's table modes do.
 
 use super::width::{Piece, display_width, pieces, tab_width};
 

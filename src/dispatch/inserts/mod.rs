@@ -1,27 +1,28 @@
-//! A fast way through the rows of a dump.
+//! Bulk-loads consecutive INSERT lines, as a dump has them.
 //!
 //! Compiling is most of the cost of a one-row `INSERT`. So a run of lines that differ only in
 //! their literals is compiled once, and the literals are bound.
 
 mod run;
 
+use memchr::memchr_iter;
+
 use crate::context::{Author, Context, Input, Script, Work};
 use crate::error::Failed;
 use crate::load::insert_line::Head;
-use memchr::memchr_iter;
 
 /// A shorter run is not worth compiling for.
 const SHORTEST_RUN: usize = 4;
-const LONGEST_REST: u32 = 1024;
-/// Keeps a script of varied statements from paying for a look at each.
-const REST_AFTER_LONE_INSERT: u32 = 16;
+const LONGEST_BACKOFF: u32 = 1024;
+/// Spares a script of mixed statements a check before each one.
+const BACKOFF_AFTER_LONE_INSERT: u32 = 16;
 
 /// What the input loop keeps for this module, for one input.
 #[derive(Default)]
 pub(super) struct Restorer {
-    /// Commands to leave to the plain path, since the last runs ended too soon to pay.
-    resting: u32,
-    last_rest: u32,
+    /// How many commands to run normally before looking again, since recent runs were too short.
+    skips_left: u32,
+    backoff: u32,
 }
 
 impl Restorer {
@@ -32,15 +33,15 @@ impl Restorer {
         context: &mut Context,
         script: &mut Script,
     ) -> Result<(), (u64, Failed)> {
-        if self.resting > 0 {
-            self.resting -= 1;
+        if self.skips_left > 0 {
+            self.skips_left -= 1;
             return Ok(());
         }
         let Some(head) = Head::of(script.unread()) else {
             return Ok(());
         };
         if !starts_a_run(head.text, script.unread()) {
-            self.resting = REST_AFTER_LONE_INSERT;
+            self.skips_left = BACKOFF_AFTER_LONE_INSERT;
             return Ok(());
         }
         let head = head.text.to_vec();
@@ -50,13 +51,13 @@ impl Restorer {
         };
         let report = (context.allows_bulk_load())
             .then(|| context.execute_command(&head, Work::WritesRows, Author::Script, load));
-        let has_paid = script.line_number() - first_line >= SHORTEST_RUN as u64;
-        self.last_rest = if has_paid {
+        let was_long = script.line_number() - first_line >= SHORTEST_RUN as u64;
+        self.backoff = if was_long {
             0
         } else {
-            (self.last_rest * 2).clamp(1, LONGEST_REST)
+            (self.backoff * 2).clamp(1, LONGEST_BACKOFF)
         };
-        self.resting = self.last_rest;
+        self.skips_left = self.backoff;
         let failure = report.and_then(|report| report.failure);
         failure.map_or(Ok(()), |failed| Err((script.line_number(), failed)))
     }

@@ -1,4 +1,4 @@
-//! Takes one run of like lines from a script to its table.
+//! Loads one run of INSERT lines that differ only in their literals.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::rows::{BatchReader, RowBuffer, Value, read_ahead};
 
 /// Parsed before it is known whether the run compiles.
 const FIRST_ROWS: usize = 128;
-/// Parsed at a time while the run is young, so that frequent failures waste little.
+/// Parsed at a time early in a run, so that frequent failures waste little parsing.
 const EARLY_ROWS: usize = 513;
 const ROWS_BEFORE_THREAD: usize = 2000;
 const BYTES_WORTH_A_THREAD: usize = 32 << 10;
@@ -47,7 +47,7 @@ pub(super) fn insert(
     let first = parser.parse(FIRST_ROWS);
     let width = parser.width.filter(|_| first.len() >= SHORTEST_RUN);
     let insert = width.and_then(|width| Some(Head::of(head)?.insert(width)));
-    // The plain path words a failure to compile, and prints the row of `PRAGMA count_changes`.
+    // If it does not compile, or `PRAGMA count_changes` gives it a result, run the lines normally.
     let inserter = insert.and_then(|insert| Inserter::of(database, insert).ok());
     let mut unused = UnusedLines::default();
     let ran = match inserter.filter(|inserter| inserter.statement().column_count() == 0) {
@@ -94,7 +94,7 @@ fn run(
     writer.failure.map_or(Ok(()), Err)
 }
 
-/// Lines that were parsed and not run, for the script to have again.
+/// Lines that were parsed but not run, to be put back into the script.
 #[derive(Default)]
 struct UnusedLines {
     text: Vec<u8>,
@@ -227,7 +227,7 @@ impl Parser<'_> {
     }
 }
 
-/// Lends `work` the engine's reading of decimals, on a connection that opens when first asked.
+/// Gives `work` a function that has SQLite parse a decimal. Its connection opens on first use.
 fn with_engine_real<T>(guard: &Arc<Guard>, work: impl FnOnce(&mut EngineReal<'_>) -> T) -> T {
     let database = OnceCell::new();
     let mut cast: Option<Statement<'_>> = None;

@@ -1,6 +1,7 @@
-//! The short way with a well-formed row that lies on one line: one copy, and cells that refer to it.
+//! The fast path for a well-formed row on one line: it is copied once, and its cells refer to the
+//! copy.
 //!
-//! Any other row is declined, and left to the reader that takes a byte at a time.
+//! It declines any other row, which `parser` then reads a byte at a time.
 
 use memchr::memchr2;
 

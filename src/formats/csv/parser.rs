@@ -9,7 +9,7 @@ use crate::rows::{Cell, RowBuffer, Span};
 
 /// The most bytes that one row, and so one field, may hold.
 pub(crate) const MAX_ROW_BYTES: usize = 256 << 20;
-/// The most fields that are kept of one row: no build of the engine takes more columns.
+/// The most fields that are kept of one row: no build of SQLite takes more columns.
 pub(crate) const MAX_FIELDS: usize = 32_767;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -54,7 +54,7 @@ pub(crate) struct Reader<R> {
     row_line: u64,
     row_start: u64,
     max_row_bytes: usize,
-    /// The flaws met since the caller last drained them.
+    /// The errors found since the caller last drained them.
     pub quote_errors: Vec<QuoteError>,
 }
 

@@ -1,4 +1,4 @@
-//! CSV, TSV and their kin.
+//! Detects the dialect of a delimited file, and reads its rows.
 
 use std::ascii::escape_default;
 

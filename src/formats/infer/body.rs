@@ -1,4 +1,4 @@
-//! Judges the first rows of a sample by its later ones, which are surely data.
+//! Finds where a table starts, by comparing a sample's first rows with its later ones.
 
 use super::labels::is_comment;
 use super::sample::{CellKind, Line};

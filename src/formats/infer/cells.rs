@@ -35,7 +35,7 @@ pub(crate) struct Trimmer<'a> {
     pub options: &'a AutoOptions,
     is_grid: bool,
     pub first_trimmed_line: Option<u64>,
-    /// The lines of this bunch that are not blank, though `--null` may have made them look so.
+    /// The lines of this batch in which `--null` matched. They are not blank, even if all NULL.
     pub lines_with_nulls: Vec<u64>,
 }
 

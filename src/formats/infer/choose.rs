@@ -1,4 +1,4 @@
-//! Chooses each column's rule from its profile, and says what that changes or leaves open.
+//! Chooses each column's conversion rule from its profile, with a note for each guess.
 
 use std::fmt::Display;
 
@@ -50,7 +50,7 @@ pub(crate) struct Chooser<'a> {
     pub notes: &'a mut Notes,
     pub name: &'a str,
     pub profile: &'a Profile,
-    /// More rows could change the choice, without any of them breaking the rule.
+    /// Later rows could change the choice while still fitting the rule, so all must be surveyed.
     pub is_unsettled: bool,
 }
 

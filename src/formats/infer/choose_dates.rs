@@ -23,7 +23,7 @@ impl Chooser<'_> {
             (Some(order), _) => order,
             (None, None) => DayOrder::DayFirst,
             (None, Some(conflict)) => {
-                // Nobody who writes dates with points puts the month first.
+                // Dates written with points put the day first.
                 let by_habit = conflict
                     .text
                     .split(' ')

@@ -36,7 +36,7 @@ impl Chooser<'_> {
             return None;
         }
         if let Some((example, reason)) = obstacle(numbers) {
-            // Whoever has a column of codes does not wonder why it is text.
+            // A column that is clearly codes, such as postcodes, needs no note.
             if numbers.misfit.is_some()
                 || numbers.lossy.is_none()
                 || numbers.lossy_count * 20 < profile.values
@@ -100,7 +100,7 @@ impl Chooser<'_> {
             .number_conflict
             .as_ref()
             .filter(|_| !is_given && profile.evident_mark().is_none());
-        // Those who separate with commas do not group digits with points.
+        // A comma-separated file does not group digits with points.
         let is_point_sure = self.conventions.mark == Some(DecimalMark::Point)
             || self.data.source.separator() == Some(b',');
         if let Some(conflict) = conflict.filter(|conflict| {

@@ -1,4 +1,4 @@
-//! Tells a table's rows from what lies among them: blanks, comments, totals, notes and broken rows.
+//! Separates data rows from blanks, comments, totals, notes and broken rows.
 
 use super::cells::Trimmer;
 use super::labels::{is_comment, is_prose, is_total_label, opens_a_note};
@@ -9,7 +9,7 @@ use crate::formats::{AutoOptions, FileFormat};
 use crate::rows::{Cell, Row, RowBuffer};
 use crate::text::counted;
 
-/// Why a row may not be data. It matters only at the foot of the table.
+/// The kind of footer that a row would be if no data followed it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Footer {
     /// It has a label such as "Total" in this column.
@@ -85,7 +85,7 @@ impl<'a> RowClassifier<'a> {
         self.trimmer.trim(rows);
     }
 
-    /// `None` for a row to pass over. `remark` is the reader's own complaint about it.
+    /// `None` for a row to skip. `remark` is the reader's error for it.
     #[inline]
     pub fn classify(
         &mut self,

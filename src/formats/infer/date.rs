@@ -189,11 +189,11 @@ pub(crate) fn from_serial(days: f64) -> Option<String> {
     let elapsed = TimeDelta::try_milliseconds((days * 86_400_000.0).round() as i64)?;
     (61.0..2_958_466.0)
         .contains(&days)
-        .then(|| moment_text(start + elapsed))
+        .then(|| timestamp_text(start + elapsed))
 }
 
 /// A date, with its time unless that is midnight.
-pub(crate) fn moment_text(moment: NaiveDateTime) -> String {
+pub(crate) fn timestamp_text(moment: NaiveDateTime) -> String {
     if moment.time() == NaiveTime::MIN {
         moment.date().to_string()
     } else {

@@ -23,7 +23,7 @@ pub(crate) fn guess(body: &Body, top: &Line, notes: &mut Notes) -> bool {
     true
 }
 
-/// Over columns of text alone, nothing proves that `top` is a header. This is whether it is so like
+/// When every column is text, nothing proves that `top` is a header. Returns whether it is so like
 /// the rows `below` that the user should be told.
 pub(crate) fn may_be_data(body: &Body, top: &Line, below: &[Line]) -> bool {
     let others = || below.iter().filter(|line| line.texts != top.texts);

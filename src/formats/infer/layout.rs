@@ -11,7 +11,7 @@ use crate::text::counted;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
-    /// Empty where the header has no name, and altogether for a file without a header.
+    /// A column with no name has an empty one. A file without a header has none.
     pub names: Vec<String>,
     pub header_source: std::ops::Range<u64>,
     /// The header's line, if it was guessed and could as well be data.

@@ -30,7 +30,7 @@ use layout::Layout;
 pub(crate) use plan::{ImportPlan, PlannedColumn};
 pub(crate) use survey::Extent;
 
-/// A file that is open and understood, down to where its table starts.
+/// An open data file, with its format and the position of its table.
 pub(crate) struct DataFile<'a> {
     pub content: &'a Content,
     pub format: FileFormat,

@@ -41,7 +41,7 @@ impl Number {
     }
 }
 
-/// The value of a short, plain number such as `-12` or `3.25`: exactly what the engine would make of it.
+/// The value of a short, plain number such as `-12` or `3.25`: exactly what SQLite would make of it.
 #[inline]
 pub(crate) fn plain(text: &[u8]) -> Option<Cell> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);

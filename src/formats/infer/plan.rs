@@ -1,4 +1,4 @@
-//! Which field goes to which column, and by what rule.
+//! Maps a file's fields to a table's columns, each with its conversion rule.
 
 use super::DataFile;
 use super::choose::{Chooser, Conventions};
@@ -31,17 +31,17 @@ impl PlannedColumn {
 
 pub(crate) struct ImportPlan {
     pub columns: Vec<PlannedColumn>,
-    /// The fields that had neither name nor value; so had any from `field_count` on.
+    /// The fields with neither a name nor a value, which get no column.
     pub empty_fields: Vec<usize>,
     pub field_count: usize,
     pub omitted_lines: Vec<u64>,
-    /// It rests on every row, so a row that does not fit it is a bad one.
+    /// It was made from every row, so a row that does not fit it is a bad one.
     pub is_final: bool,
     pub notes: Notes,
 }
 
 impl ImportPlan {
-    /// Plans from the first rows if those leave nothing open, and otherwise from all.
+    /// Plans from `extent`, or from the whole file if the first rows leave a choice open.
     pub fn make(
         data: &DataFile,
         extent: Extent,

@@ -1,4 +1,4 @@
-//! What the values of one column could be.
+//! Statistics on one column: how many of its values parse as numbers, dates or booleans.
 
 use super::date::DayOrder;
 use super::number::{DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
@@ -151,10 +151,10 @@ pub(crate) struct Profile {
     pub truths: u64,
     pub missing: Option<Example>,
     pub missing_count: u64,
-    /// By [`MARKS`], with a value that the two read differently.
+    /// One for each of [`MARKS`]. The conflict is a value that the two read differently.
     pub numbers: [Numbers; 2],
     pub number_conflict: Option<Example>,
-    /// By [`ORDERS`], likewise.
+    /// One for each of [`ORDERS`], with a conflict as above.
     pub dates: [DateReading; 2],
     pub date_conflict: Option<Example>,
 }

@@ -44,7 +44,7 @@ pub(crate) enum Basis {
     Demanded,
 }
 
-/// A rule takes only the kinds of spelling that were seen when it was made, and so were reported.
+/// A rule accepts only the spellings that the survey saw, since the notes report only those.
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
     pub kind: Kind,

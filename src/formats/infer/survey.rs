@@ -1,4 +1,4 @@
-//! Reads a file without loading it, to learn its columns and what stands at its foot.
+//! Reads a file without loading it, to profile its columns and find its footer.
 
 use super::cells::{cell_text, row_excerpt};
 use super::classify::{Footer, RowClass, RowClassifier};
@@ -8,7 +8,7 @@ use crate::error::Failed;
 use crate::formats::notes::Notes;
 use crate::rows::{Cell, RowBuffer, Value};
 
-/// A glance takes in this many rows or bunches of rows, whichever comes first.
+/// `Extent::FirstRows` stops after this many rows or batches, whichever comes first.
 const FIRST_ROWS: u64 = 1500;
 const FIRST_BATCHES: usize = 8;
 /// No table has more rows of totals and notes below it.
@@ -25,14 +25,14 @@ pub(crate) struct Survey {
     pub profiles: Vec<Profile>,
     /// Every row was seen.
     pub is_complete: bool,
-    /// The lines at the foot that are not data.
+    /// The lines of the footer.
     pub omitted: Vec<u64>,
     pub rows: u64,
     pub first_fault: Option<(u64, String)>,
     knows_markers: bool,
 }
 
-/// A doubtful row, kept until it is clear whether data follows it.
+/// A row that may be part of the footer, held until it is clear whether data follows it.
 struct FooterRow {
     rows: RowBuffer,
     line: u64,
@@ -119,7 +119,7 @@ impl Survey {
         }
     }
 
-    /// What a doubtful row with no data after it is, if it is not data.
+    /// Describes a row that no data follows, if it is a footer.
     fn footer_kind(&self, row: &FooterRow) -> Option<&'static str> {
         let is_total = match row.class.footer? {
             Footer::Note => return Some("a note below the table"),

@@ -14,7 +14,7 @@ use crate::rows::{Cell, RowBuffer, Span};
 /// Objects nested deeper than this stay JSON text under `--flatten`.
 const MAX_FLATTENED_DEPTH: usize = 16;
 
-/// serde_json's words, with its position made one in the file.
+/// serde_json's message, with its line counted from the start of the file.
 fn describe(error: &serde_json::Error, first_line: u64) -> String {
     let text = error.to_string();
     let cause = text
@@ -26,7 +26,7 @@ fn describe(error: &serde_json::Error, first_line: u64) -> String {
     }
 }
 
-/// The keys met so far, where a NUL joins those of a flattened path, and what else the text held.
+/// The keys seen so far, with NUL between the parts of a flattened path.
 #[derive(Default)]
 pub(crate) struct Columns {
     pub flatten: bool,

@@ -94,8 +94,8 @@ impl<'a> JsonFile<'a> {
         let at = window.position;
         let text = window.take(value_length)?;
         let is_json = |text: &[u8]| serde_json::from_slice::<&RawValue>(text).is_ok();
-        let is_sound = is_json(text) || is_json(&without_nonfinite(text));
-        let Some(object) = str::from_utf8(text).ok().filter(|_| is_sound) else {
+        let is_valid = is_json(text) || is_json(&without_nonfinite(text));
+        let Some(object) = str::from_utf8(text).ok().filter(|_| is_valid) else {
             return Ok(());
         };
         let holds_objects = |(_, value): &(&str, &str)| {

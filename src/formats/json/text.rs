@@ -1,4 +1,4 @@
-//! Finds where JSON values begin and end. serde_json judges whether they are sound.
+//! Finds where JSON values begin and end. serde_json checks that they are valid.
 
 /// The length of the value that `text` starts with, or `None` if `text` ends inside it.
 pub(crate) fn value_length(text: &[u8]) -> Option<usize> {
@@ -32,7 +32,7 @@ fn string_length(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// The elements of a sound array, or by turns the keys and values of a sound object.
+/// The elements of a valid array, or the keys and values of a valid object in turn.
 pub(crate) fn parts(container: &str) -> impl Iterator<Item = &str> {
     let mut rest = &container[1..];
     std::iter::from_fn(move || {
@@ -44,13 +44,13 @@ pub(crate) fn parts(container: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The keys, still quoted, and values of a sound object.
+/// The keys, still quoted, and values of a valid object.
 pub(crate) fn members(object: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut parts = parts(object);
     std::iter::from_fn(move || parts.next().zip(parts.next()))
 }
 
-/// Appends a sound value without the space between its tokens.
+/// Appends a valid value without the space between its tokens.
 pub(crate) fn write_compact(mut value: &[u8], out: &mut Vec<u8>) {
     while let Some(&byte) = value.first() {
         let length = if byte == b'"' {

@@ -63,7 +63,7 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Takes as many bytes as `length` asks for, or all that are left if it never says.
+    /// Takes the record whose end `length` finds, or the rest of the file if it finds none.
     pub fn take(&mut self, length: fn(&[u8]) -> Option<usize>) -> Result<&[u8], Failed> {
         loop {
             if let Some(length) = length(self.unread()) {

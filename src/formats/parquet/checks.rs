@@ -1,5 +1,5 @@
-//! What must be known of a Parquet file before the library is given it: the library follows the
-//! schema by recursion, and believes the size that each page declares.
+//! Checks a Parquet file before the library reads it. The library recurses through the schema
+//! without a limit, and trusts the size that each page declares.
 
 use std::io::{self, Read};
 
@@ -73,7 +73,7 @@ fn child_count(element: &mut Thrift) -> Option<i64> {
     Some(count)
 }
 
-/// Refuses a bomb by the sizes in its pages, of which the footer need not tell the truth. Returns
+/// Refuses a decompression bomb by the sizes in the page headers, since the footer may lie. Returns
 /// the unpacked size of the largest column chunk.
 pub(crate) fn check_pages<'a>(
     content: &Content,

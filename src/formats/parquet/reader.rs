@@ -1,4 +1,4 @@
-//! Parquet files.
+//! Reads Parquet, one row group at a time.
 
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::sync::OnceLock;

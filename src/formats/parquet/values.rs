@@ -65,7 +65,7 @@ fn number_text(field: &Field) -> String {
 fn time_text(field: &Field, logical: Option<&LogicalType>) -> Option<String> {
     let time_of_day =
         |nanos: i64| Some((NaiveTime::MIN + TimeDelta::nanoseconds(nanos)).to_string());
-    let moment = match (field, logical) {
+    let timestamp = match (field, logical) {
         (Field::Date(days), _) => {
             return Some(
                 DateTime::from_timestamp(i64::from(*days) * 86_400, 0)?
@@ -88,17 +88,18 @@ fn time_text(field: &Field, logical: Option<&LogicalType>) -> Option<String> {
     let is_utc = matches!(logical, Some(LogicalType::Timestamp(kind)) if kind.is_adjusted_to_u_t_c);
     Some(format!(
         "{}{}",
-        moment.naive_utc(),
+        timestamp.naive_utc(),
         if is_utc { "Z" } else { "" }
     ))
 }
 
 /// The timestamp that Spark and Impala write: nanoseconds within a day, then the day.
-pub(crate) fn int96_text(moment: &Int96) -> Option<String> {
-    let nanos = u64::from(moment.data()[1]) << 32 | u64::from(moment.data()[0]);
+pub(crate) fn int96_text(timestamp: &Int96) -> Option<String> {
+    let nanos = u64::from(timestamp.data()[1]) << 32 | u64::from(timestamp.data()[0]);
     let rest = TimeDelta::nanoseconds((nanos % 1_000_000) as i64);
-    let moment = DateTime::from_timestamp_millis(moment.to_millis())?.checked_add_signed(rest)?;
-    Some(moment.naive_utc().to_string())
+    let timestamp =
+        DateTime::from_timestamp_millis(timestamp.to_millis())?.checked_add_signed(rest)?;
+    Some(timestamp.naive_utc().to_string())
 }
 
 fn json_of(field: &Field) -> String {

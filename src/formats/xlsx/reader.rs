@@ -15,8 +15,8 @@ use crate::rows::{BatchReader, Cell, RowBuffer, Spool, Value, batches_of};
 
 const KIND: &str = "an xlsx workbook";
 
-/// Merged cells are listed after the rows, so looking for them reads the sheet once more. They are
-/// made by hand, in workbooks smaller than this.
+/// Merged cells are listed after the rows, so finding them takes another pass over the sheet.
+/// People make them by hand, so only workbooks smaller than this are searched.
 const MOST_BYTES_FOR_MERGES: u64 = 2 << 20;
 
 type Book<'a> = Xlsx<BufReader<ContentReader<'a>>>;

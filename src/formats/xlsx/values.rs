@@ -3,7 +3,7 @@
 use calamine::{DataRef, ExcelDateTime, Style};
 use chrono::NaiveDate;
 
-use crate::formats::infer::date::moment_text;
+use crate::formats::infer::date::timestamp_text;
 use crate::formats::infer::number::MAX_EXACT_INTEGER;
 use crate::rows::{Cell, RowBuffer};
 
@@ -66,7 +66,7 @@ fn time_text(moment: &ExcelDateTime) -> Option<String> {
     }
     let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
     let date = NaiveDate::from_ymd_opt(year.into(), month.into(), day.into())?;
-    Some(moment_text(date.and_hms_milli_opt(
+    Some(timestamp_text(date.and_hms_milli_opt(
         hour.into(),
         minute.into(),
         second.into(),

@@ -1,6 +1,6 @@
 //! One statement that inserts many rows, where nobody could tell it from one statement for each.
 //!
-//! When it fails, the engine's count of changes tells how many rows stayed. The others are tried
+//! When it fails, SQLite's count of changes tells how many rows stayed. The others are tried
 //! again one by one, so that each meets its table's own rules and gets its own error.
 
 use super::Insert;
@@ -24,14 +24,14 @@ pub(super) struct BatchInsert<'db> {
     width: usize,
     rowid: Option<RowidColumn<'db>>,
     with_all_columns: Option<Compiled<'db>>,
-    /// For rows whose keys are just those that the engine would make up. It then appends them,
+    /// For rows whose keys are just those that SQLite would make up. It then appends them,
     /// with no search for each and no journal.
     without_rowid: Option<Compiled<'db>>,
 }
 
 impl<'db> BatchInsert<'db> {
     /// `bytecode` is that of `FAILING` with two rows. `None` if a batch could change the meaning,
-    /// would be slower, or is over a limit of the engine.
+    /// would be slower, or is over a limit of SQLite.
     pub fn new(
         database: &'db Database,
         insert: &Insert,
@@ -43,7 +43,7 @@ impl<'db> BatchInsert<'db> {
         if !bytecode.is_unobserved() || storage.has_size_limit || may_be_late {
             return None;
         }
-        // The engine does not tell how far it came in any other table.
+        // SQLite does not tell how far it came in any other table.
         if !bytecode.writes_a_rowid_table() {
             return None;
         }
@@ -137,7 +137,7 @@ impl<'db> Compiled<'db> {
         bytecode: &Bytecode,
         storage: &Storage,
     ) -> Option<Self> {
-        // OR FAIL often spares the engine a journal, but would leave the counter behind.
+        // OR FAIL often spares SQLite a journal, but would leave the counter behind.
         let must_abort = bytecode.counts_for_autoincrement();
         let verb = if must_abort { ABORTING } else { FAILING };
         let is_undoable = storage.has_journal && (must_abort || bytecode.has_statement_journal());

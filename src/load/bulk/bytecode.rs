@@ -1,4 +1,5 @@
-//! What an `INSERT` would do, as its bytecode tells.
+//! Reads an INSERT's bytecode, to learn what it does beyond storing a row. `load/tests.rs` checks
+//! the answers for each kind of table, since opcodes can change with SQLite's version.
 
 use crate::engine::Database;
 use crate::error::Failed;
@@ -52,13 +53,13 @@ impl Bytecode {
             && !self.all(&["Function", "PureFunc"]).any(reads_a_counter)
     }
 
-    /// Whether the engine keeps the means to undo this statement alone.
+    /// Whether SQLite can roll back this statement without the rest of the transaction.
     pub fn has_statement_journal(&self) -> bool {
         self.all(&["Transaction"])
             .any(|step| step.comment == b"usesStmtJournal=1")
     }
 
-    /// Whether it may fail in a way that no conflict clause governs, the rowid's type aside.
+    /// Whether it can fail in a way that OR FAIL does not cover. A mistyped rowid is checked apart.
     pub fn may_abort(&self) -> bool {
         self.calls_functions() || self.has(&["TypeCheck", "Concat"])
     }

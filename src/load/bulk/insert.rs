@@ -1,4 +1,4 @@
-//! The text of an `INSERT` of parameters.
+//! Builds the SQL of an INSERT whose values are all parameters.
 
 use crate::engine::Database;
 use crate::sql::{quote_name, sql};
@@ -35,7 +35,7 @@ impl Insert {
         )
     }
 
-    /// `None` if the names of the others cannot be told for certain.
+    /// The same INSERT with one column left out. `None` if the others' names are not certain.
     pub fn without_column(&self, database: &Database, column: usize) -> Option<Self> {
         let selected = self.columns.as_deref().unwrap_or(b"*");
         let query = database.prepare(sql!("SELECT ", selected, " FROM ", self.table));

@@ -1,4 +1,4 @@
-//! Binds rows to INSERT statements, many to one statement where that changes nothing.
+//! Inserts rows one at a time, and switches to batched INSERTs where they give the same result.
 
 use std::ops::Range;
 
@@ -26,7 +26,7 @@ pub(crate) struct Refusal {
 pub(crate) struct Inserter<'db> {
     insert: Insert,
     single: Statement<'db>,
-    /// The rows that have gone in; `None` once it is decided whether there are batches.
+    /// Counts the rows inserted until batches are worth preparing, and is then `None`.
     trial_rows: Option<usize>,
     batch: Option<BatchInsert<'db>>,
     /// Rows to insert one by one, after a batch that did not work.
@@ -70,15 +70,16 @@ impl<'db> Inserter<'db> {
         &self.single
     }
 
-    /// Whether it is known that nothing sees a value before its column's affinity is applied.
-    /// This reads the database, after which a transaction would not wait for a writer.
+    /// Whether no trigger or trace can see a value before its column's affinity is applied. Call it
+    /// before BEGIN: it reads the database, and a transaction that has read does not wait for a
+    /// lock.
     pub fn is_unobserved(&self) -> bool {
         self.bytecode()
             .is_some_and(|bytecode| bytecode.is_unobserved())
     }
 
     fn bytecode(&self) -> Option<Bytecode> {
-        // The log names a statement that fails.
+        // A trace, or the log of a failed statement, would show the batch's SQL.
         let is_unseen = |database: &&Database| !database.is_observed() && !log::is_observed();
         let database = Some(self.single.database()).filter(is_unseen)?;
         Bytecode::of(database, &self.insert.sql(FAILING, 2)).ok()
@@ -110,7 +111,8 @@ impl<'db> Inserter<'db> {
             let Err(Refusal { row, cause }) = self.insert_until_refused(rows, range.clone()) else {
                 return Ok(());
             };
-            // Unless the table asks for that, the rows so far must not go missing unreported.
+            // Report a rollback that no ON CONFLICT clause asked for, since it lost the earlier
+            // rows.
             let is_rolled_back = had_transaction && !database.in_transaction();
             if is_rolled_back && cause.kind() != FailureKind::Constraint {
                 let line = rows.rows[row].line;
@@ -124,7 +126,7 @@ impl<'db> Inserter<'db> {
         }
     }
 
-    /// Outside a command, each statement has the budgets to itself.
+    /// Stops at the first row that fails. Outside a command, each statement gets fresh budgets.
     pub fn insert_until_refused(
         &mut self,
         rows: &RowBuffer,
@@ -179,7 +181,7 @@ impl<'db> Inserter<'db> {
         let (ran, written) = database.counting_written_rows(|| batch.run(rows, range.start));
         match ran {
             Ok(true) => return Ok(batch.rows),
-            // The transaction is lost, so the earlier rows fare as they would have one by one.
+            // Retrying is not possible, so report the row at which the batch failed.
             Err(cause) if cause.kind() == FailureKind::Corrupt || !database.in_transaction() => {
                 let row = range.start + written.min(batch.rows - 1);
                 return Err(Refusal { row, cause });

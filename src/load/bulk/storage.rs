@@ -16,12 +16,12 @@ pub(super) struct Storage {
     pub has_size_limit: bool,
     /// Without one, a statement that fails is not undone.
     pub has_journal: bool,
-    /// Where new pages go, if the engine will wait for them to reach the disk.
+    /// Where new pages go, if SQLite will wait for them to reach the disk.
     pub synced_file: Option<PathBuf>,
 }
 
 impl Storage {
-    /// That of the schema which `bytecode` writes to.
+    /// The settings of the schema that `bytecode` writes to.
     pub fn of(database: &Database, bytecode: &Bytecode) -> Option<Self> {
         let schema = database.schemas().into_iter().nth(bytecode.schema()?)?;
         let pragma = |name| sql!("PRAGMA ", quote_name(&schema), ".", name);

@@ -37,7 +37,7 @@ pub(crate) fn sql_literal(out: &mut Vec<u8>, value: Value<'_>) {
     }
 }
 
-/// Who reads the output, where that asks for more care than the mode alone.
+/// Who reads the output, where that needs more escaping than the mode gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Audience {
     Anyone,

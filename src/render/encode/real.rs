@@ -1,8 +1,8 @@
 //! REAL values as SQLite prints them, `%!.17g`, which is not the shortest text that round-trips.
 //!
-//! The engine takes 18 or 19 digits. If the first 16 end in a run of nines or zeros, and the number without
+//! SQLite takes 18 or 19 digits. If the first 16 end in a run of nines or zeros, and the number without
 //! that run is the same double, it prints the short one; otherwise it rounds to 17. This does the
-//! same in integers for numbers of everyday size, and leaves the rest to the engine.
+//! same in integers for numbers of everyday size, and leaves the rest to SQLite.
 
 use std::ops::Range;
 
@@ -40,7 +40,7 @@ struct Decimal {
     scale: usize,
 }
 
-/// Appends `number` as the engine would: `49.47`, `100.0`, `1.0e+17`, `Inf`.
+/// Appends `number` as SQLite would: `49.47`, `100.0`, `1.0e+17`, `Inf`.
 pub(crate) fn real_text(out: &mut Vec<u8>, number: f64) {
     if number == 0.0 {
         return out.extend_from_slice(b"0.0");
@@ -93,7 +93,7 @@ fn everyday_digits(number: f64) -> Option<Decimal> {
 }
 
 /// Rounds to 18 or 19 significant digits, as the binary exponent decides. `None` when so near a
-/// tie that the engine's own arithmetic, which is not exact, might round the other way.
+/// tie that SQLite's own arithmetic, which is not exact, might round the other way.
 fn long_digits(number: f64) -> Option<Decimal> {
     let bits = number.to_bits();
     let mantissa = u128::from(bits & ((1 << 52) - 1) | (1 << 52));

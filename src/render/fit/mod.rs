@@ -1,4 +1,4 @@
-//! `fit`, the mode for a screen: a table that never floods it and says what it left out.
+//! `fit`, the mode for a terminal: a table cut to the screen, with a note of what it left out.
 
 mod blob;
 mod cell;
