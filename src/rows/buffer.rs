@@ -28,6 +28,12 @@ impl Span {
         }
     }
 
+    #[inline(always)]
+    fn append(bytes: &[u8], to: &mut Vec<u8>) -> Span {
+        to.extend_from_slice(bytes);
+        Span::new(to.len() - bytes.len()..to.len())
+    }
+
     #[inline]
     pub fn range(self) -> Range<usize> {
         self.start..self.start + self.length as usize
@@ -42,6 +48,20 @@ pub(crate) enum Cell {
     Real(f64),
     Text(Span),
     Blob(Span),
+}
+
+impl Cell {
+    /// Appends the bytes of `value`, if it has any, to those of a buffer.
+    #[inline(always)]
+    pub fn copy(value: Value<'_>, bytes: &mut Vec<u8>) -> Cell {
+        match value {
+            Value::Null => Cell::Null,
+            Value::Integer(number) => Cell::Integer(number),
+            Value::Real(number) => Cell::Real(number),
+            Value::Text(text) => Cell::Text(Span::append(text, bytes)),
+            Value::Blob(blob) => Cell::Blob(Span::append(blob, bytes)),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -108,35 +128,21 @@ impl RowBuffer {
     /// Adds a copy of a row.
     #[inline]
     pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Value<'a>>) {
-        for value in row {
-            let cell = self.cell(value);
-            self.cells.push(cell);
-        }
+        let copies = row
+            .into_iter()
+            .map(|value| Cell::copy(value, &mut self.bytes));
+        self.cells.extend(copies);
         self.end_row(0, 0..0);
     }
 
-    /// Copies in the bytes of `value`, if it has any.
-    #[inline]
-    pub fn cell(&mut self, value: Value<'_>) -> Cell {
-        match value {
-            Value::Null => Cell::Null,
-            Value::Integer(number) => Cell::Integer(number),
-            Value::Real(number) => Cell::Real(number),
-            Value::Text(text) => Cell::Text(self.store(text)),
-            Value::Blob(blob) => Cell::Blob(self.store(blob)),
-        }
-    }
-
     pub fn text(&mut self, text: &str) -> Cell {
-        self.cell(Value::text(text))
+        Cell::Text(self.store(text.as_bytes()))
     }
 
     /// Copies `bytes` in, for cells to refer to.
     #[inline]
     pub fn store(&mut self, bytes: &[u8]) -> Span {
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(bytes);
-        Span::new(start..self.bytes.len())
+        Span::append(bytes, &mut self.bytes)
     }
 
     /// Where the cells of the row being built begin.

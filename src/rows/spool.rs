@@ -167,16 +167,17 @@ impl Spool {
         }
     }
 
-    fn load(&self, page: usize) -> Result<Cow<'_, [u8]>, Failed> {
+    /// Replaces `bytes` with a page. The one after those in the file is the one in memory.
+    fn load<'a>(&'a self, page: usize, bytes: &mut Cow<'a, [u8]>) -> Result<(), Failed> {
         let (Some(end), Some(file)) = (self.page_ends.get(page), &mut *lock(&self.file)) else {
-            return Ok(Cow::Borrowed(&self.page));
+            *bytes = Cow::Borrowed(&self.page);
+            return Ok(());
         };
-        let start = self.start_of(page).bytes;
-        let mut bytes = vec![0; (end.bytes - start) as usize];
+        let (start, bytes) = (self.start_of(page).bytes, bytes.to_mut());
+        bytes.resize((end.bytes - start) as usize, 0);
         file.seek(SeekFrom::Start(start))
-            .and_then(|_| file.read_exact(&mut bytes))
-            .map_err(|error| Failed::io("cannot read a temporary file", error))?;
-        Ok(Cow::Owned(bytes))
+            .and_then(|_| file.read_exact(bytes))
+            .map_err(|error| Failed::io("cannot read a temporary file", error))
     }
 }
 
@@ -194,8 +195,8 @@ impl SpoolReader<'_> {
     pub fn next_row(&mut self) -> Result<Option<SpooledRow<'_>>, Failed> {
         while self.next_row < self.wanted.end {
             let Some(&length) = self.page[self.at..].first_chunk() else {
-                (self.page, self.at) = (self.spool.load(self.next_page)?, 0);
-                self.next_page += 1;
+                self.spool.load(self.next_page, &mut self.page)?;
+                (self.next_page, self.at) = (self.next_page + 1, 0);
                 continue;
             };
             let start = self.at + LENGTH_BYTES;

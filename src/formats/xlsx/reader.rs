@@ -134,7 +134,7 @@ impl RowSource for XlsxFile<'_> {
             while let (Some(Value::Integer(column)), Some(value)) = (values.next(), values.next()) {
                 let at = rows.open_row_start() + column as usize;
                 rows.cells.resize(rows.cells.len().max(at + 1), Cell::Null);
-                rows.cells[at] = rows.cell(value);
+                rows.cells[at] = Cell::copy(value, &mut rows.bytes);
             }
             rows.end_row(line as u64, 0..0);
             done += 1;

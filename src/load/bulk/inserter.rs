@@ -5,7 +5,7 @@ use std::ops::Range;
 use rusqlite::ffi;
 
 use super::Insert;
-use super::batch::{BatchInsert, FAILING};
+use super::batch::{BatchInsert, OR_FAIL};
 use super::bytecode::Bytecode;
 use super::storage::Storage;
 use crate::engine::{Database, Statement, log};
@@ -82,7 +82,7 @@ impl<'db> Inserter<'db> {
         // A trace, or the log of a failed statement, would show the batch's SQL.
         let is_unseen = |database: &&Database| !database.is_observed() && !log::is_observed();
         let database = Some(self.single.database()).filter(is_unseen)?;
-        Bytecode::of(database, &self.insert.sql(FAILING, 2)).ok()
+        Bytecode::of(database, &self.insert.sql(OR_FAIL, 2)).ok()
     }
 
     /// Called only after a row has gone in, so that the write lock keeps the schema as it is.

@@ -1,7 +1,7 @@
-//! The column of an `INSERT` that is the rowid, and how a batch's keys lie.
+//! The column of an `INSERT` that is the rowid, and the order of its values in a batch.
 
 use super::Insert;
-use super::batch::FAILING;
+use super::batch::OR_FAIL;
 use super::bytecode::Bytecode;
 use crate::engine::{Database, Statement};
 use crate::rows::Cell;
@@ -25,13 +25,13 @@ pub(super) struct RowidColumn<'db> {
 
 impl<'db> RowidColumn<'db> {
     pub fn of(database: &'db Database, insert: &Insert, bytecode: &Bytecode) -> Option<Self> {
-        let single = Bytecode::of(database, &insert.sql(FAILING, 1)).ok()?;
+        let single = Bytecode::of(database, &insert.sql(OR_FAIL, 1)).ok()?;
         let query = sql!(
             "SELECT _rowid_ FROM ",
             insert.table,
             " NOT INDEXED ORDER BY 1 DESC LIMIT 1"
         );
-        // A counter may be above every rowid, and a column may be named `_rowid_`.
+        // An AUTOINCREMENT counter may be above every rowid, and a column may be named `_rowid_`.
         let can_predict = !bytecode.counts_for_autoincrement()
             && Bytecode::of(database, &query).is_ok_and(|query| query.reads_only_the_rowid());
         Some(Self {
@@ -49,8 +49,8 @@ impl<'db> RowidColumn<'db> {
         self.highest = None;
     }
 
-    /// Looks at the keys among `cells`, which are about to be inserted.
-    pub fn survey(&mut self, cells: &[Cell], width: usize) -> Rowids {
+    /// The order of the rowids among `cells`, which are about to be inserted.
+    pub fn order_of(&mut self, cells: &[Cell], width: usize) -> Rowids {
         let mut highest = self.highest.take().or_else(|| self.look_up_highest());
         let (mut previous, mut are_sequential, mut ascend) = (i64::MIN, true, true);
         for &cell in cells[self.column..].iter().step_by(width) {

@@ -2,7 +2,6 @@
 
 mod classes;
 mod controls;
-mod digits;
 mod real;
 mod text;
 
@@ -14,7 +13,6 @@ pub(crate) use crate::text::hex;
 pub(super) use classes::ByteClass;
 pub(super) use controls::control_picture;
 pub(crate) use controls::printable;
-pub(crate) use digits::integer_text;
 use real::real_literal;
 pub(crate) use real::real_text;
 pub(crate) use text::{c_string, html_text, sql_name};
@@ -23,6 +21,11 @@ use super::{BlobQuote, Escape, Quote};
 use crate::engine::text::{JsonbReader, USUAL_DIGITS, engine_real};
 use crate::rows::Value;
 use crate::text::width::prefix_within;
+
+#[inline]
+pub(crate) fn integer_text(out: &mut Vec<u8>, number: i64) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
 
 /// Appends a value as SQL that gives back exactly that value.
 #[inline]
@@ -251,7 +254,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_short_way_with_text_is_the_careful_way() {
+    fn integers_print_as_rust_prints_them() {
+        for number in [i64::MIN, -1, 0, 7, 100_000_000, i64::MAX] {
+            let mut text = b"x".to_vec();
+            integer_text(&mut text, number);
+            assert_eq!(text, format!("x{number}").as_bytes());
+        }
+    }
+
+    #[test]
+    fn plain_text_skips_escaping_with_the_same_result() {
         use Quote::{Csv, Html, Json, Plain, Relaxed, Sql, Tcl};
         let parts: [&[u8]; 12] = [
             b"word",

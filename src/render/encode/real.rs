@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 
-use super::digits::{EIGHT_DIGITS, ZEROS, append_start, eight_digits};
 use crate::engine::text::{USUAL_DIGITS, engine_real};
 
 /// Numbers that print without an exponent, and whose digits can be had in a `u128`.
@@ -110,33 +109,14 @@ fn long_digits(number: f64) -> Option<Decimal> {
 impl Decimal {
     #[inline]
     fn write(self, out: &mut Vec<u8>) {
-        const WIDTH: usize = 24;
-        let (high, low) = (self.digits / EIGHT_DIGITS, self.digits % EIGHT_DIGITS);
-        let [a, b, c] = [high / EIGHT_DIGITS, high % EIGHT_DIGITS, low].map(eight_digits);
-        // The digits end at `WIDTH`, with zeros before and after them.
-        let mut text = [b'0'; 2 * WIDTH];
-        for (place, word) in text.as_chunks_mut().0.iter_mut().zip([a, b, c]) {
-            *place = (word | ZEROS).to_le_bytes();
-        }
-        let leading_bits = match a {
-            0 => 64 + (u128::from(c) << 64 | u128::from(b)).trailing_zeros(),
-            _ => a.trailing_zeros(),
-        };
-        let trailing_bits = match c {
-            0 => 64 + (u128::from(b) << 64 | u128::from(a)).leading_zeros(),
-            _ => c.leading_zeros(),
-        };
-        let point = WIDTH - self.scale;
-        let start = (leading_bits as usize / 8).min(point - 1);
-        let end = (WIDTH - trailing_bits as usize / 8).max(point + 1);
-        let append = |out: &mut Vec<u8>, part: Range<usize>| {
-            if let Some(bytes) = text[part.start..].first_chunk::<WIDTH>() {
-                append_start(out, bytes, part.len());
-            }
-        };
-        append(out, start..point);
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(self.digits).as_bytes();
+        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(self.scale));
+        out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
         out.push(b'.');
-        append(out, point..end);
+        out.resize(out.len() + self.scale - fraction.len(), b'0');
+        let last = fraction.iter().rposition(|&digit| digit != b'0');
+        out.extend_from_slice(last.map_or(b"0", |last| &fraction[..=last]));
     }
 }
 

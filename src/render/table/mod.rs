@@ -92,16 +92,20 @@ impl<'a> Table<'a> {
         // One reader, or for a split column one for each of its parts.
         let starts = (0..self.cells.rows()).step_by(rows as usize);
         let mut parts: Vec<_> = starts.map(|at| self.cells.read(at..at + rows)).collect();
+        let mut spare = Vec::new();
         for index in 0..rows {
             if index > 0 {
                 printer.buffer.extend_from_slice(&between_rows);
             }
-            let mut row = Vec::with_capacity(layout.columns.len());
+            let mut row = spare;
             for part in &mut parts {
                 row.extend(cells_of(part.next_row()?.unwrap_or_default()));
             }
             row.resize(layout.columns.len(), Cell::default());
             writer.row(printer, &mut row, None)?;
+            // Reuses the allocation, without the borrow of this row.
+            row.clear();
+            spare = row.into_iter().map(|_| Cell::default()).collect();
         }
         printer.buffer.extend(writer.rule(Rule::Bottom));
         printer.pass_on()
