@@ -37,6 +37,7 @@ mod dump;
 mod engine;
 mod error;
 mod extensions;
+mod fast_path;
 mod files;
 mod formats;
 #[cfg(fuzzing)]

@@ -9,6 +9,7 @@ use common::Folder;
 /// Each imports only from those before it.
 const LAYERS: &[&str] = &[
     "error",
+    "fast_path",
     "os",
     "text",
     "sql",

@@ -124,6 +124,8 @@ pub(crate) enum Limit {
 pub(crate) enum ResultCode {
     Corrupt = ffi::SQLITE_CORRUPT,
     IoError = ffi::SQLITE_IOERR,
+    Interrupt = ffi::SQLITE_INTERRUPT,
+    NoMemory = ffi::SQLITE_NOMEM,
     TooBig = ffi::SQLITE_TOOBIG,
     HotJournal = ffi::SQLITE_READONLY_ROLLBACK,
 }

@@ -5,6 +5,7 @@ use std::{panic, thread};
 use super::Statement;
 use super::hooks::while_idle;
 use crate::error::Failed;
+use crate::fast_path::FastPath;
 use crate::os::{coarse_millis, has_spare_core};
 use crate::rows::{BatchSender, RowBuffer, RowSink, Value, batch_channel};
 
@@ -231,6 +232,7 @@ impl Batches {
 impl RowTarget for Batches {
     #[inline]
     fn take(&mut self, statement: &mut Statement<'_>, width: usize) -> Result<(), Failed> {
+        FastPath::FormatAhead.count(1);
         self.batch.push(statement.row(width)?);
         if self.batch.size() >= BATCH_BYTES {
             self.send()?;

@@ -4,6 +4,8 @@
 
 use std::path::PathBuf;
 
+use crate::fast_path::FastPath;
+
 /// A file that this process has open. It is never opened again, since closing a second
 /// descriptor would drop SQLite's locks.
 pub(crate) struct Writeback {
@@ -31,6 +33,7 @@ impl Writeback {
         }
         self.descriptor = self.descriptor.or_else(|| self.find_descriptor());
         if let Some(descriptor) = self.descriptor {
+            FastPath::Writeback.count(1);
             start_writing(descriptor, self.started, length - self.started);
         }
         self.started = length;

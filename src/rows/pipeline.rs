@@ -5,6 +5,7 @@ use std::{mem, panic, thread};
 
 use super::RowBuffer;
 use crate::error::Failed;
+use crate::fast_path::FastPath;
 use crate::os::has_spare_core;
 
 /// The most batches that are sent and not yet consumed.
@@ -74,6 +75,7 @@ fn read_on_a_thread(
     };
     thread::scope(|scope| {
         let thread = thread::Builder::new().spawn_scoped(scope, read).ok()?;
+        FastPath::ReadAhead.count(1);
         let consumed = receiver.consume_with(consume);
         let read = thread.join();
         Some(consumed.and(read.unwrap_or_else(|cause| panic::resume_unwind(cause))))

@@ -11,6 +11,7 @@ use super::SHORTEST_RUN;
 use crate::context::{Input, Output, Script};
 use crate::engine::{Database, Statement};
 use crate::error::Failed;
+use crate::fast_path::FastPath;
 use crate::guard::Guard;
 use crate::load::bulk::{Inserter, Refusal};
 use crate::load::insert_line::{EngineReal, Head, push_values};
@@ -127,6 +128,7 @@ impl Writer<'_> {
             return self.unused.keep(rows, 0);
         }
         self.rows_seen = self.rows_seen.saturating_add(rows.len());
+        FastPath::ParsedInsert.count(rows.len());
         let inserted = self.inserter.insert_until_refused(rows, 0..rows.len());
         // A trigger may have printed, and another program may be waiting for that.
         self.failure = self.output.settle().err();

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use super::dialect::{Dialect, Syntax};
 use super::line;
+use crate::fast_path::FastPath;
 use crate::files::BYTE_ORDER_MARK;
 use crate::rows::{Cell, RowBuffer, Span};
 
@@ -133,6 +134,7 @@ impl<R: Read> Reader<R> {
         if let Some(line) = self.splitter.and_then(|it| it.split(unread, rows, keep)) {
             (self.at, self.line) = (self.at + line.length, self.line + 1);
             info.fields = line.fields;
+            FastPath::CsvLine.count(1);
             return Ok(Some(info));
         }
         loop {

@@ -9,6 +9,7 @@ use super::rowid::{RowidColumn, Rowids};
 use super::storage::Storage;
 use crate::engine::{Database, Limit, Statement};
 use crate::error::Failed;
+use crate::fast_path::FastPath;
 use crate::rows::{ROWS_PER_INSERT, RowBuffer};
 
 const MOST_VALUES: usize = 2048;
@@ -97,11 +98,13 @@ impl<'db> BatchInsert<'db> {
                     .chunks_exact(self.width)
                     .flat_map(|row| [&row[..rowid.column], &row[rowid.column + 1..]]);
                 short.statement.run_with(others.flatten().map(value))?;
+                FastPath::OmittedRowid.count(self.rows);
             }
             (Some(Rowids::NotAllIntegers), ..) | (.., None) => return Ok(false),
             (Some(Rowids::Scattered), .., Some(full)) if full.copies_pages => return Ok(false),
             (.., Some(full)) => full.statement.run_with(cells.iter().map(value))?,
         }
+        FastPath::BatchedRow.count(self.rows);
         Ok(true)
     }
 }

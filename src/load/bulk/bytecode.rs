@@ -1,4 +1,4 @@
-//! Reads an INSERT's bytecode, to learn what it does beyond storing a row. `load/tests.rs` checks
+//! Reads an INSERT's bytecode, to learn what it does beyond storing a row. `fast_path/tests.rs` checks
 //! the answers for each kind of table, since opcodes can change with SQLite's version.
 
 use crate::engine::Database;

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use rusqlite::ffi;
-
 use super::Insert;
 use super::batch::{BatchInsert, OR_FAIL};
 use super::bytecode::Bytecode;
 use super::storage::Storage;
-use crate::engine::{Database, Statement, log};
+use crate::engine::{Database, ResultCode, Statement, log};
 use crate::error::{Failed, FailureKind};
 use crate::os::Writeback;
 use crate::rows::RowBuffer;
@@ -193,12 +191,12 @@ impl<'db> Inserter<'db> {
 }
 
 fn ends_the_load(database: &Database, failed: &Failed) -> bool {
-    let code = failed.primary_code();
+    let is_fatal = failed.has_code(ResultCode::NoMemory) || failed.has_code(ResultCode::Interrupt);
     match failed.kind() {
         FailureKind::Io | FailureKind::Corrupt => true,
         // Otherwise each row would wait out the timeout again.
         FailureKind::Busy => database.busy_timeout() > 0,
-        _ => failed.is_stop() || matches!(code, Some(ffi::SQLITE_NOMEM | ffi::SQLITE_INTERRUPT)),
+        _ => failed.is_stop() || is_fatal,
     }
 }
 

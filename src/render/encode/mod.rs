@@ -19,6 +19,7 @@ pub(crate) use text::{c_string, html_text, sql_name};
 
 use super::{BlobQuote, Escape, Quote};
 use crate::engine::text::{JsonbReader, USUAL_DIGITS, engine_real};
+use crate::fast_path::FastPath;
 use crate::rows::Value;
 use crate::text::width::prefix_within;
 
@@ -106,6 +107,7 @@ impl Encoder<'_> {
         {
             self.escaped_text(out, text, quote);
         } else {
+            FastPath::PlainText.count(1);
             self.quoted(out, text, classes, quote);
         }
     }

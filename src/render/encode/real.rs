@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use crate::engine::text::{USUAL_DIGITS, engine_real};
+use crate::fast_path::FastPath;
 
 /// Numbers that print without an exponent, and whose digits can be had in a `u128`.
 const EVERYDAY: Range<f64> = 1e-4..1e15;
@@ -50,6 +51,7 @@ pub(crate) fn real_text(out: &mut Vec<u8>, number: f64) {
     if number < 0.0 {
         out.push(b'-');
     }
+    FastPath::Real.count(1);
     decimal.write(out);
 }
 
