@@ -4,9 +4,10 @@ use super::{Call, Command, Flow, Word, misuse};
 use crate::context::{Author, Context};
 use crate::engine::{Database, Statement, Switch};
 use crate::error::Failed;
+use crate::extensions::effects_of;
 use crate::guard::Effects;
 use crate::rows::Value;
-use crate::sql::{Verb, quote_text, sql, tokens};
+use crate::sql::{Token, Verb, quote_text, sql, tokens};
 
 pub(super) const COMMANDS: &[Command] = &[Command {
     name: "parameter",
@@ -96,8 +97,9 @@ pub(crate) fn bind(
     let database = statement.database();
     let lookup = || database.prepare("SELECT value FROM temp.sqlite_parameters WHERE key=?1");
     let mut lookup = has_table(database).then(lookup).transpose()?;
+    let writes_files = |word: Token<'_>| effects_of(word.text).contains(Effects::WRITES_FILES);
     let needs_values = author == Author::Person
-        && !statement.is_readonly()
+        && (!statement.is_readonly() || tokens(statement.sql()).any(writes_files))
         && Verb::of(statement.sql()) != Verb::Explain;
     // `?3` alone leaves two parameters that have no name and no use.
     let has_nameless = needs_values && tokens(statement.sql()).any(|token| token.is("?"));

@@ -251,6 +251,7 @@ impl Context {
             (false, true, _) => TransactionEvent::Began,
             (true, false, Some(FailureKind::Constraint)) => TransactionEvent::Aborted,
             (true, false, Some(_)) => TransactionEvent::Lost,
+            (true, false, None) if statement.is_none() => TransactionEvent::Aborted,
             _ => TransactionEvent::Other,
         };
         if event == TransactionEvent::Lost {

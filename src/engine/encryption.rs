@@ -42,12 +42,13 @@ pub(super) fn refuse_key(name: &[u8], value: &[u8]) -> Result<(), Failed> {
 /// Checks `ATTACH file AS name KEY expression`.
 pub(super) fn refuse_key_clause(attach: &[u8]) -> Result<(), Failed> {
     let words: Vec<_> = words(attach).collect();
-    match words
-        .windows(4)
-        .find(|it| it[0].is("as") && it[2].is("key"))
-    {
-        Some(clause) => refuse_key(b"key", &unquote(clause[3].text)),
+    let clause = words
+        .windows(3)
+        .position(|it| it[0].is("as") && it[2].is("key"));
+    match clause.map(|start| &words[start + 3..]) {
         None => Ok(()),
+        Some([literal]) => refuse_key(b"key", &unquote(literal.text)),
+        Some(_) => Err(refusal()),
     }
 }
 

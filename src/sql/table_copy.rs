@@ -68,6 +68,28 @@ impl TableCopy {
         (!copy.sources.is_empty()).then_some(copy)
     }
 
+    /// A failed `INSERT … SELECT` or `CREATE TABLE … AS SELECT` that lacks its `FROM`, as in
+    /// `SELECT * FORM t`. Any name in it may be the source.
+    pub fn misspelled(sql: &[u8]) -> Option<Self> {
+        let mut query = words(sql).skip_while(|word| !word.is("select"));
+        if query.clone().any(|word| word.is("from"))
+            || !matches!(Verb::of(sql), Verb::Insert | Verb::Create(_))
+        {
+            return None;
+        }
+        query.next()?;
+        let names = query
+            .filter(|word| word.kind != TokenKind::String)
+            .filter_map(name_of);
+        let mut copy = Self {
+            target: target(sql)?,
+            sources: names.map(|name| TableName(vec![name])).collect(),
+            names: None,
+        };
+        copy.sources.remove(&copy.target);
+        Some(copy)
+    }
+
     /// Whether it may read a source's column of this name.
     pub fn takes(&self, column: &[u8]) -> bool {
         let names = self.names.as_ref();

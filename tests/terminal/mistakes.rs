@@ -62,6 +62,10 @@ fn a_write_with_an_unbound_parameter_is_refused() {
         ),
         ("update t set a = ?;", "the parameter ?1 has no value"),
         ("select count(a) + 40, :price from t;", "42"),
+        (
+            "select writefile('f', :text);",
+            "the parameter :text has no value",
+        ),
         (".parameter set ?2 7", ""),
         ("update t set a = ?2;", "2 rows updated"),
     ]);

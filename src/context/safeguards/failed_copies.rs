@@ -50,6 +50,8 @@ pub(in crate::context) struct FailedCopies {
     released: Vec<(TableId, Taken)>,
     /// The copies of the open transaction, which fail with it if a fault rolls it back.
     uncommitted: BTreeSet<TableCopy>,
+    /// Its `COMMIT` has failed, so they also fail if the script gives up and rolls it back.
+    has_failed_commit: bool,
 }
 
 impl FailedCopies {
@@ -59,7 +61,8 @@ impl FailedCopies {
 
     /// Protects the sources of `sql`, a statement that failed or was not run, if it is a copy.
     pub fn note_failed(&mut self, database: &Database, sql: &[u8]) {
-        if let Some(copy) = TableCopy::of(sql) {
+        self.has_failed_commit |= matches!(Verb::of(sql), Verb::Commit | Verb::Release);
+        if let Some(copy) = TableCopy::of(sql).or_else(|| TableCopy::misspelled(sql)) {
             self.protect(database, copy);
         }
     }
@@ -117,7 +120,7 @@ impl FailedCopies {
         tables: &[TableUse],
     ) {
         match verb {
-            Verb::Rollback | Verb::RollbackTo => self.note_rollback(),
+            Verb::Rollback | Verb::RollbackTo => self.note_rollback(database),
             Verb::Alter => self.follow_rename(database, sql, tables),
             Verb::Insert | Verb::Update | Verb::Create(_)
                 if (database.in_transaction() || !self.is_empty())
@@ -134,22 +137,26 @@ impl FailedCopies {
         }
     }
 
-    pub fn note_rollback(&mut self) {
+    pub fn note_rollback(&mut self, database: &Database) {
         let released = std::mem::take(&mut self.released);
         self.add(released);
+        if self.has_failed_commit {
+            for copy in std::mem::take(&mut self.uncommitted) {
+                self.protect(database, copy);
+            }
+        }
     }
 
     /// A fault has rolled the transaction back, and so its copies have failed after all.
     pub fn note_lost_transaction(&mut self, database: &Database) {
-        self.note_rollback();
-        for copy in std::mem::take(&mut self.uncommitted) {
-            self.protect(database, copy);
-        }
+        self.has_failed_commit = true;
+        self.note_rollback(database);
     }
 
     pub fn note_no_transaction(&mut self) {
         self.released.clear();
         self.uncommitted.clear();
+        self.has_failed_commit = false;
     }
 
     fn release(&mut self, table: &TableId, chosen: impl Fn(&Taken) -> bool) -> Vec<Taken> {

@@ -24,7 +24,7 @@ pub(crate) struct Safeguards {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TransactionEvent {
     Began,
-    /// A conflict clause or a trigger rolled it back, as the script had asked.
+    /// A conflict clause, a trigger or `.open` rolled it back, as the script had asked.
     Aborted,
     /// A fault rolled it back.
     Lost,
@@ -54,7 +54,7 @@ impl Safeguards {
                 .note_success(database, report.verb, sql, began);
         }
         match event {
-            TransactionEvent::Aborted => self.copies.note_rollback(),
+            TransactionEvent::Aborted => self.copies.note_rollback(database),
             TransactionEvent::Lost => {
                 self.copies.note_lost_transaction(database);
                 self.transactions.note_lost(database, report.verb, sql);
