@@ -152,7 +152,7 @@ impl Finder<'_> {
     }
 
     fn all_keywords(&self) -> Vec<Candidate> {
-        let mut keywords: Vec<_> = crate::engine::extend::keywords()
+        let mut keywords: Vec<_> = crate::engine::keywords()
             .map(|word| self.cased(&String::from_utf8_lossy(word)))
             .collect();
         keywords.sort();

@@ -16,6 +16,7 @@ mod failure;
 mod hooks;
 mod image;
 pub(crate) mod inspect;
+mod keywords;
 pub(crate) mod log;
 mod open;
 #[cfg(feature = "serve")]
@@ -47,6 +48,7 @@ pub(crate) use codes::{ActionKind, Limit, ResultCode, Switch};
 pub(crate) use database::{Database, sql_text};
 pub(crate) use encryption::mentions_key;
 pub(crate) use hooks::{ProgressObserver, sleep};
+pub(crate) use keywords::{is_keyword, keywords, quote_name_if_needed};
 pub(crate) use log::{LogObserver, observe_log};
 pub(crate) use open::{Access, Open, file_of};
 pub(crate) use recovery::{Findings, clear_place};

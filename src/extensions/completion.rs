@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
-use crate::engine::extend::{
-    Argument, Cursor, Host, IndexPlan, Reply, Trust, VirtualTable, keywords, starts_like,
-};
+use crate::engine::extend::{Argument, Cursor, Host, IndexPlan, Reply, Trust, VirtualTable};
+use crate::engine::keywords;
 use crate::error::Failed;
-use crate::sql::{quote_name, quote_text, sql};
+use crate::sql::{quote_name, quote_text, sql, starts_with_ignore_case};
 
 const CANDIDATE: usize = 0;
 const PREFIX: usize = 1;
@@ -55,7 +54,7 @@ impl VirtualTable for Completion {
             prefix = words.next().unwrap_or_default().to_vec();
         }
         let mut found = every_candidate(host)?;
-        found.retain(|(_, word)| starts_like(word, &prefix));
+        found.retain(|(_, word)| starts_with_ignore_case(word, &prefix));
         Ok(Candidates {
             found,
             row: 0,

@@ -3,22 +3,22 @@
 //! It is sqlite3's, except where that would change the meaning: quoted text stays as it is, a
 //! line comment keeps the end of its line, and no name is split.
 
-use crate::engine::extend::starts_like;
-use crate::sql::{TokenKind, is_space, tokens};
+use crate::sql::{TokenKind, is_space, starts_with_ignore_case, tokens};
 
 /// Shorter statements stay on one line.
 const MIN_LENGTH_TO_BREAK: usize = 79;
 
 /// Lays out a `CREATE` statement. Views and triggers stay as they were written.
 pub(crate) fn indent_schema(sql: &[u8]) -> Vec<u8> {
-    if starts_like(sql, "CREATE VIEW") || starts_like(sql, "CREATE TRIG") {
+    let starts = |prefix| starts_with_ignore_case(sql, prefix);
+    if starts("CREATE VIEW") || starts("CREATE TRIG") {
         return sql.to_vec();
     }
     let squeezed = squeeze(sql);
     if squeezed.len() < MIN_LENGTH_TO_BREAK {
         return squeezed;
     }
-    let is_index = starts_like(sql, "CREATE INDEX") || starts_like(sql, "CREATE UNIQUE INDEX");
+    let is_index = starts("CREATE INDEX") || starts("CREATE UNIQUE INDEX");
     break_lines(&squeezed, is_index)
 }
 

@@ -1,7 +1,8 @@
 //! The functions behind `.schema`: `shell_add_schema`, `shell_module_schema`, `shell_format_schema`.
 
 use super::{indent_schema, unless_stopped};
-use crate::engine::extend::{Host, Invocation, Outcome, Reply, quote_name_if_needed};
+use crate::engine::extend::{Host, Invocation, Outcome, Reply};
+use crate::engine::quote_name_if_needed;
 use crate::error::Failed;
 use crate::sql::{quote_name, quote_text, sql};
 

@@ -2,7 +2,7 @@
 
 use crate::commands;
 use crate::complete::{PartKind, parts};
-use crate::engine::extend::is_keyword;
+use crate::engine::is_keyword;
 use crate::sql::{Token, TokenKind, tokens};
 use crate::text::{Palette, Style};
 

@@ -2,8 +2,7 @@
 
 use super::{number, text};
 use crate::engine::Statement;
-use crate::engine::extend::starts_like;
-use crate::sql::{Token, tokens};
+use crate::sql::{Token, starts_with_ignore_case, tokens};
 
 /// In an order in which they can be created.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -82,7 +81,7 @@ impl Object {
 
     /// Whether SQLite made it.
     pub fn is_internal(&self) -> bool {
-        starts_like(&self.name, "sqlite_")
+        starts_with_ignore_case(&self.name, "sqlite_")
     }
 
     /// Whether it is the table of autoincrement counters.

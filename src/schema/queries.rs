@@ -1,7 +1,7 @@
 //! The SQL that reads a table's rows and writes them again. Every name here is written as SQL.
 
 use super::{IndexColumn, Rowid, Table};
-use crate::engine::extend::quote_name_if_needed;
+use crate::engine::quote_name_if_needed;
 use crate::sql::sql;
 
 /// A name, in quotes only if it needs them.

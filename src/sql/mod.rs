@@ -11,3 +11,10 @@ pub(crate) use quote::{quote_name, quote_text, sql, unquote, write_escaped, writ
 pub(crate) use splitter::{Pending, Splitter, statement_ranges};
 pub(crate) use table_copy::TableCopy;
 pub(crate) use verb::{Verb, savepoint_name, words};
+
+/// Ignores ASCII case only, as SQLite does in keywords and names.
+pub(crate) fn starts_with_ignore_case(text: &[u8], prefix: impl AsRef<[u8]>) -> bool {
+    let prefix = prefix.as_ref();
+    text.get(..prefix.len())
+        .is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+}

@@ -11,7 +11,7 @@ use crate::guard::Effects;
 use crate::{diff, dump, schema};
 
 const BACKUP_DETAILS: &str = "\
-A new FILE appears only when it is complete. An existing database in FILE is replaced.
+A new FILE appears only when it is complete. An existing database in FILE is replaced,
 unless this one is damaged or empty. The copy of a damaged database is an error.
 --append  Put the copy at the end of FILE, after whatever else it holds
 --async   Do not wait for the copy to reach the disk";

@@ -14,7 +14,6 @@ mod plan;
 mod stateful;
 mod table;
 mod value;
-mod words;
 
 use std::ffi::{CStr, c_int, c_void};
 use std::io::Write;
@@ -33,7 +32,6 @@ pub(crate) use rusqlite::functions::FunctionFlags;
 pub(crate) use stateful::{Slot, State};
 pub(crate) use table::{Change, Conflict, Cursor, Transaction, Trust, VirtualTable};
 pub(crate) use value::{Argument, Outcome, Reply, parse_c_double};
-pub(crate) use words::{is_keyword, keywords, quote_name_if_needed, starts_like};
 
 use super::Database;
 use crate::error::{Failed, FailureKind};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::ByteClass;
-use crate::engine::extend::quote_name_if_needed;
+use crate::engine::quote_name_if_needed;
 use crate::sql::{is_space, write_escaped, write_quoted};
 use crate::text::{hex, hex_pair};
 

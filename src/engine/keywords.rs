@@ -1,4 +1,4 @@
-//! Words and names as SQLite reads them.
+//! SQLite's keywords.
 
 use std::borrow::Cow;
 use std::ffi::c_int;
@@ -36,11 +36,4 @@ pub(crate) fn quote_name_if_needed(name: &[u8]) -> Cow<'_, [u8]> {
         true => Cow::Borrowed(name),
         false => Cow::Owned(quote_name(name)),
     }
-}
-
-/// Whether `text` starts with `start`, ignoring ASCII case as SQLite does in words and names.
-pub(crate) fn starts_like(text: &[u8], start: impl AsRef<[u8]>) -> bool {
-    let start = start.as_ref();
-    text.get(..start.len())
-        .is_some_and(|text| text.eq_ignore_ascii_case(start))
 }
