@@ -150,7 +150,8 @@ impl Dump<'_> {
             _ => create,
         })?;
         let before = self.rows;
-        self.rows_of(table, is_indexed)?;
+        // A virtual table's rowids are in its shadow tables.
+        self.rows_of(table, is_indexed && !table.is_virtual())?;
         self.counters_have_moved |= self.rows > before && table.has_keyword("AUTOINCREMENT");
         Ok(())
     }

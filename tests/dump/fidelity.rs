@@ -101,6 +101,8 @@ fn a_contentless_index_still_leads_to_its_rows() {
     output(&folder, "b.db", output(&folder, "a.db", ".dump"));
     let query = "SELECT body FROM \"my docs\" WHERE rowid IN (SELECT rowid FROM f('apple'))";
     assert_eq!(folder.run(&["b.db", query]).ok(), "apple\n");
+    let rows = folder.run(&["a.db", ".dump --data-only"]).ok();
+    assert!(rows.contains("INSERT INTO f VALUES(NULL);"), "{rows}");
 }
 
 #[test]
