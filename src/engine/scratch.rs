@@ -10,7 +10,7 @@ use crate::engine::{Database, Statement, Switch};
 use crate::error::Failed;
 use crate::guard::Guard;
 
-/// No statement that people write lacks more functions and collations than this.
+/// The most missing functions and collations that one statement may name.
 const MOST_ASSUMPTIONS: usize = 100;
 
 /// Any function or collation that its SQL names is taken to exist, since none is ever called.

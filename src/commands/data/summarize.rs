@@ -24,11 +24,8 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     let selection = Selection::of(database, selection_text(call, 1..call.words.len()));
     let summaries = summarize(database, &selection)?;
     let rows = summaries.first().map_or(0, |(_, summary)| summary.rows());
-    context.print(format!(
-        "{}, {}",
-        counted(rows, "row"),
-        counted(summaries.len() as u64, "column")
-    ))?;
+    let columns = counted(summaries.len() as u64, "column");
+    context.print(format!("{}, {columns}", counted(rows, "row")))?;
     for (column, summary) in &summaries {
         context.print(format!("\n{}", describe(column, summary).join("\n")))?;
     }
@@ -36,62 +33,48 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
 }
 
 fn describe(column: &Column, summary: &Summary) -> Vec<String> {
-    let declared = column
-        .declared_type
-        .as_ref()
-        .map(|name| format!(" ({})", fitted(name, 20)));
-    let mut lines = vec![format!(
-        "{}{}",
-        fitted(&column.name, LINE_WIDTH - 23),
-        declared.unwrap_or_default()
-    )];
-    let mut add = |label, items: Vec<String>| lines.extend(labelled(label, &items));
-    let types = TYPE_NAMES
-        .iter()
-        .zip(summary.type_counts)
-        .filter(|&(_, count)| count > 0);
-    add(
-        "types",
-        types
-            .map(|(name, count)| format!("{name} {count}"))
-            .collect(),
-    );
-    add("nulls", vec![with_share(summary.nulls, summary.rows())]);
-    add("distinct", vec![summary.distinct.to_string()]);
-    let whole_line = |value: &Option<Vec<u8>>| {
-        value
+    let mut title = fitted(&column.name, LINE_WIDTH - 23);
+    title.extend(
+        column
+            .declared_type
             .iter()
-            .map(|value| fitted(value, LINE_WIDTH - LABEL_WIDTH))
-            .collect()
-    };
-    add("min", whole_line(&summary.least));
-    add("max", whole_line(&summary.most));
-    add("mean", whole_line(&summary.mean));
-    let common = summary
-        .commonest
-        .iter()
-        .map(|(value, count)| format!("{} ({count})", fitted(value, COMMON_VALUE_WIDTH)));
-    let is_unique = summary.commonest.is_empty() && summary.distinct > 0;
-    add(
-        "commonest",
-        if is_unique {
-            vec!["no value repeats".to_owned()]
-        } else {
-            common.collect()
-        },
+            .map(|it| format!(" ({})", fitted(it, 20))),
     );
-    lines
+    let types = TYPE_NAMES.iter().zip(summary.type_counts);
+    let types = types.filter(|&(_, count)| count > 0);
+    let types = types.map(|(name, count)| format!("{name} {count}"));
+    let whole_line = |value: &Option<Vec<u8>>| {
+        Vec::from_iter(value.iter().map(|it| fitted(it, LINE_WIDTH - LABEL_WIDTH)))
+    };
+    let common = |(value, count): &(Vec<u8>, u64)| {
+        format!("{} ({count})", fitted(value, COMMON_VALUE_WIDTH))
+    };
+    let commonest = match &summary.commonest[..] {
+        [] if summary.distinct > 0 => vec!["no value repeats".to_owned()],
+        values => values.iter().map(common).collect(),
+    };
+    let facts = [
+        ("types", types.collect()),
+        ("nulls", vec![with_share(summary.nulls, summary.rows())]),
+        ("distinct", vec![summary.distinct.to_string()]),
+        ("min", whole_line(&summary.least)),
+        ("max", whole_line(&summary.most)),
+        ("mean", whole_line(&summary.mean)),
+        ("commonest", commonest),
+    ];
+    let lines = facts
+        .iter()
+        .flat_map(|(label, items)| labelled(label, items));
+    [title].into_iter().chain(lines).collect()
 }
 
 /// `items` after `label`, on as many lines as they need.
 fn labelled(label: &str, items: &[String]) -> Vec<String> {
+    let width = |text: &str| display_width(text.as_bytes());
     let mut lines: Vec<String> = Vec::new();
     for item in items {
         match lines.last_mut() {
-            Some(line)
-                if display_width(line.as_bytes()) + 2 + display_width(item.as_bytes())
-                    <= LINE_WIDTH =>
-            {
+            Some(line) if width(line) + 2 + width(item) <= LINE_WIDTH => {
                 *line += &format!(", {item}")
             }
             Some(_) => lines.push(format!("{:LABEL_WIDTH$}{item}", "")),

@@ -25,7 +25,7 @@ pub(crate) fn cannot_open(name: &[u8], cause: Failed) -> Failed {
 
 /// Opens a database that exists, only to read it.
 pub(crate) fn open_source(guard: &Arc<Guard>, name: &[u8]) -> Result<Database, Failed> {
-    // Without write access the engine can neither undo a hot journal nor clear away a WAL.
+    // Without write access SQLite can neither undo a hot journal nor clear away a WAL.
     let in_use = file_of(name).is_some_and(|file| guard.confine_for_writing(&file).is_err());
     let access = if in_use || guard.is_readonly() {
         Access::ReadOnly

@@ -18,9 +18,9 @@ pub(crate) struct Target<'a> {
     pub open: Open<'a>,
     /// Wait until the copy is on the disk.
     pub durable: bool,
-    /// Words the failure to open it, given its name.
+    /// Turns a failure to open it into the message for its name.
     pub refusal: fn(&[u8], Failed) -> Failed,
-    /// Hears of logs that were in the way.
+    /// Reports a stray journal or WAL that was found beside it.
     pub announce: Box<dyn Fn(&Findings) + 'a>,
 }
 

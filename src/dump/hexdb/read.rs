@@ -7,7 +7,7 @@ use super::BYTES_PER_LINE;
 use crate::error::{Failed, FailureKind};
 use crate::guard::{Guard, Reservation};
 
-/// The most that the engine can hold in one block of memory.
+/// The most that SQLite can hold in one block of memory.
 const LARGEST_SIZE: usize = 0x7fff_0000;
 
 /// A longer line means nothing, and is read in pieces.

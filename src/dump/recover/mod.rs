@@ -1,4 +1,4 @@
-//! `.recover`: reads the pages of a database file without the engine, and writes the SQL that
+//! `.recover`: reads the pages of a database file without SQLite, and writes the SQL that
 //! rebuilds whatever they still hold.
 //!
 //! Rows that a table's b-tree leads to go back into that table. All others go to a lost-and-found
