@@ -8,31 +8,21 @@ use crate::error::Failed;
 use crate::guard::Effects;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "check",
-        shortest: 3,
-        usage: "?OPTIONS? PATTERN",
-        summary: "Compare the output since .testcase with PATTERN",
-        details: "A PATTERN of <<MARK is the lines that follow, up to one that starts with MARK.\n\
-                  --exact    Also compare leading and trailing line ends\n\
-                  --glob     PATTERN is a glob, in which # also matches a number\n\
-                  --keep     Keep the output for another .check\n\
-                  --notglob  The output must not match the glob\n\
-                  --show     Print the output",
-        effects: Effects::NONE,
-        run: check,
-        ..Command::USUAL
-    },
-    Command {
-        name: "testcase",
-        shortest: 8,
-        usage: "?OPTIONS? NAME",
-        summary: "Capture output for the next .check",
-        details: "--error-prefix X  Start a dot command's errors with X",
-        effects: Effects::NONE,
-        run: testcase,
-        ..Command::USUAL
-    },
+    Command::new("check", 3, Effects::NONE, check)
+        .usage("?OPTIONS? PATTERN")
+        .summary("Compare the output since .testcase with PATTERN")
+        .details(
+            "A PATTERN of <<MARK is the lines that follow, up to one that starts with MARK.\n\
+             --exact    Also compare leading and trailing line ends\n\
+             --glob     PATTERN is a glob, in which # also matches a number\n\
+             --keep     Keep the output for another .check\n\
+             --notglob  The output must not match the glob\n\
+             --show     Print the output",
+        ),
+    Command::new("testcase", 8, Effects::NONE, testcase)
+        .usage("?OPTIONS? NAME")
+        .summary("Capture output for the next .check")
+        .details("--error-prefix X  Start a dot command's errors with X"),
 ];
 
 fn testcase(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {

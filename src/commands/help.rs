@@ -6,17 +6,13 @@ use crate::error::Failed;
 use crate::guard::Effects;
 use crate::render::Mode;
 
-pub(super) const COMMANDS: &[Command] = &[Command {
-    name: "help",
-    shortest: 3,
-    usage: "?-all? ?TOPIC?",
-    summary: "List the commands, or explain those matching TOPIC",
-    details: "TOPIC is the start of a name, or any text in a command's help.\n\
-              --all  Explain every command in full",
-    effects: Effects::NONE,
-    run: help,
-    ..Command::USUAL
-}];
+pub(super) const COMMANDS: &[Command] = &[Command::new("help", 3, Effects::NONE, help)
+    .usage("?-all? ?TOPIC?")
+    .summary("List the commands, or explain those matching TOPIC")
+    .details(
+        "TOPIC is the start of a name, or any text in a command's help.\n\
+         --all  Explain every command in full",
+    )];
 
 impl Command {
     /// `.name ARGUMENTS`

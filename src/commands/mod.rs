@@ -120,6 +120,39 @@ impl Command {
         run: |_, call| Err(call.usage()),
     };
 
+    /// An entry that help does not list until it has a `summary`.
+    const fn new(name: &'static str, shortest: usize, effects: Effects, run: Run) -> Self {
+        Self {
+            name,
+            shortest,
+            effects,
+            run,
+            ..Self::USUAL
+        }
+    }
+
+    /// The same command under another name, which help does not list.
+    const fn alias(mut self, name: &'static str, shortest: usize) -> Self {
+        (self.name, self.shortest) = (name, shortest);
+        self.summary("").details("")
+    }
+
+    const fn usage(self, usage: &'static str) -> Self {
+        Self { usage, ..self }
+    }
+
+    const fn summary(self, summary: &'static str) -> Self {
+        Self { summary, ..self }
+    }
+
+    const fn details(self, details: &'static str) -> Self {
+        Self { details, ..self }
+    }
+
+    const fn work(self, work: Work) -> Self {
+        Self { work, ..self }
+    }
+
     fn answers_to(&self, typed: &str) -> bool {
         typed.len() >= self.shortest && self.name.starts_with(typed)
     }

@@ -8,50 +8,34 @@ use crate::files;
 use crate::guard::{Effects, LOG_SUFFIXES, Subject, with_suffix};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "connection",
-        shortest: 2,
-        usage: "[close] [CONNECTION-NUMBER]",
-        summary: "List, switch to or close other connections",
-        effects: Effects::NONE,
-        run: connection,
-        ..Command::USUAL
-    },
-    Command {
-        name: "open",
-        shortest: 2,
-        usage: "?OPTIONS? ?FILE?",
-        summary: "Close the database and open FILE, or one in memory",
-        details: "If FILE cannot be opened, the old database stays open.\n\
-                  --append       The database is at the end of some other file\n\
-                  --deserialize  Work on a copy of FILE in memory\n\
-                  --hexdb        Read the output of .dbtotxt, from FILE or the next lines\n\
-                  --ifexists     Do not create FILE\n\
-                  --maxsize N    Let a database in memory grow to N bytes\n\
-                  --new          Delete FILE first\n\
-                  --nofollow     Refuse a symbolic link\n\
-                  --normal       Do not look for a zip archive or an appended database\n\
-                  --readonly     Refuse writes\n\
-                  --zip          FILE is a zip archive, shown as the table \"zip\"",
-        effects: Effects::NONE,
-        run: open,
-        ..Command::USUAL
-    },
-    Command {
-        name: "timeout",
-        shortest: 5,
-        usage: "MS",
-        summary: "Wait up to MS milliseconds for a lock",
-        effects: Effects::NONE,
-        run: |context, call| {
-            let millis = call.next_word().map_or(0, Word::integer);
-            context
-                .database()?
-                .set_busy_timeout(millis.clamp(0, i32::MAX.into()) as i32);
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
+    Command::new("connection", 2, Effects::NONE, connection)
+        .usage("[close] [CONNECTION-NUMBER]")
+        .summary("List, switch to or close other connections"),
+    Command::new("open", 2, Effects::NONE, open)
+        .usage("?OPTIONS? ?FILE?")
+        .summary("Close the database and open FILE, or one in memory")
+        .details(
+            "If FILE cannot be opened, the old database stays open.\n\
+             --append       The database is at the end of some other file\n\
+             --deserialize  Work on a copy of FILE in memory\n\
+             --hexdb        Read the output of .dbtotxt, from FILE or the next lines\n\
+             --ifexists     Do not create FILE\n\
+             --maxsize N    Let a database in memory grow to N bytes\n\
+             --new          Delete FILE first\n\
+             --nofollow     Refuse a symbolic link\n\
+             --normal       Do not look for a zip archive or an appended database\n\
+             --readonly     Refuse writes\n\
+             --zip          FILE is a zip archive, shown as the table \"zip\"",
+        ),
+    Command::new("timeout", 5, Effects::NONE, |context, call| {
+        let millis = call.next_word().map_or(0, Word::integer);
+        context
+            .database()?
+            .set_busy_timeout(millis.clamp(0, i32::MAX.into()) as i32);
+        Ok(Flow::Continue)
+    })
+    .usage("MS")
+    .summary("Wait up to MS milliseconds for a lock"),
 ];
 
 #[derive(Default)]

@@ -9,20 +9,16 @@ use crate::guard::Effects;
 use crate::rows::Value;
 use crate::sql::{Token, Verb, quote_text, sql, tokens};
 
-pub(super) const COMMANDS: &[Command] = &[Command {
-    name: "parameter",
-    shortest: 3,
-    usage: "CMD ...",
-    summary: "Set the values of SQL parameters",
-    details: "clear           Forget every value\n\
-              init            Create temp.sqlite_parameters, which holds the values\n\
-              list            Show every value\n\
-              set NAME VALUE  NAME starts with $ : @ or ?. VALUE is SQL, or else text\n\
-              unset NAME      Forget one value",
-    effects: Effects::NONE,
-    run: parameter,
-    ..Command::USUAL
-}];
+pub(super) const COMMANDS: &[Command] = &[Command::new("parameter", 3, Effects::NONE, parameter)
+    .usage("CMD ...")
+    .summary("Set the values of SQL parameters")
+    .details(
+        "clear           Forget every value\n\
+         init            Create temp.sqlite_parameters, which holds the values\n\
+         list            Show every value\n\
+         set NAME VALUE  NAME starts with $ : @ or ?. VALUE is SQL, or else text\n\
+         unset NAME      Forget one value",
+    )];
 
 fn has_table(database: &Database) -> bool {
     database.has_table(c"temp", c"sqlite_parameters")

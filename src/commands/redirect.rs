@@ -9,54 +9,41 @@ use crate::files;
 use crate::guard::Effects;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "excel",
-        shortest: 5,
-        summary: "Open the next result in a spreadsheet",
-        details: "--bom  Start the file with a byte-order mark",
-        effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
-        run: |context, call| redirect(context, call, Extent::Once, Some(Opener::Spreadsheet)),
-        ..Command::USUAL
-    },
-    Command {
-        name: "once",
-        shortest: 2,
-        usage: "?OPTIONS? ?FILE?",
-        summary: "Send the output of the next command to FILE",
-        details: "FILE and the options are those of .output.",
-        effects: Effects::WRITES_FILES,
-        run: |context, call| redirect(context, call, Extent::Once, None),
-        ..Command::USUAL
-    },
-    Command {
-        name: "output",
-        shortest: 1,
-        usage: "?OPTIONS? ?FILE?",
-        summary: "Send output to FILE, or back to standard output",
-        details: "FILE may also be |PROGRAM, stdout, stderr, memory or off.\n\
-                  --bom             Start with a byte-order mark\n\
-                  -e                Afterwards, open the output in a text editor\n\
-                  --error-prefix X  Start a dot command's errors with X; empty for the default\n\
-                  --keep            Keep the current destination\n\
-                  --plain           With -w, show text as it is and not as a table\n\
-                  --show            Print what has been sent to memory\n\
-                  -w                Afterwards, open the output in a web browser\n\
-                  -x                Afterwards, open the output in a spreadsheet",
-        effects: Effects::WRITES_FILES,
-        run: |context, call| redirect(context, call, Extent::UntilChanged, None),
-        ..Command::USUAL
-    },
-    Command {
-        name: "www",
-        shortest: 3,
-        summary: "Open the next result in a web browser",
-        details: "--plain  Show text as it is and not as a table",
-        effects: Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS),
-        run: |context, call| redirect(context, call, Extent::Once, Some(WEB_PAGE)),
-        ..Command::USUAL
-    },
+    Command::new("excel", 5, OPENS_VIEWER, |context, call| {
+        redirect(context, call, Extent::Once, Some(Opener::Spreadsheet))
+    })
+    .summary("Open the next result in a spreadsheet")
+    .details("--bom  Start the file with a byte-order mark"),
+    Command::new("once", 2, Effects::WRITES_FILES, |context, call| {
+        redirect(context, call, Extent::Once, None)
+    })
+    .usage("?OPTIONS? ?FILE?")
+    .summary("Send the output of the next command to FILE")
+    .details("FILE and the options are those of .output."),
+    Command::new("output", 1, Effects::WRITES_FILES, |context, call| {
+        redirect(context, call, Extent::UntilChanged, None)
+    })
+    .usage("?OPTIONS? ?FILE?")
+    .summary("Send output to FILE, or back to standard output")
+    .details(
+        "FILE may also be |PROGRAM, stdout, stderr, memory or off.\n\
+         --bom             Start with a byte-order mark\n\
+         -e                Afterwards, open the output in a text editor\n\
+         --error-prefix X  Start a dot command's errors with X; empty for the default\n\
+         --keep            Keep the current destination\n\
+         --plain           With -w, show text as it is and not as a table\n\
+         --show            Print what has been sent to memory\n\
+         -w                Afterwards, open the output in a web browser\n\
+         -x                Afterwards, open the output in a spreadsheet",
+    ),
+    Command::new("www", 3, OPENS_VIEWER, |context, call| {
+        redirect(context, call, Extent::Once, Some(WEB_PAGE))
+    })
+    .summary("Open the next result in a web browser")
+    .details("--plain  Show text as it is and not as a table"),
 ];
 
+const OPENS_VIEWER: Effects = Effects::WRITES_FILES.union(Effects::RUNS_PROGRAMS);
 const WEB_PAGE: Opener = Opener::Browser { plain: false };
 
 #[derive(Clone, Copy, PartialEq)]

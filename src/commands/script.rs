@@ -7,113 +7,67 @@ use crate::files::Reader;
 use crate::guard::Effects;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "bail",
-        shortest: 3,
-        usage: "on|off",
-        summary: "Stop a script at its first error",
-        effects: Effects::NONE,
-        run: |context, call| {
-            context.shell.switches.bail = context.boolean(call.only_argument()?);
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
-    Command {
-        name: "changes",
-        shortest: 3,
-        usage: "on|off",
-        summary: "Print the count of changed rows after SQL",
-        effects: Effects::NONE,
-        run: |context, call| {
-            context.shell.switches.changes = context.boolean(call.only_argument()?);
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
-    Command {
-        name: "echo",
-        shortest: 1,
-        usage: "on|off",
-        summary: "Print each command before it runs",
-        effects: Effects::NONE,
-        run: |context, call| {
-            context.shell.switches.echo = context.boolean(call.only_argument()?);
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
-    Command {
-        name: "exit",
-        shortest: 2,
-        usage: "?CODE?",
-        summary: "Exit with CODE as the status",
-        details: "With no CODE, or 0, it is the same as .quit.",
-        effects: Effects::NONE,
-        run: |_, call| match call.next_word().map_or(0, |code| code.integer() as i32) {
-            0 => Ok(Flow::Quit),
-            code => Ok(Flow::Exit(code)),
-        },
-        ..Command::USUAL
-    },
-    Command {
-        name: "nonce",
-        shortest: 5,
-        usage: "NONCE",
-        summary: "Lift safe mode for the next command",
-        details: "NONCE must be the one given to -nonce. A wrong one ends the program.\n\
-                  -readonly, -root and the budgets still hold.",
-        effects: Effects::NONE,
-        work: Work::TakesSecret,
-        run: nonce,
-    },
-    Command {
-        name: "print",
-        shortest: 3,
-        usage: "TEXT...",
-        summary: "Print the arguments, with a space between them",
-        effects: Effects::NONE,
-        run: print,
-        ..Command::USUAL
-    },
-    Command {
-        name: "quit",
-        shortest: 1,
-        summary: "End the script being read, or exit",
-        effects: Effects::NONE,
-        run: |_, _| Ok(Flow::Quit),
-        ..Command::USUAL
-    },
-    Command {
-        name: "read",
-        shortest: 3,
-        usage: "FILE",
-        summary: "Run the commands in FILE",
-        details: "A FILE that starts with | is a program, and its output is run.",
-        effects: Effects::READS_FILES,
-        work: Work::RunsScript,
-        run: |context, call| {
-            let script = open_script(context, call.only_argument()?.bytes())?;
-            Ok(Flow::Read(Box::new(script)))
-        },
-    },
-    Command {
-        name: "timer",
-        shortest: 5,
-        usage: "on|off|once",
-        summary: "Print how long SQL takes",
-        effects: Effects::NONE,
-        run: |context, call| {
-            context.shell.switches.timer = match call.only_argument()? {
-                word if word.text() == "once" => Timer::Once,
-                word if context.boolean(word) => Timer::On,
-                _ => Timer::Off,
-            };
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
+    Command::new("bail", 3, Effects::NONE, |context, call| {
+        context.shell.switches.bail = context.boolean(call.only_argument()?);
+        Ok(Flow::Continue)
+    })
+    .usage("on|off")
+    .summary("Stop a script at its first error"),
+    Command::new("changes", 3, Effects::NONE, |context, call| {
+        context.shell.switches.changes = context.boolean(call.only_argument()?);
+        Ok(Flow::Continue)
+    })
+    .usage("on|off")
+    .summary("Print the count of changed rows after SQL"),
+    Command::new("echo", 1, Effects::NONE, |context, call| {
+        context.shell.switches.echo = context.boolean(call.only_argument()?);
+        Ok(Flow::Continue)
+    })
+    .usage("on|off")
+    .summary("Print each command before it runs"),
+    Command::new("exit", 2, Effects::NONE, exit)
+        .usage("?CODE?")
+        .summary("Exit with CODE as the status")
+        .details("With no CODE, or 0, it is the same as .quit."),
+    Command::new("nonce", 5, Effects::NONE, nonce)
+        .work(Work::TakesSecret)
+        .usage("NONCE")
+        .summary("Lift safe mode for the next command")
+        .details(
+            "NONCE must be the one given to -nonce. A wrong one ends the program.\n\
+             -readonly, -root and the budgets still hold.",
+        ),
+    Command::new("print", 3, Effects::NONE, print)
+        .usage("TEXT...")
+        .summary("Print the arguments, with a space between them"),
+    Command::new("quit", 1, Effects::NONE, |_, _| Ok(Flow::Quit))
+        .summary("End the script being read, or exit"),
+    Command::new("read", 3, Effects::READS_FILES, |context, call| {
+        let script = open_script(context, call.only_argument()?.bytes())?;
+        Ok(Flow::Read(Box::new(script)))
+    })
+    .work(Work::RunsScript)
+    .usage("FILE")
+    .summary("Run the commands in FILE")
+    .details("A FILE that starts with | is a program, and its output is run."),
+    Command::new("timer", 5, Effects::NONE, |context, call| {
+        context.shell.switches.timer = match call.only_argument()? {
+            word if word.text() == "once" => Timer::Once,
+            word if context.boolean(word) => Timer::On,
+            _ => Timer::Off,
+        };
+        Ok(Flow::Continue)
+    })
+    .usage("on|off|once")
+    .summary("Print how long SQL takes"),
 ];
+
+fn exit(_: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
+    match call.next_word().map_or(0, |code| code.integer() as i32) {
+        0 => Ok(Flow::Quit),
+        code => Ok(Flow::Exit(code)),
+    }
+}
 
 fn nonce(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let given = call.only_argument()?;

@@ -7,27 +7,15 @@ use crate::error::Failed;
 use crate::guard::{Effects, Guard, Size};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "status",
-        shortest: 5,
-        summary: "Show the file, transaction, guards, budgets and recovery",
-        effects: Effects::NONE,
-        run: status,
-        ..Command::USUAL
-    },
-    Command {
-        name: "version",
-        shortest: 1,
-        summary: "Show the versions of SQLite and litesh",
-        effects: Effects::NONE,
-        run: |context, _| {
-            context.print(format!("SQLite {}", engine::engine_version()))?;
-            let version = env!("CARGO_PKG_VERSION");
-            context.print(format!("litesh {version} ({}-bit)", usize::BITS))?;
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
+    Command::new("status", 5, Effects::NONE, status)
+        .summary("Show the file, transaction, guards, budgets and recovery"),
+    Command::new("version", 1, Effects::NONE, |context, _| {
+        context.print(format!("SQLite {}", engine::engine_version()))?;
+        let version = env!("CARGO_PKG_VERSION");
+        context.print(format!("litesh {version} ({}-bit)", usize::BITS))?;
+        Ok(Flow::Continue)
+    })
+    .summary("Show the versions of SQLite and litesh"),
 ];
 
 fn status(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {

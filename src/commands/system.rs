@@ -7,32 +7,16 @@ use crate::files;
 use crate::guard::Effects;
 use crate::os::os_text;
 
-const SHELL: Command = Command {
-    name: "shell",
-    shortest: 2,
-    usage: "COMMAND...",
-    summary: "Run COMMAND in the system's shell",
-    effects: Effects::RUNS_PROGRAMS,
-    run: shell,
-    ..Command::USUAL
-};
+const SHELL: Command = Command::new("shell", 2, Effects::RUNS_PROGRAMS, shell)
+    .usage("COMMAND...")
+    .summary("Run COMMAND in the system's shell");
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "cd",
-        shortest: 2,
-        usage: "DIRECTORY",
-        summary: "Change the working directory",
-        effects: Effects::READS_FILES,
-        run: change_folder,
-        ..Command::USUAL
-    },
+    Command::new("cd", 2, Effects::READS_FILES, change_folder)
+        .usage("DIRECTORY")
+        .summary("Change the working directory"),
     SHELL,
-    Command {
-        name: "system",
-        summary: "The same as .shell",
-        ..SHELL
-    },
+    SHELL.alias("system", 2).summary("The same as .shell"),
 ];
 
 fn change_folder(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {

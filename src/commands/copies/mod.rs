@@ -10,6 +10,7 @@ use crate::extensions;
 use crate::guard::Effects;
 use crate::{diff, dump, schema};
 
+const RESTORES: Effects = Effects::READS_FILES.union(Effects::WRITES_DATABASE);
 const BACKUP_DETAILS: &str = "\
 A new FILE appears only when it is complete. An existing database in FILE is replaced,
 unless this one is damaged or empty. The copy of a damaged database is an error.
@@ -17,72 +18,41 @@ unless this one is damaged or empty. The copy of a damaged database is an error.
 --async   Do not wait for the copy to reach the disk";
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "backup",
-        shortest: 3,
-        usage: "?DB? ?OPTIONS? FILE",
-        summary: "Copy the database, or the attached one named DB, to FILE",
-        details: BACKUP_DETAILS,
-        effects: Effects::WRITES_FILES,
-        run: backup,
-        ..Command::USUAL
-    },
-    Command {
-        name: "clone",
-        shortest: 1,
-        usage: "FILENAME",
-        summary: "Build a new database from all the rows that can be read",
-        effects: Effects::WRITES_FILES,
-        run: clone,
-        ..Command::USUAL
-    },
-    Command {
-        name: "diff",
-        shortest: 2,
-        usage: "?--sql? OTHER",
-        summary: "Show how the database in the file OTHER differs from this one",
-        details: "\
+    Command::new("backup", 3, Effects::WRITES_FILES, backup)
+        .usage("?DB? ?OPTIONS? FILE")
+        .summary("Copy the database, or the attached one named DB, to FILE")
+        .details(BACKUP_DETAILS),
+    Command::new("clone", 1, Effects::WRITES_FILES, clone)
+        .usage("FILENAME")
+        .summary("Build a new database from all the rows that can be read"),
+    Command::new("diff", 2, Effects::READS_FILES, diff)
+        .usage("?--sql? OTHER")
+        .summary("Show how the database in the file OTHER differs from this one")
+        .details(
+            "\
 Lines start with - for what only this database has, + for what only OTHER has, and ~ for a change.
 --sql  Print the SQL that turns this database into OTHER",
-        effects: Effects::READS_FILES,
-        run: diff,
-        ..Command::USUAL
-    },
-    Command {
-        name: "dump",
-        shortest: 1,
-        usage: "?OPTIONS? ?OBJECTS...?",
-        summary: "Print the SQL that rebuilds the database",
-        details: "\
+        ),
+    Command::new("dump", 1, Effects::NONE, dump)
+        .usage("?OPTIONS? ?OBJECTS...?")
+        .summary("Print the SQL that rebuilds the database")
+        .details(
+            "\
 OBJECTS are LIKE patterns for the names of tables, views, indexes and triggers.
 --data-only        Print only the rows
 --newlines         Accepted for old scripts; \".mode --escape off\" keeps line breaks as they are
 --nosys            Leave out SQLite's internal tables, such as sqlite_stat1
 --preserve-rowids  Keep each row's rowid",
-        effects: Effects::NONE,
-        run: dump,
-        ..Command::USUAL
-    },
-    Command {
-        name: "restore",
-        shortest: 3,
-        usage: "?DB? FILE",
-        summary: "Replace the database, or the attached one named DB, with the one in FILE",
-        details: "A FILE that is missing, empty or damaged is refused.",
-        effects: Effects::READS_FILES.union(Effects::WRITES_DATABASE),
-        work: Work::WritesPages,
-        run: restore,
-    },
-    Command {
-        name: "save",
-        shortest: 3,
-        usage: "?DB? ?OPTIONS? FILE",
-        summary: "The same as .backup",
-        details: BACKUP_DETAILS,
-        effects: Effects::WRITES_FILES,
-        run: backup,
-        ..Command::USUAL
-    },
+        ),
+    Command::new("restore", 3, RESTORES, restore)
+        .work(Work::WritesPages)
+        .usage("?DB? FILE")
+        .summary("Replace the database, or the attached one named DB, with the one in FILE")
+        .details("A FILE that is missing, empty or damaged is refused."),
+    Command::new("save", 3, Effects::WRITES_FILES, backup)
+        .usage("?DB? ?OPTIONS? FILE")
+        .summary("The same as .backup")
+        .details(BACKUP_DETAILS),
 ];
 
 fn dump(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {

@@ -13,116 +13,58 @@ use crate::error::Failed;
 use crate::guard::Effects;
 use crate::render::{AutoPlan, WIDEST};
 
-const CRLF: Command = Command {
-    name: "crlf",
-    shortest: 4,
-    usage: "?on|off?",
-    summary: "Say whether line ends are translated; they never are",
-    details: "To end rows with CR and LF, use .mode --rowsep \"\\r\\n\".",
-    effects: Effects::NONE,
-    run: |context, _| {
-        context.warn("crlf is OFF");
-        Ok(Flow::Continue)
-    },
-    ..Command::USUAL
-};
+const CRLF: Command = Command::new("crlf", 4, Effects::NONE, |context, _| {
+    context.warn("crlf is OFF");
+    Ok(Flow::Continue)
+})
+.usage("?on|off?")
+.summary("Say whether line ends are translated; they never are")
+.details("To end rows with CR and LF, use .mode --rowsep \"\\r\\n\".");
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "binary",
-        shortest: 3,
-        effects: Effects::NONE,
-        run: |_, _| Err(Failed::usage("The \".binary\" command is deprecated.")),
-        ..Command::USUAL
-    },
+    Command::new("binary", 3, Effects::NONE, |_, _| {
+        Err(Failed::usage("The \".binary\" command is deprecated."))
+    }),
     CRLF,
-    Command {
-        name: "crnl",
-        summary: "",
-        details: "",
-        ..CRLF
-    },
-    Command {
-        name: "eqp",
-        shortest: 2,
-        usage: "off|on|trigger|full",
-        summary: "Show each statement's query plan before it runs",
-        details: "trigger adds the plans of triggers, and full adds the bytecode too.",
-        effects: Effects::NONE,
-        run: eqp,
-        ..Command::USUAL
-    },
-    Command {
-        name: "explain",
-        shortest: 3,
-        usage: "?on|off|auto?",
-        summary: "Lay out EXPLAIN as a listing or a tree, whatever the mode",
-        details: "With off, its rows are printed like any others. auto, the default, is on.",
-        effects: Effects::NONE,
-        run: explain,
-        ..Command::USUAL
-    },
-    Command {
-        name: "headers",
-        shortest: 1,
-        usage: "on|off",
-        summary: "Print column names, or not, in this mode and later ones",
-        effects: Effects::NONE,
-        run: |context, call| {
-            let shown = context.boolean(call.only_argument()?);
-            context.shell.format.spec.pin_titles(shown);
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
+    CRLF.alias("crnl", 4),
+    Command::new("eqp", 2, Effects::NONE, eqp)
+        .usage("off|on|trigger|full")
+        .summary("Show each statement's query plan before it runs")
+        .details("trigger adds the plans of triggers, and full adds the bytecode too."),
+    Command::new("explain", 3, Effects::NONE, explain)
+        .usage("?on|off|auto?")
+        .summary("Lay out EXPLAIN as a listing or a tree, whatever the mode")
+        .details("With off, its rows are printed like any others. auto, the default, is on."),
+    Command::new("headers", 1, Effects::NONE, |context, call| {
+        let shown = context.boolean(call.only_argument()?);
+        context.shell.format.spec.pin_titles(shown);
+        Ok(Flow::Continue)
+    })
+    .usage("on|off")
+    .summary("Print column names, or not, in this mode and later ones"),
     mode::COMMAND,
-    Command {
-        name: "nullvalue",
-        shortest: 1,
-        usage: "STRING",
-        summary: "Print STRING for NULL, until the mode changes",
-        effects: Effects::NONE,
-        run: |context, call| {
-            context.null = call.only_argument()?.to_string();
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
-    Command {
-        name: "separator",
-        shortest: 2,
-        usage: "COL ?ROW?",
-        summary: "Set the column and row separators",
-        details: ".import reads with the same separators.",
-        effects: Effects::NONE,
-        run: separator,
-        ..Command::USUAL
-    },
-    Command {
-        name: "show",
-        shortest: 3,
-        summary: "Print the main settings",
-        effects: Effects::NONE,
-        run: show::run,
-        ..Command::USUAL
-    },
-    Command {
-        name: "width",
-        shortest: 2,
-        usage: "?WIDTH...?",
-        summary: "Set the width of each column of a table",
-        details: "0 is as wide as needed, and a negative width aligns right.",
-        effects: Effects::NONE,
-        run: |context, call| {
-            let widths = call
-                .arguments()
-                .iter()
-                .map(|word| clamped_width(word.integer()));
-            context.shell.format.spec.widths = widths.collect();
-            Ok(Flow::Continue)
-        },
-        ..Command::USUAL
-    },
+    Command::new("nullvalue", 1, Effects::NONE, |context, call| {
+        context.null = call.only_argument()?.to_string();
+        Ok(Flow::Continue)
+    })
+    .usage("STRING")
+    .summary("Print STRING for NULL, until the mode changes"),
+    Command::new("separator", 2, Effects::NONE, separator)
+        .usage("COL ?ROW?")
+        .summary("Set the column and row separators")
+        .details(".import reads with the same separators."),
+    Command::new("show", 3, Effects::NONE, show::run).summary("Print the main settings"),
+    Command::new("width", 2, Effects::NONE, |context, call| {
+        let widths = call
+            .arguments()
+            .iter()
+            .map(|word| clamped_width(word.integer()));
+        context.shell.format.spec.widths = widths.collect();
+        Ok(Flow::Continue)
+    })
+    .usage("?WIDTH...?")
+    .summary("Set the width of each column of a table")
+    .details("0 is as wide as needed, and a negative width aligns right."),
 ];
 
 fn clamped_width(width: i64) -> i16 {

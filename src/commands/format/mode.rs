@@ -7,41 +7,37 @@ use crate::error::Failed;
 use crate::guard::Effects;
 use crate::render::{Align, BlobQuote, Escape, Limits, Quote, ScreenWidth, Spec, WIDEST};
 
-pub(super) const COMMAND: Command = Command {
-    name: "mode",
-    shortest: 1,
-    usage: "?MODE? ?OPTIONS?",
-    summary: "Choose how results are printed, or show the choice",
-    details: "MODE may also be batch or tty, which are sqlite3's two default settings.\n\
-        --align LETTERS    L, C or R for each column\n\
-              --blob-quote HOW   Blobs as auto, text, sql, hex, tcl, json or size\n\
-              --border on|off    Draw a table's outer lines\n\
-              --charlimit N      Cut each value after N characters; 0 is never\n\
-              --colsep TEXT      The column separator\n\
-              --escape HOW       Control characters as ascii (^A) or symbol, or off\n\
-              --limits L,C,T     The line, character and title limits; or on, or off\n\
-              --linelimit N      Cut each value after N lines; 0 is never\n\
-              --list             Name every mode\n\
-              --multiinsert N    Add rows to an INSERT until it is N bytes long\n\
-              --null TEXT        The text to print for NULL\n\
-              --once             Apply the settings that follow to the next SQL only\n\
-              --quote HOW        Text as off, sql, relaxed, csv, html, tcl or json\n\
-              --reset            Put every option back to the mode's default\n\
-              --rowsep TEXT      The row separator\n\
-              --screenwidth N    Fit tables to N columns, or auto; 0 is no limit. Also --sw\n\
-              --tablename NAME   The table of the insert mode\n\
-              --tag NAME         Keep the settings so far as a mode called NAME\n\
-              --textjsonb on|off  Show JSONB as text\n\
-              --title HOW        Column names off, on, or as plain, sql, csv, html, tcl or json\n\
-              --titlelimit N     Cut column names to N characters; 0 is never\n\
-              --verbose          Show every option. Also -v\n\
-              --widths LIST      Column widths, as 8,0,-5; 0 is as needed, negative aligns right\n\
-              --wordwrap on|off  Break lines between words. --ww is on\n\
-              --wrap N           Wrap columns that are wider than N",
-    effects: Effects::NONE,
-    run,
-    ..Command::USUAL
-};
+pub(super) const COMMAND: Command = Command::new("mode", 1, Effects::NONE, run)
+    .usage("?MODE? ?OPTIONS?")
+    .summary("Choose how results are printed, or show the choice")
+    .details(
+        "MODE may also be batch or tty, which are sqlite3's two default settings.\n\
+         --align LETTERS    L, C or R for each column\n\
+         --blob-quote HOW   Blobs as auto, text, sql, hex, tcl, json or size\n\
+         --border on|off    Draw a table's outer lines\n\
+         --charlimit N      Cut each value after N characters; 0 is never\n\
+         --colsep TEXT      The column separator\n\
+         --escape HOW       Control characters as ascii (^A) or symbol, or off\n\
+         --limits L,C,T     The line, character and title limits; or on, or off\n\
+         --linelimit N      Cut each value after N lines; 0 is never\n\
+         --list             Name every mode\n\
+         --multiinsert N    Add rows to an INSERT until it is N bytes long\n\
+         --null TEXT        The text to print for NULL\n\
+         --once             Apply the settings that follow to the next SQL only\n\
+         --quote HOW        Text as off, sql, relaxed, csv, html, tcl or json\n\
+         --reset            Put every option back to the mode's default\n\
+         --rowsep TEXT      The row separator\n\
+         --screenwidth N    Fit tables to N columns, or auto; 0 is no limit. Also --sw\n\
+         --tablename NAME   The table of the insert mode\n\
+         --tag NAME         Keep the settings so far as a mode called NAME\n\
+         --textjsonb on|off  Show JSONB as text\n\
+         --title HOW        Column names off, on, or as plain, sql, csv, html, tcl or json\n\
+         --titlelimit N     Cut column names to N characters; 0 is never\n\
+         --verbose          Show every option. Also -v\n\
+         --widths LIST      Column widths, as 8,0,-5; 0 is as needed, negative aligns right\n\
+         --wordwrap on|off  Break lines between words. --ww is on\n\
+         --wrap N           Wrap columns that are wider than N",
+    );
 
 const SEE_HELP: &str = "Use \".help .mode\" for more info";
 

@@ -9,31 +9,21 @@ use crate::guard::Effects;
 use crate::sql::sql;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "sha3sum",
-        shortest: 4,
-        usage: "?OPTIONS? ?LIKE-PATTERN?",
-        summary: "Hash the contents of the database with SHA-3",
-        details: "With a pattern, each table that matches gets a hash of its own.\n\
-                  --schema    Include the schema and SQLite's own tables\n\
-                  --sha3-224  224 bits (the default)\n\
-                  --sha3-256  256 bits\n\
-                  --sha3-384  384 bits\n\
-                  --sha3-512  512 bits\n\
-                  --debug     Print the queries instead of the hash",
-        effects: Effects::NONE,
-        run: sha3sum::run,
-        ..Command::USUAL
-    },
-    Command {
-        name: "selftest",
-        shortest: 4,
-        usage: "?--init? ?-v?",
-        effects: Effects::NONE,
-        work: Work::WritesRows,
-        run: selftest::run,
-        ..Command::USUAL
-    },
+    Command::new("sha3sum", 4, Effects::NONE, sha3sum::run)
+        .usage("?OPTIONS? ?LIKE-PATTERN?")
+        .summary("Hash the contents of the database with SHA-3")
+        .details(
+            "With a pattern, each table that matches gets a hash of its own.\n\
+             --schema    Include the schema and SQLite's own tables\n\
+             --sha3-224  224 bits (the default)\n\
+             --sha3-256  256 bits\n\
+             --sha3-384  384 bits\n\
+             --sha3-512  512 bits\n\
+             --debug     Print the queries instead of the hash",
+        ),
+    Command::new("selftest", 4, Effects::NONE, selftest::run)
+        .work(Work::WritesRows)
+        .usage("?--init? ?-v?"),
 ];
 
 fn unknown_option(call: &Call<'_>, option: &[u8]) -> Failed {

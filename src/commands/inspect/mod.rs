@@ -25,250 +25,132 @@ use crate::error::Failed;
 use crate::guard::Effects;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "auth",
-        shortest: 1,
-        usage: "ON|OFF",
-        summary: "Show each call of the authorizer",
-        effects: Effects::NONE,
-        run: watch::auth,
-        ..Command::USUAL
-    },
-    unlisted("breakpoint", 3, debugging_aid),
-    Command {
-        name: "dbconfig",
-        shortest: 3,
-        usage: "?OPTION? ?VALUE?",
-        summary: "List, show or set the connection's options",
-        effects: Effects::NONE,
-        run: settings::dbconfig,
-        ..Command::USUAL
-    },
-    Command {
-        name: "dbinfo",
-        shortest: 3,
-        usage: "?DB?",
-        summary: "Show the file header and count the schema's objects",
-        effects: Effects::NONE,
-        run: pages::dbinfo,
-        ..Command::USUAL
-    },
-    Command {
-        name: "dbtotxt",
-        shortest: 3,
-        summary: "Print the database file as hexadecimal text",
-        details: ".open --hexdb reads that text back.",
-        effects: Effects::NONE,
-        run: pages::dbtotxt,
-        ..Command::USUAL
-    },
-    Command {
-        name: "diskused",
-        shortest: 3,
-        usage: "?DB?",
-        summary: "Show the space that each table and index takes",
-        effects: Effects::NONE,
-        run: space::diskused,
-        ..Command::USUAL
-    },
-    Command {
-        name: "expert",
-        shortest: 4,
-        usage: "?OPTIONS?",
-        summary: "Suggest indexes for the next SQL, without running it",
-        details: "--sample N  Take statistics from N percent of each table\n\
-                  --verbose   Also list every index that was tried",
-        effects: Effects::NONE,
-        run: expert::expert,
-        ..Command::USUAL
-    },
-    Command {
-        name: "filectrl",
-        shortest: 1,
-        usage: "CMD ...",
-        summary: "Run a file control on the database file",
-        details: "--help           List the commands\n\
-                  --schema SCHEMA  The file of SCHEMA instead of main",
-        effects: Effects::NONE,
-        run: file_system::filectrl,
-        ..Command::USUAL
-    },
-    Command {
-        name: "imposter",
-        shortest: 5,
-        usage: "INDEX TABLE",
-        summary: "Show the entries of INDEX as the read-only table TABLE",
-        details: ".imposter off forgets all such tables.",
-        effects: Effects::NONE,
-        run: imposter::imposter,
-        ..Command::USUAL
-    },
-    Command {
-        name: "intck",
-        shortest: 3,
-        usage: "?STEPS_PER_UNLOCK?",
-        summary: "Read every table and index, and check that they agree",
-        details: "With a number, release the lock after that many rows.",
-        effects: Effects::NONE,
-        run: integrity::intck,
-        ..Command::USUAL
-    },
-    Command {
-        name: "limit",
-        shortest: 5,
-        usage: "NAME ?NEW-VALUE?",
-        summary: "List, show or set SQLite's limits",
-        details: "The limits schema, trigger_steps and ctes are not listed, and are named in full.",
-        effects: Effects::NONE,
-        run: settings::limit,
-        ..Command::USUAL
-    },
-    unlisted("limits", 6, settings::limit),
-    Command {
-        name: "load",
-        shortest: 1,
-        usage: "FILE ?ENTRYPOINT?",
-        summary: "Load an extension from a shared library",
-        effects: Effects::LOADS_CODE,
-        run: settings::load,
-        ..Command::USUAL
-    },
-    Command {
-        name: "log",
-        shortest: 3,
-        usage: "FILENAME",
-        summary: "Print SQLite's error log",
-        details: "FILENAME may also be on, off, stdout or stderr.",
-        effects: Effects::NONE,
-        run: watch::log,
-        ..Command::USUAL
-    },
-    Command {
-        name: "progress",
-        shortest: 3,
-        usage: "N ?OPTIONS?",
-        summary: "Print a line after every N bytecode instructions",
-        details: "--limit N    Interrupt at the Nth line\n\
-                  --once       Interrupt only the first time\n\
-                  --quiet, -q  Print only when interrupting\n\
-                  --reset      Restart the count for each input, and after an interrupt\n\
-                  --timeout S  Interrupt SQL that has run for S seconds",
-        effects: Effects::NONE,
-        run: progress::progress,
-        ..Command::USUAL
-    },
-    Command {
-        name: "recover",
-        shortest: 1,
-        usage: "?OPTIONS?",
-        summary: "Print SQL that rebuilds what a damaged database still holds",
-        details: "--ignore-freelist       Leave out free pages, which may hold deleted rows\n\
-                  --lost-and-found TABLE  Put rows of no known table in TABLE, not lost_and_found\n\
-                  --no-rowids             Keep only rowids that are an INTEGER PRIMARY KEY",
-        effects: Effects::NONE,
-        run: pages::recover,
-        ..Command::USUAL
-    },
-    Command {
-        name: "scanstats",
-        shortest: 1,
-        usage: "on|off|est|vm",
-        summary: "Show what each step of a query's plan cost",
-        details: "est  Add the planner's estimate of the rows in each loop\n\
-                  vm   Show the cost of each instruction instead",
-        effects: Effects::NONE,
-        run: scans::scanstats,
-        ..Command::USUAL
-    },
-    unlisted("scanstatus", 9, scans::scanstats),
-    unlisted("selecttrace", 11, debugging_aid),
-    Command {
-        name: "session",
-        shortest: 3,
-        usage: "?NAME? CMD ...",
-        summary: "Record changes, and save them for applying elsewhere",
-        details: "open DB NAME       Start a session on the schema DB\n\
-                  list               List the sessions\n\
-                  attach TABLE       Record TABLE, or * for every table\n\
-                  filter GLOB...     Record every table but those that match\n\
-                  enable ?on|off?    Show or set whether it is recording\n\
-                  indirect ?on|off?  Show or set whether changes count as indirect\n\
-                  isempty            Show whether it has recorded nothing\n\
-                  changeset FILE     Save the changes, with the old values\n\
-                  patchset FILE      Save the changes, without the old values\n\
-                  close              End the session\n\
-                  NAME defaults to the first session.",
-        effects: Effects::NONE,
-        run: session::session,
-        ..Command::USUAL
-    },
-    Command {
-        name: "stats",
-        shortest: 2,
-        usage: "?on|off|stmt|vmstep?",
-        summary: "Show SQLite's counters, now or after each statement",
-        details: "stmt    Also describe the result's columns\n\
-                  vmstep  Show only the number of instructions run",
-        effects: Effects::NONE,
-        run: stats::stats,
-        ..Command::USUAL
-    },
-    unlisted("testctrl", 8, testing::testctrl),
-    Command {
-        name: "trace",
-        shortest: 1,
-        usage: "?OPTIONS? ?FILE?",
-        summary: "Print each statement as it runs",
-        details: "FILE may also be stdout, stderr or off.\n\
-                  --close     Also when the connection closes\n\
-                  --expanded  With the values of parameters\n\
-                  --plain     As it was written (the default)\n\
-                  --profile   When it ends, with the time that it took\n\
-                  --row       At each row\n\
-                  --stmt      When it starts (the default)",
-        effects: Effects::NONE,
-        run: watch::trace,
-        ..Command::USUAL
-    },
-    unlisted("treetrace", 9, debugging_aid),
-    Command {
-        name: "vfsinfo",
-        shortest: 2,
-        usage: "?DB?",
-        summary: "Describe the VFS in use",
-        effects: Effects::NONE,
-        run: file_system::vfsinfo,
-        ..Command::USUAL
-    },
-    Command {
-        name: "vfslist",
-        shortest: 4,
-        summary: "Describe every registered VFS",
-        effects: Effects::NONE,
-        run: file_system::vfslist,
-        ..Command::USUAL
-    },
-    Command {
-        name: "vfsname",
-        shortest: 4,
-        usage: "?DB?",
-        summary: "Name the stack of VFSes in use",
-        effects: Effects::NONE,
-        run: file_system::vfsname,
-        ..Command::USUAL
-    },
-    unlisted("wheretrace", 1, debugging_aid),
+    Command::new("auth", 1, Effects::NONE, watch::auth)
+        .usage("ON|OFF")
+        .summary("Show each call of the authorizer"),
+    Command::new("breakpoint", 3, Effects::NONE, debugging_aid),
+    Command::new("dbconfig", 3, Effects::NONE, settings::dbconfig)
+        .usage("?OPTION? ?VALUE?")
+        .summary("List, show or set the connection's options"),
+    Command::new("dbinfo", 3, Effects::NONE, pages::dbinfo)
+        .usage("?DB?")
+        .summary("Show the file header and count the schema's objects"),
+    Command::new("dbtotxt", 3, Effects::NONE, pages::dbtotxt)
+        .summary("Print the database file as hexadecimal text")
+        .details(".open --hexdb reads that text back."),
+    Command::new("diskused", 3, Effects::NONE, space::diskused)
+        .usage("?DB?")
+        .summary("Show the space that each table and index takes"),
+    Command::new("expert", 4, Effects::NONE, expert::expert)
+        .usage("?OPTIONS?")
+        .summary("Suggest indexes for the next SQL, without running it")
+        .details(
+            "--sample N  Take statistics from N percent of each table\n\
+             --verbose   Also list every index that was tried",
+        ),
+    Command::new("filectrl", 1, Effects::NONE, file_system::filectrl)
+        .usage("CMD ...")
+        .summary("Run a file control on the database file")
+        .details(
+            "--help           List the commands\n\
+             --schema SCHEMA  The file of SCHEMA instead of main",
+        ),
+    Command::new("imposter", 5, Effects::NONE, imposter::imposter)
+        .usage("INDEX TABLE")
+        .summary("Show the entries of INDEX as the read-only table TABLE")
+        .details(".imposter off forgets all such tables."),
+    Command::new("intck", 3, Effects::NONE, integrity::intck)
+        .usage("?STEPS_PER_UNLOCK?")
+        .summary("Read every table and index, and check that they agree")
+        .details("With a number, release the lock after that many rows."),
+    Command::new("limit", 5, Effects::NONE, settings::limit)
+        .usage("NAME ?NEW-VALUE?")
+        .summary("List, show or set SQLite's limits")
+        .details(
+            "The limits schema, trigger_steps and ctes are not listed, and are named in full.",
+        ),
+    Command::new("limits", 6, Effects::NONE, settings::limit),
+    Command::new("load", 1, Effects::LOADS_CODE, settings::load)
+        .usage("FILE ?ENTRYPOINT?")
+        .summary("Load an extension from a shared library"),
+    Command::new("log", 3, Effects::NONE, watch::log)
+        .usage("FILENAME")
+        .summary("Print SQLite's error log")
+        .details("FILENAME may also be on, off, stdout or stderr."),
+    Command::new("progress", 3, Effects::NONE, progress::progress)
+        .usage("N ?OPTIONS?")
+        .summary("Print a line after every N bytecode instructions")
+        .details(
+            "--limit N    Interrupt at the Nth line\n\
+             --once       Interrupt only the first time\n\
+             --quiet, -q  Print only when interrupting\n\
+             --reset      Restart the count for each input, and after an interrupt\n\
+             --timeout S  Interrupt SQL that has run for S seconds",
+        ),
+    Command::new("recover", 1, Effects::NONE, pages::recover)
+        .usage("?OPTIONS?")
+        .summary("Print SQL that rebuilds what a damaged database still holds")
+        .details(
+            "--ignore-freelist       Leave out free pages, which may hold deleted rows\n\
+             --lost-and-found TABLE  Put rows of no known table in TABLE, not lost_and_found\n\
+             --no-rowids             Keep only rowids that are an INTEGER PRIMARY KEY",
+        ),
+    Command::new("scanstats", 1, Effects::NONE, scans::scanstats)
+        .usage("on|off|est|vm")
+        .summary("Show what each step of a query's plan cost")
+        .details(
+            "est  Add the planner's estimate of the rows in each loop\n\
+             vm   Show the cost of each instruction instead",
+        ),
+    Command::new("scanstatus", 9, Effects::NONE, scans::scanstats),
+    Command::new("selecttrace", 11, Effects::NONE, debugging_aid),
+    Command::new("session", 3, Effects::NONE, session::session)
+        .usage("?NAME? CMD ...")
+        .summary("Record changes, and save them for applying elsewhere")
+        .details(
+            "open DB NAME       Start a session on the schema DB\n\
+             list               List the sessions\n\
+             attach TABLE       Record TABLE, or * for every table\n\
+             filter GLOB...     Record every table but those that match\n\
+             enable ?on|off?    Show or set whether it is recording\n\
+             indirect ?on|off?  Show or set whether changes count as indirect\n\
+             isempty            Show whether it has recorded nothing\n\
+             changeset FILE     Save the changes, with the old values\n\
+             patchset FILE      Save the changes, without the old values\n\
+             close              End the session\n\
+             NAME defaults to the first session.",
+        ),
+    Command::new("stats", 2, Effects::NONE, stats::stats)
+        .usage("?on|off|stmt|vmstep?")
+        .summary("Show SQLite's counters, now or after each statement")
+        .details(
+            "stmt    Also describe the result's columns\n\
+             vmstep  Show only the number of instructions run",
+        ),
+    Command::new("testctrl", 8, Effects::NONE, testing::testctrl),
+    Command::new("trace", 1, Effects::NONE, watch::trace)
+        .usage("?OPTIONS? ?FILE?")
+        .summary("Print each statement as it runs")
+        .details(
+            "FILE may also be stdout, stderr or off.\n\
+             --close     Also when the connection closes\n\
+             --expanded  With the values of parameters\n\
+             --plain     As it was written (the default)\n\
+             --profile   When it ends, with the time that it took\n\
+             --row       At each row\n\
+             --stmt      When it starts (the default)",
+        ),
+    Command::new("treetrace", 9, Effects::NONE, debugging_aid),
+    Command::new("vfsinfo", 2, Effects::NONE, file_system::vfsinfo)
+        .usage("?DB?")
+        .summary("Describe the VFS in use"),
+    Command::new("vfslist", 4, Effects::NONE, file_system::vfslist)
+        .summary("Describe every registered VFS"),
+    Command::new("vfsname", 4, Effects::NONE, file_system::vfsname)
+        .usage("?DB?")
+        .summary("Name the stack of VFSes in use"),
+    Command::new("wheretrace", 1, Effects::NONE, debugging_aid),
 ];
-
-const fn unlisted(name: &'static str, shortest: usize, run: Run) -> Command {
-    Command {
-        name,
-        shortest,
-        effects: Effects::NONE,
-        run,
-        ..Command::USUAL
-    }
-}
 
 /// As in sqlite3, these commands do nothing without a debugging build of SQLite.
 fn debugging_aid(_: &mut Context, _: &mut Call<'_>) -> Result<Flow, Failed> {

@@ -13,78 +13,42 @@ use crate::guard::Effects;
 use crate::render::{Mode, Spec};
 use crate::sql::sql;
 
-const INDEXES: Command = Command {
-    name: "indexes",
-    shortest: 2,
-    usage: "?OPTIONS? ?PATTERN?",
-    summary: "List the indexes whose names contain PATTERN",
-    details: "--all   Include those that SQLite creates automatically. Also -a\n\
-              --expr  Only indexes on expressions\n\
-              --sys   Only automatic indexes",
-    effects: Effects::NONE,
-    run: names::indexes,
-    ..Command::USUAL
-};
+const INDEXES: Command = Command::new("indexes", 2, Effects::NONE, names::indexes)
+    .usage("?OPTIONS? ?PATTERN?")
+    .summary("List the indexes whose names contain PATTERN")
+    .details(
+        "--all   Include those that SQLite creates automatically. Also -a\n\
+         --expr  Only indexes on expressions\n\
+         --sys   Only automatic indexes",
+    );
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "databases",
-        shortest: 2,
-        summary: "List the open databases and their files",
-        effects: Effects::NONE,
-        run: databases,
-        ..Command::USUAL
-    },
-    Command {
-        name: "fullschema",
-        shortest: 2,
-        usage: "?--indent?",
-        summary: "Show the schema and the query planner's statistics",
-        details: "--indent  Put each column of a long definition on its own line",
-        effects: Effects::NONE,
-        run: definitions::full_schema,
-        ..Command::USUAL
-    },
+    Command::new("databases", 2, Effects::NONE, databases)
+        .summary("List the open databases and their files"),
+    Command::new("fullschema", 2, Effects::NONE, definitions::full_schema)
+        .usage("?--indent?")
+        .summary("Show the schema and the query planner's statistics")
+        .details("--indent  Put each column of a long definition on its own line"),
     INDEXES,
-    Command {
-        name: "indices",
-        shortest: 4,
-        summary: "",
-        details: "",
-        ..INDEXES
-    },
-    Command {
-        name: "lint",
-        shortest: 3,
-        usage: "fkey-indexes ?OPTIONS?",
-        summary: "Suggest an index for each foreign key that lacks one",
-        details: "-groupbyparent  Group the advice by parent table\n\
-                  -verbose        Also list the keys that have an index",
-        effects: Effects::NONE,
-        run: lint::run,
-        ..Command::USUAL
-    },
-    Command {
-        name: "schema",
-        shortest: 3,
-        usage: "?--indent? ?--nosys? ?LIKE-PATTERN?",
-        summary: "Show the CREATE statements of the matching tables",
-        details: "A pattern that holds * or ? is a GLOB pattern.\n\
-                  --indent  Put each column of a long definition on its own line\n\
-                  --nosys   Leave out objects named sqlite_...",
-        effects: Effects::NONE,
-        run: definitions::schema,
-        ..Command::USUAL
-    },
-    Command {
-        name: "tables",
-        shortest: 2,
-        usage: "?LIKE-PATTERN?",
-        summary: "List the tables and views",
-        effects: Effects::NONE,
-        run: names::tables,
-        ..Command::USUAL
-    },
+    INDEXES.alias("indices", 4),
+    Command::new("lint", 3, Effects::NONE, lint::run)
+        .usage("fkey-indexes ?OPTIONS?")
+        .summary("Suggest an index for each foreign key that lacks one")
+        .details(
+            "-groupbyparent  Group the advice by parent table\n\
+             -verbose        Also list the keys that have an index",
+        ),
+    Command::new("schema", 3, Effects::NONE, definitions::schema)
+        .usage("?--indent? ?--nosys? ?LIKE-PATTERN?")
+        .summary("Show the CREATE statements of the matching tables")
+        .details(
+            "A pattern that holds * or ? is a GLOB pattern.\n\
+             --indent  Put each column of a long definition on its own line\n\
+             --nosys   Leave out objects named sqlite_...",
+        ),
+    Command::new("tables", 2, Effects::NONE, names::tables)
+        .usage("?LIKE-PATTERN?")
+        .summary("List the tables and views"),
 ];
 
 /// A condition on `name` that leaves out SQLite's own objects.

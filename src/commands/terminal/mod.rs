@@ -12,104 +12,63 @@ use crate::error::Failed;
 use crate::guard::Effects;
 use crate::sql::Pending;
 
-const PROMPT: Command = Command {
-    name: "prompt",
-    shortest: 4,
-    usage: "MAIN ?CONTINUE?",
-    summary: "Set the main and the continuation prompt",
-    details: "With CONTINUE, a statement is edited one line at a time.",
-    effects: Effects::NONE,
-    run: prompt,
-    ..Command::USUAL
-};
+const PROMPT: Command = Command::new("prompt", 4, Effects::NONE, prompt)
+    .usage("MAIN ?CONTINUE?")
+    .summary("Set the main and the continuation prompt")
+    .details("With CONTINUE, a statement is edited one line at a time.");
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "describe",
-        shortest: 2,
-        usage: "TABLE",
-        summary: "Show TABLE's columns, keys, indexes and row count",
-        details: "It also lists foreign keys in both directions, and triggers.\n\
-                  TABLE may be a view, and may start with a schema's name and a dot.",
-        effects: Effects::NONE,
-        run: describe::run,
-        ..Command::USUAL
-    },
-    Command {
-        name: "edit",
-        shortest: 2,
-        summary: "Open the last statement in $EDITOR, then run it",
-        details: "Text that is left unchanged is not run. A statement that lacks its\n\
-                  semicolon comes back to the prompt.",
-        effects: Effects::RUNS_PROGRAMS,
-        run: programs::edit,
-        ..Command::USUAL
-    },
-    Command {
-        name: "keys",
-        shortest: 1,
-        usage: "?emacs|vi?",
-        summary: "Choose the key bindings for line editing",
-        details: "Put it in ~/.sqliterc to keep the choice.",
-        effects: Effects::NONE,
-        run: keys,
-        ..Command::USUAL
-    },
-    Command {
-        name: "last",
-        shortest: 2,
-        summary: "Show the whole of the last result in $PAGER",
-        details: "The statement is not run again. It is the last result drawn in fit mode,\n\
-                  of which 256 MB is kept. Where no pager can run, it is printed.",
-        effects: Effects::NONE,
-        run: programs::last,
-        ..Command::USUAL
-    },
-    Command {
-        name: "maxrows",
-        shortest: 2,
-        usage: "?N?",
-        summary: "Show at most N rows of a result; 0 shows all",
-        details: "Fit mode shows the first and the last of them: on a screen 40, until this\n\
-                  is set. Other modes stop after N rows, and say so.",
-        effects: Effects::NONE,
-        run: maxrows,
-        ..Command::USUAL
-    },
-    Command {
-        name: "plot",
-        shortest: 2,
-        usage: "bar|line|hist QUERY",
-        summary: "Draw the result of QUERY as a chart",
-        details: "bar   A bar for each row: a label, then a number\n\
-                  line  A line for each column after the first, which is the x axis\n\
-                  hist  How the numbers in one column are spread",
-        effects: Effects::NONE,
-        run: plot::run,
-        ..Command::USUAL
-    },
+    Command::new("describe", 2, Effects::NONE, describe::run)
+        .usage("TABLE")
+        .summary("Show TABLE's columns, keys, indexes and row count")
+        .details(
+            "It also lists foreign keys in both directions, and triggers.\n\
+             TABLE may be a view, and may start with a schema's name and a dot.",
+        ),
+    Command::new("edit", 2, Effects::RUNS_PROGRAMS, programs::edit)
+        .summary("Open the last statement in $EDITOR, then run it")
+        .details(
+            "Text that is left unchanged is not run. A statement that lacks its\n\
+             semicolon comes back to the prompt.",
+        ),
+    Command::new("keys", 1, Effects::NONE, keys)
+        .usage("?emacs|vi?")
+        .summary("Choose the key bindings for line editing")
+        .details("Put it in ~/.sqliterc to keep the choice."),
+    Command::new("last", 2, Effects::NONE, programs::last)
+        .summary("Show the whole of the last result in $PAGER")
+        .details(
+            "The statement is not run again. It is the last result drawn in fit mode,\n\
+             of which 256 MB is kept. Where no pager can run, it is printed.",
+        ),
+    Command::new("maxrows", 2, Effects::NONE, maxrows)
+        .usage("?N?")
+        .summary("Show at most N rows of a result; 0 shows all")
+        .details(
+            "Fit mode shows the first and the last of them: on a screen 40, until this\n\
+             is set. Other modes stop after N rows, and say so.",
+        ),
+    Command::new("plot", 2, Effects::NONE, plot::run)
+        .usage("bar|line|hist QUERY")
+        .summary("Draw the result of QUERY as a chart")
+        .details(
+            "bar   A bar for each row: a label, then a number\n\
+             line  A line for each column after the first, which is the x axis\n\
+             hist  How the numbers in one column are spread",
+        ),
     PROMPT,
     // In sqlite3 `.p` and `.pr` are `.prompt`, though `.pro` is not.
-    Command {
-        name: "pr",
-        shortest: 1,
-        summary: "",
-        ..PROMPT
-    },
-    Command {
-        name: "undo",
-        shortest: 2,
-        usage: "?OPTIONS?",
-        summary: "Take back the last write typed at the terminal",
-        details: "It shows what will change and asks first. Use it again for the write before.\n\
-                  It changes nothing if those rows have changed since. It cannot undo schema\n\
-                  changes, virtual tables, dot commands, or a write of more than 64 MB.\n\
-                  --yes   Do not ask\n\
-                  --skip  Leave the last write as it is, to reach the one before",
-        effects: Effects::WRITES_DATABASE,
-        run: undo::run,
-        ..Command::USUAL
-    },
+    PROMPT.alias("pr", 1),
+    Command::new("undo", 2, Effects::WRITES_DATABASE, undo::run)
+        .usage("?OPTIONS?")
+        .summary("Take back the last write typed at the terminal")
+        .details(
+            "It shows what will change and asks first. Use it again for the write before.\n\
+             It changes nothing if those rows have changed since. It cannot undo schema\n\
+             changes, virtual tables, dot commands, or a write of more than 64 MB.\n\
+             --yes   Do not ask\n\
+             --skip  Leave the last write as it is, to reach the one before",
+        ),
 ];
 
 fn prompt(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
