@@ -174,6 +174,16 @@ impl Failed {
         Self::new(self.0.kind, message).with_engine_code(self.0.engine_code)
     }
 
+    /// `reworded`, and printed without `Error: `.
+    pub(crate) fn reworded_bare(self, message: impl Into<Vec<u8>>) -> Self {
+        self.unless_stop(|failed| failed.reworded(message).bare())
+    }
+
+    /// Applies `reword`, unless `is_stop`.
+    pub(crate) fn unless_stop(self, reword: impl FnOnce(Self) -> Self) -> Self {
+        if self.is_stop() { self } else { reword(self) }
+    }
+
     pub(crate) fn with_offset(mut self, offset: Option<usize>) -> Self {
         self.0.offset = offset;
         self

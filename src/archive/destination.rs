@@ -15,6 +15,7 @@ use crate::sql::sql;
 /// How many of the members that were left out are named.
 const MOST_NAMED: usize = 10;
 const OUTSIDE: &str = "it would leave the folder";
+const UNREADABLE: &str = "its contents are missing, encrypted or packed by an unknown method";
 
 pub(super) struct Member<'a> {
     pub name: &'a [u8],
@@ -28,11 +29,8 @@ impl<'a> Member<'a> {
     /// From a row of name, mode, time, size and contents.
     pub fn of(row: &'a Statement) -> Result<Self, Failed> {
         let name = row.try_value(0)?.bytes();
-        let mode = row
-            .value(1)
-            .integer()
-            .filter(|&mode| mode != 0)
-            .map(|mode| Mode(mode as u32));
+        let mode = row.value(1).integer().filter(|&mode| mode != 0);
+        let mode = mode.map(|mode| Mode(mode as u32));
         let is_absent = row.try_value(4)? == Value::Null;
         let is_empty = row.value(3).integer().is_none_or(|size| size <= 0);
         // Archives made on other systems have no modes.
@@ -119,10 +117,7 @@ impl Destination {
             return Ok(self.skip(member.name, OUTSIDE));
         };
         let Some(contents) = member.contents else {
-            return Ok(self.skip(
-                member.name,
-                "its contents are missing, encrypted or packed by an unknown method",
-            ));
+            return Ok(self.skip(member.name, UNREADABLE));
         };
         if path == self.folder {
             return Ok(false);

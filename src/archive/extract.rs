@@ -4,6 +4,7 @@ use super::Job;
 use super::destination::{Destination, Member};
 use crate::error::Failed;
 use crate::files::tree::Kind;
+use crate::schema::listed;
 use crate::sql::{quote_text, sql};
 
 /// The statement that a dry run shows: run once for each `$pass`, it extracts the same files.
@@ -34,6 +35,9 @@ const PASSES: [&str; 3] = [
     "data IS NULL",
 ];
 
+/// A hand-made SQL archive may hold numbers.
+const AS_BYTES: &str = "iif(typeof(data)='blob', data, CAST(data AS TEXT))";
+
 impl Job<'_> {
     pub(super) fn extract(&mut self) -> Result<(), Failed> {
         let members = self.chosen_members()?;
@@ -41,19 +45,11 @@ impl Job<'_> {
             return self.dry_run(&members);
         }
         let mut destination = Destination::open(self.guard(), self.options.folder)?;
-        let columns = format!(
-            "CAST(name AS TEXT), mode, mtime, sz, {}",
-            self.contents_as_bytes()
+        let columns = sql!(
+            "CAST(name AS TEXT), mode, mtime, sz, ",
+            self.contents(AS_BYTES)
         );
-        let query = sql!(
-            "SELECT ",
-            columns,
-            " FROM ",
-            self.table(),
-            " WHERE ",
-            members
-        );
-        self.each_row(&query, |job, row| {
+        self.each_row(&self.select(columns, &members), |job, row| {
             let member = Member::of(row)?;
             if destination.extract(&member)? && member.kind != Kind::Link && job.options.verbose {
                 job.print(sql!(job.prefix(), member.name))?;
@@ -63,20 +59,11 @@ impl Job<'_> {
         destination.finish()
     }
 
-    fn contents(&self) -> &'static str {
-        if self.is_zip {
-            "data"
-        } else {
-            "sqlar_uncompress(data, sz)"
-        }
-    }
-
-    /// A hand-made SQL archive may hold numbers.
-    fn contents_as_bytes(&self) -> &'static str {
-        if self.is_zip {
-            "data"
-        } else {
-            "sqlar_uncompress(iif(typeof(data)='blob', data, CAST(data AS TEXT)), sz)"
+    /// The SQL that unpacks a member, whose `stored` data an SQL archive may have compressed.
+    fn contents(&self, stored: &str) -> String {
+        match self.is_zip {
+            true => "data".into(),
+            false => format!("sqlar_uncompress({stored}, sz)"),
         }
     }
 
@@ -87,24 +74,16 @@ impl Job<'_> {
     }
 
     fn dry_run(&mut self, members: &[u8]) -> Result<(), Failed> {
-        let shown = AS_SQL
-            .replace("{data}", self.contents())
-            .replace("{table}", self.table());
+        let (data, table) = (self.contents("data"), self.table());
+        let shown = AS_SQL.replace("{data}", &data).replace("{table}", table);
         let (before, after) = shown.split_once("{members}").unwrap_or_default();
         let path = sql!(quote_text(self.prefix()), "||name");
-        let call = sql!(
-            "format('writefile(%Q,%s,%0o,%d)',",
-            path,
-            ",quote(",
-            self.contents(),
-            "),mode,mtime)"
-        );
+        let arguments = sql!(path, ",quote(", data, "),mode,mtime");
+        let call = sql!("format('writefile(%Q,%s,%0o,%d)',", arguments, ")");
         for (number, pass) in (1..).zip(PASSES) {
             let (traces, names) = (self.options.debug, self.options.verbose && number == 1);
-            let columns = [(traces, &call[..]), (names, &path[..])]
-                .into_iter()
-                .filter_map(|(wanted, column)| wanted.then_some(column));
-            let columns = columns.collect::<Vec<_>>().join(&b"||char(10)||"[..]);
+            let columns = [traces.then(|| call.clone()), names.then(|| path.clone())];
+            let columns = listed(columns.into_iter().flatten(), "||char(10)||");
             if traces {
                 self.print(format!("*** BEGIN PASS {number} ***"))?;
             }
@@ -112,17 +91,8 @@ impl Job<'_> {
                 self.print(sql!(before, members, after))?;
             }
             if !columns.is_empty() {
-                let query = sql!(
-                    "SELECT ",
-                    columns,
-                    " FROM ",
-                    self.table(),
-                    " WHERE (",
-                    members,
-                    ") AND ",
-                    pass,
-                    " AND name NOT GLOB '*../*'"
-                );
+                let chosen = sql!("(", members, ") AND ", pass, " AND name NOT GLOB '*../*'");
+                let query = self.select(columns, &chosen);
                 self.each_row(&query, |job, row| job.print(row.value(0).bytes()))?;
             }
             if traces {

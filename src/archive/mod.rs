@@ -76,10 +76,8 @@ pub(crate) fn run(
     out: &mut dyn Write,
 ) -> Result<(), Failed> {
     if operation.writes() && !options.dry_run {
-        database.guard().permit(
-            Effects::WRITES_DATABASE,
-            Subject::Action("change the archive"),
-        )?;
+        let subject = Subject::Action("change the archive");
+        database.guard().permit(Effects::WRITES_DATABASE, subject)?;
     }
     perform(database, operation, options, out)
 }
@@ -93,19 +91,14 @@ pub(crate) fn run_on_file(
     out: &mut dyn Write,
 ) -> Result<(), Failed> {
     let path = file_of(file.name);
-    let size = path
-        .as_ref()
-        .and_then(|path| files::metadata(guard, path).ok())
-        .map(|found| found.len());
+    let length = |path: &_| Some(files::metadata(guard, path).ok()?.len());
+    let size = path.as_deref().and_then(length);
     // A dangling link has no size, but it existed before and must not be removed.
     let new_file = path.filter(|path| operation.stores() && tree::status(guard, path).is_err());
     let database = open(guard, file, size, operation, options.dry_run)?;
     if options.dry_run && !extensions::shows_zip(&database).unwrap_or(false) {
-        let vfs = if file.appended {
-            format!(" using '{}'", append_vfs())
-        } else {
-            String::new()
-        };
+        let vfs = file.appended.then(|| format!(" using '{}'", append_vfs()));
+        let vfs = vfs.unwrap_or_default();
         out.write_all(&sql!("-- open database '", file.name, "'", vfs, "\n"))?;
     }
     let outcome = perform(&database, operation, options, out);
@@ -136,17 +129,10 @@ fn open(
         _ if dry_run && size.is_none() && container != Some(Container::Zip) => Open::in_memory(),
         _ => Open::named(file.name, Access::Create),
     };
-    let opened = extensions::open(
-        guard,
-        open,
-        container,
-        Database::open_internal,
-        std::io::sink(),
-    );
-    opened.map_err(|failed| {
-        let cause = " (unable to open database file)";
-        in_sqlite3_words(failed, sql!("cannot open file: ", file.name, cause))
-    })
+    let (connect, out) = (Database::open_internal, std::io::sink());
+    let cause = " (unable to open database file)";
+    extensions::open(guard, open, container, connect, out)
+        .map_err(|failed| failed.reworded_bare(sql!("cannot open file: ", file.name, cause)))
 }
 
 fn perform(
@@ -157,11 +143,8 @@ fn perform(
 ) -> Result<(), Failed> {
     let is_zip = extensions::shows_zip(database).unwrap_or(false);
     if !is_zip && !operation.stores() && !database.has_table(c"main", c"sqlar") {
-        return Err(Failed::new(
-            FailureKind::Input,
-            "database does not contain an 'sqlar' table",
-        )
-        .bare());
+        let message = "database does not contain an 'sqlar' table";
+        return Err(Failed::new(FailureKind::Input, message).bare());
     }
     let mut job = Job {
         database,
@@ -177,15 +160,6 @@ fn perform(
     }
 }
 
-/// `failed` in sqlite3's words, unless it is a stop.
-fn in_sqlite3_words(failed: Failed, message: Vec<u8>) -> Failed {
-    if failed.is_stop() {
-        failed
-    } else {
-        failed.reworded(message).bare()
-    }
-}
-
 impl Job<'_> {
     fn guard(&self) -> &Arc<Guard> {
         self.database.guard()
@@ -193,6 +167,11 @@ impl Job<'_> {
 
     fn table(&self) -> &'static str {
         if self.is_zip { ZIP_TABLE } else { "sqlar" }
+    }
+
+    fn select(&self, columns: impl AsRef<[u8]>, condition: &[u8]) -> Vec<u8> {
+        let table = self.table();
+        sql!("SELECT ", columns, " FROM ", table, " WHERE ", condition)
     }
 
     fn print(&mut self, line: impl AsRef<[u8]>) -> Result<(), Failed> {
@@ -206,7 +185,7 @@ impl Job<'_> {
     ) -> Result<(), Failed> {
         let as_sql_error = |failed: Failed| {
             let message = sql!("SQL error: ", failed.message_bytes());
-            in_sqlite3_words(failed, message)
+            failed.reworded_bare(message)
         };
         let mut statement = self.database.prepare(query).map_err(as_sql_error)?;
         while statement.step().map_err(as_sql_error)? {
@@ -222,30 +201,19 @@ impl Job<'_> {
         } else {
             "name"
         };
-        let query = sql!(
-            "SELECT ",
-            columns,
-            " FROM ",
-            self.table(),
-            " WHERE ",
-            self.chosen_members()?
-        );
+        let members = self.chosen_members()?;
+        let query = self.select(columns, &members);
         if self.options.dry_run {
             return self.print(query);
         }
         self.each_row(&query, |job, row| {
             job.guard().count_rows(1)?;
             let text = |column| row.value(column).bytes();
-            match job.options.verbose {
-                true => job.print(sql!(
-                    text(0),
-                    format!(" {:10}  ", row.value(1).integer().unwrap_or(0)),
-                    text(2),
-                    "  ",
-                    text(3)
-                )),
-                false => job.print(text(0)),
+            if !job.options.verbose {
+                return job.print(text(0));
             }
+            let size = format!(" {:10}  ", row.value(1).integer().unwrap_or(0));
+            job.print(sql!(text(0), size, text(2), "  ", text(3)))
         })
     }
 }

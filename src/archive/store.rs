@@ -64,14 +64,8 @@ impl Job<'_> {
         if self.options.names.is_empty() {
             return Err(Failed::usage("Error: name the members to remove"));
         }
-        let delete = sql!(
-            "DELETE FROM ",
-            self.table(),
-            " WHERE ",
-            self.chosen_members()?,
-            ";"
-        );
-        self.execute(delete)
+        let members = self.chosen_members()?;
+        self.execute(sql!("DELETE FROM ", self.table(), " WHERE ", members, ";"))
             .map_err(|failed| self.report_on_stdout(failed))
     }
 
@@ -142,21 +136,14 @@ impl Job<'_> {
         } else {
             ("sz,", SQLAR_CONTENTS)
         };
-        let table = self.table();
+        let into = format!("{}(name,mode,mtime,{size}data)", self.table());
         let select = format!("  SELECT\n    {name},\n    mode,\n    mtime,\n    {contents}\n");
-        sql!(
-            format!("REPLACE INTO {table}(name,mode,mtime,{size}data)\n{select}"),
-            files,
-            ";"
-        )
+        sql!("REPLACE INTO ", into, "\n", select, files, ";")
     }
 
     /// The `FROM` and `WHERE` clauses for the files, folders and links at and below `name`.
     fn files_to_store(&self, name: &[u8], operation: Operation) -> Vec<u8> {
-        let folder = self
-            .options
-            .folder
-            .map_or_else(|| b"NULL".to_vec(), quote_text);
+        let folder = self.options.folder.map_or(b"NULL".into(), quote_text);
         let changed = match operation {
             Operation::Update => format!(
                 " AND NOT EXISTS(SELECT 1 FROM {} AS mem WHERE mem.name=disk.name AND mem.mtime=disk.mtime AND mem.mode=disk.mode)",
@@ -164,14 +151,8 @@ impl Job<'_> {
             ),
             _ => String::new(),
         };
-        sql!(
-            "  FROM fsdir(",
-            quote_text(name),
-            ",",
-            folder,
-            ") AS disk\n  WHERE lsmode(mode) NOT LIKE '?%'",
-            changed
-        )
+        let disk = sql!("  FROM fsdir(", quote_text(name), ",", folder, ") AS disk");
+        sql!(disk, "\n  WHERE lsmode(mode) NOT LIKE '?%'", changed)
     }
 
     /// Names what will be stored, and makes sure that it can be read: `fsdir` gives NULL for a

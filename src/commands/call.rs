@@ -123,9 +123,8 @@ impl Context {
     }
 
     pub(super) fn print_unredirected(&self, line: impl AsRef<[u8]>) -> Result<(), Failed> {
-        Ok(self
-            .unredirected()
-            .write_all(&[line.as_ref(), b"\n"].concat())?)
+        let line = [line.as_ref(), b"\n"].concat();
+        Ok(self.unredirected().write_all(&line)?)
     }
 
     /// Reads on or off as sqlite3 does: any other word gives a warning and counts as off.

@@ -57,9 +57,8 @@ fn check(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         return Err(call.fault("no .testcase is active"));
     };
     // The output is copied here, and twice more into a report.
-    let _room = context
-        .guard()
-        .reserve(3 * context.out().captured_length())?;
+    let length = context.out().captured_length();
+    let _room = context.guard().reserve(3 * length)?;
     let got = context.out().captured().unwrap_or_default();
     let (mut comparison, mut keep, mut pattern) = (Comparison::Trimmed, false, None);
     while let Some(word) = call.next_word() {

@@ -62,9 +62,7 @@ impl Command {
 fn help(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let commands = listed();
     let show = |commands: &[&Command], text: fn(&Command) -> String| {
-        commands
-            .iter()
-            .try_for_each(|command| context.print(text(command)))
+        commands.iter().try_for_each(|it| context.print(text(it)))
     };
     let matching = |keep: &dyn Fn(&Command) -> bool| {
         Vec::from_iter(commands.iter().copied().filter(|command| keep(command)))

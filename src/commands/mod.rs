@@ -171,11 +171,6 @@ pub(crate) fn misuse(message: impl Into<Vec<u8>>) -> Failed {
 }
 
 impl Failed {
-    /// Puts a failure in a command's own words. A stop keeps the guard's.
-    fn unless_stop(self, reword: impl FnOnce(Self) -> Self) -> Self {
-        if self.is_stop() { self } else { reword(self) }
-    }
-
     /// ` (5)`, which sqlite3 adds to a failure to compile unless the SQL itself is at fault.
     pub(crate) fn code_suffix(&self) -> String {
         match self.primary_code() {

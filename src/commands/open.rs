@@ -28,10 +28,8 @@ pub(super) const COMMANDS: &[Command] = &[
              --zip          FILE is a zip archive, shown as the table \"zip\"",
         ),
     Command::new("timeout", 5, Effects::NONE, |context, call| {
-        let millis = call.next_word().map_or(0, Word::integer);
-        context
-            .database()?
-            .set_busy_timeout(millis.clamp(0, i32::MAX.into()) as i32);
+        let millis = call.next_word().map_or(0, super::inspect::small_integer);
+        context.database()?.set_busy_timeout(millis.max(0));
         Ok(Flow::Continue)
     })
     .usage("MS")
@@ -111,10 +109,7 @@ fn delete_database(context: &mut Context, file: &std::path::Path) -> Result<(), 
     let guard = &context.guard().clone();
     guard.permit(Effects::WRITES_DATABASE, Subject::Action("run .open --new"))?;
     let confined = guard.confine(file)?;
-    let open = context
-        .shell
-        .opened()
-        .and_then(|database| database.file("main"));
+    let open = context.shell.opened().and_then(|it| it.file("main"));
     if open.is_some_and(|open| crate::os::same_file(&open, &confined)) {
         let source = context.shell.connections.source().clone();
         context.shell.connections.replace(source, None);

@@ -34,10 +34,8 @@ fn parameter(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed>
         [b"list"] | [b"unset", _] if !has_table(database) => {}
         [b"list"] => list(context, database)?,
         [b"unset", name] => {
-            database.execute(sql!(
-                "DELETE FROM temp.sqlite_parameters WHERE key=",
-                quote_text(name)
-            ))?;
+            let delete = "DELETE FROM temp.sqlite_parameters WHERE key=";
+            database.execute(sql!(delete, quote_text(name)))?;
         }
         _ => context.print(call.command.full_help())?,
     }
@@ -126,13 +124,9 @@ pub(crate) fn bind(
 
 fn spelled_by<'a>(context: &Context, name: &'a [u8]) -> Value<'a> {
     if let Some(digits) = name.strip_prefix(b"$int_") {
-        let count = digits
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count();
-        Value::Integer(super::parse_integer(&String::from_utf8_lossy(
-            &digits[..count],
-        )))
+        let digits = digits.iter().copied().take_while(u8::is_ascii_digit);
+        let digits = String::from_iter(digits.map(char::from));
+        Value::Integer(super::parse_integer(&digits))
     } else if let Some(text) = name.strip_prefix(b"$text_") {
         Value::Text(text)
     } else if name == b"$TIMER" {

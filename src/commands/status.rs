@@ -28,11 +28,8 @@ fn status(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         None if context.path().is_empty() => "(temporary)".into(),
         None => context.path().into(),
     };
-    let transaction = if database.in_transaction() {
-        "open"
-    } else {
-        "none"
-    };
+    let is_open = database.in_transaction();
+    let transaction = if is_open { "open" } else { "none" };
     let strays = context.stray_log_segments().iter().map(|stray| {
         let path = stray.kept_as.as_ref().unwrap_or(&stray.path);
         format!("{} ({} bytes)", path.display(), stray.size)

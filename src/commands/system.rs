@@ -1,6 +1,6 @@
 //! `.cd`, `.shell` and `.system`.
 
-use super::{Call, Command, Flow};
+use super::{Call, Command, Flow, Word};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::files;
@@ -31,14 +31,11 @@ fn shell(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     if call.arguments().is_empty() {
         return Err(Failed::usage("Usage: .system COMMAND"));
     }
-    let words = call
-        .arguments()
-        .iter()
-        .map(|word| match word.bytes().contains(&b' ') {
-            true => [b"\"", word.bytes(), b"\""].concat(),
-            false => word.bytes().to_vec(),
-        });
-    let line = words.collect::<Vec<_>>().join(&b' ');
+    let quoted = |word: &Word| match word.bytes().contains(&b' ') {
+        true => [b"\"", word.bytes(), b"\""].concat(),
+        false => word.bytes().to_vec(),
+    };
+    let line = Vec::from_iter(call.arguments().iter().map(quoted)).join(&b' ');
     let mut command = files::shell_command(context.guard(), os_text(&line))?;
     context.out().settle()?;
     let status = command

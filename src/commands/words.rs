@@ -48,17 +48,13 @@ impl Word {
     /// `on`, `yes`, `off`, `no` or a number.
     pub fn boolean(&self) -> Option<bool> {
         let text = self.text.to_ascii_lowercase();
-        let (digits, radix) = text
-            .strip_prefix("0x")
-            .map_or((&*text, 10), |hex| (hex, 16));
+        let (digits, radix) = digits_and_radix(&text);
+        let is_number = digits.chars().all(|c| c.is_digit(radix));
         match &*text {
             "on" | "yes" => Some(true),
             "off" | "no" => Some(false),
             "" => None,
-            _ => digits
-                .chars()
-                .all(|c| c.is_digit(radix))
-                .then(|| self.integer() as u32 != 0),
+            _ => is_number.then(|| self.integer() as u32 != 0),
         }
     }
 }
@@ -69,13 +65,15 @@ impl std::fmt::Display for Word {
     }
 }
 
+fn digits_and_radix(text: &str) -> (&str, u32) {
+    text.strip_prefix("0x").map_or((text, 10), |hex| (hex, 16))
+}
+
 /// A number as sqlite3 reads one: decimal or `0x`, with an optional `K`, `MiB` and so on. What
 /// follows the digits is otherwise ignored, and no digits at all give 0.
 pub(crate) fn parse_integer(text: &str) -> i64 {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let (body, radix) = unsigned
-        .strip_prefix("0x")
-        .map_or((unsigned, 10), |hex| (hex, 16));
+    let (body, radix) = digits_and_radix(unsigned);
     let digits = body.chars().map_while(|c| c.to_digit(radix));
     let number = digits.clone().fold(0i64, |number, digit| {
         number

@@ -229,23 +229,19 @@ impl Dump<'_> {
 fn chosen<'a>(schema: &'a Schema, patterns: &[Vec<u8>]) -> Result<Vec<&'a Object>, Failed> {
     let mut objects: Vec<_> = schema.objects.iter().collect();
     if !patterns.is_empty() {
-        let mut like = schema
-            .database
-            .prepare(r"SELECT 1 WHERE ?1 LIKE ?2 ESCAPE '\'")?;
+        let like = r"SELECT 1 WHERE ?1 LIKE ?2 ESCAPE '\'";
+        let mut like = schema.database.prepare(like)?;
         let mut named = HashSet::new();
-        for (object, pattern) in objects
-            .iter()
-            .flat_map(|it| patterns.iter().map(move |pattern| (it, pattern)))
-        {
-            like.bind_all(&[Value::Text(&object.name), Value::Text(pattern)])?;
-            named.extend(like.step()?.then_some(&object.name[..]));
-            like.reset();
+        for object in &schema.objects {
+            for pattern in patterns {
+                like.bind_all(&[Value::Text(&object.name), Value::Text(pattern)])?;
+                named.extend(like.step()?.then_some(&object.name[..]));
+                like.reset();
+            }
         }
         let is_owner = |name: &[u8]| {
-            named.contains(name)
-                && schema
-                    .find(Kind::Table, name)
-                    .is_some_and(Object::is_virtual)
+            let table = || schema.find(Kind::Table, name);
+            named.contains(name) && table().is_some_and(Object::is_virtual)
         };
         objects.retain(|Object { name, .. }| {
             named.contains(&name[..])

@@ -60,15 +60,13 @@ pub(super) fn despite_damage<T>(
     schema: &[u8],
     work: impl FnOnce(Losses) -> T,
 ) -> T {
+    use FailureKind::Corrupt;
     let losses = |cause: Failed| Losses(vec![lost(b"the database", &cause)]);
     match schema::is_empty(database, schema).and_then(|_| ends_within_a_page(database, schema)) {
         Err(damage) if is_malformed(&damage) => {
             database.overlooking_damage(|| work(losses(damage)))
         }
-        Ok(true) => work(losses(Failed::new(
-            FailureKind::Corrupt,
-            "the file was cut short",
-        ))),
+        Ok(true) => work(losses(Failed::new(Corrupt, "the file was cut short"))),
         _ => work(Losses::default()),
     }
 }

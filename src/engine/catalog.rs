@@ -8,6 +8,7 @@ use rusqlite::ffi;
 
 use super::{Database, bytes_at, c_string};
 use crate::error::Failed;
+use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 /// One of the databases that a connection has open.
@@ -40,6 +41,11 @@ impl Database {
     pub fn pragma(&self, schema: &[u8], name: &str) -> Result<i64, Failed> {
         let value = self.integer(sql!("PRAGMA ", quote_name(schema), ".", name))?;
         Ok(value.unwrap_or(0))
+    }
+
+    /// The bytes in the first column of each row.
+    pub fn texts(&self, sql: impl AsRef<[u8]>, values: &[Value]) -> Result<Vec<Vec<u8>>, Failed> {
+        self.rows(sql, values, |row| row.value(0).bytes().to_vec())
     }
 
     /// The tables in which virtual tables keep their data. Only their modules know.

@@ -28,10 +28,8 @@ pub(crate) fn is_keyword(word: &[u8]) -> bool {
 
 /// The name as sqlite3 writes it: bare only if it is a plain ASCII word and no keyword.
 pub(crate) fn quote_name_if_needed(name: &[u8]) -> Cow<'_, [u8]> {
-    let plain = name.first().is_some_and(|first| !first.is_ascii_digit())
-        && name
-            .iter()
-            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_plain = |&byte: &u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let plain = name.first().is_some_and(|it| !it.is_ascii_digit()) && name.iter().all(is_plain);
     match plain && !is_keyword(name) {
         true => Cow::Borrowed(name),
         false => Cow::Owned(quote_name(name)),

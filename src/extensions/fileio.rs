@@ -32,30 +32,25 @@ pub(super) fn contents_of(guard: &Arc<Guard>, path: &Path) -> Result<Option<Vec<
 }
 
 pub(super) fn read(call: &Invocation) -> Outcome {
-    let contents = call
-        .arg(0)
-        .text()
-        .map_or(Ok(None), |name| contents_of(call.guard(), &path_of(name)))?;
+    let name = call.arg(0).text();
+    let contents = name.map_or(Ok(None), |name| contents_of(call.guard(), &path_of(name)))?;
     Ok(contents.map_or(Reply::Null, Reply::blob))
 }
 
 /// `writefile(NAME, DATA [, MODE [, MTIME]])`. The mode chooses a file, a folder or a link.
 pub(super) fn write(call: &Invocation) -> Outcome {
-    let ([name, data], details @ ([] | [_] | [_, _])) = call
-        .arguments()
-        .split_first_chunk()
-        .ok_or_else(wrong_argument_count)?
-    else {
+    let [name, data, details @ ..] = call.arguments else {
         return Err(wrong_argument_count());
     };
+    if details.len() > 2 {
+        return Err(wrong_argument_count());
+    }
     let Some(name) = name.text() else {
         return Ok(Reply::Null);
     };
     let (guard, path) = (call.guard(), path_of(name));
-    let mode = details
-        .first()
-        .map(|mode| Mode(mode.int32() as u32))
-        .filter(|mode| mode.0 != 0);
+    let mode = details.first().map(|mode| Mode(mode.int32() as u32));
+    let mode = mode.filter(|mode| mode.0 != 0);
     let attributes = Attributes {
         mode,
         modified: details.get(1).map(Argument::integer),
@@ -68,11 +63,9 @@ pub(super) fn write(call: &Invocation) -> Outcome {
             tree::write_folder(guard, &path, attributes).map_err(unable("create directory"))?
         }
         Some(Kind::Link) => {
-            let target = data
-                .text()
-                .filter(|target| !target.is_empty())
-                .ok_or_else(wrong_argument_count);
+            let target = data.text().filter(|target| !target.is_empty());
             target
+                .ok_or_else(wrong_argument_count)
                 .and_then(|target| tree::write_link(guard, &path, &path_of(target)))
                 .map_err(unable("create symlink"))?;
         }
@@ -140,12 +133,8 @@ fn run_editor(guard: &Arc<Guard>, editor: &[u8], contents: &[u8]) -> Result<Vec<
     let mut file = files::named_temporary(guard, "")?;
     file.write_all(contents)
         .map_err(|error| Failed::io("edit() could not write the whole file", error))?;
-    files::run_on_file(guard, &os_text(editor), file.path()).map_err(|failed| {
-        match failed.is_stop() {
-            true => failed,
-            false => fault("EDITOR returned non-zero"),
-        }
-    })?;
+    files::run_on_file(guard, &os_text(editor), file.path())
+        .map_err(|failed| failed.unless_stop(|_| fault("EDITOR returned non-zero")))?;
     contents_of(guard, file.path())?
         .ok_or_else(|| fault("edit() cannot reopen temp file after edit"))
 }

@@ -41,15 +41,14 @@ impl VirtualTable for Fsdir {
             return Ok(());
         }
         let mut given = HAS_PATH | if plan.take_parameter(DIR) { HAS_DIR } else { 0 };
-        let depth = plan
-            .constraints()
-            .enumerate()
-            .find_map(|(index, constraint)| match constraint.comparison {
-                _ if !constraint.usable || constraint.column != LEVEL as i32 => None,
-                Comparison::Below => Some((index, LEVEL_BELOW)),
-                Comparison::AtMost | Comparison::Equal => Some((index, LEVEL_AT_MOST)),
-                _ => None,
-            });
+        let mut constraints = plan.constraints().enumerate();
+        let depth = constraints.find_map(|(index, constraint)| match constraint.comparison {
+            _ if !constraint.usable || constraint.column != LEVEL as i32 => None,
+            Comparison::Below => Some((index, LEVEL_BELOW)),
+            Comparison::AtMost | Comparison::Equal => Some((index, LEVEL_AT_MOST)),
+            _ => None,
+        });
+        drop(constraints);
         if let Some((index, bound)) = depth {
             plan.pass(index);
             given |= bound;
@@ -60,16 +59,11 @@ impl VirtualTable for Fsdir {
     }
 
     fn scan(&self, _: &Host, plan: i32, arguments: &[Argument]) -> Result<Walk, Failed> {
-        let start = arguments
-            .first()
-            .ok_or_else(|| fault("table function fsdir requires an argument"))?;
-        let start = start
-            .text()
-            .ok_or_else(|| fault("table function fsdir requires a non-NULL argument"))?;
-        let base = arguments
-            .get(1)
-            .filter(|_| plan & HAS_DIR != 0)
-            .and_then(Argument::text);
+        let requires = |what| fault(format!("table function fsdir requires {what} argument"));
+        let start = arguments.first().ok_or_else(|| requires("an"))?;
+        let start = start.text().ok_or_else(|| requires("a non-NULL"))?;
+        let base = arguments.get(1).filter(|_| plan & HAS_DIR != 0);
+        let base = base.and_then(Argument::text);
         let base = base.map_or_else(Vec::new, |base| sql!(base, "/"));
         let deepest = match arguments.last().map(Argument::value) {
             Some(Value::Integer(level)) if plan & LEVEL_BELOW != 0 => level.saturating_sub(1),

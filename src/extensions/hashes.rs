@@ -104,7 +104,7 @@ impl Hasher {
         };
         let mut rest = script.as_c_str();
         while !rest.is_empty() {
-            match call.host().compile(&mut rest) {
+            match call.host.compile(&mut rest) {
                 Ok(Some(query)) => self.query(call.guard(), query)?,
                 Ok(None) => self.0.update(blank),
                 Err(failed) => {

@@ -116,10 +116,8 @@ pub(super) fn increment(call: &Invocation) -> Outcome {
 
 /// `dtostr(X, N)`: C's `%+.Ne`, which is exact where SQLite's own formatting is not.
 pub(super) fn to_exact_text(call: &Invocation) -> Outcome {
-    let decimals = call
-        .get(1)
-        .map_or(DEFAULT_DECIMALS, Argument::int32)
-        .clamp(1, MAX_DECIMALS);
+    let decimals = call.get(1).map_or(DEFAULT_DECIMALS, Argument::int32);
+    let decimals = decimals.clamp(1, MAX_DECIMALS);
     let text = format!("{:+.*e}", decimals as usize, call.arg(0).real());
     let exponent = text
         .split_once('e')

@@ -28,7 +28,7 @@ pub(super) fn sleep_micros(call: &Invocation) -> Outcome {
 }
 
 pub(super) fn print_line(call: &Invocation) -> Outcome {
-    call.host()
+    call.host
         .print_line(call.arg(0).text().unwrap_or(b"(null)"))?;
     Ok(Reply::Argument(0))
 }

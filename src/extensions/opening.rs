@@ -28,17 +28,11 @@ pub(crate) fn open(
     out: impl Write + Send + 'static,
 ) -> Result<Database, Failed> {
     // Registered for every open, since a URI or an `ATTACH` may ask for it.
-    let vfs = Some(append_vfs());
+    let mut appended = open;
+    appended.vfs = Some(append_vfs());
     let connect_to = |container, access| match container {
         Container::Plain => connect(guard, open),
-        Container::Appended => connect(
-            guard,
-            Open {
-                vfs,
-                access,
-                ..open
-            },
-        ),
+        Container::Appended => connect(guard, Open { access, ..appended }),
         Container::Zip => connect(guard, Open::in_memory()),
     };
     let (container, database) = match container {
@@ -82,18 +76,10 @@ fn recognise(
 fn show_zip(database: &Database, open: Open<'_>) -> Result<(), Failed> {
     let (guard, file) = (database.guard(), file_of(open.name).unwrap_or_default());
     let confined = guard.confine(&file)?;
-    let schema = if database.is_readonly("main") {
-        "temp."
-    } else {
-        ""
-    };
-    database.execute(sql!(
-        "CREATE VIRTUAL TABLE ",
-        schema,
-        ZIP_DEFINITION,
-        quote_text(bytes_of(&file)),
-        ")"
-    ))?;
+    let is_readonly = database.is_readonly("main");
+    let schema = if is_readonly { "temp." } else { "" };
+    let definition = sql!(ZIP_DEFINITION, quote_text(bytes_of(&file)), ")");
+    database.execute(sql!("CREATE VIRTUAL TABLE ", schema, definition))?;
     if guard.is_readonly() {
         guard.protect(&resolve(&confined).unwrap_or(confined));
     } else if open.access == Access::ReadOnly {
@@ -106,8 +92,6 @@ fn show_zip(database: &Database, open: Open<'_>) -> Result<(), Failed> {
 pub(crate) fn shows_zip(database: &Database) -> Result<bool, Failed> {
     let found = Schema::locate(database, None, ZIP_TABLE.as_bytes())?;
     let start = sql!("CREATE VIRTUAL TABLE ", ZIP_DEFINITION);
-    Ok(
-        database.file("main").is_none()
-            && found.is_some_and(|(_, zip)| zip.sql.starts_with(&start)),
-    )
+    let is_zip = found.is_some_and(|(_, zip)| zip.sql.starts_with(&start));
+    Ok(is_zip && database.file("main").is_none())
 }

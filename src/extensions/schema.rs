@@ -45,15 +45,13 @@ fn column_comment(
 pub(super) fn add_schema(call: &Invocation) -> Outcome {
     let [text, schema, name] = [0, 1, 2].map(|index| call.arg(index).text());
     let text = text.unwrap_or_default();
-    let Some(&(prefix, omits_columns)) = PREFIXES
-        .iter()
-        .find(|(prefix, _)| text.starts_with(prefix.as_bytes()))
-    else {
+    let starts_text = |(prefix, _): &(&str, bool)| text.starts_with(prefix.as_bytes());
+    let Some((prefix, omits_columns)) = PREFIXES.into_iter().find(starts_text) else {
         return Ok(Reply::Argument(0));
     };
     let comment = name
         .filter(|_| omits_columns)
-        .map_or(Ok(None), |name| column_comment(call.host(), schema, name))?;
+        .map_or(Ok(None), |name| column_comment(call.host, schema, name))?;
     let comment = comment.map_or_else(Vec::new, |comment| sql!("\n", comment));
     let rest = &text[prefix.len()..];
     Ok(Reply::text(sql!(prefix, qualifier(schema), rest, comment)))
@@ -61,7 +59,7 @@ pub(super) fn add_schema(call: &Invocation) -> Outcome {
 
 pub(super) fn module_schema(call: &Invocation) -> Outcome {
     let name = call.arg(0).text();
-    let comment = name.map_or(Ok(None), |name| column_comment(call.host(), None, name))?;
+    let comment = name.map_or(Ok(None), |name| column_comment(call.host, None, name))?;
     Ok(comment.map_or(Reply::Null, Reply::text))
 }
 

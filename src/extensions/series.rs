@@ -57,11 +57,7 @@ impl VirtualTable for Series {
     type Cursor = Progression;
 
     fn plan(&self, plan: &mut IndexPlan) -> Result<(), Failed> {
-        let Some(Choice {
-            mut given,
-            constraints,
-        }) = Choice::among(plan)?
-        else {
+        let Some((mut given, constraints)) = choose(plan)? else {
             plan.reject();
             return Ok(());
         };
@@ -127,53 +123,43 @@ impl VirtualTable for Series {
     }
 }
 
-/// The constraints that a scan can apply by itself.
-struct Choice {
-    given: Given,
-    /// For each of `INPUTS` that is given, the constraint that supplies it.
-    constraints: [usize; INPUTS.len()],
-}
-
-impl Choice {
-    /// `None` if the query supplies a parameter that this join order cannot.
-    fn among(plan: &IndexPlan) -> Result<Option<Self>, Failed> {
-        let (mut given, mut constraints) = (Given::empty(), [0; INPUTS.len()]);
-        let (mut awaited, mut has_start) = (Given::empty(), false);
-        for (index, constraint) in plan.constraints().enumerate() {
-            let (input, replaced) = match (constraint.column, constraint.comparison) {
-                (_, Comparison::Limit) => (Given::LIMIT, Given::empty()),
-                (_, Comparison::Offset) => (Given::OFFSET, Given::empty()),
-                (ROWID | VALUE, Comparison::Equal | Comparison::Is) => {
-                    (Given::EQUAL, Given::LOWER_BOUND | Given::UPPER_BOUND)
-                }
-                (ROWID | VALUE, _) if given.contains(Given::EQUAL) => continue,
-                (ROWID | VALUE, Comparison::AtLeast) => (Given::AT_LEAST, Given::ABOVE),
-                (ROWID | VALUE, Comparison::Above) => (Given::ABOVE, Given::AT_LEAST),
-                (ROWID | VALUE, Comparison::AtMost) => (Given::AT_MOST, Given::BELOW),
-                (ROWID | VALUE, Comparison::Below) => (Given::BELOW, Given::AT_MOST),
-                (column @ 1..=3, Comparison::Equal) => {
-                    (PARAMETERS[column as usize - 1], Given::empty())
-                }
-                _ => continue,
-            };
-            has_start |= input.contains(Given::START)
-                || constraint.usable && input.intersects(Given::LOWER_BOUND);
-            if constraint.usable {
-                given = given.difference(replaced) | input;
-                let slot = INPUTS.iter().position(|known| known.contains(input));
-                constraints[slot.unwrap_or_default()] = index;
-            } else if constraint.column > VALUE {
-                awaited |= input;
+/// The inputs that a scan can apply by itself, and for each of `INPUTS` among them the constraint
+/// that supplies it. `None` if the query supplies a parameter that this join order cannot.
+fn choose(plan: &IndexPlan) -> Result<Option<(Given, [usize; INPUTS.len()])>, Failed> {
+    let (mut given, mut constraints) = (Given::empty(), [0; INPUTS.len()]);
+    let (mut awaited, mut has_start) = (Given::empty(), false);
+    for (index, constraint) in plan.constraints().enumerate() {
+        let (input, replaced) = match (constraint.column, constraint.comparison) {
+            (_, Comparison::Limit) => (Given::LIMIT, Given::empty()),
+            (_, Comparison::Offset) => (Given::OFFSET, Given::empty()),
+            (ROWID | VALUE, Comparison::Equal | Comparison::Is) => {
+                (Given::EQUAL, Given::LOWER_BOUND | Given::UPPER_BOUND)
             }
+            (ROWID | VALUE, _) if given.contains(Given::EQUAL) => continue,
+            (ROWID | VALUE, Comparison::AtLeast) => (Given::AT_LEAST, Given::ABOVE),
+            (ROWID | VALUE, Comparison::Above) => (Given::ABOVE, Given::AT_LEAST),
+            (ROWID | VALUE, Comparison::AtMost) => (Given::AT_MOST, Given::BELOW),
+            (ROWID | VALUE, Comparison::Below) => (Given::BELOW, Given::AT_MOST),
+            (column @ 1..=3, Comparison::Equal) => {
+                (PARAMETERS[column as usize - 1], Given::empty())
+            }
+            _ => continue,
+        };
+        has_start |= input.contains(Given::START)
+            || constraint.usable && input.intersects(Given::LOWER_BOUND);
+        if constraint.usable {
+            given = given.difference(replaced) | input;
+            let slot = INPUTS.iter().position(|known| known.contains(input));
+            constraints[slot.unwrap_or_default()] = index;
+        } else if constraint.column > VALUE {
+            awaited |= input;
         }
-        if !has_start {
-            let message = "first argument to \"generate_series()\" missing or unusable";
-            return Err(fault(message));
-        }
-        Ok(given
-            .contains(awaited)
-            .then_some(Self { given, constraints }))
     }
+    if !has_start {
+        let message = "first argument to \"generate_series()\" missing or unusable";
+        return Err(fault(message));
+    }
+    Ok(given.contains(awaited).then_some((given, constraints)))
 }
 
 /// The least and greatest integers that satisfy a comparison with `argument`.

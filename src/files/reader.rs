@@ -43,11 +43,8 @@ impl Reader {
     }
 
     pub fn standard_input(guard: &Arc<Guard>) -> Result<Self, Failed> {
-        Ok(Self::new(
-            guard,
-            duplicate(io::stdin())?.into(),
-            "standard input",
-        ))
+        let file = duplicate(io::stdin())?.into();
+        Ok(Self::new(guard, file, "standard input"))
     }
 
     pub fn new(guard: &Arc<Guard>, file: File, name: impl Into<String>) -> Self {

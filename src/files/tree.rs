@@ -50,17 +50,15 @@ impl Mode {
     /// The form `drwxr-xr-x`.
     pub fn listing(self) -> Vec<u8> {
         let kind = self.known_kind().map_or(b'?', |(_, letter, _)| letter);
-        let permission = |(place, &letter): (usize, &u8)| {
-            if self.0 & 0o400 >> place == 0 {
-                b'-'
+        let is_granted = |place: usize| self.0 & 0o400 >> place != 0;
+        let letter = |place| {
+            if is_granted(place) {
+                Self::LETTERS[place]
             } else {
-                letter
+                b'-'
             }
         };
-        [kind]
-            .into_iter()
-            .chain(Self::LETTERS.iter().enumerate().map(permission))
-            .collect()
+        [kind].into_iter().chain((0..9).map(letter)).collect()
     }
 
     pub fn from_listing(listing: &[u8]) -> Option<Self> {
@@ -114,16 +112,8 @@ pub(crate) fn status(guard: &Guard, path: &Path) -> Result<Status, Failed> {
 pub(crate) fn names_in(guard: &Guard, folder: &Path) -> Result<Vec<OsString>, Failed> {
     CheckedPath::for_reading(guard, folder)?.act(
         "read",
-        |root, path| {
-            root.read_dir(path)?
-                .map(|entry| Ok(entry?.file_name()))
-                .collect()
-        },
-        |path| {
-            fs::read_dir(path)?
-                .map(|entry| Ok(entry?.file_name()))
-                .collect()
-        },
+        |root, path| root.read_dir(path)?.map(|it| Ok(it?.file_name())).collect(),
+        |path| fs::read_dir(path)?.map(|it| Ok(it?.file_name())).collect(),
     )
 }
 

@@ -37,20 +37,15 @@ fn archive(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     if call.arguments().is_empty() {
         return Err(usage("Wrong number of arguments"));
     }
-    let Request {
-        task,
-        file,
-        mut options,
-    } = Request::parse(call.arguments())?;
+    let request = Request::parse(call.arguments())?;
+    let (task, file, mut options) = (request.task, request.file, request.options);
     if file.is_none() && matches!(task, Some(Task::Run(_))) {
         context.database()?;
     }
     options.open_databases = context.shell.connections.all_opened().collect();
     let out = &mut context.out();
-    match (
-        task.ok_or_else(|| usage("Required argument missing"))?,
-        file,
-    ) {
+    let task = task.ok_or_else(|| usage("Required argument missing"))?;
+    match (task, file) {
         (Task::Help, _) => context.print(&help)?,
         (Task::Run(operation), Some(file)) => {
             archive::run_on_file(context.guard(), file, operation, &options, out)?

@@ -134,9 +134,8 @@ impl<'a> Request<'a> {
 
 fn by_letter(letter: u8) -> Result<Switch, Failed> {
     let found = SWITCHES.iter().find(|switch| switch.0 == Some(letter));
-    found
-        .map(|switch| switch.2)
-        .ok_or_else(|| bad_options("unrecognized option: ", &[letter]))
+    let unknown = || bad_options("unrecognized option: ", &[letter]);
+    Ok(found.ok_or_else(unknown)?.2)
 }
 
 /// `word` is `--` and an unambiguous prefix of an option's name.

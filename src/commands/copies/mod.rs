@@ -78,17 +78,14 @@ fn dump(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
 
 fn backup(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let (mut names, mut vfs, mut durable) = (Vec::new(), None, true);
+    let hint = "should be -append or -async";
     while let Some(word) = call.next_word() {
         match word.option() {
             None if names.len() < 2 => names.push(word.bytes()),
             None => return Err(Failed::usage("Usage: .backup ?DB? ?OPTIONS? FILENAME")),
             Some("append") => vfs = Some(append_vfs()),
             Some("async") => durable = false,
-            Some(_) => {
-                return Err(call
-                    .fault("unknown option")
-                    .with_hint("should be -append or -async"));
-            }
+            Some(_) => return Err(call.fault("unknown option").with_hint(hint)),
         }
     }
     let name = names
@@ -117,7 +114,7 @@ fn clone(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let mut target = target(context, name.bytes());
     target.refusal = |_, cause| {
         let message = "Cannot create output database: unable to open database file";
-        cause.unless_stop(|cause| cause.reworded(message).bare())
+        cause.reworded_bare(message)
     };
     if target.exists()? {
         let message = format!("File \"{name}\" already exists.");

@@ -59,11 +59,9 @@ impl Key<'_> {
             ordered()
                 .all(|(term, at)| (term.descending != index.columns[at].descending) == backwards)
         };
+        let is_in_prefix = |term: &&Term| (0..prefix).any(|at| matches(term, at));
         !index.is_partial
-            && self
-                .equal
-                .iter()
-                .all(|term| (0..prefix).any(|at| matches(term, at)))
+            && self.equal.iter().all(is_in_prefix)
             && ordered().all(|(term, at)| matches(term, at))
             && (runs(false) || runs(true))
     }

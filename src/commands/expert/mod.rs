@@ -15,12 +15,8 @@ use crate::guard::{Effects, Subject};
 use crate::sql::sql;
 
 pub(super) fn expert(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    let subject = Subject::Command("expert");
-    if context
-        .guard()
-        .permit(Effects::WEAKENS_GUARDS, subject)
-        .is_err()
-    {
+    let (guard, subject) = (context.guard(), Subject::Command("expert"));
+    if guard.permit(Effects::WEAKENS_GUARDS, subject).is_err() {
         let refusal = "Cannot run experimental commands such as \"expert\" in safe mode";
         return Err(Failed::usage(refusal));
     }
@@ -34,19 +30,17 @@ pub(super) fn expert(context: &mut Context, call: &mut Call<'_>) -> Result<Flow,
 fn parse(call: &mut Call<'_>) -> Result<ExpertOptions, String> {
     let mut options = ExpertOptions::default();
     while let Some(word) = call.next_word() {
-        let shown = word
-            .option()
-            .map_or(word.to_string(), |name| format!("-{name}"));
-        match word.option().filter(|name| !name.is_empty()) {
+        let (option, typed) = (word.option(), word.to_string());
+        let shown = option.map_or(typed, |name| format!("-{name}"));
+        match option.filter(|name| !name.is_empty()) {
             Some(name) if "verbose".starts_with(name) => options.verbose = true,
             Some(name) if "sample".starts_with(name) => {
-                let value = call
-                    .next_word()
-                    .ok_or(format!("option requires an argument: {shown}"))?;
-                let percent = u8::try_from(value.integer())
-                    .ok()
-                    .filter(|&percent| percent <= 100);
-                options.sample = percent.ok_or(format!("value out of range: {value}"))?;
+                let missing = format!("option requires an argument: {shown}");
+                let value = call.next_word().ok_or(missing)?;
+                options.sample = match value.integer() {
+                    percent @ 0..=100 => percent as u8,
+                    _ => return Err(format!("value out of range: {value}")),
+                };
             }
             _ => return Err(format!("unknown option: {shown}")),
         }

@@ -23,7 +23,7 @@ pub(super) struct Term {
 }
 
 /// One way of reading a table that the planner considered.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Scan {
     /// The position of the table among those given to `Probe::add_table`.
     pub table: usize,
@@ -64,11 +64,8 @@ impl Probe {
         let mut columns = Vec::new();
         for column in &table.columns {
             self.scratch.assume_collation(&column.collation)?;
-            let hidden = if column.storage == Storage::Plain {
-                ""
-            } else {
-                " HIDDEN"
-            };
+            let is_plain = column.storage == Storage::Plain;
+            let hidden = if is_plain { "" } else { " HIDDEN" };
             let (name, collation) = (quote_name(&column.name), quote_name(&column.collation));
             let not_null = if column.not_null { " NOT NULL" } else { "" };
             columns.push(sql!(name, hidden, not_null, " COLLATE ", collation));
@@ -122,11 +119,14 @@ impl VirtualTable for ProbeTable {
             collation,
             descending,
         };
-        let (mut equal, mut range) = (Vec::new(), Vec::new());
+        let mut scan = Scan {
+            table: self.number,
+            ..Scan::default()
+        };
         for (index, constraint) in Vec::from_iter(plan.constraints().enumerate()) {
             let terms = match constraint.comparison {
-                Equal | Is | IsNull => &mut equal,
-                Above | AtLeast | Below | AtMost => &mut range,
+                Equal | Is | IsNull => &mut scan.equal,
+                Above | AtLeast | Below | AtMost => &mut scan.range,
                 _ => continue,
             };
             if let (true, Ok(column)) = (constraint.usable, constraint.column.try_into()) {
@@ -135,20 +135,13 @@ impl VirtualTable for ProbeTable {
                 plan.pass(index);
             }
         }
-        plan.set_cost(1e6 / (equal.len() + range.len() + 1) as f64);
+        plan.set_cost(1e6 / (scan.equal.len() + scan.range.len() + 1) as f64);
         let order = plan.order_by().map_while(|(column, descending)| {
             let column: usize = column.try_into().ok()?;
             Some(term(column, self.collations[column].clone(), descending))
         });
-        let (table, order) = (self.number, order.collect());
-        SCANS.with_borrow_mut(|scans| {
-            scans.push(Scan {
-                table,
-                equal,
-                range,
-                order,
-            })
-        });
+        scan.order = order.collect();
+        SCANS.with_borrow_mut(|scans| scans.push(scan));
         Ok(())
     }
 

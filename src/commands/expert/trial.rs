@@ -8,7 +8,7 @@ use crate::engine::{Database, ScratchSchema, Switch};
 use crate::error::{Failed, unless_stopped};
 use crate::extensions;
 use crate::rows::Value;
-use crate::schema::{Index, KeyPart, KeySource, Kind, Object, Schema, Table, listed};
+use crate::schema::{Index, IndexColumn, KeyPart, KeySource, Kind, Object, Schema, Table, listed};
 use crate::sql::{quote_name, sql, tokens};
 
 pub(super) struct Trial<'a> {
@@ -157,10 +157,8 @@ impl<'a> Trial<'a> {
         if index.is_partial || index.key().any(|it| it.source == KeySource::Expression) {
             return Ok(None);
         }
-        let terms = index
-            .key()
-            .map(|it| KeyPart::new(quote_name(&it.name), it).collated());
-        let terms: Vec<_> = terms.collect();
+        let term = |it: &IndexColumn| KeyPart::new(quote_name(&it.name), it).collated();
+        let terms = Vec::from_iter(index.key().map(term));
         // Every so many rows rather than at random, so that the advice is the same each time.
         let numbered = table.select(&[b"*, row_number() OVER () - 1 AS \"row number\"".into()]);
         let filter = format!(" WHERE \"row number\" * {percent} % 100 < {percent}");

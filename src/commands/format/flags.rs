@@ -54,13 +54,9 @@ pub(crate) fn apply_flag(
 }
 
 fn escape_named(name: &str) -> Result<Escape, Failed> {
-    let found = Escape::NAMES
-        .iter()
-        .find(|(known, _)| known.eq_ignore_ascii_case(name));
-    found.map(|&(_, escape)| escape).ok_or_else(|| {
-        let choices = Escape::NAMES.map(|(known, _)| known).join(" ");
-        Failed::usage(format!(
-            "unknown control character escape mode \"{name}\" - choices: {choices}"
-        ))
-    })
+    let mut known = Escape::NAMES.into_iter();
+    let found = known.find(|(known, _)| known.eq_ignore_ascii_case(name));
+    let choices = Escape::NAMES.map(|(known, _)| known).join(" ");
+    let message = format!("unknown control character escape mode \"{name}\" - choices: {choices}");
+    Ok(found.ok_or_else(|| Failed::usage(message))?.1)
 }

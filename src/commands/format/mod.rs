@@ -7,7 +7,9 @@ mod show;
 
 pub(crate) use flags::{FormatFlag, apply_flag};
 
-use super::{Call, Command, Flow};
+use std::iter::zip;
+
+use super::{Call, Command, Flow, Word};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
@@ -55,11 +57,8 @@ pub(super) const COMMANDS: &[Command] = &[
         .details(".import reads with the same separators."),
     Command::new("show", 3, Effects::NONE, show::run).summary("Print the main settings"),
     Command::new("width", 2, Effects::NONE, |context, call| {
-        let widths = call
-            .arguments()
-            .iter()
-            .map(|word| clamped_width(word.integer()));
-        context.shell.format.spec.widths = widths.collect();
+        let widths = call.arguments().iter().map(Word::integer);
+        context.shell.format.spec.widths = widths.map(clamped_width).collect();
         Ok(Flow::Continue)
     })
     .usage("?WIDTH...?")
@@ -100,10 +99,8 @@ fn separator(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed>
         return Ok(Flow::Continue);
     }
     // sqlite3 takes the first two words even when it complains of a third.
-    for (separator, word) in [&mut spec.column_separator, &mut spec.row_separator]
-        .into_iter()
-        .zip(call.arguments())
-    {
+    let separators = [&mut spec.column_separator, &mut spec.row_separator];
+    for (separator, word) in zip(separators, call.arguments()) {
         *separator = word.bytes().to_vec();
     }
     match call.arguments().len() {

@@ -6,6 +6,7 @@ use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
 use crate::render::{Align, BlobQuote, Escape, Limits, Quote, ScreenWidth, Spec, WIDEST};
+use crate::sql::sql;
 
 pub(super) const COMMAND: Command = Command::new("mode", 1, Effects::NONE, run)
     .usage("?MODE? ?OPTIONS?")
@@ -79,12 +80,9 @@ fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     }
     if is_question || verbose {
         let format = &context.shell.format;
-        let command = if format.is_once() {
-            ".mode --once "
-        } else {
-            ".mode "
-        };
-        context.print([command.into(), format.spec.describe(&context.null, verbose)].concat())?;
+        let once = if format.is_once() { "--once " } else { "" };
+        let options = format.spec.describe(&context.null, verbose);
+        context.print(sql!(".mode ", once, options))?;
     }
     Ok(Flow::Continue)
 }
@@ -94,10 +92,8 @@ fn word_after<'a>(call: &Call<'a>, word: &Word) -> Option<&'a Word> {
 }
 
 fn named<T: Copy>(names: &[(&str, T)], word: &Word) -> Option<T> {
-    names
-        .iter()
-        .find(|(name, _)| *name == word.text())
-        .map(|&(_, value)| value)
+    let found = names.iter().find(|(name, _)| *name == word.text());
+    found.map(|&(_, value)| value)
 }
 
 fn tag(context: &mut Context, call: &mut Call<'_>) -> Result<(), Failed> {
@@ -181,17 +177,14 @@ fn align(spec: &mut Spec, call: &mut Call<'_>) -> Result<(), Failed> {
     if letters.iter().all(|letter| b"LCR".contains(letter)) {
         return Ok(());
     }
-    Err(call
-        .fault("bad alignment string")
-        .with_hint("Should contain only characters L, C, and R."))
+    let hint = "Should contain only characters L, C, and R.";
+    Err(call.fault("bad alignment string").with_hint(hint))
 }
 
 fn escape(call: &mut Call<'_>) -> Result<Escape, Failed> {
     let escape = named(&Escape::NAMES, call.value()?).filter(|&escape| escape != Escape::Auto);
-    escape.ok_or_else(|| {
-        call.fault("unknown escape type")
-            .with_hint("should be off, ascii, or symbol")
-    })
+    let hint = "should be off, ascii, or symbol";
+    escape.ok_or_else(|| call.fault("unknown escape type").with_hint(hint))
 }
 
 fn screen_width(word: &Word) -> ScreenWidth {
@@ -223,9 +216,8 @@ fn take_number(text: &mut &str) -> Option<i64> {
     let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
     (rest.len() < digits.len()).then(|| {
         *text = rest;
-        start[..start.len() - rest.len()]
-            .parse()
-            .unwrap_or(i64::MAX)
+        let number = &start[..start.len() - rest.len()];
+        number.parse().unwrap_or(i64::MAX)
     })
 }
 
@@ -242,23 +234,13 @@ fn limits(spec: &mut Spec, call: &mut Call<'_>) -> Result<(), Failed> {
         rest = text.strip_prefix(',');
         Some(number as i32)
     });
-    match numbers.take(3).collect::<Vec<_>>()[..] {
-        [lines @ (0..), width @ (0..)] => {
-            (spec.limits.lines, spec.limits.width) = (Some(lines), Some(width))
-        }
-        [lines @ (0..), width @ (0..), title @ (0..)] => {
-            spec.limits = Limits {
-                lines,
-                width,
-                title,
-            }
-            .chosen()
-        }
-        _ => {
-            let hint = "Should be \"L,C,T\" where L, C and T are unsigned integers";
-            return Err(call.fault("bad argument").with_hint(hint));
-        }
+    let numbers = Vec::from_iter(numbers.take(3));
+    if numbers.len() < 2 || numbers.iter().any(|&number| number < 0) {
+        let hint = "Should be \"L,C,T\" where L, C and T are unsigned integers";
+        return Err(call.fault("bad argument").with_hint(hint));
     }
+    (spec.limits.lines, spec.limits.width) = (Some(numbers[0]), Some(numbers[1]));
+    spec.limits.title = numbers.get(2).copied().or(spec.limits.title);
     Ok(())
 }
 

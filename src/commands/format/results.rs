@@ -10,6 +10,7 @@ impl Context {
     /// For a sink that prints to `out`. It escapes text by itself, so `out` should be verbatim.
     pub(crate) fn destination<'a>(&'a self, out: &'a mut Output) -> Destination<'a> {
         let format = &self.shell.format;
+        let digits = self.shell.opened().map(|it| it.float_digits(None));
         Destination {
             audience: if out.is_screen() {
                 Audience::Terminal
@@ -19,10 +20,7 @@ impl Context {
             out,
             guard: self.guard(),
             screen_width: format.screen_width,
-            real_digits: self
-                .shell
-                .opened()
-                .map_or(USUAL_DIGITS, |database| database.float_digits(None)),
+            real_digits: digits.unwrap_or(USUAL_DIGITS),
         }
     }
 
@@ -49,9 +47,7 @@ impl Context {
             return statement.stream(&mut table);
         }
         let mut out = self.out().verbatim();
-        statement.stream_at(
-            pace,
-            &mut *self.destination(&mut out).rows(spec, &self.null),
-        )
+        let mut rows = self.destination(&mut out).rows(spec, &self.null);
+        statement.stream_at(pace, &mut *rows)
     }
 }

@@ -22,36 +22,23 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         AutoPlan::Trigger => "trigger",
         AutoPlan::Full => "full",
     };
-    let widths: String = spec
-        .widths
-        .iter()
-        .map(|width| format!("{width} "))
-        .collect();
+    let widths = String::from_iter(spec.widths.iter().map(|width| format!("{width} ")));
+    let explain = if spec.lays_out_plans { "auto" } else { "off" };
+    let output = context.out().redirected_to().map(Vec::from);
+    let filename = shell.connections.source().name.clone();
     let settings = [
         ("echo", switch(shell.switches.echo)),
         ("eqp", eqp.into()),
-        (
-            "explain",
-            if spec.lays_out_plans { "auto" } else { "off" }.into(),
-        ),
+        ("explain", explain.into()),
         ("headers", switch(spec.titles)),
         ("mode", spec.mode.name().into()),
         ("nullvalue", quoted(context.null.as_bytes())),
-        (
-            "output",
-            context
-                .out()
-                .redirected_to()
-                .map_or("stdout".into(), Vec::from),
-        ),
+        ("output", output.unwrap_or("stdout".into())),
         ("colseparator", quoted(&spec.column_separator)),
         ("rowseparator", quoted(&spec.row_separator)),
         ("stats", shell.inspection.stats_name().into()),
         ("width", widths.into()),
-        (
-            "filename",
-            shell.connections.source().name.clone().unwrap_or_default(),
-        ),
+        ("filename", filename.unwrap_or_default()),
     ];
     for (name, value) in settings {
         context.print([format!("{name:>12}: ").into_bytes(), value].concat())?;

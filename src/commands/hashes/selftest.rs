@@ -87,19 +87,15 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
 }
 
 fn tests(database: &Database) -> Result<Vec<Test>, Failed> {
-    let query = if database.has_table(c"main", c"selftest") {
-        STORED_TESTS
-    } else {
-        DEFAULT_TESTS
-    };
+    let has_own = database.has_table(c"main", c"selftest");
+    let query = if has_own { STORED_TESTS } else { DEFAULT_TESTS };
     let tests = database.rows(query, &[], |row| {
-        let [operation, command, expected] =
-            [1, 2, 3].map(|column| row.value(column).bytes().to_vec());
+        let text = |column| row.value(column).bytes().to_vec();
         Test {
             number: row.value(0).integer().unwrap_or(0),
-            operation,
-            command,
-            expected,
+            operation: text(1),
+            command: text(2),
+            expected: text(3),
         }
     });
     tests.map_err(|failed| failed.reworded("Error querying the selftest table").bare())
@@ -122,11 +118,8 @@ impl Test {
             Err(failed) if failed.is_stop() => return Err(failed),
             Err(failed) => {
                 let code = failed.primary_code().unwrap_or(1);
-                sql!(
-                    place,
-                    format!("error-code-{code}: "),
-                    failed.message_bytes()
-                )
+                let code = format!("error-code-{code}: ");
+                sql!(place, code, failed.message_bytes())
             }
         };
         context.print(report).map(|()| false)

@@ -9,24 +9,17 @@ use crate::rows::Value;
 use crate::sql::{quote_name, quote_text, sql};
 
 /// The hash covers each query's text, so these are sqlite3's to the byte.
-const INTERNAL_QUERIES: [(&str, &str); 4] = [
-    (
-        "sqlite_schema",
-        "SELECT type,name,tbl_name,sql FROM sqlite_schema ORDER BY name;",
-    ),
-    (
-        "sqlite_sequence",
-        "SELECT name,seq FROM sqlite_sequence ORDER BY name;",
-    ),
-    (
-        "sqlite_stat1",
-        "SELECT tbl,idx,stat FROM sqlite_stat1 ORDER BY tbl,idx;",
-    ),
-    (
-        "sqlite_stat4",
-        "SELECT * FROM sqlite_stat4 ORDER BY tbl, idx, rowid;\n",
-    ),
-];
+fn contents_query(table: &[u8]) -> Vec<u8> {
+    match table {
+        b"sqlite_schema" => "SELECT type,name,tbl_name,sql FROM sqlite_schema ORDER BY name;",
+        b"sqlite_sequence" => "SELECT name,seq FROM sqlite_sequence ORDER BY name;",
+        b"sqlite_stat1" => "SELECT tbl,idx,stat FROM sqlite_stat1 ORDER BY tbl,idx;",
+        b"sqlite_stat4" => "SELECT * FROM sqlite_stat4 ORDER BY tbl, idx, rowid;\n",
+        _ if table.starts_with(b"sqlite_") => "",
+        _ => return sql!("SELECT * FROM ", quote_name(table), " NOT INDEXED;"),
+    }
+    .into()
+}
 
 const STORED_TABLES: &str = "SELECT lower(name) as tname FROM sqlite_schema\nWHERE type='table' AND coalesce(rootpage,0)>1\n";
 const NOT_INTERNAL: &str = "AND name NOT LIKE 'sqlite__%' ESCAPE '_'";
@@ -46,6 +39,7 @@ FROM '||tname||' WHERE '
 || ' AND typeof('||cname||')=''text'' ',
 ' OR ') as query, tname from tabcols group by tname)"#;
 
+#[derive(Default)]
 struct Options<'a> {
     bits: &'a str,
     with_schema: bool,
@@ -78,9 +72,7 @@ impl<'a> Options<'a> {
     fn parse(context: &Context, call: &Call<'a>) -> Result<Self, Failed> {
         let mut options = Self {
             bits: "224",
-            with_schema: false,
-            debug: false,
-            pattern: None,
+            ..Self::default()
         };
         for word in call.arguments() {
             match word.option() {
@@ -113,19 +105,12 @@ impl<'a> Options<'a> {
         let query = format!(
             "SELECT tname FROM ({STORED_TABLES}{scope}) WHERE tname LIKE ? ORDER BY 1 COLLATE nocase"
         );
-        database.rows(query, &[Value::Text(self.pattern.unwrap_or(b"%"))], |row| {
-            row.value(0).bytes().to_vec()
-        })
+        database.texts(query, &[Value::Text(self.pattern.unwrap_or(b"%"))])
     }
 
     fn query(&self, tables: &[Vec<u8>]) -> Vec<u8> {
         let row = |table: &Vec<u8>| {
-            let mut internal = INTERNAL_QUERIES.iter();
-            let contents = match internal.find(|(name, _)| name.as_bytes() == table) {
-                Some((_, query)) => sql!(query),
-                None if table.starts_with(b"sqlite_") => Vec::new(),
-                None => sql!("SELECT * FROM ", quote_name(table), " NOT INDEXED;"),
-            };
+            let contents = contents_query(table);
             sql!("(", quote_text(contents), ",", quote_text(table), ")")
         };
         let rows: Vec<_> = tables.iter().map(row).collect();
@@ -151,21 +136,18 @@ impl<'a> Options<'a> {
         let tables = format!("{STORED_TABLES}{NOT_INTERNAL}{chosen}");
         let maker = BAD_TEXT_QUERY_MAKER.replace("{tables}", &tables);
         let pattern = self.pattern.map(Value::Text);
-        let mut made = database.rows(&maker, pattern.as_slice(), |row| {
-            row.value(0).bytes().to_vec()
-        })?;
+        let mut made = database.texts(&maker, pattern.as_slice())?;
         let query = made.pop().filter(|query| !query.is_empty());
         if self.debug {
             context.print(sql!(maker, "\n", query.as_deref().unwrap_or(b"(null)")))?;
         }
         // A UTF-8 database hashes its texts as they are, so a second scan could find nothing.
         let is_utf8 = database.integer("SELECT length(CAST('a' AS BLOB))")? == Some(1);
-        let count = |query| match is_utf8 {
-            true => Ok(0),
-            false => Ok(database
-                .integer(sql!("SELECT CAST((", query, ") AS INT)"))?
-                .unwrap_or(0) as u64),
+        let count = match query {
+            None => return Ok(None),
+            Some(_) if is_utf8 => None,
+            Some(query) => database.integer(sql!("SELECT CAST((", query, ") AS INT)"))?,
         };
-        query.map(count).transpose()
+        Ok(Some(count.unwrap_or(0) as u64))
     }
 }

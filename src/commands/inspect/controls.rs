@@ -1,6 +1,5 @@
 //! How `.filectrl` and `.testctrl` find, list and explain their subcommands.
 
-use super::{Choice, choose};
 use crate::commands::{Flow, Word, misuse};
 use crate::context::Context;
 use crate::error::Failed;
@@ -29,18 +28,15 @@ pub(in crate::commands) fn run(
         }
         return Err(Failed::usage(format!("name a {noun}")).silent());
     }
-    match choose(known.iter().filter(|control| control.0.starts_with(typed))) {
-        Choice::One((name, arguments)) if !apply(name, &words[1..])? => {
+    match Vec::from_iter(known.iter().filter(|control| control.0.starts_with(typed)))[..] {
+        [(name, arguments)] if !apply(name, &words[1..])? => {
             let usage = format!("Usage: .{command} {name} {arguments}");
             context.print(&usage)?;
             return Err(Failed::usage(usage).silent());
         }
-        Choice::One(_) => {}
-        Choice::None => context.warn(format!("Error: unknown {noun}: {typed}\n{advice}")),
-        Choice::Several => {
-            let message = format!("ambiguous {noun}: \"{typed}\"\n{advice}");
-            return Err(misuse(message));
-        }
+        [_] => {}
+        [] => context.warn(format!("Error: unknown {noun}: {typed}\n{advice}")),
+        _ => return Err(misuse(format!("ambiguous {noun}: \"{typed}\"\n{advice}"))),
     }
     Ok(Flow::Continue)
 }

@@ -9,6 +9,7 @@ use crate::schema::{IndexColumn, KeySource, Kind, Schema};
 use crate::sql::{quote_name, sql};
 
 const READ_ONLY: i32 = 2;
+const USAGE: &str = "Usage: .imposter INDEX IMPOSTER\n       .imposter off";
 
 pub(super) fn imposter(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let database = context.database()?;
@@ -30,15 +31,11 @@ pub(super) fn imposter(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
             control(0, 0)?;
             created.map_err(|failed| {
                 let message = sql!("Error in [", create, "]: ", failed.message_bytes());
-                failed.unless_stop(|failed| failed.reworded(message).bare())
+                failed.reworded_bare(message)
             })?;
             context.print_unredirected(sql!(create, ";"))?;
         }
-        _ => {
-            return Err(Failed::usage(
-                "Usage: .imposter INDEX IMPOSTER\n       .imposter off",
-            ));
-        }
+        _ => return Err(Failed::usage(USAGE)),
     }
     Ok(Flow::Continue)
 }
@@ -50,26 +47,20 @@ fn definition(
     table: &[u8],
 ) -> Result<Option<(i32, Vec<u8>)>, Failed> {
     let schema = Schema::main(database)?;
-    let found = schema
-        .btrees()
-        .find(|it| it.name.eq_ignore_ascii_case(index));
+    let mut btrees = schema.btrees();
+    let found = btrees.find(|it| it.name.eq_ignore_ascii_case(index));
     let columns = IndexColumn::read_all(database, b"main", index)?;
     let Some(found) = found.filter(|_| !columns.is_empty()) else {
         return Ok(None);
     };
-    let names = columns
-        .iter()
-        .enumerate()
-        .map(|(position, column)| match column.source {
-            KeySource::Column(_) => quote_name(&column.name),
-            KeySource::Rowid => quote_name("_ROWID_"),
-            KeySource::Expression => quote_name(format!("expr{}", position + 1)),
-        });
-    let names: Vec<_> = names.collect();
-    let key = columns
-        .iter()
-        .filter(|column| column.is_key || found.kind == Kind::Index)
-        .count();
+    let name = |(column, number): (&IndexColumn, usize)| match column.source {
+        KeySource::Column(_) => quote_name(&column.name),
+        KeySource::Rowid => quote_name("_ROWID_"),
+        KeySource::Expression => quote_name(format!("expr{number}")),
+    };
+    let names = Vec::from_iter(columns.iter().zip(1..).map(name));
+    let is_key = |column: &&IndexColumn| column.is_key || found.kind == Kind::Index;
+    let key = columns.iter().filter(is_key).count();
     let (all, key) = (names.join(&b','), names[..key].join(&b','));
     let body = sql!("(", all, ",PRIMARY KEY(", key, "))WITHOUT ROWID");
     let create = sql!("CREATE TABLE ", quote_name(table), body);

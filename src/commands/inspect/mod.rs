@@ -19,7 +19,7 @@ pub(super) use pages::read_hex;
 pub(crate) use scans::print_scan_stats;
 pub(crate) use stats::print_stats;
 
-use super::{Call, Command, Flow, Run, Word, expert, integrity, testing};
+use super::{Call, Command, Flow, Word, expert, integrity, testing};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::guard::Effects;
@@ -165,19 +165,4 @@ fn schema_argument<'a>(call: &Call<'a>) -> &'a [u8] {
 /// A number that SQLite takes as an `int`.
 pub(super) fn small_integer(word: &Word) -> i32 {
     word.integer().clamp(i32::MIN.into(), i32::MAX.into()) as i32
-}
-
-/// What an abbreviation stands for.
-enum Choice<T> {
-    One(T),
-    None,
-    Several,
-}
-
-fn choose<T>(mut matching: impl Iterator<Item = T>) -> Choice<T> {
-    match (matching.next(), matching.next()) {
-        (Some(only), None) => Choice::One(only),
-        (None, _) => Choice::None,
-        _ => Choice::Several,
-    }
 }

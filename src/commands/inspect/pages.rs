@@ -49,13 +49,12 @@ fn read_header(image: &mut dyn Image) -> Result<Option<([u8; 100], usize)>, Fail
 
 pub(super) fn dbinfo(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let (database, schema) = (context.database()?, schema_argument(call));
-    let is_open = database.vfs(schema).is_some();
-    let header = is_open
-        .then(|| database.with_image(schema, read_header))
-        .transpose()?;
-    let (header, page_size) = header
-        .flatten()
-        .ok_or_else(|| Failed::usage("unable to read database header"))?;
+    let header = match database.vfs(schema) {
+        Some(_) => database.with_image(schema, read_header)?,
+        None => None,
+    };
+    let unreadable = || Failed::usage("unable to read database header");
+    let (header, page_size) = header.ok_or_else(unreadable)?;
     let line = |label: &str, value: &dyn ToString| {
         context.print(format!("{label:<20} {}", value.to_string()))
     };

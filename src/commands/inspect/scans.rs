@@ -49,10 +49,7 @@ fn plan_costs(steps: &[PlanStep], total: u64, detail: ScanStats) -> String {
         ("QUERY PLAN".to_owned(), share(Some(total), total)),
     ];
     for (branch, step) in branches(steps) {
-        let estimate = step
-            .rows
-            .filter(|_| estimates)
-            .map(|_| step.estimate.round() as u64);
+        let estimate = (estimates && step.rows.is_some()).then(|| step.estimate.round() as u64);
         let [loops, rows, estimate] =
             [step.loops, step.rows, estimate].map(|it| it.map(abbreviate).unwrap_or_default());
         let cycles = share(step.cycles, total);
@@ -128,11 +125,9 @@ fn instruction_costs(statement: &Statement<'_>) -> Result<String, Failed> {
         ("comment", 13),
     ];
     let line = |cell: &dyn Fn(usize) -> String| {
-        let cells = COLUMNS
-            .iter()
-            .enumerate()
-            .map(|(at, (_, width))| format!("{:<width$}", cell(at)));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+        let padded = |at: usize| format!("{:<1$}", cell(at), COLUMNS[at].1);
+        let cells = Vec::from_iter((0..COLUMNS.len()).map(padded));
+        cells.join("  ").trim_end().to_owned() + "\n"
     };
     let rows = statement.instructions(&COLUMNS.map(|column| column.0).join(","), |row| {
         line(&|at| match row.value(at) {

@@ -71,9 +71,8 @@ fn control(
 ) -> Result<bool, Failed> {
     if matches!(verb, "changeset" | "patchset") {
         let action = format!("run \".session {verb}\"");
-        context
-            .guard()
-            .permit(Effects::WRITES_FILES, Subject::Action(&action))?;
+        let subject = Subject::Action(&action);
+        context.guard().permit(Effects::WRITES_FILES, subject)?;
     }
     let setting = || arguments.first().map(|word| context.boolean(word));
     let show = |session: &Session, flag: bool| {
@@ -106,10 +105,9 @@ fn control(
 
 fn save(context: &Context, session: &Session, kind: SetKind, name: &Word) -> Result<(), Failed> {
     let path = name.path();
-    let replacement = Replacement::begin(context.guard(), &path).map_err(|failed| {
-        let message = format!("ERROR: cannot open \"{name}\" for writing");
-        failed.unless_stop(|failed| failed.reworded(message).bare())
-    })?;
+    let message = format!("ERROR: cannot open \"{name}\" for writing");
+    let replacement = Replacement::begin(context.guard(), &path);
+    let replacement = replacement.map_err(|failed| failed.reworded_bare(message))?;
     session.stream_changes(context.database()?, kind, |bytes| {
         context.guard().count_output(bytes.len())?;
         let written = replacement.file().write_all(bytes);

@@ -1,6 +1,6 @@
 //! `.dbconfig`, `.limit` and `.load`.
 
-use super::{Choice, choose, small_integer};
+use super::small_integer;
 use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
 use crate::engine::{Limit, Switch};
@@ -123,13 +123,12 @@ pub(super) fn limit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, 
 
 fn find_limit(word: &Word) -> Result<(&'static str, Limit), Failed> {
     let typed = word.text().to_ascii_lowercase();
-    let abbreviated = LIMITS
-        .into_iter()
-        .filter(|limit| limit.0.starts_with(&typed));
-    match choose(abbreviated.chain(NEWER_LIMITS.into_iter().filter(|limit| limit.0 == typed))) {
-        Choice::One(limit) => Ok(limit),
-        Choice::Several => Err(Failed::usage(format!("ambiguous limit: \"{word}\""))),
-        Choice::None => Err(Failed::usage(format!(
+    let abbreviated = LIMITS.iter().filter(|limit| limit.0.starts_with(&typed));
+    let newer = NEWER_LIMITS.iter().filter(|limit| limit.0 == typed);
+    match Vec::from_iter(abbreviated.chain(newer))[..] {
+        [&limit] => Ok(limit),
+        [_, _, ..] => Err(Failed::usage(format!("ambiguous limit: \"{word}\""))),
+        [] => Err(Failed::usage(format!(
             "unknown limit: \"{word}\"\nenter \".limits\" with no arguments for a list."
         ))),
     }

@@ -23,10 +23,7 @@ pub(super) fn diskused(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
         return Err(call.usage());
     }
     let (database, schema) = (context.database()?, schema_argument(call));
-    let pragma = |name| {
-        let value = database.integer(sql!("PRAGMA ", quote_name(schema), ".", name));
-        value.map(Option::unwrap_or_default)
-    };
+    let pragma = |name| database.pragma(schema, name);
     let (pages, page_size) = (pragma("page_count")?, pragma("page_size")?);
     let free = pragma("freelist_count")?;
     let trees = measure(database, schema)?;
@@ -40,12 +37,8 @@ pub(super) fn diskused(context: &mut Context, call: &mut Call<'_>) -> Result<Flo
     let mut rows = vec![["name", "entries", "pages", "size", "share", "unused"].map(String::from)];
     for tree in trees {
         let unused = percent(tree.unused_bytes, tree.pages * page_size);
-        rows.push(row(
-            &tree.name,
-            tree.entries.to_string(),
-            tree.pages,
-            unused,
-        ));
+        let entries = tree.entries.to_string();
+        rows.push(row(&tree.name, entries, tree.pages, unused));
     }
     for (name, count) in [("(free pages)", free), ("(other pages)", other)] {
         if count > 0 {

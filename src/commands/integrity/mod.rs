@@ -11,7 +11,7 @@ use crate::dump::is_malformed;
 use crate::engine::{Database, Statement};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
-use crate::schema::Schema;
+use crate::schema::{KeyPart, Schema};
 use crate::sql::sql;
 
 struct Check<'a> {
@@ -100,10 +100,8 @@ impl Check<'_> {
     fn find_surplus(&mut self, table: &Tree, index: &Tree, name: &[u8]) -> Result<(), Failed> {
         // The table's key comes first, with the table's own collations, so that it is what is sought.
         let row = table.key.iter().filter_map(|part| {
-            let at = index
-                .key
-                .iter()
-                .rposition(|it| it.expression == part.expression);
+            let is_same = |it: &KeyPart| it.expression == part.expression;
+            let at = index.key.iter().rposition(is_same);
             Some(compared(part, "IS", at?))
         });
         let terms: Vec<_> = row.chain(index.same_key()).collect();

@@ -31,10 +31,8 @@ impl TableTrees {
             }
         }
         let room = schema.database.limit(Limit::Column, None) as usize;
-        let stored = table
-            .columns
-            .iter()
-            .filter(|it| it.storage != Storage::Computed);
+        let columns = table.columns.iter();
+        let stored = columns.filter(|it| it.storage != Storage::Computed);
         let stored = stored.rev().take(room.saturating_sub(own.key.len()));
         Ok(Self {
             stored: stored.map(|column| identifier(&column.name)).collect(),
@@ -55,12 +53,9 @@ fn index_tree(schema: &Schema, table: &Table, index: &Index) -> Tree {
         };
         KeyPart::new(expression, column)
     });
+    let name = identifier(&index.name);
     Tree {
-        source: sql!(
-            table.qualified_name(),
-            " INDEXED BY ",
-            identifier(&index.name)
-        ),
+        source: sql!(table.qualified_name(), " INDEXED BY ", name),
         condition: sql!("(", condition.unwrap_or(b"1"), ")"),
         key: key.collect(),
     }

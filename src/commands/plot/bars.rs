@@ -17,21 +17,13 @@ pub(super) struct Bar {
 
 /// A line for each bar. Negative values go to the left of a common zero.
 pub(super) fn draw(bars: &[Bar], frame: Frame) -> String {
-    let amounts: Vec<_> = bars
-        .iter()
-        .map(|bar| bar.value.map_or("NULL".into(), label))
-        .collect();
-    let label_width = bars
-        .iter()
-        .map(|bar| bar.label.width())
-        .max()
-        .unwrap_or(0)
-        .min(frame.width / 3);
+    let amount = |bar: &Bar| bar.value.map_or("NULL".into(), label);
+    let amounts = Vec::from_iter(bars.iter().map(amount));
+    let widest_label = bars.iter().map(|bar| bar.label.width()).max();
+    let label_width = widest_label.unwrap_or(0).min(frame.width / 3);
     let amount_width = amounts.iter().map(String::len).max().unwrap_or(0);
-    let room = frame
-        .width
-        .saturating_sub(label_width + amount_width + 5)
-        .max(1);
+    let margin = label_width + amount_width + 5;
+    let room = frame.width.saturating_sub(margin).max(1);
     let span = Span::of(bars.iter().filter_map(|bar| bar.value).chain([0.0]));
     let length = |value: f64| (span.fraction(value) - span.fraction(0.0)).abs() * room as f64;
     let left_room = length(span.low).round() as usize;
@@ -43,15 +35,11 @@ pub(super) fn draw(bars: &[Bar], frame: Frame) -> String {
         let eighths =
             ((length(value.max(0.0)) * 8.0).round() as usize).max(usize::from(value > 0.0));
         let right = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        chart += &format!(
-            "{}  {amount:>amount_width$} {}{}{}\n",
-            padded(&bar.label, label_width),
-            frame
-                .palette
-                .paint(Style::Warning, &format!("{left:>left_room$}")),
-            frame.palette.paint(Style::Faint, "│"),
-            frame.palette.paint(Style::Number, &right),
-        );
+        let left = frame.paint(Style::Warning, &format!("{left:>left_room$}"));
+        let axis = frame.paint(Style::Faint, "│");
+        let right = frame.paint(Style::Number, &right);
+        let label = padded(&bar.label, label_width);
+        chart += &format!("{label}  {amount:>amount_width$} {left}{axis}{right}\n");
     }
     chart
 }
@@ -78,10 +66,7 @@ pub(super) fn histogram(values: &[f64]) -> Vec<Bar> {
         counts[(bin(value) - first) as usize] += 1.0;
     }
     let bar = |(index, count)| {
-        let (low, high) = (
-            (first + index as f64) * step,
-            (first + index as f64 + 1.0) * step,
-        );
+        let [low, high] = [0.0, 1.0].map(|end| (first + index as f64 + end) * step);
         let label = if are_whole && step == 1.0 {
             label(low)
         } else {
@@ -108,17 +93,13 @@ fn edge(value: f64, step: f64) -> String {
 /// The next of 1, 2, 5, 10, 20…
 fn round_up(step: f64) -> f64 {
     let unit = 10f64.powf(step.log10().floor());
-    [1.0, 2.0, 5.0]
-        .into_iter()
-        .map(|factor| factor * unit)
-        .find(|&round| round >= step)
-        .unwrap_or(unit * 10.0)
+    let mut rounds = [1.0, 2.0, 5.0].into_iter().map(|factor| factor * unit);
+    rounds.find(|&round| round >= step).unwrap_or(unit * 10.0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::text::Palette;
 
     #[test]
     fn bars_are_in_proportion_on_both_sides_of_zero() {
@@ -127,14 +108,7 @@ mod tests {
             label: label.into(),
             value,
         });
-        let chart = draw(
-            &bars,
-            Frame {
-                width: 25,
-                height: 10,
-                palette: Palette::Monochrome,
-            },
-        );
+        let chart = draw(&bars, Frame::monochrome(25, 10));
         assert_eq!(
             chart,
             "up       8     │████████\ndown    -4 ████│\nnone  NULL     │\n"

@@ -47,12 +47,9 @@ impl Dots {
         for (series, style) in chart.series.iter().zip(LINE_STYLES) {
             let mut previous = None;
             for (&x, &y) in chart.positions.iter().zip(&series.values) {
-                let point = (!y.is_nan()).then(|| {
-                    (
-                        horizontal.step(x, columns * 2),
-                        rows * 4 - 1 - vertical.step(y, rows * 4),
-                    )
-                });
+                let across = horizontal.step(x, columns * 2);
+                let point =
+                    (!y.is_nan()).then(|| (across, rows * 4 - 1 - vertical.step(y, rows * 4)));
                 if let Some(point) = point {
                     dots.join(previous.unwrap_or(point), point, style);
                 }
@@ -86,65 +83,41 @@ pub(super) fn draw(chart: &Chart, frame: Frame) -> String {
             row == rows / 2 || (vertical.low < vertical.high && (row == 0 || row == rows - 1));
         is_marked.then(|| vertical.tick(1.0 - row as f64 / (rows - 1) as f64))
     };
-    let margin = (0..rows)
-        .filter_map(tick)
-        .map(|tick| tick.len())
-        .max()
-        .unwrap_or(0);
+    let ticks = (0..rows).filter_map(tick);
+    let margin = ticks.map(|tick| tick.len()).max().unwrap_or(0);
     let columns = frame.width.saturating_sub(margin + 3).max(2);
 
     let dots = Dots::of(chart, (horizontal, columns), (vertical, rows));
     let mut text = String::new();
     for (row, cells) in dots.cells.iter().enumerate() {
         let (tick, axis) = tick(row).map_or((String::new(), "│"), |tick| (tick, "┤"));
-        text += &format!(
-            "{tick:>margin$} {}{}\n",
-            frame.palette.paint(Style::Faint, axis),
-            braille(cells, frame)
-        );
+        let (axis, dots) = (frame.paint(Style::Faint, axis), braille(cells, frame));
+        text += &format!("{tick:>margin$} {axis}{dots}\n");
     }
-    let axis = frame
-        .palette
-        .paint(Style::Faint, &format!("└{}", "─".repeat(columns)));
-    let (left, right) = chart
-        .ends
-        .clone()
-        .unwrap_or_else(|| (label(horizontal.low), label(horizontal.high)));
-    let (left, right) = (
-        shortened(&left, columns / 2),
-        shortened(&right, columns / 2),
-    );
+    let axis = frame.paint(Style::Faint, &format!("└{}", "─".repeat(columns)));
+    let own_ends = || (label(horizontal.low), label(horizontal.high));
+    let (left, right) = chart.ends.clone().unwrap_or_else(own_ends);
+    let [left, right] = [left, right].map(|end| shortened(&end, columns / 2));
     let between = " ".repeat(columns.saturating_sub(left.width() + right.width()));
-    let indent = " ".repeat(margin + 1);
-    text + &format!(
-        "{indent}{axis}\n{indent} {left}{between}{right}\n{indent} {}\n",
-        legend(chart, frame)
-    )
+    let (indent, legend) = (" ".repeat(margin + 1), legend(chart, frame));
+    text + &format!("{indent}{axis}\n{indent} {left}{between}{right}\n{indent} {legend}\n")
 }
 
 fn braille(cells: &[(u8, Style)], frame: Frame) -> String {
-    let end = cells
-        .iter()
-        .rposition(|cell| cell.0 != 0)
-        .map_or(0, |last| last + 1);
-    let character = |&(bits, _): &(u8, Style)| {
-        char::from_u32(0x2800 + u32::from(bits))
-            .filter(|_| bits != 0)
-            .unwrap_or(' ')
+    let last = cells.iter().rposition(|cell| cell.0 != 0);
+    let character = |&(bits, _): &(u8, Style)| match bits {
+        0 => ' ',
+        _ => char::from_u32(0x2800 + u32::from(bits)).unwrap_or(' '),
     };
-    let runs = cells[..end].chunk_by(|left, right| left.1 == right.1);
-    runs.map(|run| {
-        frame
-            .palette
-            .paint(run[0].1, &run.iter().map(character).collect::<String>())
-    })
-    .collect()
+    let runs = cells[..last.map_or(0, |last| last + 1)].chunk_by(|left, right| left.1 == right.1);
+    runs.map(|run| frame.paint(run[0].1, &String::from_iter(run.iter().map(character))))
+        .collect()
 }
 
 fn legend(chart: &Chart, frame: Frame) -> String {
     let entries = chart.series.iter().zip(LINE_STYLES);
     let entries: Vec<_> = entries
-        .map(|(series, style)| format!("{} {}", frame.palette.paint(style, "──"), series.name))
+        .map(|(series, style)| format!("{} {}", frame.paint(style, "──"), series.name))
         .collect();
     entries.join("   ")
 }
@@ -152,7 +125,6 @@ fn legend(chart: &Chart, frame: Frame) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::text::Palette;
 
     #[test]
     fn a_line_rises_from_corner_to_corner() {
@@ -165,14 +137,7 @@ mod tests {
             ends: None,
             series,
         };
-        let text = draw(
-            &chart,
-            Frame {
-                width: 10,
-                height: 3,
-                palette: Palette::Monochrome,
-            },
-        );
+        let text = draw(&chart, Frame::monochrome(10, 3));
         assert_eq!(
             text,
             "8 ┤    ⡠⠊\n4 ┤  ⡠⠊\n0 ┤⡠⠊\n  └──────\n   1    2\n   ── y\n"

@@ -13,7 +13,7 @@ use crate::error::Failed;
 use crate::render::fit::{Canvas, one_line, screen_size};
 use crate::rows::Value;
 use crate::sql::{tokens, unquote};
-use crate::text::{Palette, counted, grouped, shortened};
+use crate::text::{Palette, Style, counted, grouped, shortened};
 use bars::Bar;
 use line::{Chart, Series};
 
@@ -29,6 +29,21 @@ struct Frame {
     palette: Palette,
 }
 
+impl Frame {
+    fn paint(self, style: Style, text: &str) -> String {
+        self.palette.paint(style, text)
+    }
+
+    #[cfg(test)]
+    fn monochrome(width: usize, height: usize) -> Self {
+        Self {
+            width,
+            height,
+            palette: Palette::Monochrome,
+        }
+    }
+}
+
 pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let draw = match call.arguments() {
         [kind, _, ..] if kind.text() == "bar" => bar,
@@ -41,11 +56,8 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         Canvas::Screen { width } => width,
         Canvas::Scroll { .. } => 80,
     };
-    let rows = if context.out().is_screen() {
-        screen_size().1
-    } else {
-        24
-    };
+    let is_screen = context.out().is_screen();
+    let rows = if is_screen { screen_size().1 } else { 24 };
     let frame = Frame {
         width,
         height: rows.saturating_sub(9).clamp(5, 19),
@@ -65,28 +77,20 @@ struct Rows<'db> {
 impl<'db> Rows<'db> {
     fn new(context: &'db Context, query: &[u8]) -> Result<Self, Failed> {
         let words: Vec<_> = tokens(query).filter(|token| !token.is_blank()).collect();
-        if words
-            .iter()
-            .skip_while(|token| !token.is(";"))
-            .any(|token| !token.is(";"))
-        {
+        let mut after_first = words.iter().skip_while(|token| !token.is(";"));
+        if after_first.any(|token| !token.is(";")) {
             return Err(misuse(".plot takes one query"));
         }
-        let query = if let [quoted] = words[..] {
-            unquote(quoted.text)
-        } else {
-            query.to_vec()
+        let query = match words[..] {
+            [quoted] => unquote(quoted.text),
+            _ => query.to_vec(),
         };
         let mut statement = context.database()?.prepare(query)?;
         if !statement.is_readonly() || statement.column_count() == 0 {
             return Err(misuse(".plot takes a query that only reads"));
         }
         parameters::bind(context, Author::Script, &mut statement)?;
-        let names = statement
-            .columns()
-            .iter()
-            .map(|column| one_line(&column.name))
-            .collect();
+        let names = Vec::from_iter(statement.columns().iter().map(|it| one_line(&it.name)));
         Ok(Self {
             statement,
             names,
@@ -96,10 +100,9 @@ impl<'db> Rows<'db> {
 
     fn next(&mut self, most: usize) -> Result<bool, Failed> {
         if !self.statement.step()? {
-            return if self.count == 0 {
-                Err(misuse("nothing to plot: the query gave no rows"))
-            } else {
-                Ok(false)
+            return match self.count {
+                0 => Err(misuse("nothing to plot: the query gave no rows")),
+                _ => Ok(false),
             };
         }
         self.statement.database().guard().count_rows(1)?;
@@ -138,10 +141,8 @@ impl<'db> Rows<'db> {
     }
 
     fn wrong_columns(&self, wanted: &str) -> Failed {
-        misuse(format!(
-            "{wanted}, but the query gives {}",
-            counted(self.names.len() as u64, "column")
-        ))
+        let columns = counted(self.names.len() as u64, "column");
+        misuse(format!("{wanted}, but the query gives {columns}"))
     }
 }
 
@@ -150,15 +151,12 @@ fn bar(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
     let mut bars = Vec::new();
     while rows.next(MOST_BARS)? {
         let labels: Vec<_> = (0..last).map(|column| rows.label(column)).collect();
-        let label = if last == 0 {
-            rows.count.to_string()
-        } else {
-            labels.join(" ")
+        let label = match last {
+            0 => rows.count.to_string(),
+            _ => labels.join(" "),
         };
-        bars.push(Bar {
-            label,
-            value: rows.number(last)?,
-        });
+        let value = rows.number(last)?;
+        bars.push(Bar { label, value });
     }
     Ok(bars::draw(&bars, frame))
 }
@@ -167,10 +165,8 @@ fn histogram(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
     if rows.names.len() != 1 {
         return Err(rows.wrong_columns("a histogram takes one column of numbers"));
     }
-    let (mut values, mut room) = (
-        Vec::new(),
-        rows.statement.database().guard().empty_reservation(),
-    );
+    let mut values = Vec::new();
+    let mut room = rows.statement.database().guard().empty_reservation();
     while rows.next(MOST_NUMBERS)? {
         room.resize(rows.count.next_power_of_two() * size_of::<f64>())?;
         values.extend(rows.number(0)?);
@@ -178,11 +174,9 @@ fn histogram(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
     if values.is_empty() {
         return Err(all_null());
     }
-    let nulls = (rows.count - values.len()) as u64;
-    let note = if nulls > 0 {
-        counted(nulls, "NULL") + " left out\n"
-    } else {
-        String::new()
+    let note = match rows.count - values.len() {
+        0 => String::new(),
+        nulls => counted(nulls as u64, "NULL") + " left out\n",
     };
     Ok(bars::draw(&bars::histogram(&values), frame) + &note)
 }
@@ -190,11 +184,10 @@ fn histogram(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
 fn line(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
     let width = rows.names.len();
     let first_series = usize::from(width > 1);
-    if width - first_series > line::LINE_STYLES.len() {
-        return Err(rows.wrong_columns(&format!(
-            "a line chart takes an x axis and up to {} lines",
-            line::LINE_STYLES.len()
-        )));
+    let most = line::LINE_STYLES.len();
+    if width - first_series > most {
+        let wanted = format!("a line chart takes an x axis and up to {most} lines");
+        return Err(rows.wrong_columns(&wanted));
     }
     let series = rows.names[first_series..].iter().map(|name| Series {
         name: name.clone(),
@@ -222,12 +215,8 @@ fn line(rows: &mut Rows, frame: Frame) -> Result<String, Failed> {
             series.values.push(rows.number(column)?.unwrap_or(f64::NAN));
         }
     }
-    if chart
-        .series
-        .iter()
-        .flat_map(|series| &series.values)
-        .all(|value| value.is_nan())
-    {
+    let mut values = chart.series.iter().flat_map(|series| &series.values);
+    if values.all(|value| value.is_nan()) {
         return Err(all_null());
     }
     if !has_own_positions {

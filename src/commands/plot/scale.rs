@@ -10,16 +10,9 @@ impl Span {
     pub(super) fn of(values: impl IntoIterator<Item = f64>) -> Span {
         let mut values = values.into_iter();
         let first = values.next().unwrap_or(0.0);
-        values.fold(
-            Span {
-                low: first,
-                high: first,
-            },
-            |span, value| Span {
-                low: span.low.min(value),
-                high: span.high.max(value),
-            },
-        )
+        let widen = |(low, high): (f64, f64), value| (low.min(value), high.max(value));
+        let (low, high) = values.fold((first, first), widen);
+        Span { low, high }
     }
 
     /// Where `value` lies, from 0 to 1. Halving first keeps the widest spans finite.
@@ -40,11 +33,8 @@ impl Span {
     /// The label at `fraction` of the way up, no finer than the span deserves.
     pub(super) fn tick(self, fraction: f64) -> String {
         let value = self.low * (1.0 - fraction) + self.high * fraction;
-        label(if value.abs() < self.high / 1e4 - self.low / 1e4 {
-            0.0
-        } else {
-            value
-        })
+        let is_noise = value.abs() < self.high / 1e4 - self.low / 1e4;
+        label(if is_noise { 0.0 } else { value })
     }
 }
 
@@ -58,10 +48,8 @@ pub(super) fn label(value: f64) -> String {
         return format!("{value:.3e}");
     }
     let decimals = (3.0 - magnitude.log10().floor()).max(2.0) as usize;
-    format!("{value:.decimals$}")
-        .trim_end_matches('0')
-        .trim_end_matches('.')
-        .to_owned()
+    let text = format!("{value:.decimals$}");
+    text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
 #[cfg(test)]

@@ -55,9 +55,7 @@ fn schema_table(database: &Database, pattern: &[u8]) -> Result<Option<&'static s
     let matches = |main: &str, legacy: &str| {
         let test = "SELECT 1 WHERE ?2 LIKE ?1 ESCAPE '\\' OR ?3 LIKE ?1 ESCAPE '\\'";
         let values = [Value::Text(pattern), Value::text(main), Value::text(legacy)];
-        database
-            .rows(test, &values, |_| ())
-            .map(|rows| !rows.is_empty())
+        database.texts(test, &values).map(|rows| !rows.is_empty())
     };
     if matches("sqlite_schema", "sqlite_master")? {
         return Ok(Some("sqlite_schema"));
@@ -143,7 +141,7 @@ pub(super) fn full_schema(context: &mut Context, call: &mut Call<'_>) -> Result<
 
     let statistics =
         "SELECT name FROM sqlite_schema WHERE name IN ('sqlite_stat1', 'sqlite_stat4') ORDER BY 1";
-    let tables = database.rows(statistics, &[], |row| row.value(0).bytes().to_vec())?;
+    let tables = database.texts(statistics, &[])?;
     if tables.is_empty() {
         context.print("/* No STAT tables available */")?;
         return Ok(Flow::Continue);

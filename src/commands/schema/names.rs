@@ -1,7 +1,7 @@
 //! `.tables` and `.indexes`
 
 use super::{NOT_INTERNAL, print_rows};
-use crate::commands::{Call, Flow};
+use crate::commands::{Call, Flow, Word};
 use crate::context::Context;
 use crate::error::Failed;
 use crate::render::Mode;
@@ -15,22 +15,16 @@ const ON_EXPRESSION: &str = "(
         JOIN pragma_table_xinfo(t.name, t.schema) USING (cid) WHERE hidden = 2))";
 
 pub(super) fn tables(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
-    let matching = call
-        .next_word()
-        .map(|pattern| sql!(" AND name LIKE ", quote_text(pattern.bytes())));
-    let matching = matching.unwrap_or_default();
-    let filter = sql!(
-        " WHERE type IN ('table','view') AND ",
-        NOT_INTERNAL,
-        matching
-    );
+    let like = |pattern: &Word| sql!(" AND name LIKE ", quote_text(pattern.bytes()));
+    let matching = call.next_word().map(like).unwrap_or_default();
+    let filter = sql!("type IN ('table','view') AND ", NOT_INTERNAL, matching);
     let selects = context.database()?.attached()?.into_iter().map(|schema| {
         let name = match &schema.name[..] {
             b"main" => sql!("name"),
             other => sql!(quote_text(sql!(other, ".")), "||name"),
         };
         let from = sql!(" FROM ", quote_name(&schema.name), ".sqlite_schema");
-        sql!("SELECT ", name, from, filter)
+        sql!("SELECT ", name, from, " WHERE ", filter)
     });
     list(context, &listed(selects, " UNION ALL "))
 }

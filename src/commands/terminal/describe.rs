@@ -23,10 +23,8 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     let is_this = |name: &[u8]| name.eq_ignore_ascii_case(&object.name);
     let keys = schema.foreign_keys(is_this)?;
     let references = |end: fn(&ForeignKey) -> &[u8]| {
-        keys.iter()
-            .filter(|key| is_this(end(key)))
-            .map(reference)
-            .collect()
+        let ours = keys.iter().filter(|key| is_this(end(key)));
+        ours.map(reference).collect()
     };
     let columns = table.columns.iter().map(|it| column(table, it));
     let indexes = table.indexes.iter().rev().map(|it| index(schema, it));
@@ -41,11 +39,7 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     let palette = context.look().palette;
     let mut text = title(schema.database, object, table, palette)?;
     for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
-        text += &format!(
-            "{}\n{}",
-            palette.paint(Style::Faint, heading),
-            aligned(lines)
-        );
+        text += &(palette.paint(Style::Faint, heading) + "\n" + &aligned(lines));
     }
     context.out().verbatim().write_all(text.as_bytes())?;
     Ok(Flow::Continue)
@@ -92,10 +86,8 @@ fn column(table: &Table, column: &Column) -> Line {
         width => format!("primary key ({place} of {width})"),
     });
     let not_null = column.not_null.then(|| "not null".into());
-    let default = column
-        .default
-        .as_ref()
-        .map(|it| format!("default {}", one_line(it)));
+    let default = column.default.as_deref().map(one_line);
+    let default = default.map(|text| format!("default {text}"));
     let storage = match column.storage {
         Storage::Plain => None,
         Storage::Hidden => Some("hidden".into()),
@@ -103,11 +95,8 @@ fn column(table: &Table, column: &Column) -> Line {
         Storage::Stored => Some("generated, stored".into()),
     };
     let notes = Vec::from_iter([key, not_null, default, storage].into_iter().flatten());
-    [
-        written(&column.name),
-        one_line(&column.declared_type),
-        notes.join(", "),
-    ]
+    let declared = one_line(&column.declared_type);
+    [written(&column.name), declared, notes.join(", ")]
 }
 
 fn index(schema: &Schema, index: &Index) -> Line {
@@ -132,11 +121,8 @@ fn trigger(trigger: &Object) -> Line {
     // SQLite stores `CREATE TRIGGER name` whatever was written.
     let event = trigger.words().skip(3).take_while(|word| !word.is("on"));
     let event = Vec::from_iter(event.map(|word| one_line(word.text))).join(" ");
-    [
-        written(&trigger.name),
-        event.replace(" ,", ","),
-        String::new(),
-    ]
+    let name = written(&trigger.name);
+    [name, event.replace(" ,", ","), String::new()]
 }
 
 fn reference(key: &ForeignKey) -> Line {

@@ -73,10 +73,8 @@ pub(super) const COMMANDS: &[Command] = &[
 
 fn prompt(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
     let prompts = &mut context.shell.terminal.prompts;
-    for (prompt, word) in [&mut prompts.main, &mut prompts.continuation]
-        .into_iter()
-        .zip(call.arguments())
-    {
+    let prompts = [&mut prompts.main, &mut prompts.continuation];
+    for (prompt, word) in prompts.into_iter().zip(call.arguments()) {
         *prompt = Some(word.to_string());
     }
     Ok(Flow::Continue)
@@ -100,11 +98,8 @@ fn maxrows(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         return Ok(Flow::Continue);
     }
     let count = call.only_argument()?;
-    let not_a_count = |_| {
-        misuse(format!(
-            ".maxrows takes a count of rows, or 0 for all, not \"{count}\""
-        ))
-    };
+    let message = format!(".maxrows takes a count of rows, or 0 for all, not \"{count}\"");
+    let not_a_count = |_| misuse(message);
     context.limit = context.cap_rows(count.text().parse().map_err(not_a_count)?)?;
     context.shell.terminal.limit_is_chosen = true;
     Ok(Flow::Continue)
@@ -114,11 +109,8 @@ fn maxrows(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
 fn confirm(context: &mut Context, call: &mut Call<'_>, question: &str) -> Result<bool, Failed> {
     context.shell.terminal.request = Some(Request::Answer(format!("{question} [y/N] ")));
     let mut answer = Vec::new();
-    let line = call
-        .input
-        .read_line(context, Pending::Nothing, &mut answer)?;
-    Ok(
-        line == Line::Read
-            && matches!(&answer.trim_ascii().to_ascii_lowercase()[..], b"y" | b"yes"),
-    )
+    let input = &mut call.input;
+    let line = input.read_line(context, Pending::Nothing, &mut answer)?;
+    answer.make_ascii_lowercase();
+    Ok(line == Line::Read && matches!(answer.trim_ascii(), b"y" | b"yes"))
 }

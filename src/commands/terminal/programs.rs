@@ -46,13 +46,9 @@ pub(super) fn edit(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
     let read = files::open(guard, file.path())?.read_to_string(&mut edited);
     if let Err(error) = read {
         file.disable_cleanup(true);
-        return Err(Failed::io(
-            format!(
-                "cannot read the edited text, which is kept in \"{}\"",
-                file.path().display()
-            ),
-            error,
-        ));
+        let path = file.path().display();
+        let what = format!("cannot read the edited text, which is kept in \"{path}\"");
+        return Err(Failed::io(what, error));
     }
     match edited.trim_end() {
         edited if edited == original || edited.is_empty() => {
@@ -77,18 +73,11 @@ pub(super) fn last(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, F
     if let Canvas::Screen { width } = look.canvas {
         look.canvas = Canvas::Scroll { width };
     }
-    let may_run = context
-        .guard()
-        .permit(Effects::RUNS_PROGRAMS, Subject::Command("last"))
-        .is_ok();
+    let (guard, subject) = (context.guard(), Subject::Command("last"));
+    let may_run = guard.permit(Effects::RUNS_PROGRAMS, subject).is_ok();
     if context.out().is_screen() && may_run && !is_dumb() {
-        page(
-            context,
-            Look {
-                palette: Palette::Monochrome,
-                ..look
-            },
-        )?;
+        look.palette = Palette::Monochrome;
+        page(context, look)?;
     } else {
         last.draw(look, context.guard(), &mut context.out().verbatim())?;
     }
@@ -113,13 +102,10 @@ fn page(context: &Context, look: Look) -> Result<(), Failed> {
         last.draw(look, context.guard(), &mut ToPager(pipe))
     });
     files::check_exit(&line, pager.wait())?;
-    drawn.or_else(|failed| {
-        if failed.kind() == FailureKind::ClosedPipe {
-            Ok(())
-        } else {
-            Err(failed)
-        }
-    })
+    match drawn {
+        Err(failed) if failed.kind() == FailureKind::ClosedPipe => Ok(()),
+        drawn => drawn,
+    }
 }
 
 /// Tells a reader who has seen enough from a write that failed.

@@ -128,10 +128,8 @@ impl Faults {
         }
         if self.countdown > 0 {
             self.countdown -= 1;
-            self.say(
-                2,
-                format!("FAULT-SIM id={place} no-fault (cnt={})", self.countdown),
-            );
+            let left = self.countdown;
+            self.say(2, format!("FAULT-SIM id={place} no-fault (cnt={left})"));
             return 0;
         }
         self.say(1, format!("FAULT-SIM id={place} returns {}", self.code));

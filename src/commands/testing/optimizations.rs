@@ -34,10 +34,7 @@ pub(super) fn configure(context: &Context, words: &[Word]) -> Result<(), Failed>
     } else {
         ("-All", '+', on)
     };
-    let exceptions: String = exceptions
-        .iter()
-        .map(|(name, _)| format!(" {sign}{name}"))
-        .collect();
+    let exceptions = String::from_iter(exceptions.iter().map(|(name, _)| format!(" {sign}{name}")));
     context.print(format!("{rule}{exceptions}"))
 }
 

@@ -48,12 +48,8 @@ fn first_damage(database: &Database, schema: &[u8]) -> Result<Option<String>, Fa
     let reports = match reports {
         // Its schema needs a function or collation that only its own application has.
         Err(failed) if matches!(failed.kind(), FailureKind::Sql | FailureKind::Runtime) => {
-            let pages = sql!(
-                "SELECT 'page ' || pageno FROM dbstat(",
-                quote_text(schema),
-                ")"
-            );
-            report(sql!(pages, " WHERE pagetype = 'corrupted' LIMIT 1"))?
+            let pages = sql!("SELECT 'page ' || pageno FROM dbstat(", quote_text(schema));
+            report(sql!(pages, ") WHERE pagetype = 'corrupted' LIMIT 1"))?
         }
         reports => reports?,
     };

@@ -149,7 +149,7 @@ impl<'a> Reader<'a> {
         let size = cell.size.min(self.image.size()) as usize;
         let mut seen = HashSet::new();
         while payload.len() < size && self.holds(next) && seen.insert(next) {
-            // A chain that lost into a b-tree page must not hide that page's rows.
+            // A chain that strays into a b-tree page must not hide that page's rows.
             let node = self.node(next)?;
             if node.page.sound || !self.visit(next) {
                 break;

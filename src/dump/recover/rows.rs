@@ -45,7 +45,7 @@ pub(super) struct RowRouter<'a> {
     options: &'a RecoverOptions,
     lost: Vec<LostRow>,
     lost_memory: Reservation,
-    /// The most fields that a row row has.
+    /// The most fields that a lost row has.
     widest: usize,
     pages_done: u64,
 }
@@ -108,11 +108,7 @@ impl<'a> RowRouter<'a> {
         };
         let fields = scan.layout.field_count();
         let is_of_kind = node.page.kind == Some(scan.kind);
-        let listed = if is_of_kind {
-            &node.page.cells[..]
-        } else {
-            &[]
-        };
+        let listed: &[Cell] = if is_of_kind { &node.page.cells } else { &[] };
         for (index, cell) in listed.iter().enumerate() {
             let is_misplaced = scan.is_misplaced(cell, listed.get(index + 1));
             if is_misplaced {
@@ -167,11 +163,8 @@ impl<'a> RowRouter<'a> {
 
     /// Marks the pages of indexes as reached: their entries are rebuilt from the tables.
     pub fn skip_indexes(&mut self, schema: &Schema) -> Result<(), Failed> {
-        for index in schema
-            .entries
-            .iter()
-            .filter(|it| it.is_index && it.root > 1)
-        {
+        let indexes = schema.entries.iter().filter(|it| it.is_index);
+        for index in indexes.filter(|it| it.root > 1) {
             let mut walk = Walk::new(index.root, TreeKind::Index);
             while self.reader.next(&mut walk)?.is_some() {}
         }

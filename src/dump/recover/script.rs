@@ -161,13 +161,8 @@ impl<'a> Script<'a> {
     pub fn create_lost(&mut self, table: &[u8], fields: usize) -> Result<(), Failed> {
         let columns = lost_columns(fields);
         let origin = "(rootpgno INTEGER, pgno INTEGER, nfield INTEGER, id INTEGER";
-        self.statement(&sql!(
-            "CREATE TABLE ",
-            identifier(table),
-            origin,
-            columns,
-            ")"
-        ))
+        let table = identifier(table);
+        self.statement(&sql!("CREATE TABLE ", table, origin, columns, ")"))
     }
 
     pub fn lost_row(

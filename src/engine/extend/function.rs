@@ -16,21 +16,13 @@ use crate::guard::Guard;
 
 /// One call of a function.
 pub(crate) struct Invocation<'a> {
-    pub(super) host: &'a Host,
-    pub(super) arguments: &'a [Argument<'a>],
+    pub host: &'a Host,
+    pub arguments: &'a [Argument<'a>],
 }
 
 impl<'a> Invocation<'a> {
-    pub fn host(&self) -> &'a Host {
-        self.host
-    }
-
     pub fn guard(&self) -> &'a Arc<Guard> {
         self.host.guard()
-    }
-
-    pub fn arguments(&self) -> &'a [Argument<'a>] {
-        self.arguments
     }
 
     /// An argument that the function's declared arity guarantees.

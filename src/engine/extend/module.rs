@@ -46,14 +46,9 @@ fn register<T: VirtualTable>(binding: Binding) -> c_int {
         let overloaded = T::METHOD.map_or(ffi::SQLITE_OK, |method| {
             ffi::sqlite3_overload_function(database, method.as_ptr(), -1)
         });
+        let (callbacks, free) = (&raw const (*data).callbacks, free_box::<Registered>);
         overloaded
-            | ffi::sqlite3_create_module_v2(
-                database,
-                name,
-                &raw const (*data).callbacks,
-                data.cast(),
-                Some(free_box::<Registered>),
-            )
+            | ffi::sqlite3_create_module_v2(database, name, callbacks, data.cast(), Some(free))
     }
 }
 
@@ -136,10 +131,7 @@ unsafe extern "C" fn on_connect<T: VirtualTable>(
     unsafe {
         let binding = (*data.cast::<Registered>()).binding.clone();
         let words = std::slice::from_raw_parts(words, count as usize);
-        let words: Vec<_> = words
-            .iter()
-            .map(|&word| CStr::from_ptr(word).to_bytes())
-            .collect();
+        let words = Vec::from_iter(words.iter().map(|&word| CStr::from_ptr(word).to_bytes()));
         let created = words.len() > 3 || !words[0].eq_ignore_ascii_case(words[2]);
         let connected = match catch_panic(|| T::connect(created.then(|| &words[3..]))) {
             Ok(connected) => connected,

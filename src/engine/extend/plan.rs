@@ -106,11 +106,8 @@ impl<'a> IndexPlan<'a> {
         let given = |(_, constraint): &(usize, Constraint)| {
             constraint.column == column && constraint.comparison == Comparison::Equal
         };
-        let best = self
-            .constraints()
-            .enumerate()
-            .filter(given)
-            .max_by_key(|(_, constraint)| constraint.usable);
+        let offers = self.constraints().enumerate().filter(given);
+        let best = offers.max_by_key(|(_, constraint)| constraint.usable);
         match best {
             Some((index, Constraint { usable: true, .. })) => self.consume(index),
             Some(_) => self.reject(),

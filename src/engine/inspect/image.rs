@@ -7,7 +7,6 @@ use crate::engine::vfs::EngineFile;
 use crate::engine::{Database, Statement, Switch};
 use crate::error::{Failed, FailureKind};
 use crate::rows::Value;
-use crate::sql::{quote_name, sql};
 
 /// The bytes of a database file.
 pub(crate) trait Image {
@@ -40,9 +39,8 @@ struct PagerImage<'db> {
 
 impl<'db> PagerImage<'db> {
     fn open(database: &'db Database, schema: &[u8]) -> Result<Self, Failed> {
-        let pragma = |name| database.integer(sql!("PRAGMA ", quote_name(schema), ".", name));
-        let pages = pragma("page_count")?.unwrap_or(0).cast_unsigned();
-        let page_size = pragma("page_size")?.unwrap_or(0).max(512).cast_unsigned();
+        let pragma = |name| database.pragma(schema, name).map(i64::cast_unsigned);
+        let (pages, page_size) = (pragma("page_count")?, pragma("page_size")?.max(512));
         let mut page = database.prepare("SELECT data FROM sqlite_dbpage(?1) WHERE pgno=?2")?;
         page.bind(1, Value::Text(schema))?;
         Ok(Self {
@@ -167,19 +165,12 @@ impl Database {
 
     /// A read transaction and the pages as it sees them. `None` if the database is damaged.
     fn open_pager(&self, schema: &[u8]) -> Result<Option<(Snapshot<'_>, PagerImage<'_>)>, Failed> {
-        let open = || Ok((self.snapshot(schema)?, PagerImage::open(self, schema)?));
+        use FailureKind::{Corrupt, Runtime, Sql};
+        let open = || Ok::<_, Failed>((self.snapshot(schema)?, PagerImage::open(self, schema)?));
         match open() {
-            Ok(pager) => Ok(Some(pager)),
             // A schema format that SQLite does not know is reported as a plain error.
-            Err::<_, Failed>(failed)
-                if matches!(
-                    failed.kind(),
-                    FailureKind::Corrupt | FailureKind::Sql | FailureKind::Runtime
-                ) =>
-            {
-                Ok(None)
-            }
-            Err(failed) => Err(failed),
+            Err(failed) if matches!(failed.kind(), Corrupt | Sql | Runtime) => Ok(None),
+            pager => pager.map(Some),
         }
     }
 }

@@ -54,18 +54,14 @@ impl Edit {
         };
         drop(Replacement::begin(guard, path).map_err(unwritable)?);
         let version = version(guard, path);
-        let original = version
-            .map(|_| files::open(guard, path))
-            .transpose()
-            .map_err(unwritable)?;
-        let original = original.map(|file| Rc::new(Source::File(file)));
-        let members = original
-            .as_ref()
-            .map_or(Ok(Vec::new()), |source| members(guard, source))?;
-        let has_preamble = original
-            .as_ref()
-            .is_some_and(|source| source.array(0).is_ok_and(|start| start != *b"PK"));
-        let first = members.iter().map(|member| member.entry.offset).min();
+        let (mut original, mut found, mut has_preamble) = (None, Vec::new(), false);
+        if version.is_some() {
+            let source = Rc::new(Source::File(files::open(guard, path).map_err(unwritable)?));
+            found = members(guard, &source)?;
+            has_preamble = source.array(0).is_ok_and(|start| start != *b"PK");
+            original = Some(source);
+        }
+        let first = found.iter().map(|member| member.entry.offset).min();
         let mut edit = Self {
             path: path.to_owned(),
             original,
@@ -77,9 +73,7 @@ impl Edit {
             undo: Vec::new(),
             savepoints: Vec::new(),
         };
-        members
-            .into_iter()
-            .for_each(|member| edit.put(None, member));
+        found.into_iter().for_each(|member| edit.put(None, member));
         edit.undo.clear();
         Ok(edit)
     }
@@ -119,10 +113,8 @@ impl Edit {
             Rc::make_mut(&mut self.slots).push(None);
             self.slots.len() - 1
         });
-        self.index
-            .entry(key(&member.entry.name).to_vec())
-            .or_default()
-            .push(slot);
+        let name = key(&member.entry.name).to_vec();
+        self.index.entry(name).or_default().push(slot);
         self.remove(slot);
         Rc::make_mut(&mut self.slots)[slot] = Some(member);
     }

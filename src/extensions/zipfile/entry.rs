@@ -70,32 +70,26 @@ impl Entry {
         more: impl FnOnce(usize) -> Result<Vec<u8>, Failed>,
     ) -> Result<Self, Failed> {
         let mut fields = &header[CENTRAL_SIGNATURE.len()..];
-        let [made_by, needs, flags, method, time, date] = [(); 6].map(|()| fields.get_u16_le());
-        let [crc, packed_size, size] = [(); 3].map(|()| fields.get_u32_le());
+        // The fields are read in the order in which the header stores them.
+        let mut entry = Self {
+            made_by: fields.get_u16_le(),
+            needs: fields.get_u16_le(),
+            flags: fields.get_u16_le(),
+            method: fields.get_u16_le(),
+            time: fields.get_u16_le(),
+            date: fields.get_u16_le(),
+            crc: fields.get_u32_le(),
+            packed_size: fields.get_u32_le().into(),
+            size: fields.get_u32_le().into(),
+            ..Self::default()
+        };
         let [name, extra, comment] = [(); 3].map(|()| usize::from(fields.get_u16_le()));
-        let [disk, internal] = [(); 2].map(|()| fields.get_u16_le());
-        let [external, offset] = [(); 2].map(|()| fields.get_u32_le());
-        let mut texts = more(name + extra + comment)?;
-        let (comment, extra) = (texts.split_off(name + extra), texts.split_off(name));
-        let [packed_size, size, offset] = [packed_size, size, offset].map(u64::from);
-        Ok(Self {
-            made_by,
-            needs,
-            flags,
-            method,
-            time,
-            date,
-            crc,
-            packed_size,
-            size,
-            disk,
-            internal,
-            external,
-            offset,
-            name: texts,
-            extra,
-            comment,
-        })
+        (entry.disk, entry.internal) = (fields.get_u16_le(), fields.get_u16_le());
+        (entry.external, entry.offset) = (fields.get_u32_le(), fields.get_u32_le().into());
+        entry.name = more(name + extra + comment)?;
+        entry.comment = entry.name.split_off(name + extra);
+        entry.extra = entry.name.split_off(name);
+        Ok(entry)
     }
 
     /// The entry for a new member, and its compressed contents.

@@ -59,7 +59,7 @@ pub(super) struct Builder {
 
 impl Aggregate for Builder {
     fn step(&mut self, call: &Invocation) -> Result<(), Failed> {
-        let (entry, packed) = Entry::pack(call.guard(), new_member(call.arguments())?)?;
+        let (entry, packed) = Entry::pack(call.guard(), new_member(call.arguments)?)?;
         let length = self.writer.length() as usize + packed.len();
         self.room = None;
         self.room = Some(call.guard().reserve_value(length)?);

@@ -170,9 +170,7 @@ impl Member {
     /// The contents, checked. `None` for a folder, and for a member that is encrypted or
     /// compressed by another method.
     pub fn contents(&self, guard: &Arc<Guard>) -> Result<Option<Vec<u8>>, Failed> {
-        let Entry {
-            method, size, crc, ..
-        } = self.entry;
+        let (method, size) = (self.entry.method, self.entry.size);
         if self.entry.is_encrypted() || !matches!(method, STORED | DEFLATED) {
             return Ok(None);
         }
@@ -187,7 +185,7 @@ impl Member {
             contents = unpacked
                 .map_err(|failed| failed.reworded(self.damaged("cannot be inflated").message()))?;
         }
-        if crc32fast::hash(&contents) != crc {
+        if crc32fast::hash(&contents) != self.entry.crc {
             return Err(self.damaged("fails its checksum"));
         }
         Ok(Some(contents))
