@@ -28,11 +28,8 @@ impl<'a> Cursor<'a> {
             _ => position,
         };
         before.retain(|token| !token.is_blank() && token.start < start);
-        let first = before
-            .iter()
-            .rposition(|token| token.is(";"))
-            .map_or(0, |end| end + 1);
-        let mut statement = before.split_off(first);
+        let end_of_previous = before.iter().rposition(|token| token.is(";"));
+        let mut statement = before.split_off(end_of_previous.map_or(0, |end| end + 1));
         let at = statement.len();
 
         // What follows is read afresh, so that a quote not yet closed does not swallow it.

@@ -25,24 +25,12 @@ pub(super) fn complete(
     let current = words.pop()?;
     let (start, typed) = (current.start, current.text().strip_suffix('x')?);
     let Some((name, earlier)) = words.split_first() else {
-        let names = commands::listed()
-            .into_iter()
-            .map(|command| Candidate::spaced(command.name));
-        return (start <= position).then(|| Completion {
-            start,
-            candidates: best(typed, [names.collect()]),
-        });
+        let candidates = best(typed, [command_names().map(Candidate::spaced).collect()]);
+        return (start <= position).then_some(Completion { start, candidates });
     };
     let command = commands::find(name.text())?;
-    let placeholders: Vec<_> = command
-        .usage
-        .split(PUNCTUATION)
-        .filter(|word| !word.is_empty())
-        .collect();
-    let first_of_query = command
-        .usage
-        .split(' ')
-        .position(|slot| slot.ends_with("QUERY"));
+    let mut slots = command.usage.split(' ');
+    let first_of_query = slots.position(|slot| slot.ends_with("QUERY"));
     if let Some(first) = first_of_query
         .filter(|&first| command.usage.ends_with("QUERY") && earlier.len() >= first.max(1))
     {
@@ -68,9 +56,13 @@ pub(super) fn complete(
             names,
             guard,
         }
-        .candidates(&placeholders, earlier)
+        .candidates(earlier)
     };
     Some(Completion { start, candidates })
+}
+
+pub(super) fn command_names() -> impl Iterator<Item = &'static str> {
+    commands::listed().into_iter().map(|command| command.name)
 }
 
 struct Argument<'a> {
@@ -81,7 +73,7 @@ struct Argument<'a> {
 }
 
 impl Argument<'_> {
-    fn candidates(&self, placeholders: &[&str], earlier: &[Word]) -> Vec<Candidate> {
+    fn candidates(&self, earlier: &[Word]) -> Vec<Candidate> {
         let value = earlier.last().and_then(|option| self.value_of(option));
         if let Some(value) = value {
             return self.best_for(value.split('|'));
@@ -90,60 +82,34 @@ impl Argument<'_> {
         let taken = (0..earlier.len())
             .filter(|&at| earlier[at].option().is_none() && !is_value(at))
             .count();
-        let slots = self
-            .command
-            .usage
-            .split(' ')
-            .filter(|slot| !slot.contains("OPTION") && !slot.contains("?-"));
-        let slots: Vec<_> = slots.collect();
+        let usage = self.command.usage;
+        let is_operand = |slot: &&str| !slot.contains("OPTION") && !slot.contains("?-");
+        let slots = Vec::from_iter(usage.split(' ').filter(is_operand));
         // An optional slot may have been left out, so those after it are possible too.
-        let rest = slots.get(taken..).filter(|rest| !rest.is_empty());
-        let reach = |rest: &[&str]| {
-            rest.iter()
-                .position(|slot| !slot.starts_with(['?', '[']))
-                .map_or(rest.len(), |at| at + 1)
-        };
-        match rest {
-            Some(rest) => self.best_for(
-                rest[..reach(rest)]
-                    .iter()
-                    .flat_map(|slot| slot.split(PUNCTUATION)),
-            ),
-            None if self.command.usage.contains("...") => {
-                self.best_for(placeholders.last().copied())
-            }
-            None => Vec::new(),
+        let rest = slots.get(taken..).unwrap_or_default();
+        if rest.is_empty() && usage.contains("...") {
+            return self.best_for(usage.split(PUNCTUATION).rfind(|word| !word.is_empty()));
         }
+        let required = rest.iter().position(|slot| !slot.starts_with(['?', '[']));
+        let possible = &rest[..required.map_or(rest.len(), |at| at + 1)];
+        self.best_for(possible.iter().flat_map(|slot| slot.split(PUNCTUATION)))
     }
 
     /// What the command's help writes after `option`, if it takes a value.
     fn value_of(&self, option: &Word) -> Option<&'static str> {
         let name = option.option()?;
         let mut options = self.command.options();
-        options
-            .find(|(known, _)| known.trim_start_matches('-') == name)?
-            .1
+        let (_, value) = options.find(|(known, _)| known.trim_start_matches('-') == name)?;
+        value
     }
 
     fn best_for<'p>(&self, placeholders: impl IntoIterator<Item = &'p str>) -> Vec<Candidate> {
         let (mut words, mut others) = (Vec::new(), Vec::new());
-        let quoted = |names: Vec<String>| {
-            names
-                .into_iter()
-                .map(|name| Candidate {
-                    text: argument(&name, true),
-                    name,
-                })
-                .collect()
-        };
+        let whole = |name| Candidate::new(name, |name| argument(name, true));
+        let quoted = |names: Vec<String>| names.into_iter().map(whole).collect();
         for placeholder in placeholders.into_iter().filter(|word| !word.is_empty()) {
             match placeholder {
-                "TOPIC" => others.push(
-                    commands::listed()
-                        .iter()
-                        .map(|command| Candidate::plain(command.name))
-                        .collect(),
-                ),
+                "TOPIC" => others.push(command_names().map(Candidate::plain).collect()),
                 "MODE" => others.push(Mode::names().map(Candidate::spaced).collect()),
                 "CMD" => words.extend(self.subcommands().map(Candidate::spaced)),
                 "DB" | "SCHEMA" => others.push(quoted(self.names.schemas())),
@@ -166,49 +132,31 @@ impl Argument<'_> {
 
     /// The lower-case words that start the lines of the command's help.
     fn subcommands(&self) -> impl Iterator<Item = &'static str> {
-        let lines = self
-            .command
-            .details
-            .lines()
-            .filter(|line| line.contains("  "));
+        let lines = self.command.details.lines();
         lines
+            .filter(|line| line.contains("  "))
             .filter_map(|line| line.split(' ').next())
             .filter(|word| word.starts_with(char::is_lowercase))
     }
 
     /// The entries that start with what is typed, where the guard lets them be seen.
     fn paths(&self, keep: fn(&Path) -> bool) -> Vec<Candidate> {
-        let (folder, start) = self
-            .typed
-            .split_at(self.typed.rfind('/').map_or(0, |slash| slash + 1));
-        let checked = CheckedPath::for_reading(
-            self.guard,
-            Path::new(if folder.is_empty() { "." } else { folder }),
-        );
-        let entries = checked
-            .ok()
-            .and_then(|checked| checked.path().read_dir().ok());
-        let candidate = |entry: std::fs::DirEntry| {
-            let name = entry
-                .file_name()
-                .into_string()
-                .ok()
-                .filter(|name| one_line(name.as_bytes()) == *name)?;
+        let slash = self.typed.rfind('/');
+        let (folder, start) = self.typed.split_at(slash.map_or(0, |slash| slash + 1));
+        let path = Path::new(if folder.is_empty() { "." } else { folder });
+        let checked = CheckedPath::for_reading(self.guard, path).ok();
+        let entries = checked.and_then(|checked| checked.path().read_dir().ok());
+        let candidate = |entry: std::io::Result<std::fs::DirEntry>| {
+            let entry = entry.ok()?;
+            let name = entry.file_name().into_string().ok();
+            let name = name.filter(|name| one_line(name.as_bytes()) == *name)?;
             let is_offered =
                 name.starts_with(start) && (!name.starts_with('.') || !start.is_empty());
             let path = Some(entry.path()).filter(|path| is_offered && keep(path))?;
             let name = format!("{folder}{name}{}", if path.is_dir() { "/" } else { "" });
-            Some(Candidate {
-                text: argument(&name, !path.is_dir()),
-                name,
-            })
+            Some(Candidate::new(name, |name| argument(name, !path.is_dir())))
         };
-        let mut found: Vec<_> = entries
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(candidate)
-            .collect();
+        let mut found = Vec::from_iter(entries.into_iter().flatten().filter_map(candidate));
         found.sort_by(|left, right| left.name.cmp(&right.name));
         found
     }

@@ -38,18 +38,17 @@ pub(super) fn nearest<'a>(
     let typed = Some(mistyped.to_lowercase()).filter(|typed| typed.len() <= LONGEST_NAME)?;
     let length = typed.chars().count();
     let tolerance = (length + 1) / 3;
-    let scored = names
-        .into_iter()
-        .filter(|name| name.len() <= LONGEST_NAME)
-        .filter_map(|name| {
-            let lowered = name.to_lowercase();
-            let distance = strsim::osa_distance(&typed, &lowered);
-            let is_part = length >= 3
-                && closeness(&typed, name).is_some_and(|how| how != Closeness::Scattered);
-            let starts_apart = typed.chars().next() != lowered.chars().next();
-            (distance > 0 && (distance <= tolerance || is_part))
-                .then_some(((distance, starts_apart), name))
-        });
+    let score = |name: &'a str| {
+        let lowered = name.to_lowercase();
+        let distance = strsim::osa_distance(&typed, &lowered);
+        let is_part =
+            length >= 3 && closeness(&typed, name).is_some_and(|how| how != Closeness::Scattered);
+        let starts_apart = typed.chars().next() != lowered.chars().next();
+        let is_near = distance > 0 && (distance <= tolerance || is_part);
+        is_near.then_some(((distance, starts_apart), name))
+    };
+    let names = names.into_iter().filter(|name| name.len() <= LONGEST_NAME);
+    let scored = names.filter_map(score);
     scored.min_by_key(|(score, _)| *score).map(|(_, name)| name)
 }
 

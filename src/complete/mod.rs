@@ -36,21 +36,20 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    fn plain(name: impl Into<String>) -> Self {
+    /// `spell` gives the text that is inserted for `name`.
+    fn new(name: impl Into<String>, spell: impl FnOnce(&str) -> String) -> Self {
         let name = name.into();
-        Self {
-            text: name.clone(),
-            name,
-        }
+        let text = spell(&name);
+        Self { name, text }
+    }
+
+    fn plain(name: impl Into<String>) -> Self {
+        Self::new(name, str::to_owned)
     }
 
     /// A word that something else always follows.
     fn spaced(name: impl Into<String>) -> Self {
-        let name = name.into();
-        Self {
-            text: format!("{name} "),
-            name,
-        }
+        Self::new(name, |name| format!("{name} "))
     }
 }
 
@@ -67,10 +66,8 @@ pub(crate) fn complete(
     database: Option<&Database>,
     guard: &Guard,
 ) -> Completion {
-    let Some(part) = parts(input)
-        .into_iter()
-        .find(|part| position <= part.range.end)
-    else {
+    let mut parts = parts(input).into_iter();
+    let Some(part) = parts.find(|part| position <= part.range.end) else {
         return Completion::default();
     };
     let (text, position) = (&input[part.range.clone()], position - part.range.start);
@@ -102,9 +99,6 @@ fn best(typed: &str, groups: impl IntoIterator<Item = Vec<Candidate>>) -> Vec<Ca
     let top = ranked.iter().map(|(rank, _)| *rank).min();
     let mut seen = std::collections::HashSet::new();
     ranked.retain(|(rank, candidate)| Some(*rank) == top && seen.insert(candidate.text.clone()));
-    ranked
-        .into_iter()
-        .map(|(_, candidate)| candidate)
-        .take(MOST_CANDIDATES)
-        .collect()
+    ranked.truncate(MOST_CANDIDATES);
+    ranked.into_iter().map(|(_, candidate)| candidate).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cursor::Cursor;
-use super::scope::{Source, ctes};
+use super::scope::{Cte, Source, ctes};
 
 use crate::engine::{Database, Statement};
 use crate::render::fit::one_line;
@@ -87,13 +87,9 @@ impl<'db> Names<'db> {
     }
 
     fn declared_columns(self, schema: &[u8], table: &[u8]) -> Vec<String> {
-        let columns = self
-            .0
-            .and_then(|it| Column::read_all(it, schema, table).ok());
-        let shown = columns
-            .iter()
-            .flatten()
-            .filter(|it| it.storage != Storage::Hidden);
+        let read = |database| Column::read_all(database, schema, table).ok();
+        let columns = self.0.and_then(read).unwrap_or_default();
+        let shown = columns.iter().filter(|it| it.storage != Storage::Hidden);
         shown.filter_map(|column| typable(&column.name)).collect()
     }
 
@@ -104,12 +100,9 @@ impl<'db> Names<'db> {
             // A call's arguments may name other tables, so it would not compile alone.
             Some(function) if text.ends_with(b")") => {
                 let schemas = self.0.map(Database::search_order).unwrap_or_default();
-                let mut found = schemas
-                    .iter()
-                    .map(|it| self.declared_columns(it, function.as_bytes()));
-                found
-                    .find(|columns| !columns.is_empty())
-                    .unwrap_or_default()
+                let columns = |schema: &Vec<u8>| self.declared_columns(schema, function.as_bytes());
+                let found = schemas.iter().map(columns).find(|it| !it.is_empty());
+                found.unwrap_or_default()
             }
             Some(table) if source.schema.is_none() => self.columns_of_name(cursor, table),
             _ => self.columns_of(cursor, text),
@@ -117,34 +110,23 @@ impl<'db> Names<'db> {
     }
 
     pub fn columns_of_name(self, cursor: &Cursor, name: &str) -> Vec<String> {
-        let cte = ctes(cursor)
-            .into_iter()
-            .find(|cte| cte.name.eq_ignore_ascii_case(name));
-        let declared = cte
-            .map(|cte| cte.declared_columns)
-            .filter(|columns| !columns.is_empty());
-        declared.unwrap_or_else(|| self.columns_of(cursor, &quote_name(name)))
+        let is_named = |cte: &Cte| cte.name.eq_ignore_ascii_case(name);
+        match ctes(cursor).into_iter().find(is_named) {
+            Some(cte) if !cte.declared_columns.is_empty() => cte.declared_columns,
+            _ => self.columns_of(cursor, &quote_name(name)),
+        }
     }
 
     /// SQLite works them out by compiling a query, which is never run.
     fn columns_of(self, cursor: &Cursor, source: &[u8]) -> Vec<String> {
-        let definitions: Vec<_> = ctes(cursor)
-            .into_iter()
-            .filter_map(|cte| Some(&cursor.sql[cte.text?]))
-            .collect();
-        let with = if definitions.is_empty() {
-            Vec::new()
-        } else {
-            sql!("WITH ", definitions.join(&b','), " ")
+        let definition = |cte: Cte| Some(&cursor.sql[cte.text?]);
+        let with = match &Vec::from_iter(ctes(cursor).into_iter().filter_map(definition))[..] {
+            [] => Vec::new(),
+            definitions => sql!("WITH ", definitions.join(&b','), " "),
         };
         let compile = |with: &[u8]| self.0?.prepare(sql!(with, "SELECT * FROM ", source)).ok();
-        let columns = compile(&with)
-            .or_else(|| compile(b""))
-            .map(|statement| statement.columns());
-        columns
-            .iter()
-            .flatten()
-            .filter_map(|column| typable(&column.name))
-            .collect()
+        let statement = compile(&with).or_else(|| compile(b""));
+        let columns = statement.map(|it| it.columns()).unwrap_or_default();
+        columns.iter().filter_map(|it| typable(&it.name)).collect()
     }
 }

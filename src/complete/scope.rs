@@ -51,21 +51,22 @@ pub(super) fn sources(cursor: &Cursor) -> Vec<Vec<Source>> {
         is_in_earlier_arm = !is_bracket && (is_in_earlier_arm || is_any(&tokens[index], COMPOUNDS));
     }
     starts.extend((!is_in_earlier_arm).then_some(0));
-    starts
-        .into_iter()
-        .take(DEEPEST)
-        .map(|start| sources_from(tokens, start))
-        .collect()
+    let nearest = starts.into_iter().take(DEEPEST);
+    nearest.map(|start| sources_from(tokens, start)).collect()
+}
+
+/// The names that qualify the columns of those sources.
+pub(super) fn handles(cursor: &Cursor) -> Vec<String> {
+    let handle = |source: &Source| source.handle().map(String::from);
+    Vec::from_iter(sources(cursor).iter().flatten().filter_map(handle))
 }
 
 /// Reads one query, from `index` to its end.
 fn sources_from(tokens: &[Token], mut index: usize) -> Vec<Source> {
     let mut found = Vec::new();
     let mut is_in_tables = false;
-    while let Some(token) = tokens
-        .get(index)
-        .filter(|token| !token.is(")") && !is_any(token, COMPOUNDS))
-    {
+    let continues = |token: &&Token| !token.is(")") && !is_any(token, COMPOUNDS);
+    while let Some(token) = tokens.get(index).filter(continues) {
         let follows = |words| index > 0 && is_any(&tokens[index - 1], words);
         let introduces = (is_any(token, "from join into update") && !follows("distinct do"))
             || (is_in_tables && token.is(","))
@@ -85,17 +86,9 @@ fn sources_from(tokens: &[Token], mut index: usize) -> Vec<Source> {
 
 fn source_at(tokens: &[Token], first: usize, takes_arguments: bool) -> Option<Source> {
     let is_at = |index: usize, text| tokens.get(index).is_some_and(|token| token.is(text));
-    let name_at = |index: usize| {
-        let is_reserved = |token: &&Token| {
-            [ENDS_TABLES, JOINS, COMPOUNDS, "or into"]
-                .iter()
-                .any(|words| is_any(token, words))
-        };
-        tokens
-            .get(index)
-            .filter(|token| !is_reserved(token))
-            .and_then(name_of)
-    };
+    let reserved = [ENDS_TABLES, JOINS, COMPOUNDS, "or into"];
+    let is_free = |token: &&Token| !reserved.iter().any(|words| is_any(token, words));
+    let name_at = |index: usize| tokens.get(index).filter(is_free).and_then(name_of);
     let (schema, table, mut last) = if is_at(first, "(") {
         (None, None, closing(tokens, first)?)
     } else if is_at(first + 1, ".") {
@@ -118,20 +111,13 @@ fn source_at(tokens: &[Token], first: usize, takes_arguments: bool) -> Option<So
 pub(super) fn ctes(cursor: &Cursor) -> Vec<Cte> {
     let tokens = &cursor.tokens[..];
     let mut found = Vec::new();
-    for with in (0..tokens.len())
-        .filter(|&index| tokens[index].is("with"))
-        .take(DEEPEST)
-    {
-        let mut next = with
-            + 1
-            + usize::from(
-                tokens
-                    .get(with + 1)
-                    .is_some_and(|token| token.is("recursive")),
-            );
+    let is_at = |index: usize, text| tokens.get(index).is_some_and(|token| token.is(text));
+    let withs = (0..tokens.len()).filter(|&index| is_at(index, "with"));
+    for with in withs.take(DEEPEST) {
+        let mut next = with + 1 + usize::from(is_at(with + 1, "recursive"));
         while let Some((cte, last)) = cte_at(cursor, next) {
             found.push(cte);
-            if !tokens.get(last + 1).is_some_and(|token| token.is(",")) {
+            if !is_at(last + 1, ",") {
                 break;
             }
             next = last + 2;
@@ -149,23 +135,18 @@ fn cte_at(cursor: &Cursor, first: usize) -> Option<(Cte, usize)> {
     } else {
         first
     };
-    let declared_columns = tokens[first + 1..=head_end]
-        .iter()
-        .filter_map(name_of)
-        .collect();
+    let declared_columns = Vec::from_iter(tokens[first + 1..=head_end].iter().filter_map(name_of));
     let open = (head_end + 1..tokens.len())
         .find(|&index| !is_any(&tokens[index], "as not materialized"))?;
     let close = closing(tokens, open).filter(|_| tokens[open].is("("));
     let finished = close.filter(|&close| !(first..=close).contains(&cursor.at));
     let text = finished.map(|close| tokens[first].start..tokens[close].end());
-    Some((
-        Cte {
-            name,
-            declared_columns,
-            text,
-        },
-        close.unwrap_or(tokens.len()),
-    ))
+    let cte = Cte {
+        name,
+        declared_columns,
+        text,
+    };
+    Some((cte, close.unwrap_or(tokens.len())))
 }
 
 #[cfg(test)]
@@ -175,11 +156,7 @@ mod tests {
     fn handles(marked: &str) -> Vec<String> {
         let sql = marked.replace('|', "");
         let cursor = Cursor::new(sql.as_bytes(), marked.find('|').unwrap()).unwrap();
-        sources(&cursor)
-            .concat()
-            .iter()
-            .filter_map(|source| source.handle().map(String::from))
-            .collect()
+        super::handles(&cursor)
     }
 
     #[test]

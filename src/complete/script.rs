@@ -40,12 +40,9 @@ pub(crate) fn parts(input: &str) -> Vec<Part> {
         } else {
             splitter = Splitter::default();
         }
-        let ends_statement = splitter.is_terminator(line.as_bytes());
-        splitter.feed(if ends_statement {
-            b";"
-        } else {
-            line.as_bytes()
-        });
+        let line = line.as_bytes();
+        let ends_statement = splitter.is_terminator(line);
+        splitter.feed(if ends_statement { b";" } else { line });
         parts.push(Part {
             kind: PartKind::Sql(splitter.pending()),
             range,

@@ -40,17 +40,12 @@ impl Finder<'_> {
         match want {
             Want::Keyword(likely) if self.cursor.word.is_empty() => vec![self.keywords(likely)],
             Want::Keyword(likely) => vec![self.keywords(likely), self.all_keywords()],
-            Want::Table {
-                schema: Some(schema),
-            } => vec![self.named(names.tables(Some(&schema)))],
-            Want::Table { schema: None } => {
+            Want::Table(Some(schema)) => vec![self.named(names.tables(Some(&schema)))],
+            Want::Table(None) => {
                 let ctes = ctes(self.cursor).into_iter().map(|cte| cte.name);
                 let mut groups = vec![self.named(ctes.chain(names.tables(None)))];
                 if !self.cursor.word.is_empty() {
-                    let schema = |name: String| Candidate {
-                        text: written(name.as_bytes()) + ".",
-                        name,
-                    };
+                    let schema = |name| Candidate::new(name, |it| written(it.as_bytes()) + ".");
                     groups.push(names.schemas().into_iter().map(schema).collect());
                     groups.push(self.named(names.built_in_tables()));
                 }
@@ -81,9 +76,8 @@ impl Finder<'_> {
         let functions = self.names.functions().into_iter().map(function);
         let mut general: Vec<_> = self.keywords(OPERANDS);
         let is_keyword = |function: &Candidate| {
-            OPERANDS
-                .split(',')
-                .any(|word| word.eq_ignore_ascii_case(&function.text))
+            let mut keywords = OPERANDS.split(',');
+            keywords.any(|word| word.eq_ignore_ascii_case(&function.text))
         };
         general.extend(functions.filter(|function| !is_keyword(function)));
         vec![self.named(own), general, self.all_keywords()]
@@ -97,15 +91,13 @@ impl Finder<'_> {
             return Vec::new();
         };
         let keys = self.foreign_keys(&joined).unwrap_or_default();
-        let pairs = earlier
-            .iter()
-            .rev()
-            .flat_map(|other| [(&joined, other), (other, &joined)]);
-        let conditions = pairs.flat_map(|(child, parent)| {
-            keys.iter()
-                .filter_map(move |key| self.condition(key, child, parent))
-        });
-        conditions.map(Candidate::plain).collect()
+        let both_ways = |other| [(&joined, other), (other, &joined)];
+        let mut conditions = Vec::new();
+        for (child, parent) in earlier.iter().rev().flat_map(both_ways) {
+            let condition = |key| self.condition(key, child, parent);
+            conditions.extend(keys.iter().filter_map(condition).map(Candidate::plain));
+        }
+        conditions
     }
 
     fn foreign_keys(&self, source: &Source) -> Option<Vec<ForeignKey>> {
@@ -136,13 +128,7 @@ impl Finder<'_> {
             Some(b'"' | b'[' | b'`') => String::from_utf8_lossy(&quote_name(name)).into_owned(),
             _ => written(name.as_bytes()),
         };
-        names
-            .into_iter()
-            .map(|name| Candidate {
-                text: quoted(&name),
-                name,
-            })
-            .collect()
+        Vec::from_iter(names.into_iter().map(|name| Candidate::new(name, quoted)))
     }
 
     fn keywords(&self, list: &str) -> Vec<Candidate> {
@@ -183,19 +169,10 @@ pub(super) fn columns_of(cursor: &Cursor, names: Names, qualifier: &str) -> Vec<
     if let Some(source) = named.or(sources.last().filter(|_| is("excluded"))) {
         return names.columns(cursor, source);
     }
-    let trigger_table = cursor
-        .tokens
-        .iter()
-        .skip_while(|token| !token.is("on"))
-        .nth(1)
-        .and_then(name_of);
-    names.columns_of_name(
-        cursor,
-        trigger_table
-            .as_deref()
-            .filter(|_| is("new") || is("old"))
-            .unwrap_or(qualifier),
-    )
+    let mut from_on = cursor.tokens.iter().skip_while(|token| !token.is("on"));
+    let trigger_table = from_on.nth(1).filter(|_| is("new") || is("old"));
+    let table = trigger_table.and_then(name_of);
+    names.columns_of_name(cursor, table.as_deref().unwrap_or(qualifier))
 }
 
 /// Every column that a bare name could be, and the names given with `AS`.
@@ -204,10 +181,7 @@ pub(super) fn columns_in_scope(cursor: &Cursor, names: Names) -> Vec<String> {
     if sources.is_empty() {
         return names.all_columns();
     }
-    let mut columns: Vec<_> = sources
-        .iter()
-        .flat_map(|source| names.columns(cursor, source))
-        .collect();
+    let mut columns = Vec::from_iter(sources.iter().flat_map(|it| names.columns(cursor, it)));
     let aliases = cursor.before().windows(3).filter(|run| {
         run[0].is("as") && run[1].kind != TokenKind::Symbol && (run[2].is(",") || run[2].is("from"))
     });

@@ -3,9 +3,8 @@
 use super::cursor::Cursor;
 use super::matching::nearest;
 use super::names::Names;
-use super::scope::{ctes, sources};
+use super::scope::{ctes, handles};
 use super::statement::{columns_in_scope, columns_of};
-use crate::commands;
 use crate::commands::terminal::names::written;
 use crate::engine::Database;
 use crate::error::Failed;
@@ -29,22 +28,14 @@ pub(crate) fn did_you_mean(database: &Database, sql: &[u8], failed: &Failed) -> 
     if let Some(typed) = message.strip_prefix("no such table: ") {
         let (schema, typed) = qualified(typed);
         let mut known = names.tables(schema);
-        known.extend(
-            cursor_at(sql, typed, failed)
-                .iter()
-                .flat_map(ctes)
-                .map(|cte| cte.name),
-        );
+        let cursor = cursor_at(sql, typed, failed);
+        known.extend(cursor.iter().flat_map(ctes).map(|cte| cte.name));
         return closest(typed, known).or_else(|| closest(typed, names.built_in_tables()));
     }
-    if let Some((table, typed)) = message
-        .strip_prefix("table ")
-        .and_then(|rest| rest.split_once(" has no column named "))
-    {
-        return closest(
-            typed,
-            columns_of(&cursor_at(sql, typed, failed)?, names, qualified(table).1),
-        );
+    if let Some(rest) = message.strip_prefix("table ") {
+        let (table, typed) = rest.split_once(" has no column named ")?;
+        let cursor = cursor_at(sql, typed, failed)?;
+        return closest(typed, columns_of(&cursor, names, qualified(table).1));
     }
     let typed = message.strip_prefix("no such column: ")?;
     let typed = typed.split(" - should this be").next()?.trim_matches('"');
@@ -54,31 +45,17 @@ pub(crate) fn did_you_mean(database: &Database, sql: &[u8], failed: &Failed) -> 
         return closest(typed, columns_in_scope(&cursor, names));
     };
     // The fault may be in either half.
-    let handles: Vec<_> = sources(&cursor)
-        .concat()
-        .iter()
-        .filter_map(|source| source.handle().map(String::from))
-        .collect();
-    if handles
-        .iter()
-        .any(|handle| handle.eq_ignore_ascii_case(qualifier))
-    {
+    let handles = handles(&cursor);
+    if handles.iter().any(|it| it.eq_ignore_ascii_case(qualifier)) {
         let column = closest(typed, columns_of(&cursor, names, qualifier))?;
         return Some(format!("{}.{column}", written(qualifier.as_bytes())));
     }
-    Some(format!(
-        "{}.{}",
-        closest(qualifier, handles)?,
-        written(typed.as_bytes())
-    ))
+    Some(closest(qualifier, handles)? + "." + &written(typed.as_bytes()))
 }
 
 /// The dot command that an unknown one was probably meant to be, without its dot.
 pub(crate) fn meant_command(typed: &str) -> Option<&'static str> {
-    nearest(
-        typed,
-        commands::listed().into_iter().map(|command| command.name),
-    )
+    nearest(typed, super::dot::command_names())
 }
 
 fn qualified(name: &str) -> (Option<&str>, &str) {

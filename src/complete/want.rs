@@ -8,9 +8,8 @@ use crate::sql::Token;
 pub(super) enum Want {
     /// One of these keywords.
     Keyword(&'static str),
-    Table {
-        schema: Option<String>,
-    },
+    /// A table of this schema, or of any.
+    Table(Option<String>),
     Object(Kind),
     Schema,
     Pragma,
@@ -48,7 +47,7 @@ pub(super) fn wanted(before: &[Token]) -> Want {
         [rest @ .., qualifier, dot] if dot.is(".") => {
             let name = name_of(qualifier).unwrap_or_default();
             match wanted_unqualified(rest) {
-                Want::Table { .. } => Want::Table { schema: Some(name) },
+                Want::Table(_) => Want::Table(Some(name)),
                 want @ (Want::Pragma | Want::Object(_)) => want,
                 _ => Want::ColumnOf(name),
             }
@@ -81,17 +80,10 @@ fn wanted_unqualified(mut before: &[Token]) -> Want {
         && !matches!(before, [.., star_of, _] if is_any(star_of, "select distinct , . ("));
     let clause = &before[clause];
     match () {
-        () if last.is(",") && is_any(clause, "from join on using") => Want::Table { schema: None },
-        () if last.is("on")
-            && is_any(first, "create")
-            && !before.iter().any(|token| token.is("join")) =>
-        {
-            Want::Table { schema: None }
-        }
-        () if last.is("on") && !before.iter().any(|token| token.is("join")) => {
-            Want::Keyword("CONFLICT")
-        }
-        () if last.is("on") => Want::JoinCondition,
+        () if last.is(",") && is_any(clause, "from join on using") => Want::Table(None),
+        () if last.is("on") && before.iter().any(|token| token.is("join")) => Want::JoinCondition,
+        () if last.is("on") && first.is("create") => Want::Table(None),
+        () if last.is("on") => Want::Keyword("CONFLICT"),
         () if is_any(clause, "create alter") => Want::Keyword(DEFINITIONS),
         () if is_product || is_any(last, BEFORE_OPERAND) => Want::Expression,
         () if is_any(clause, "select returning (") => Want::Keyword(AFTER_RESULT),
@@ -107,16 +99,12 @@ fn wanted_unqualified(mut before: &[Token]) -> Want {
 /// What the last word or two settle by themselves.
 fn after_keyword(before: &[Token], first: &Token, last: &Token) -> Option<Want> {
     let ends_with = |choices: &[&str]| {
-        before.len() >= choices.len()
-            && before
-                .iter()
-                .rev()
-                .zip(choices.iter().rev())
-                .all(|(token, words)| is_any(token, words))
+        let mut pairs = before.iter().rev().zip(choices.iter().rev());
+        before.len() >= choices.len() && pairs.all(|(token, words)| is_any(token, words))
     };
     let drops =
         |kind| first.is("drop") && (ends_with(&[kind]) || ends_with(&[kind, "if", "exists"]));
-    let table = Want::Table { schema: None };
+    let table = Want::Table(None);
     Some(match () {
         () if ends_with(&["distinct", "from"]) => Want::Expression,
         () if ends_with(&["do", "update"]) => Want::Keyword("SET"),
@@ -132,11 +120,8 @@ fn after_keyword(before: &[Token], first: &Token, last: &Token) -> Option<Want> 
             && is_any(last, "drop rename column")
             && !ends_with(&["add", "column"]) =>
         {
-            let table = before
-                .iter()
-                .take_while(|token| !is_any(token, "drop rename"))
-                .last()?;
-            Want::ColumnOf(name_of(table)?)
+            let start = before.iter().take_while(|it| !is_any(it, "drop rename"));
+            Want::ColumnOf(name_of(start.last()?)?)
         }
         () if last.is("pragma") => Want::Pragma,
         () if last.is("collate") => Want::Collation,
@@ -190,7 +175,7 @@ mod tests {
 
     #[test]
     fn the_clause_decides_what_is_wanted() {
-        let table = || Want::Table { schema: None };
+        let table = || Want::Table(None);
         for (sql, expected) in [
             ("select 1; ", Want::Keyword(STATEMENTS)),
             ("explain query plan sel", Want::Keyword(STATEMENTS)),
@@ -199,12 +184,7 @@ mod tests {
             ("select * from ", table()),
             ("select * from (select a, b from t) x, ", table()),
             ("select * from t wh", Want::Keyword(AFTER_TABLE)),
-            (
-                "select * from aux.",
-                Want::Table {
-                    schema: Some("aux".into()),
-                },
-            ),
+            ("select * from aux.", Want::Table(Some("aux".into()))),
             (
                 "select * from t where a is distinct from ",
                 Want::Expression,

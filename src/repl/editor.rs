@@ -170,10 +170,8 @@ impl Editor {
 }
 
 fn failure(error: ReadlineError) -> Failed {
-    Failed::new(
-        FailureKind::Io,
-        format!("cannot read from the terminal: {error}"),
-    )
+    let message = format!("cannot read from the terminal: {error}");
+    Failed::new(FailureKind::Io, message)
 }
 
 /// At the start of a later line Tab indents, which also keeps indented text whole in a terminal

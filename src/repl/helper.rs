@@ -13,7 +13,7 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use super::editor::Ask;
 use super::highlight::highlighted;
 use super::keyboard::command_for;
-use crate::complete::{PartKind, complete, parts, unfinished};
+use crate::complete::{PartKind, complete, empty_database, parts, unfinished};
 use crate::engine::Database;
 use crate::guard::Guard;
 use crate::render::fit::one_line;
@@ -85,14 +85,8 @@ impl Completer for Helper {
             return Ok((position, Vec::new()));
         }
         // An empty database stands in for one that is not open yet, or whose every query is printed.
-        let own = self
-            .database
-            .as_ref()
-            .filter(|database| !database.is_observed());
-        let stand_in = own
-            .is_none()
-            .then(|| crate::complete::empty_database(&self.guard))
-            .flatten();
+        let own = self.database.as_ref().filter(|it| !it.is_observed());
+        let stand_in = own.map_or_else(|| empty_database(&self.guard), |_| None);
         let find = || complete(line, position, own.or(stand_in.as_ref()), &self.guard);
         // Ctrl-C is only a key here, and could not end a wait for a lock.
         let completion = match own {
