@@ -70,11 +70,7 @@ fn write_heading(out: &mut Vec<u8>, titles: &[Vec<u8>]) {
     let padded =
         |(title, width): (&Vec<u8>, usize)| format!("{:width$}", String::from_utf8_lossy(title));
     let names: Vec<_> = titles.iter().zip(WIDTHS).map(padded).collect();
-    let rules: Vec<_> = titles
-        .iter()
-        .zip(WIDTHS)
-        .map(|(_, width)| "-".repeat(width))
-        .collect();
+    let rules = Vec::from_iter(WIDTHS.iter().take(titles.len()).map(|&it| "-".repeat(it)));
     out.extend(format!("{}\n{}\n", names.join("  "), rules.join("  ")).bytes());
 }
 
@@ -102,18 +98,13 @@ impl RowSink for Bytecode<'_> {
     }
 
     fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
-        self.bytes += row
-            .iter()
-            .map(|value| 2 * size_of::<Vec<u8>>() + value.bytes().len())
-            .sum::<usize>();
+        let size = |value: &Value| 2 * size_of::<Vec<u8>>() + value.bytes().len();
+        self.bytes += row.iter().map(size).sum::<usize>();
         self.reservation.resize(self.bytes)?;
         let field = |value: &Value<'_>| {
             let mut text = Vec::new();
-            let bytes = value
-                .bytes()
-                .split(|&byte| byte == 0)
-                .next()
-                .unwrap_or_default();
+            let bytes = value.bytes();
+            let bytes = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
             match *value {
                 Value::Integer(number) => integer_text(&mut text, number),
                 _ if self.audience == Audience::Terminal => printable(&mut text, bytes),

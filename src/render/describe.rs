@@ -38,10 +38,8 @@ impl Quote {
 }
 
 fn name_of<T: PartialEq>(names: &[(&'static str, T)], value: T) -> &'static str {
-    names
-        .iter()
-        .find(|(_, known)| *known == value)
-        .map_or("", |(name, _)| name)
+    let found = names.iter().find(|(_, known)| *known == value);
+    found.map_or("", |(name, _)| name)
 }
 
 fn on_or_off(is_on: bool) -> &'static str {
@@ -88,11 +86,8 @@ impl Description<'_> {
     }
 
     fn unless_preset(&mut self, preset: Option<&str>, option: &str, value: &[u8]) {
-        self.string(
-            preset.is_some_and(|preset| preset.as_bytes() != value),
-            option,
-            value,
-        );
+        let differs = preset.is_some_and(|preset| preset.as_bytes() != value);
+        self.string(differs, option, value);
     }
 
     fn is_table(&self) -> bool {
@@ -104,7 +99,7 @@ impl Description<'_> {
     }
 
     fn align_to_escape(&mut self) {
-        let spec = self.spec;
+        let (spec, preset) = (self.spec, self.preset);
         let letter = |align: &Align| match align {
             Align::Left => b'L',
             Align::Centre => b'C',
@@ -112,26 +107,13 @@ impl Description<'_> {
         };
         let letters: Vec<_> = spec.align.iter().map(letter).collect();
         self.string(self.is_table() && !letters.is_empty(), "align", &letters);
-        self.word(
-            spec.border != self.preset.border,
-            "border",
-            on_or_off(spec.border),
-        );
-        self.word(
-            spec.blob != BlobQuote::Auto,
-            "blob-quote",
-            name_of(&BlobQuote::NAMES, spec.blob),
-        );
-        self.unless_preset(
-            self.preset.column_separator,
-            "colsep",
-            &spec.column_separator,
-        );
-        self.word(
-            spec.escape != Escape::Auto,
-            "escape",
-            name_of(&Escape::NAMES, spec.escape),
-        );
+        let border = on_or_off(spec.border);
+        self.word(spec.border != preset.border, "border", border);
+        let blob = name_of(&BlobQuote::NAMES, spec.blob);
+        self.word(spec.blob != BlobQuote::Auto, "blob-quote", blob);
+        self.unless_preset(preset.column_separator, "colsep", &spec.column_separator);
+        let escape = name_of(&Escape::NAMES, spec.escape);
+        self.word(spec.escape != Escape::Auto, "escape", escape);
     }
 
     fn limits_to_screen_width(&mut self, null: &str) {
@@ -141,20 +123,13 @@ impl Description<'_> {
         let value = match limits {
             Limits::OFF => "off".to_owned(),
             Limits::ON => "on".to_owned(),
-            Limits {
-                lines,
-                width,
-                title,
-            } => format!("{lines},{width},{title}"),
+            _ => format!("{},{},{}", limits.lines, limits.width, limits.title),
         };
         self.word(matters, "limits", value);
         self.word(false, "multiinsert", spec.multi_insert.to_string());
         self.unless_preset(self.preset.null, "null", null.as_bytes());
-        self.word(
-            spec.quote != self.preset.quote,
-            "quote",
-            spec.quote.as_printed(),
-        );
+        let quote = spec.quote.as_printed();
+        self.word(spec.quote != self.preset.quote, "quote", quote);
         self.unless_preset(self.preset.row_separator, "rowsep", &spec.row_separator);
         match spec.screen_width(self.wraps()) {
             ScreenWidth::Auto => self.word(self.wraps(), "sw", "auto"),
@@ -197,10 +172,7 @@ impl Description<'_> {
             true if !has_usual_quote => name_of(&Quote::NAMES, spec.title_quote),
             shown => on_or_off(shown),
         };
-        self.word(
-            spec.titles != usually_shown || !has_usual_quote,
-            "titles",
-            value,
-        );
+        let matters = spec.titles != usually_shown || !has_usual_quote;
+        self.word(matters, "titles", value);
     }
 }

@@ -78,11 +78,8 @@ fn aligned_right(name: &[u8], width: usize) -> Vec<u8> {
         };
         spare.checked_sub(needed).map(|left| spare = left).is_none()
     });
-    [
-        &vec![b' '; spare],
-        &name[..cut.map_or(name.len(), |(at, _)| at)],
-    ]
-    .concat()
+    let end = cut.map_or(name.len(), |(at, _)| at);
+    [&vec![b' '; spare], &name[..end]].concat()
 }
 
 impl RowSink for Lines<'_> {
@@ -90,19 +87,13 @@ impl RowSink for Lines<'_> {
         let separator = &self.settings.spec.column_separator[..];
         self.printer.hold_room(columns, separator.len())?;
         let names: Vec<_> = columns.iter().map(|column| self.name(column)).collect();
-        let width = names
-            .iter()
-            .map(|name| printed_width(name))
-            .max()
-            .unwrap_or(0);
+        let width = names.iter().map(|it| printed_width(it)).max().unwrap_or(0);
         self.printer.hold_room(columns, separator.len() + width)?;
         let label = |name: &Vec<u8>| [&aligned_right(name, width), separator].concat();
         self.labels = names.iter().map(label).collect();
         self.indent = vec![b' '; width + separator.len()];
-        let screen = self
-            .settings
-            .screen_width
-            .unwrap_or(WIDEST.unsigned_abs().into());
+        let widest = WIDEST.unsigned_abs().into();
+        let screen = self.settings.screen_width.unwrap_or(widest);
         self.value_width = screen.saturating_sub(self.indent.len()).max(1);
         Ok(())
     }

@@ -161,26 +161,16 @@ impl Mode {
     }
 
     fn chosen_by_name() -> impl Iterator<Item = Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .filter(|&mode| mode != Self::WebPage)
+        let all = Self::ALL.iter().copied();
+        all.filter(|&mode| mode != Self::WebPage)
     }
 
     /// The names by kind, as lines of help.
     pub fn overview() -> String {
-        let kind = |mode: Self| match mode.preset() {
-            Preset {
-                style: Style::Table(_),
-                ..
-            } => "Tables:",
-            Preset {
-                quote: Quote::Json, ..
-            } => "JSON:",
-            Preset {
-                style: Style::Records(_),
-                ..
-            } => "Data:",
+        let kind = |mode: Self| match (mode.preset().style, mode.preset().quote) {
+            (Style::Table(_), _) => "Tables:",
+            (_, Quote::Json) => "JSON:",
+            (Style::Records(_), _) => "Data:",
             _ => "Others:",
         };
         let lines = ["Tables:", "Data:", "JSON:", "Others:"].map(|heading| {

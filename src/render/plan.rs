@@ -7,6 +7,7 @@ use super::encode::printable;
 use super::printer::Printer;
 use crate::error::Failed;
 use crate::rows::{Column, RowSink, Value};
+use crate::sql::sql;
 
 /// Steps deeper than this are left out, as in sqlite3.
 const DEEPEST: usize = 32;
@@ -37,33 +38,22 @@ impl<'a> QueryPlanTree<'a> {
     fn draw_tree(&mut self) {
         let heading = self.heading.take();
         if !self.children.is_empty() {
-            self.printer
-                .buffer
-                .extend(heading.unwrap_or_else(|| b"QUERY PLAN".to_vec()));
-            self.printer.buffer.push(b'\n');
+            let heading = heading.as_deref().unwrap_or(b"QUERY PLAN");
+            self.printer.buffer.extend(sql!(heading, "\n"));
             self.draw_children(0, "", 1);
             self.children.clear();
         }
     }
 
     fn draw_children(&mut self, parent: i64, indent: &str, depth: usize) {
-        let mut steps = self
-            .children
-            .remove(&parent)
-            .unwrap_or_default()
-            .into_iter()
-            .peekable();
-        while let Some(Step { id, text }) = steps.next() {
-            let (branch, trunk) = if steps.peek().is_some() {
-                ("|--", "|  ")
-            } else {
-                ("`--", "   ")
-            };
-            self.printer
-                .buffer
-                .extend([indent.as_bytes(), branch.as_bytes(), &text, b"\n"].concat());
+        let steps = self.children.remove(&parent).unwrap_or_default();
+        for (index, Step { id, text }) in steps.iter().enumerate() {
+            let is_last = index + 1 == steps.len();
+            let branch = if is_last { "`--" } else { "|--" };
+            let trunk = if is_last { "   " } else { "|  " };
+            self.printer.buffer.extend(sql!(indent, branch, text, "\n"));
             if depth < DEEPEST {
-                self.draw_children(id, &[indent, trunk].concat(), depth + 1);
+                self.draw_children(*id, &[indent, trunk].concat(), depth + 1);
             }
         }
     }
@@ -87,10 +77,8 @@ impl RowSink for QueryPlanTree<'_> {
             self.draw_tree();
             self.heading = Some(heading.to_vec());
         } else {
-            self.children
-                .entry(parent)
-                .or_default()
-                .push(Step { id, text });
+            let siblings = self.children.entry(parent).or_default();
+            siblings.push(Step { id, text });
         }
         self.printer.pass_on_if_full()
     }

@@ -49,11 +49,8 @@ impl<'a> Printer<'a> {
     /// Reserves memory for the names, and for `each` more bytes to a column.
     pub fn hold_room(&mut self, columns: &[Column], each: usize) -> Result<(), Failed> {
         let size = |column: &Column| {
-            column
-                .name
-                .len()
-                .saturating_mul(WORST_GROWTH)
-                .saturating_add(each)
+            let name = column.name.len().saturating_mul(WORST_GROWTH);
+            name.saturating_add(each)
         };
         let bytes = columns.iter().map(size).fold(0, usize::saturating_add);
         self.held.resize(bytes.saturating_mul(COPIES))

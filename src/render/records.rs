@@ -35,13 +35,9 @@ struct Template {
 
 impl Template {
     fn new(columns: &[Column], start_row: &[u8], between_values: &[u8], end_row: &[u8]) -> Self {
-        let before = |index| {
-            if index == 0 {
-                start_row
-            } else {
-                between_values
-            }
-            .to_vec()
+        let before = |index| match index {
+            0 => start_row.to_vec(),
+            _ => between_values.to_vec(),
         };
         Self {
             before_values: (0..columns.len()).map(before).collect(),
@@ -99,14 +95,8 @@ impl Template {
 
 fn insert_head(columns: &[Column], spec: &Spec, encoder: &Encoder<'_>) -> Vec<u8> {
     let mut head = b"INSERT INTO ".to_vec();
-    sql_name(
-        &mut head,
-        if spec.table.is_empty() {
-            b"tab"
-        } else {
-            &spec.table
-        },
-    );
+    let table = &spec.table[..];
+    sql_name(&mut head, if table.is_empty() { b"tab" } else { table });
     if spec.titles {
         for (index, column) in columns.iter().enumerate() {
             head.push(if index == 0 { b'(' } else { b',' });
@@ -192,10 +182,8 @@ impl RowSink for Records<'_> {
                 ..Template::json(columns, encoder, b"}")
             },
             Notation::Insert => {
-                let head = self
-                    .head
-                    .clone()
-                    .unwrap_or_else(|| insert_head(columns, spec, encoder));
+                let usual = || insert_head(columns, spec, encoder);
+                let head = self.head.clone().unwrap_or_else(usual);
                 Template::insert(columns, spec, head)
             }
         };

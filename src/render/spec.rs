@@ -228,11 +228,8 @@ impl Spec {
     }
 
     pub(super) fn limits(&self, on_screen: bool) -> Limits {
-        let usual = if self.suits_terminal && on_screen {
-            Limits::ON
-        } else {
-            Limits::OFF
-        };
+        let is_limited = self.suits_terminal && on_screen;
+        let usual = if is_limited { Limits::ON } else { Limits::OFF };
         Limits {
             lines: self.limits.lines.unwrap_or(usual.lines),
             width: self.limits.width.unwrap_or(usual.width),
@@ -242,11 +239,8 @@ impl Spec {
 
     pub(super) fn screen_width(&self, on_screen: bool) -> ScreenWidth {
         let is_auto = self.suits_terminal && on_screen;
-        self.screen_width.unwrap_or(if is_auto {
-            ScreenWidth::Auto
-        } else {
-            ScreenWidth::Cells(0)
-        })
+        let usual = is_auto.then_some(ScreenWidth::Auto);
+        self.screen_width.or(usual).unwrap_or(ScreenWidth::Cells(0))
     }
 
     pub(super) fn text_jsonb(&self, on_screen: bool) -> Option<bool> {

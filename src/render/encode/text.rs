@@ -193,14 +193,10 @@ fn looks_like_number(text: &[u8]) -> bool {
     let is_integer = |text: &[u8]| !text.is_empty() && all_digits(text);
     let text = unsigned(text);
     let mut parts = text.splitn(2, |byte| byte.eq_ignore_ascii_case(&b'e'));
-    let mut mantissa = parts
-        .next()
-        .unwrap_or_default()
-        .splitn(2, |&byte| byte == b'.');
+    let (mantissa, exponent) = (parts.next().unwrap_or_default(), parts.next());
+    let mut mantissa = mantissa.splitn(2, |&byte| byte == b'.');
     text == b"Inf"
         || mantissa.next().is_some_and(is_integer)
             && mantissa.next().is_none_or(all_digits)
-            && parts
-                .next()
-                .is_none_or(|exponent| is_integer(unsigned(exponent)))
+            && exponent.map(unsigned).is_none_or(is_integer)
 }

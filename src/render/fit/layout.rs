@@ -33,19 +33,12 @@ pub(super) struct Slot {
 
 /// Every column, none wider than `cap`.
 pub(super) fn unfitted(demands: &[Demand], cap: usize) -> Vec<Slot> {
-    slots(
-        demands,
-        &(0..demands.len()).map(Some).collect::<Vec<_>>(),
-        cap,
-    )
+    slots(demands, &Vec::from_iter((0..demands.len()).map(Some)), cap)
 }
 
 pub(super) fn table_width(slots: &[Slot]) -> usize {
-    slots
-        .iter()
-        .map(|slot| slot.width + CELL_FRAME)
-        .sum::<usize>()
-        + 1
+    let cells = slots.iter().map(|slot| slot.width + CELL_FRAME);
+    cells.sum::<usize>() + 1
 }
 
 /// As many columns as `screen` holds, taken from both ends, with the widest ones squeezed alike.
@@ -72,10 +65,8 @@ fn ends_that_fit(demands: &[Demand], screen: usize) -> Vec<Option<usize>> {
         } else {
             [left, right]
         };
-        let Some(next) = order
-            .into_iter()
-            .find(|&column| used + cost(column) <= screen)
-        else {
+        let fits = |&column: &usize| used + cost(column) <= screen;
+        let Some(next) = order.into_iter().find(fits) else {
             break;
         };
         used += cost(next);
@@ -85,23 +76,16 @@ fn ends_that_fit(demands: &[Demand], screen: usize) -> Vec<Option<usize>> {
             left..right
         };
     }
-    let (start, end) = (
-        (0..hidden.start).map(Some),
-        (hidden.end..demands.len()).map(Some),
-    );
-    start.chain([None]).chain(end).collect()
+    let (start, end) = (0..hidden.start, hidden.end..demands.len());
+    start.map(Some).chain([None]).chain(end.map(Some)).collect()
 }
 
 fn slots(demands: &[Demand], shown: &[Option<usize>], cap: usize) -> Vec<Slot> {
-    let width =
-        |column: Option<usize>| column.map_or(GAP_WIDTH, |column| demands[column].within(cap));
-    shown
-        .iter()
-        .map(|&column| Slot {
-            column,
-            width: width(column),
-        })
-        .collect()
+    let slot = |&column: &Option<usize>| {
+        let width = column.map_or(GAP_WIDTH, |at| demands[at].within(cap));
+        Slot { column, width }
+    };
+    shown.iter().map(slot).collect()
 }
 
 #[cfg(test)]

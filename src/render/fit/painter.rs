@@ -50,10 +50,8 @@ impl Measure {
             _ if self.is_numeric() => "numeric",
             _ => "any",
         };
-        shortened(
-            self.heading.declared.as_deref().unwrap_or(seen),
-            LONGEST_TYPE,
-        )
+        let declared = self.heading.declared.as_deref();
+        shortened(declared.unwrap_or(seen), LONGEST_TYPE)
     }
 
     fn is_numeric(&self) -> bool {
@@ -153,12 +151,7 @@ impl Painter {
 
     /// Whether the result reads better with a line for each value.
     pub(super) fn prefers_records(&self) -> bool {
-        if !matches!(
-            self.look.canvas,
-            Canvas::Screen {
-                width: NARROWEST_RECORDS..
-            }
-        ) {
+        if !matches!(self.look.canvas, Canvas::Screen { width } if width >= NARROWEST_RECORDS) {
             return false;
         }
         let (rows, columns) = (self.expected_rows, self.columns.len() as u64);
@@ -194,20 +187,12 @@ impl Painter {
             for (at, shown) in self.shown(row, self.breaks()).into_iter().enumerate() {
                 let value = self.value_cell(&shown, values, CellAlignment::Left);
                 let column = &self.columns[at];
-                let name = cell(
-                    shortened(&column.heading.name, names),
-                    Style::Strong,
-                    CellAlignment::Left,
-                );
-                lines.push(vec![
-                    name,
-                    cell(
-                        shortened(&column.type_name(), types),
-                        Style::Faint,
-                        CellAlignment::Left,
-                    ),
-                    value,
-                ]);
+                let label = |text: &str, width, style| {
+                    cell(shortened(text, width), style, CellAlignment::Left)
+                };
+                let name = label(&column.heading.name, names, Style::Strong);
+                let type_name = label(&column.type_name(), types, Style::Faint);
+                lines.push(vec![name, type_name, value]);
             }
             grid.rows(lines, out);
         }
@@ -219,12 +204,10 @@ impl Painter {
     pub(super) fn finish(mut self, total: Total, offers_last: bool, out: &mut String) {
         self.close(out);
         let total_rows = total.rows;
-        let stopped = if total.is_unfinished {
-            "stopped after "
-        } else {
-            ""
-        };
-        let mut notes = vec![format!("{stopped}{}", counted(total_rows, "row"))];
+        let mut notes = vec![counted(total_rows, "row")];
+        if total.is_unfinished {
+            notes[0].insert_str(0, "stopped after ");
+        }
         if self.drawn_rows < total_rows {
             notes[0] += &format!(" ({} shown)", grouped(self.drawn_rows));
         }
@@ -254,36 +237,20 @@ impl Painter {
 
     fn heading(&self, slots: &[Slot], out: &mut String) {
         let line = |text: fn(&Measure) -> String, style, gap: &str| -> Vec<Cell> {
-            let cells = slots
-                .iter()
-                .map(|slot| match slot.column.map(|at| &self.columns[at]) {
-                    Some(column) => cell(
-                        shortened(&text(column), slot.width),
-                        style,
-                        column.alignment(),
-                    ),
-                    None => cell(gap.into(), Style::Faint, CellAlignment::Left),
-                });
-            cells.collect()
+            let title = |slot: &Slot| match slot.column.map(|at| &self.columns[at]) {
+                Some(it) => cell(shortened(&text(it), slot.width), style, it.alignment()),
+                None => cell(gap.into(), Style::Faint, CellAlignment::Left),
+            };
+            slots.iter().map(title).collect()
         };
         let grid = self.grid(slots);
         grid.rule(Rule::Top, out);
         if !self.look.has_titles {
             return;
         }
-        grid.rows(
-            [line(
-                |column| column.heading.name.clone(),
-                Style::Strong,
-                "…",
-            )],
-            out,
-        );
-        if self
-            .columns
-            .iter()
-            .any(|column| !column.type_name().is_empty())
-        {
+        let names = line(|column| column.heading.name.clone(), Style::Strong, "…");
+        grid.rows([names], out);
+        if self.columns.iter().any(|it| !it.type_name().is_empty()) {
             grid.rows([line(Measure::type_name, Style::Faint, "")], out);
         }
         if self.expected_rows > 0 {
@@ -307,15 +274,10 @@ impl Painter {
     }
 
     fn value_cell(&mut self, shown: &CellText, width: usize, alignment: CellAlignment) -> Cell {
-        let is_cramped = width
-            < NARROWEST_WRAPPED
-                .min(self.look.canvas.width() * 3 / 8)
-                .min(shown.width());
-        let wrapped = wrap(
-            &shown.text,
-            width,
-            if is_cramped { 1 } else { self.lines_per_cell() },
-        );
+        let readable = NARROWEST_WRAPPED.min(self.look.canvas.width() * 3 / 8);
+        let is_cramped = width < readable.min(shown.width());
+        let lines = if is_cramped { 1 } else { self.lines_per_cell() };
+        let wrapped = wrap(&shown.text, width, lines);
         self.cut_a_value |= shown.is_cut || wrapped.is_cut;
         cell(wrapped.text, shown.class.style(), alignment)
     }

@@ -62,11 +62,8 @@ impl<W: Write> FitTable<W> {
     }
 
     fn draw(&mut self, painter: &mut Painter, rows: &[FitRow]) -> Result<(), Failed> {
-        for (index, batch) in rows
-            .chunks(BATCH_ROWS)
-            .chain(rows.is_empty().then_some(rows))
-            .enumerate()
-        {
+        let batches = rows.chunks(BATCH_ROWS);
+        for (index, batch) in batches.chain(rows.is_empty().then_some(rows)).enumerate() {
             if index > 0 {
                 self.guard.check()?;
             }

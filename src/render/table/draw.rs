@@ -88,18 +88,10 @@ impl<'a> TableWriter<'a> {
             _ => (self.layout.gap, crossing),
         };
         let segment = |column: &ColumnLayout| stroke.repeat(column.width + margins);
-        let line = self
-            .layout
-            .columns
-            .iter()
-            .map(segment)
-            .collect::<Vec<_>>()
-            .join(crossing);
-        let line = if self.has_border {
-            [left, &line, right].concat()
-        } else {
-            line
-        };
+        let mut line = Vec::from_iter(self.layout.columns.iter().map(segment)).join(crossing);
+        if self.has_border {
+            line = [left, &line, right].concat();
+        }
         [line.trim_end(), "\n"].concat().into_bytes()
     }
 
@@ -120,11 +112,7 @@ impl<'a> TableWriter<'a> {
             }
         }
         self.line(&mut printer.buffer, cells, |out, cell, column| {
-            let dots = if cell.text.is_empty() {
-                0
-            } else {
-                column.width.min(3)
-            };
+            let dots = if cell.text.is_empty() { 0 } else { 3 }.min(column.width);
             let spare = column.width - dots;
             let align = align.or(column.align).unwrap_or(cell.usual_align());
             padded(out, spare, align, |out| {
@@ -151,12 +139,8 @@ impl<'a> TableWriter<'a> {
         if self.has_edges {
             return out.extend_from_slice(self.right.as_bytes());
         }
-        let padding = out[start..]
-            .iter()
-            .rev()
-            .take_while(|&&byte| byte == b' ')
-            .count();
-        out.truncate(out.len() - padding);
+        let last = out[start..].iter().rposition(|&byte| byte != b' ');
+        out.truncate(start + last.map_or(0, |last| last + 1));
         out.push(b'\n');
     }
 

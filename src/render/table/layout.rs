@@ -37,16 +37,13 @@ impl ColumnLayout {
             (0, _) => natural,
             (asked, _) => asked,
         };
+        let align = spec.align.get(index).copied();
         Self {
             // A wide character could not be wrapped into one cell.
             width: if width == 1 && natural > 1 { 2 } else { width },
             natural,
             is_fixed: asked != 0,
-            align: spec
-                .align
-                .get(index)
-                .copied()
-                .or((asked < 0).then_some(Align::Right)),
+            align: align.or((asked < 0).then_some(Align::Right)),
         }
     }
 
@@ -85,11 +82,7 @@ impl Layout {
         let mut excess = (total + tight).saturating_sub(screen);
         while excess > 0 {
             // Reversed, so that the first of equals is chosen.
-            let shrinkable = self
-                .columns
-                .iter_mut()
-                .rev()
-                .filter(|column| column.can_shrink());
+            let shrinkable = self.columns.iter_mut().rev().filter(|it| it.can_shrink());
             let Some(widest) = shrinkable.max_by_key(|column| column.width) else {
                 break;
             };
@@ -125,10 +118,8 @@ impl Layout {
             let spare = screen - widths.iter().sum::<usize>();
             self.gap = (spare / (widths.len() - 1)).min(WIDEST_GAP);
             let first = self.columns[0];
-            self.columns = widths
-                .into_iter()
-                .map(|width| ColumnLayout { width, ..first })
-                .collect();
+            let part = |width| ColumnLayout { width, ..first };
+            self.columns = widths.into_iter().map(part).collect();
             rows
         }))
     }

@@ -75,11 +75,9 @@ impl<'a> Table<'a> {
         let mut layout = Layout::new(spec, &self.widths, self.has_newline);
         let rows = self.fit(&mut layout)?.unwrap_or(self.cells.rows());
         let width: usize = layout.columns.iter().map(|column| column.width).sum();
-        let _room = self.printer.guard.reserve(
-            width
-                .saturating_mul(BYTES_FOR_EACH_CELL)
-                .saturating_add(2 * self.longest_row),
-        )?;
+        let rules = width.saturating_mul(BYTES_FOR_EACH_CELL);
+        let bytes = rules.saturating_add(2 * self.longest_row);
+        let _room = self.printer.guard.reserve(bytes)?;
         let writer = TableWriter::new(&layout, self.frame, spec.border, self.settings.wrapping);
         let printer = &mut self.printer;
         printer.buffer.extend(writer.rule(Rule::Top));
@@ -126,16 +124,11 @@ impl RowSink for Table<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         self.printer.hold_room(columns, 0)?;
         self.widths = vec![0; columns.len()];
-        let Settings {
-            spec,
-            encoder,
-            most_title_width,
-            ..
-        } = &self.settings;
+        let Settings { spec, encoder, .. } = &self.settings;
         for (column, width) in columns.iter().zip(&mut self.widths).filter(|_| spec.titles) {
             let mut title = Vec::new();
             encoder.text(&mut title, &column.name, spec.title_quote);
-            *width = match *most_title_width {
+            *width = match self.settings.most_title_width {
                 Some(most) => limit_title(&mut title, most),
                 None => display_width(&title),
             };
