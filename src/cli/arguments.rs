@@ -131,22 +131,17 @@ fn in_order(matches: &ArgMatches) -> Vec<(usize, Option<&'static OptionSpec>, Ve
         let count = option.map_or(1, |option| option.values.len().max(1));
         let indices = matches.indices_of(id).into_iter().flatten().step_by(count);
         let values: Vec<_> = matches.get_many(id).into_iter().flatten().collect();
-        uses.extend(
-            indices
-                .zip(values.chunks(count))
-                .map(|(index, values)| (index, option, values.to_vec())),
-        );
+        for (index, values) in indices.zip(values.chunks(count)) {
+            uses.push((index, option, values.to_vec()));
+        }
     }
     uses.sort_by_key(|(index, ..)| *index);
     uses
 }
 
 fn in_sqlite3_words(error: &clap::Error, arguments: &[OsString]) -> Failed {
-    let program = arguments
-        .first()
-        .map(Path::new)
-        .unwrap_or(Path::new("litesh"))
-        .display();
+    let program = arguments.first().map_or(Path::new("litesh"), Path::new);
+    let program = program.display();
     Failed::usage(match (error.kind(), error.get(ContextKind::InvalidArg)) {
         (ErrorKind::UnknownArgument, Some(option)) => {
             let option = option.to_string().replacen('-', "", 1).replace('\0', "=");

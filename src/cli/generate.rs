@@ -4,27 +4,16 @@ use super::options::{OPTIONS, OptionSpec};
 use crate::commands::{self, misuse};
 use crate::error::Failed;
 
-#[derive(Clone, Copy)]
-pub(super) enum Generated {
-    Man,
-    Bash,
-    Zsh,
-    Fish,
-}
-
-impl Generated {
-    pub fn named(name: &str) -> Result<Self, Failed> {
-        match name {
-            "man" => Ok(Self::Man),
-            "bash" => Ok(Self::Bash),
-            "zsh" => Ok(Self::Zsh),
-            "fish" => Ok(Self::Fish),
-            _ => {
-                let message = format!("-generate takes man, bash, zsh or fish, not \"{name}\"");
-                Err(misuse(message))
-            }
-        }
-    }
+/// The function that writes the file called `name`.
+pub(super) fn named(name: &str) -> Result<fn() -> String, Failed> {
+    let choices = "man, bash, zsh or fish";
+    Ok(match name {
+        "man" => man,
+        "bash" => bash,
+        "zsh" => zsh,
+        "fish" => fish,
+        _ => return Err(misuse(format!("-generate takes {choices}, not \"{name}\""))),
+    })
 }
 
 /// What a shell can offer for an option's value.
@@ -37,11 +26,8 @@ enum Candidates {
 
 impl OptionSpec {
     fn synopsis(&self) -> String {
-        format!(
-            "-{}{}",
-            self.name,
-            each(self.values, |value| format!(" {value}"))
-        )
+        let values = each(self.values, |value| format!(" {value}"));
+        format!("-{}{values}", self.name)
     }
 
     fn candidates(&self) -> Candidates {
@@ -76,15 +62,6 @@ pub(super) fn help() -> String {
          OPTIONS take one dash or two, and may follow FILENAME:\n   \
          --                   Take what follows as FILENAME and SQL\n{options}"
     )
-}
-
-pub(super) fn file(kind: Generated) -> String {
-    match kind {
-        Generated::Man => man(),
-        Generated::Bash => bash(),
-        Generated::Zsh => zsh(),
-        Generated::Fish => fish(),
-    }
 }
 
 fn roff(text: &str) -> String {
@@ -133,28 +110,22 @@ fn man() -> String {
 }
 
 fn bash() -> String {
-    let values = each(
-        listed().filter(|option| !option.values.is_empty()),
-        |option| {
-            let reply = match option.candidates() {
-                Candidates::Files => "-f".into(),
-                Candidates::Folders => "-d".into(),
-                Candidates::Words(words) => format!("-W '{words}'"),
-                Candidates::Nothing => "-W ''".into(),
-            };
-            format!("        -{0} | --{0}) source=({reply}) ;;\n", option.name)
-        },
-    );
+    let with_values = listed().filter(|option| !option.values.is_empty());
+    let values = each(with_values, |option| {
+        let reply = match option.candidates() {
+            Candidates::Files => "-f".into(),
+            Candidates::Folders => "-d".into(),
+            Candidates::Words(words) => format!("-W '{words}'"),
+            Candidates::Nothing => "-W ''".into(),
+        };
+        format!("        -{0} | --{0}) source=({reply}) ;;\n", option.name)
+    });
+    let options = each(listed(), |option| format!("{} ", option.name));
+    let commands = each(commands::listed(), |command| format!(".{} ", command.name));
     include_str!("templates/bash")
         .replace("@VALUES@\n", &values)
-        .replace(
-            "@OPTIONS@",
-            each(listed(), |option| format!("{} ", option.name)).trim_end(),
-        )
-        .replace(
-            "@COMMANDS@",
-            each(commands::listed(), |command| format!(".{} ", command.name)).trim_end(),
-        )
+        .replace("@OPTIONS@", options.trim_end())
+        .replace("@COMMANDS@", commands.trim_end())
 }
 
 fn zsh() -> String {
@@ -172,11 +143,8 @@ fn zsh() -> String {
             Candidates::Nothing => " ".into(),
         };
         let values = each(option.values, |value| format!(":{value}:{action}"));
-        format!(
-            "    '*'{{-,--}}'{}[{}]{values}' \\\n",
-            option.name,
-            escaped(option.help)
-        )
+        let (name, help) = (option.name, escaped(option.help));
+        format!("    '*'{{-,--}}'{name}[{help}]{values}' \\\n")
     });
     let commands = each(commands::listed(), |command| {
         format!("    '.{}:{}'\n", command.name, escaped(command.summary))
@@ -196,18 +164,12 @@ fn fish() -> String {
             Candidates::Words(words) => format!(" -x -a '{words}'"),
             Candidates::Nothing => " -x".into(),
         };
-        format!(
-            "complete -c litesh -o {0} -l {0}{value} -d {1}\n",
-            option.name,
-            quoted(option.help)
-        )
+        let (name, help) = (option.name, quoted(option.help));
+        format!("complete -c litesh -o {name} -l {name}{value} -d {help}\n")
     });
     let commands = each(commands::listed(), |command| {
-        format!(
-            "complete -c litesh -n __litesh_wants_command -a .{} -d {}\n",
-            command.name,
-            quoted(command.summary)
-        )
+        let (name, summary) = (command.name, quoted(command.summary));
+        format!("complete -c litesh -n __litesh_wants_command -a .{name} -d {summary}\n")
     });
     format!("{}{options}{commands}", include_str!("templates/fish"))
 }

@@ -78,22 +78,17 @@ fn run(context: &mut Context, startup: &StartupOptions) -> Result<Outcome, Faile
                 }
             }
             Task::Version => {
-                context.print(format!(
-                    "{} ({}-bit)",
-                    engine::engine_version(),
-                    usize::BITS
-                ))?;
+                let version = engine::engine_version();
+                context.print(format!("{version} ({}-bit)", usize::BITS))?;
                 return Ok(overall);
             }
             Task::Help => {
-                context
-                    .out()
-                    .errors()
-                    .write_all(generate::help().as_bytes())?;
+                let help = generate::help();
+                context.out().errors().write_all(help.as_bytes())?;
                 return Ok(overall);
             }
-            Task::Generate(kind) => {
-                context.out().write_all(generate::file(*kind).as_bytes())?;
+            Task::Generate(file) => {
+                context.out().write_all(file().as_bytes())?;
                 return Ok(overall);
             }
         }
@@ -176,14 +171,11 @@ fn finish(mut context: Context, outcome: &Outcome) -> i32 {
     }
     let ended = redirect::end(&mut context);
     let (run, failed) = (context.shell.tests.run, context.shell.tests.failed);
-    let plural = |count: u64| if count == 1 { "" } else { "s" };
+    let count = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let (tests, errors) = (count(run, "test"), count(failed, "error"));
     let printed_summary = match run {
         0 => Ok(()),
-        _ => context.print(format!(
-            "{run} test{} run with {failed} error{}",
-            plural(run),
-            plural(failed)
-        )),
+        _ => context.print(format!("{tests} run with {errors}")),
     };
     // Closing a database may still print, for `.trace --close`.
     context.shell.connections = Default::default();

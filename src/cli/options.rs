@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::generate::Generated;
+use super::generate;
 use super::startup_options::{RcFile, StartupOptions, Task};
 use crate::commands::format::FormatFlag;
 use crate::commands::inspect::EngineFlag;
@@ -60,7 +60,7 @@ pub(super) const OPTIONS: &[OptionSpec] = options! {
     "eqpfull" "" => |startup, _| startup.format(FormatFlag::QueryPlan { full: true });
     "escape" STYLE "Show control characters as ascii or symbol, or turn that off" => |startup, words| startup.format(FormatFlag::Escape(words[0].to_string()));
     "fit" "Print tables that fit the screen" => |startup, _| startup.mode(Mode::Fit);
-    "generate" KIND "Print the man page or completions: man, bash, zsh or fish" => |startup, words| startup.tasks.push(Task::Generate(Generated::named(words[0].text())?));
+    "generate" KIND "Print the man page or completions: man, bash, zsh or fish" => |startup, words| startup.tasks.push(Task::Generate(generate::named(words[0].text())?));
     "header" "Print column names" => |startup, _| startup.format(FormatFlag::Header(true));
     "heap" SIZE "" => |_, _| ();
     "help" "Print this help" => |startup, _| startup.tasks.push(Task::Help);
@@ -132,13 +132,8 @@ impl StartupOptions {
         }
         let mut line = b".archive".to_vec();
         for word in words {
-            line.extend(b" \"");
-            line.extend(
-                word.bytes()
-                    .iter()
-                    .flat_map(|byte| format!("\\{byte:03o}").into_bytes()),
-            );
-            line.push(b'"');
+            let octal = String::from_iter(word.bytes().iter().map(|byte| format!("\\{byte:03o}")));
+            line.extend(format!(" \"{octal}\"").bytes());
         }
         self.commands
             .push((line, words.first().map_or(0, |word| word.start)));
@@ -160,10 +155,8 @@ fn size(option: &str, words: &[Word]) -> Result<u64, Failed> {
 }
 
 fn count(option: &str, words: &[Word]) -> Result<u64, Failed> {
-    words[0]
-        .text()
-        .parse()
-        .map_err(|_| bad_value(option, &words[0], "a whole number"))
+    let count = words[0].text().parse();
+    count.map_err(|_| bad_value(option, &words[0], "a whole number"))
 }
 
 fn seconds(option: &str, words: &[Word]) -> Result<Duration, Failed> {

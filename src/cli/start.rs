@@ -45,12 +45,8 @@ pub(super) fn context(startup: &StartupOptions) -> Result<Context, Failed> {
         if let Ok(here) = std::env::current_dir().and_then(|here| Ok(root.confine(&here)?)) {
             root.set_current(here);
         }
-        let history = context
-            .shell
-            .switches
-            .interactive
-            .then(repl::prepare_history)
-            .flatten();
+        let is_interactive = context.shell.switches.interactive;
+        let history = is_interactive.then(repl::prepare_history).flatten();
         let scripts: Vec<_> = rc_path(startup).into_iter().collect();
         os::restrict_to(root.path(), &scripts, history.as_slice());
     }
@@ -89,14 +85,11 @@ pub(super) fn open_database(context: &mut Context, startup: &StartupOptions) -> 
 /// Under a root, relative names start there. On the command line a name that leads into the root
 /// from the working folder is taken too, since that is what the user's shell completes.
 fn place_in_root(root: &Root, source: &mut Source) -> Result<(), Failed> {
-    let Some(name) = source
+    let name = source
         .name
         .as_deref()
-        .filter(|name| !name.starts_with(b"file:"))
-    else {
-        return Ok(());
-    };
-    let Some(typed) = engine::file_of(name) else {
+        .filter(|it| !it.starts_with(b"file:"));
+    let Some(typed) = name.and_then(engine::file_of) else {
         return Ok(());
     };
     if resolve(&typed).is_ok_and(|real| real.starts_with(root.path())) {
@@ -151,11 +144,8 @@ pub(super) fn rc_script(
         context.warn(format!("-- Loading resources from {name}"));
     }
     let reader = Reader::new(context.guard(), file, &name);
-    Ok(Some(Script::new(
-        context.guard(),
-        reader,
-        Origin::File(name),
-    )))
+    let script = Script::new(context.guard(), reader, Origin::File(name));
+    Ok(Some(script))
 }
 
 fn open_readable(path: &Path) -> Option<File> {

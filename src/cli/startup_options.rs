@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::generate::Generated;
 use crate::commands::format::FormatFlag;
 use crate::commands::inspect::EngineFlag;
 use crate::context::Source;
@@ -66,7 +65,7 @@ pub(super) enum Task {
     Command(Vec<u8>, usize),
     Version,
     Help,
-    Generate(Generated),
+    Generate(fn() -> String),
 }
 
 impl StartupOptions {

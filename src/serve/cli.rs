@@ -221,10 +221,8 @@ fn count(name: &'static str, help: &'static str) -> Arg {
 
 fn seconds(name: &'static str, default: &'static str, help: &'static str) -> Arg {
     let read = |text: &str| {
-        let seconds = text
-            .parse()
-            .ok()
-            .filter(|s| *s > 0.0 && *s <= LONGEST_SECONDS);
+        let is_in_range = |&seconds: &f64| seconds > 0.0 && seconds <= LONGEST_SECONDS;
+        let seconds = text.parse().ok().filter(is_in_range);
         let time = seconds.map(Duration::from_secs_f64);
         time.ok_or("expected a positive number of seconds")
     };

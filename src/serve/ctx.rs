@@ -170,17 +170,13 @@ impl Ctx {
 
     /// Ends a read without the WAL, and fails if what it saw cannot be trusted.
     pub(super) fn check_undisturbed(&self) -> Result<(), Problem> {
-        if lock(&self.unlogged)
-            .take()
-            .is_none_or(|read| read.is_undisturbed())
-        {
+        let unlogged = lock(&self.unlogged).take();
+        if unlogged.is_none_or(|read| read.is_undisturbed()) {
             return Ok(());
         }
         self.was_disturbed.store(true, Relaxed);
-        Err(Problem::new(
-            Kind::Busy,
-            "the database's owner opened it during the read",
-        ))
+        let message = "the database's owner opened it during the read";
+        Err(Problem::new(Kind::Busy, message))
     }
 
     /// Whether `check_undisturbed` has failed since this was last asked.

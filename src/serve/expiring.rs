@@ -72,10 +72,7 @@ impl<T> Expiring<T> {
         T: Clone,
     {
         let entries = lock(&self.entries);
-        let entry = entries
-            .get(owner)?
-            .iter()
-            .find(|entry| entry.is_named(name))?;
+        let entry = entries.get(owner)?.iter().find(|it| it.is_named(name))?;
         Some(entry.item.clone())
     }
 }

@@ -76,8 +76,6 @@ fn logs_of(path: &Path) -> [Option<Stamp>; 2] {
 }
 
 fn immutable_uri(path: &Path) -> String {
-    format!(
-        "file:{}?immutable=1",
-        percent_encode(bytes_of(path), NON_ALPHANUMERIC)
-    )
+    let path = percent_encode(bytes_of(path), NON_ALPHANUMERIC);
+    format!("file:{path}?immutable=1")
 }

@@ -54,11 +54,8 @@ fn as_text(result: &Value) -> String {
         return result.to_string();
     };
     let mut text = String::new();
-    for row in [&result["columns"]]
-        .into_iter()
-        .chain(rows)
-        .filter_map(Value::as_array)
-    {
+    let header_and_rows = [&result["columns"]].into_iter().chain(rows);
+    for row in header_and_rows.filter_map(Value::as_array) {
         text += &row.iter().map(cell).collect::<Vec<_>>().join("|");
         text.push('\n');
     }

@@ -42,10 +42,9 @@ impl View<'_> {
         let state = params.status.map(|state| state.to_string());
         let (chosen, mut values) = self.chosen(params, state.as_deref());
         let count = format!("SELECT count(*) {chosen}");
-        let total = (self.database).rows(count, &values, |row| row.value(0).integer())?;
         let mut page = TaskListResponse::new(Vec::new());
         page.page_size = params.page_size.unwrap_or(DEFAULT_PAGE);
-        page.total_size = total.into_iter().flatten().sum::<i64>() as u32;
+        page.total_size = self.sum(&count, &values)? as u32;
 
         let column_if = |is_wanted, name| if is_wanted { name } else { "'null'" };
         let history = column_if(params.history_length != Some(0), "history");

@@ -78,10 +78,8 @@ impl View<'_> {
         let sql = format!("DELETE {from} RETURNING owner, {bytes}");
         let deleted = owners_and_bytes(self.database, &sql, values)?;
         for (owner, bytes) in &deleted {
-            self.tenants
-                .named(tenant_of(owner))
-                .disk
-                .count_tasks(0, *bytes);
+            let tenant = self.tenants.named(tenant_of(owner));
+            tenant.disk.count_tasks(0, *bytes);
         }
         Ok(())
     }

@@ -101,11 +101,8 @@ impl TaskStore for Tasks {
             let found = self.with(move |view| {
                 let sql =
                     format!("SELECT id, context, status, metadata, history, artifacts {ONE_TASK}");
-                Ok(view
-                    .database
-                    .rows(sql, &view.key(&id), task_in)?
-                    .pop()
-                    .transpose()?)
+                let mut tasks = view.database.rows(sql, &view.key(&id), task_in)?;
+                Ok(tasks.pop().transpose()?)
             });
             Ok(found.await?)
         })

@@ -135,16 +135,11 @@ impl Tasks {
         let found = self.with(move |view| {
             let sql =
                 "SELECT db FROM conversations WHERE owner = ? AND context = ? AND updated >= ?";
-            let key = [
-                view.owner,
-                Value::text(&context),
-                Value::Integer(view.oldest),
-            ];
-            Ok(view
-                .database
-                .rows(sql, &key, |row| row.value(0).lossy().into_owned())?)
+            let (context, oldest) = (Value::text(&context), Value::Integer(view.oldest));
+            Ok(view.database.texts(sql, &[view.owner, context, oldest])?)
         });
-        Ok(found.await?.pop())
+        let name = found.await?.pop();
+        Ok(name.map(|name| String::from_utf8_lossy(&name).into_owned()))
     }
 
     pub(super) async fn remember_database(&self, context: &str, db: &str) -> Result<(), Problem> {
@@ -160,11 +155,8 @@ impl Tasks {
                 "SELECT {CONVERSATION_BYTES} FROM conversations WHERE owner = ? AND context = ?"
             );
             let before = view.sum(&sql, &row[..2])?;
-            run(
-                view.database,
-                "REPLACE INTO conversations VALUES (?, ?, ?, ?)",
-                &row,
-            )?;
+            let replace = "REPLACE INTO conversations VALUES (?, ?, ?, ?)";
+            run(view.database, replace, &row)?;
             let bytes = ROW_OVERHEAD + (context.len() + db.len()) as u64;
             view.tenant.disk.count_tasks(bytes, before);
             Ok(())
@@ -233,11 +225,9 @@ fn lock_store(path: &Path) -> anyhow::Result<File> {
 fn fail_unfinished(database: &Database) -> anyhow::Result<()> {
     let note = "The server stopped while this task ran. A write took effect whole or not at all: \
                 look before sending it again.";
+    let id = crate::serve::secret::random_name()?;
     let status = TaskStatus {
-        message: Some(Message::agent(
-            crate::serve::secret::random_name()?,
-            vec![Part::text(note)],
-        )),
+        message: Some(Message::agent(id, vec![Part::text(note)])),
         ..TaskStatus::with_timestamp(TaskState::Failed)
     };
     let texts = [
@@ -247,9 +237,7 @@ fn fail_unfinished(database: &Database) -> anyhow::Result<()> {
         TaskState::Working.to_string(),
     ];
     let sql = "UPDATE tasks SET updated = ?, state = ?, status = ? WHERE state IN (?, ?)";
-    let values: Vec<_> = [Value::Integer(now())]
-        .into_iter()
-        .chain(texts.iter().map(Value::text))
-        .collect();
+    let mut values = vec![Value::Integer(now())];
+    values.extend(texts.iter().map(Value::text));
     Ok(run(database, sql, &values)?)
 }

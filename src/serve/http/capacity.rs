@@ -39,12 +39,8 @@ impl Capacity {
     }
 
     pub fn log_if_reduced(self) {
-        if let Self {
-            connections,
-            open,
-            reduced_by: Some(descriptors),
-        } = self
-        {
+        let (connections, open) = (self.connections, self.open);
+        if let Some(descriptors) = self.reduced_by {
             crate::serve::log(format_args!(
                 "the limit of {descriptors} descriptors allows only {connections} connections and {open} open databases"
             ));

@@ -136,10 +136,8 @@ impl Connection {
 
 impl Connections {
     fn full(&self) -> Problem {
-        let message = format!(
-            "too many connections: the limit is {} (--max-connections)",
-            self.most
-        );
+        let most = self.most;
+        let message = format!("too many connections: the limit is {most} (--max-connections)");
         Problem::new(Kind::Busy, message)
     }
 }

@@ -58,11 +58,8 @@ pub(super) async fn serve(options: Options, settings: Settings) -> anyhow::Resul
         page_bytes: settings.reply_bytes,
     };
     let tasks = Tasks::open(&options.tasks, &team, limits)?;
-    let service = Service::new(
-        settings,
-        Pool::new(options.capacity.open),
-        Some(Arc::clone(&team)),
-    );
+    let pool = Pool::new(options.capacity.open);
+    let service = Service::new(settings, pool, Some(Arc::clone(&team)));
     let agent = Agent::new(&service, &team, tasks.clone())?;
     let routes = Arc::new(Routes::new(site, &service, team, agent, options.rate));
 

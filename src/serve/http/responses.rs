@@ -53,10 +53,8 @@ impl From<Problem> for Refusal {
 
 impl Refusal {
     pub fn too_large(most: usize) -> Self {
-        let message = format!(
-            "the request is too large: the limit is {}",
-            Size(most as u64)
-        );
+        let limit = Size(most as u64);
+        let message = format!("the request is too large: the limit is {limit}");
         Self(StatusCode::PAYLOAD_TOO_LARGE, message)
     }
 
@@ -64,10 +62,7 @@ impl Refusal {
     pub fn into_response(self) -> Response {
         let Self(status, message) = self;
         let mut error = json!({"code": -32000, "message": message});
-        if matches!(
-            status,
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
-        ) {
+        if let StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE = status {
             error["data"] = Problem::new(Kind::Busy, message).to_result();
         }
         let body = json!({"jsonrpc": "2.0", "id": null, "error": error});

@@ -82,15 +82,12 @@ impl Routes {
             .map_err(|why| Refusal(StatusCode::FORBIDDEN, why.into()))?;
         let member =
             only(headers, AUTHORIZATION).and_then(|header| self.team.callers.bearer(header));
-        let tenant = member
-            .as_ref()
-            .map(|member| self.team.tenants.named(&member.tenant));
-        connection.assign(tenant)?;
-        let sender = member
-            .as_ref()
-            .map_or(Sender::Anonymous(connection.peer()), |member| {
-                Sender::Known(member.caller())
-            });
+        let known = member.as_ref();
+        connection.assign(known.map(|member| self.team.tenants.named(&member.tenant)))?;
+        let sender = match known {
+            Some(member) => Sender::Known(member.caller()),
+            None => Sender::Anonymous(connection.peer()),
+        };
         if !self.rates.admits(sender, Instant::now()) {
             let most = self.rates.each_second;
             let message = format!("too many requests: the limit is {most} a second (--max-rate)");
@@ -111,12 +108,8 @@ impl Routes {
         trace: Trace,
     ) -> Result<Response, Refusal> {
         let space = self.team.tenants.space_of(member)?;
-        let gone = || {
-            Refusal(
-                StatusCode::NOT_FOUND,
-                "no such result, or it expired".into(),
-            )
-        };
+        let message = "no such result, or it expired";
+        let gone = || Refusal(StatusCode::NOT_FOUND, message.into());
         let mut call = self.service.follow_link(space, file).ok_or_else(gone)?;
         call.trace = trace;
         let mut running = self.service.start(call, &CancellationToken::new());
@@ -149,12 +142,8 @@ fn route(request: &Request, member: Option<Member>) -> Result<Route, Refusal> {
             "not found: this server uses no OAuth, only the tokens of `litesh-serve token`";
         return Err(Refusal(StatusCode::NOT_FOUND, message.into()));
     }
-    let member = member.ok_or_else(|| {
-        Refusal(
-            StatusCode::UNAUTHORIZED,
-            "a valid bearer token is required".into(),
-        )
-    })?;
+    let message = "a valid bearer token is required";
+    let member = member.ok_or_else(|| Refusal(StatusCode::UNAUTHORIZED, message.into()))?;
     Ok(match path.strip_prefix("/results/") {
         Some(file) if is_get => Route::Result(member, file.into()),
         _ if matches!(path, "/mcp" | "/mcp/") => Route::Mcp(member),
