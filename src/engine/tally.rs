@@ -9,7 +9,6 @@ use std::ptr;
 use rusqlite::ffi;
 
 use super::{Database, bytes_at};
-use crate::error::Failed;
 
 type Counts = RefCell<Observed>;
 
@@ -23,18 +22,33 @@ struct Observed {
 }
 
 #[derive(Default)]
-struct Rows {
+pub(crate) struct Rows {
     changed: u64,
-    /// R-tree entries deleted and not put straight back, as is done to move one between nodes.
+    /// R-tree entries and FTS5 totals deleted and not put straight back, as is done to change one.
     removed: u64,
     /// Of `changed`, the rows that only stood in for a new full-text document.
     blank: u64,
 }
 
+impl Rows {
+    pub fn changed(&self) -> u64 {
+        self.changed
+    }
+
+    /// The documents lost, if this is a full-text table's `_docsize`.
+    pub fn documents(&self) -> u64 {
+        self.changed - self.blank
+    }
+
+    pub fn removed(&self) -> u64 {
+        self.removed
+    }
+}
+
 /// An R-tree has one row in the table with this suffix for each of its own.
 const RTREE_ENTRIES: &[u8] = b"_rowid";
-/// And a full-text table in these.
-const FULL_TEXT_ENTRIES: [&[u8]; 2] = [b"_content", DOCUMENT_SIZES];
+/// An FTS5 table keeps its totals in row 1 of this one.
+const FULL_TEXT_DATA: &[u8] = b"_data";
 const DOCUMENT_SIZES: &[u8] = b"_docsize";
 
 /// Holds the connection's pre-update hook, so it cannot be used beside a session.
@@ -42,7 +56,6 @@ pub(crate) struct Tally<'db> {
     database: &'db Database,
     /// Boxed, because SQLite points at it.
     counts: Box<Counts>,
-    is_shadow: HashMap<Vec<u8>, bool>,
 }
 
 impl<'db> Tally<'db> {
@@ -53,40 +66,12 @@ impl<'db> Tally<'db> {
         let argument = ptr::from_ref(&*counts).cast_mut().cast();
         // SAFETY: the connection is open, and `drop` removes the hook before `counts` is freed.
         unsafe { ffi::sqlite3_preupdate_hook(database.handle(), Some(count), argument) };
-        Self {
-            database,
-            counts,
-            is_shadow: HashMap::new(),
-        }
+        Self { database, counts }
     }
 
-    /// The rows since the last call, other than those of the tables in `except`.
-    ///
-    /// A virtual table's rows are counted in its shadow tables. Most virtual tables index an
-    /// ordinary table, so the two counts are not added.
-    pub fn take(&mut self, except: &[Vec<u8>]) -> Result<u64, Failed> {
-        let (mut ordinary, mut in_virtual) = (0, 0);
-        for (table, rows) in self.counts.take().tables {
-            if except.contains(&table) {
-                continue;
-            }
-            let is_full_text = FULL_TEXT_ENTRIES.iter().any(|end| table.ends_with(end));
-            match self.is_shadow(table)? {
-                false => ordinary += rows.changed,
-                true if is_full_text => in_virtual = in_virtual.max(rows.changed - rows.blank),
-                true => in_virtual = in_virtual.max(rows.removed),
-            }
-        }
-        Ok(ordinary.max(in_virtual))
-    }
-
-    fn is_shadow(&mut self, table: Vec<u8>) -> Result<bool, Failed> {
-        if let Some(&known) = self.is_shadow.get(&table) {
-            return Ok(known);
-        }
-        let shadow = self.database.shadow_tables(b"main")?.contains(&table);
-        self.is_shadow.insert(table, shadow);
-        Ok(shadow)
+    /// Each stored table's rows since the last call.
+    pub fn take(&mut self) -> HashMap<Vec<u8>, Rows> {
+        self.counts.take().tables
     }
 }
 
@@ -122,7 +107,8 @@ unsafe extern "C" fn count(
     // sizes, which it then replaces.
     let is_sizes = table.ends_with(DOCUMENT_SIZES);
     let is_blank = reserved.take() == Some(old_rowid) && is_sizes;
-    let is_entry = table.ends_with(RTREE_ENTRIES);
+    let is_totals = table.ends_with(FULL_TEXT_DATA) && [old_rowid, new_rowid].contains(&1);
+    let is_entry = table.ends_with(RTREE_ENTRIES) || is_totals;
     let is_put_back = vacated.take() == Some(new_rowid) && is_entry;
     if operation == ffi::SQLITE_INSERT {
         *reserved = is_sizes.then_some(new_rowid);

@@ -1,5 +1,7 @@
 //! A request to run one tool, and its reply, whichever protocol carries them.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use super::content::Content;
@@ -12,6 +14,9 @@ use super::team::audit::{Entry, Trace};
 use super::tools::Tool;
 use super::values::restore_integers;
 
+/// Runs on the call's thread just before its write is committed, and stops that by failing.
+pub(super) type BeforeCommit = Arc<dyn Fn() -> Result<(), Problem> + Send + Sync>;
+
 #[derive(Clone)]
 pub(super) struct Call {
     pub space: Space,
@@ -20,6 +25,7 @@ pub(super) struct Call {
     pub answers: Vec<Answer>,
     pub client: Client,
     pub trace: Trace,
+    pub before_commit: Option<BeforeCommit>,
 }
 
 impl Call {
@@ -41,6 +47,7 @@ impl Call {
             answers: Vec::new(),
             client: Client::default(),
             trace: Trace::default(),
+            before_commit: None,
         }
     }
 

@@ -90,6 +90,12 @@ fn http() -> Command {
             "Room in the task store for each tenant",
         )
         .default_value("64M"),
+        sized(
+            "tenant-audit",
+            SMALLEST_REPLY,
+            "Room in the audit log for each tenant [default: 16 times --tenant-disk]",
+        )
+        .requires("audit"),
         count("max-rate", "Requests a second for each caller").default_value("200"),
         seconds(
             "keep-tasks",

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use super::call::Call;
+use super::call::{BeforeCommit, Call};
 use super::content::Content;
 use super::foreign::Unlogged;
 use super::problem::{Kind, Problem};
@@ -45,6 +45,7 @@ pub(super) struct Ctx {
     engine: Mutex<Option<Arc<Guard>>>,
     answers: Mutex<Answers>,
     attached: Mutex<Vec<Content>>,
+    before_commit: Option<BeforeCommit>,
     entry: Option<Entry>,
     /// The audit log says already that this call went well.
     is_logged: AtomicBool,
@@ -61,6 +62,7 @@ impl Ctx {
             service,
             space: call.space.clone(),
             client: call.client,
+            before_commit: call.before_commit.clone(),
             cancel,
             engine: Mutex::default(),
             answers: Mutex::new(Answers::new(call.answers.clone())),
@@ -151,9 +153,11 @@ impl Ctx {
         if self.is_cancelled() {
             return Err(Failed::interrupted().into());
         }
+        if let Some(before_commit) = &self.before_commit {
+            before_commit()?;
+        }
         if let Some((audit, entry)) = self.audit() {
-            audit.write(entry, Outcome::Ok, Some(rows))?;
-            audit.sync()?;
+            audit.write_change(entry, rows)?;
         }
         commit()?;
         self.is_logged.store(true, Relaxed);
@@ -187,6 +191,11 @@ impl Ctx {
     /// If this is false after `stop`, the call will never change anything.
     pub(super) fn is_committing(&self) -> bool {
         self.is_committing.load(SeqCst)
+    }
+
+    /// Fails if the tenant has filled its share of the audit log. The call must then not run.
+    pub(super) fn check_room_to_log(&self) -> Result<(), Problem> {
+        (self.audit()).map_or(Ok(()), |(audit, entry)| audit.admit(entry))
     }
 
     /// Writes how the call ended to the audit log, unless `commit` has.

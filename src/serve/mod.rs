@@ -14,6 +14,7 @@ mod foreign;
 mod http;
 mod local;
 mod mcp;
+mod new_files;
 mod notices;
 mod opening;
 mod pool;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::ctx::Ctx;
+use super::new_files::NewFiles;
 use super::opening::open;
 use super::problem::{Kind, Problem};
 use super::space::Space;
@@ -30,6 +31,7 @@ pub(super) enum Purpose {
 pub(super) struct Pool {
     most_open: usize,
     state: Mutex<State>,
+    new_files: NewFiles,
 }
 
 #[derive(Default)]
@@ -63,6 +65,7 @@ impl Pool {
         Self {
             most_open,
             state: Mutex::default(),
+            new_files: NewFiles::default(),
         }
     }
 
@@ -105,6 +108,10 @@ impl Ctx {
         work: impl FnOnce(&mut Context) -> Result<T, E>,
     ) -> Result<T, E> {
         let space = self.space();
+        let new_files = &self.service().pool.new_files;
+        let _in_use = (space.project.path.as_deref())
+            .filter(|_| space.project.may_create)
+            .map(|path| new_files.enter(path, purpose == Purpose::Write));
         let file = FileKey::of(space);
         let creates =
             space.project.may_create && matches!(purpose, Purpose::Write | Purpose::Rehearse);
@@ -123,6 +130,10 @@ impl Ctx {
             .map_err(E::from)
             .and_then(|()| work(&mut context));
         self.stop_watching();
+        if purpose == Purpose::Write && outcome.is_err() {
+            // If this fails too, the journal stays for the next open.
+            let _ = roll_back(&context);
+        }
         self.check_undisturbed()?;
         // An idle connection's cache counts against its tenant's memory.
         let may_keep = outcome.is_ok()
@@ -153,6 +164,16 @@ fn prepare(context: &Context) -> Result<(), Problem> {
     guard.take_raised();
     guard.set_interrupter(Some(&database.interrupter));
     Ok(guard.check()?)
+}
+
+/// Closing would do it, but after a failure of the disk SQLite leaves the rollback to the next
+/// reader, and until then the file keeps its size.
+fn roll_back(context: &Context) -> Result<(), Failed> {
+    let database = context.database()?;
+    if database.in_transaction() {
+        database.execute("ROLLBACK")?;
+    }
+    database.without_waiting(|| database.execute("PRAGMA schema_version"))
 }
 
 /// In WAL mode even an idle connection holds a shared lock, which would keep the file's owner from

@@ -92,6 +92,7 @@ impl Service {
         let (service, supervised) = (Arc::clone(self), Arc::clone(&ctx));
         // A task of its own sees the operation to its end, even if the client goes away.
         let outcome = self.calls.spawn(async move {
+            supervised.check_room_to_log()?;
             let outcome = match ready {
                 Ok(()) => service.admit(&supervised, call).await,
                 Err(refusal) => Err(refusal.into()),

@@ -37,7 +37,7 @@ pub(super) struct Project {
 
 impl Project {
     /// Whether a write would create it. Such a write is rehearsed first, so that a misspelt name or
-    /// a failure leaves no empty file behind.
+    /// a dry run creates no file at all.
     pub(super) fn is_new(&self) -> bool {
         self.may_create && self.path.as_ref().is_some_and(|path| !path.exists())
     }

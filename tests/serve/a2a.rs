@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::client::assert_says;
-use crate::folder::{ENDLESS, ENDLESS_WRITE, ITEMS, seed, wait_until};
+use crate::folder::{ENDLESS, ENDLESS_WRITE, Folder, ITEMS, number, seed, wait_until};
 use crate::team::Team;
 
 pub fn message(part: Value) -> Value {
@@ -265,7 +265,39 @@ fn a_task_cut_off_by_a_crash_has_failed() {
     let mut team = Team::start("--max-time 9999");
     let task = begin_endless_write(&team);
     team.restart();
-    assert_eq!(state(&get(&team, &task)), "FAILED");
+    let task = get(&team, &task);
+    assert_eq!(state(&task), "FAILED");
+    assert_says(note(&task), "nothing was changed");
+
+    // The store of a server that did not note its commits.
+    let task = begin_endless_write(&team);
+    team.restart_after(|folder| {
+        let store = rusqlite::Connection::open(folder.join("data/.tasks.db")).unwrap();
+        store.execute_batch("DROP TABLE commits").unwrap();
+    });
+    assert_says(note(&get(&team, &task)), "outcome is unknown");
+}
+
+#[test]
+fn a_task_cut_off_in_its_commit_says_that_the_outcome_is_unknown() {
+    // An audit log that nobody reads holds up a long write in the middle of its commit.
+    let folder = Folder::new();
+    let pipe = folder.join("audit");
+    let made = crate::common::program("mkfifo").arg(&pipe).status();
+    assert!(made.unwrap().success());
+    let unread = std::fs::File::options().read(true).write(true).open(&pipe);
+    let _unread = unread.unwrap();
+    let mut team = Team::start(&format!("--audit {}", pipe.display()));
+    let padding = " ".repeat(300_000);
+    let mut params = text(&format!("DELETE FROM items {padding} WHERE id = 1"));
+    params["configuration"] = json!({"returnImmediately": true});
+    let task = send(&team, "writer", params);
+    let store = team.folder.join("data/.tasks.db");
+    wait_until("the commit began", || {
+        number(&store, "SELECT count(*) FROM commits") == 1
+    });
+    team.restart();
+    assert_says(note(&get(&team, &task)), "outcome is unknown");
 }
 
 #[test]

@@ -277,3 +277,62 @@ async fn an_import_that_replaces_many_rows_asks() {
         assert_eq!(done["updated_or_deleted"], 150);
     }
 }
+
+#[tokio::test]
+async fn each_lost_row_of_a_virtual_table_counts_once() {
+    let folder = Folder::new();
+    let mut setup = String::from("CREATE VIEW names AS SELECT * FROM items;");
+    for (table, options) in [
+        ("one", ""),
+        ("two", ""),
+        ("mirror", ", content = ITEMS, content_rowid = id"),
+        ("viewed", ", content = names, content_rowid = id"),
+        ("bare", ", content = ''"),
+        ("lean", ", content = '', columnsize = 0"),
+    ] {
+        setup += &format!(
+            "CREATE VIRTUAL TABLE {table} USING fts5(name{options});
+             INSERT INTO {table}(rowid, name) SELECT * FROM items;"
+        );
+    }
+    setup += "CREATE VIRTUAL TABLE spans USING rtree(id, low, high);
+              INSERT INTO spans SELECT id, id, id FROM items;
+              CREATE TABLE other AS SELECT * FROM items; CREATE VIEW door AS SELECT 1";
+    folder.owner().execute_batch(&setup).unwrap();
+    let client = Client::connect(ERAS[0], &folder, "app.db --write", false).await;
+    let delete = |table| format!("DELETE FROM {table} WHERE rowid <= 90;");
+    let unindex = |table| {
+        format!(
+            "INSERT INTO {table}({table}, rowid, name) SELECT 'delete', * FROM items WHERE id <= 90;"
+        )
+    };
+    let empty = "INSERT INTO lean(lean) VALUES ('delete-all');";
+    let fill = "INSERT INTO lean(rowid, name) SELECT id + 1000, name FROM items;";
+    let indexes = ["mirror", "viewed", "bare", "lean"].map(unindex).concat();
+    for (body, count) in [
+        (["one", "two", "items"].map(delete).concat(), 270),
+        (["spans", "items"].map(delete).concat(), 180),
+        (indexes.clone() + &delete("items"), 90),
+        (indexes, 360),
+        (unindex("mirror") + &delete("other"), 180),
+        (empty.into(), 300),
+        (format!("{empty} {fill}"), 300),
+        (fill.into(), 0),
+    ] {
+        let sql = format!(
+            "CREATE TRIGGER trap INSTEAD OF INSERT ON door BEGIN {body} END;
+             INSERT INTO door VALUES (1)"
+        );
+        let call = json!({"sql": sql, "dry_run": true});
+        let done = client.ok("execute", call).await;
+        assert_eq!(done["updated_or_deleted"], count, "{body}");
+    }
+    let error = client.error("execute", json!({ "sql": empty })).await;
+    assert_says(&error["message"], "300 rows");
+    let harmless = "INSERT INTO lean(rowid, name) VALUES (999, 'new');
+                    INSERT INTO lean(lean) VALUES ('optimize'); INSERT INTO one(one) VALUES ('rebuild');
+                    ALTER TABLE lean RENAME TO thin";
+    let done = client.ok("execute", json!({ "sql": harmless })).await;
+    assert_eq!(done["updated_or_deleted"], 0);
+    assert_eq!(folder.number("SELECT rowid FROM thin('new')"), 999);
+}

@@ -203,3 +203,90 @@ fn the_servers_own_randomblob_acts_as_sqlites() {
         "too big",
     );
 }
+
+#[test]
+fn the_audit_log_clips_what_changes_nothing() {
+    let team = Team::start("--audit audit.jsonl");
+    let padding = "é".repeat(100_000);
+    let long = |sql: &str| format!("{sql} /*{padding}*/");
+    let delete = long("DELETE FROM items WHERE id = 1");
+    select(&team, "reader", &long("SELECT 1"));
+    select(&team, "reader", &long("SELECT 2"));
+    let names = json!({"file": padding, "table": padding, "db": padding});
+    team.call("reader", "import", names);
+    team.call("writer", "execute", json!({"sql": delete, "dry_run": true}));
+    let length = team.folder.join("audit.jsonl").metadata().unwrap().len();
+    assert!(length < 16_000, "{length}");
+    team.call("writer", "execute", json!({ "sql": delete }));
+    let log = team.audit();
+    assert_says(&log[0]["sql"], "SELECT 1 /*é");
+    assert_eq!(log[0]["sql_bytes"], long("SELECT 1").len());
+    assert_ne!(log[0]["sql_sha256"], log[1]["sql_sha256"]);
+    assert_eq!(log[4]["sql"], delete);
+}
+
+#[test]
+fn a_tenants_share_of_the_audit_log_lasts_until_it_is_rotated() {
+    let mut team = Team::start("--audit audit.jsonl --tenant-audit 8K");
+    let log = team.folder.join("audit.jsonl");
+    let sql = format!("SELECT 1 /*{}*/", "x".repeat(1500));
+    let served = |team: &Team| {
+        let replies = (0..12).map(|_| select(team, "reader", &sql));
+        replies.filter(|reply| reply["error"].is_null()).count()
+    };
+    assert_eq!((served(&team), team.audit().len()), (5, 6));
+    assert_eq!(team.audit()[5]["outcome"], "limit");
+    team.restart();
+    let delete = json!({"sql": "DELETE FROM items WHERE id = 1"});
+    let error = team.call("writer", "execute", delete)["error"].take();
+    assert_eq!(error["kind"], "limit");
+    assert_says(&error["message"], "8 KiB in the audit log (--tenant-audit)");
+    assert_eq!(team.items(), crate::folder::ITEMS);
+    assert_rival_is_served(&team);
+
+    std::fs::write(&log, "").unwrap();
+    assert_eq!((served(&team), team.audit().len()), (5, 6));
+    std::fs::rename(&log, team.folder.join("audit.1")).unwrap();
+    assert_eq!((served(&team), team.audit().len()), (5, 6));
+}
+
+#[test]
+fn a_failed_write_leaves_no_new_database() {
+    let team = Team::start("--tenant-disk 4M");
+    let folder = team.folder.join("data/acme");
+    let sql = "CREATE TABLE big AS SELECT zeroblob(100000) FROM generate_series(1, 60)";
+    let execute = |db| team.call("writer", "execute", json!({"sql": sql, "db": db}));
+    assert_over_disk(&execute("new.db"));
+    let rows = format!("{}\n", "x".repeat(1000)).repeat(2500);
+    std::fs::write(folder.join("big.csv"), format!("a\n{rows}")).unwrap();
+    let import = json!({"file": "big.csv", "db": "new.db"});
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert!(execute("new.db")["error"].is_object()));
+        }
+    });
+    assert!(!folder.join("new.db").exists());
+    wait_until("the file was counted", || {
+        let _ = std::fs::remove_file(folder.join("new.db"));
+        team.call("writer", "import", import.clone())["error"]["kind"] == "limit"
+    });
+    assert!(!folder.join("new.db").exists());
+    let database = folder.join("main.db");
+    let before = std::fs::read(&database).unwrap();
+    assert_over_disk(&team.call("writer", "import", json!({"file": "big.csv"})));
+    assert!(!team.is_writing() && std::fs::read(&database).unwrap() == before);
+
+    // A file that was there stays, however empty, and so does one that another call commits to.
+    std::fs::remove_file(folder.join("big.csv")).unwrap();
+    std::fs::write(folder.join("empty.db"), "").unwrap();
+    assert_over_disk(&execute("empty.db"));
+    assert!(folder.join("empty.db").exists());
+    std::thread::scope(|scope| {
+        scope.spawn(|| execute("shared.db"));
+        wait_until("the small write was committed", || {
+            let small = json!({"sql": "SELECT 1", "db": "shared.db"});
+            team.call("writer", "execute", small)["committed"] == true
+        });
+    });
+    assert!(folder.join("shared.db").exists());
+}

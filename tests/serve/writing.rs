@@ -228,3 +228,23 @@ async fn foreign_keys_hold_for_execute_and_import() {
         2
     );
 }
+
+#[tokio::test]
+async fn foreign_keys_can_be_turned_off_in_any_spelling() {
+    let folder = Folder::new();
+    let setup = "CREATE TABLE child(item REFERENCES items)";
+    folder.owner().execute_batch(setup).unwrap();
+    let client = Client::start(&folder, "--write").await;
+    for pragma in [
+        "PRAGMA \"foreign_keys\"=off",
+        "pragma [main].foreign_keys=0",
+        "; /* first */ PRAGMA `temp` . 'FOREIGN_KEYS'(no)",
+    ] {
+        let sql = format!("{pragma}; INSERT INTO child VALUES (-1)");
+        client.ok("execute", json!({ "sql": sql })).await;
+    }
+    assert_eq!(folder.number("SELECT count(*) FROM child"), 3);
+    let asked = json!({"sql": "PRAGMA main.foreign_keys"});
+    let done = client.ok("execute", asked).await;
+    assert_eq!(done["returned"]["rows"], json!([[1]]));
+}

@@ -106,6 +106,7 @@ impl Executor {
             (None, _) => self.fresh(space, request).await?,
         };
         describe_client(&mut call, request);
+        call.before_commit = Some(self.tasks.commit_marker(&request.task_id));
         let (tool, arguments, typing) = (call.tool, call.arguments.clone(), call.client.typing);
         let is_fresh = call.answers.is_empty();
         let outcome = self.run(call, events).await;

@@ -2,6 +2,7 @@
 
 mod artifact;
 mod card;
+mod crash;
 mod events;
 mod executor;
 mod listing;

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use a2a_protocol_server::TenantContext;
-use a2a_protocol_types::{Message, Part, Task, TaskId, TaskState, TaskStatus};
+use a2a_protocol_types::{Task, TaskId};
 use anyhow::{Context as _, bail, ensure};
 
+use super::crash::{fail_unfinished, sweep_marks};
 use super::share::{self, CONVERSATION_BYTES, ROW_OVERHEAD};
 use crate::engine::{Access, Database, Open};
 use crate::error::Failed;
@@ -172,7 +173,7 @@ impl Tasks {
                     let expired = format!("FROM {table} WHERE updated < ?");
                     view.delete(&expired, bytes, &[Value::Integer(view.oldest)])?;
                 }
-                Ok(())
+                Ok(sweep_marks(view.database)?)
             });
             if let Err(error) = swept.await {
                 crate::serve::log(format_args!("cannot delete expired tasks: {error}"));
@@ -219,25 +220,4 @@ fn lock_store(path: &Path) -> anyhow::Result<File> {
         Err(TryLockError::WouldBlock) => bail!("another server is using it"),
         Err(TryLockError::Error(error)) => Err(error.into()),
     }
-}
-
-/// A task that was running when the server died would otherwise seem to run for ever.
-fn fail_unfinished(database: &Database) -> anyhow::Result<()> {
-    let note = "The server stopped while this task ran. A write took effect whole or not at all: \
-                look before sending it again.";
-    let id = crate::serve::secret::random_name()?;
-    let status = TaskStatus {
-        message: Some(Message::agent(id, vec![Part::text(note)])),
-        ..TaskStatus::with_timestamp(TaskState::Failed)
-    };
-    let texts = [
-        TaskState::Failed.to_string(),
-        serde_json::to_string(&status)?,
-        TaskState::Submitted.to_string(),
-        TaskState::Working.to_string(),
-    ];
-    let sql = "UPDATE tasks SET updated = ?, state = ?, status = ? WHERE state IN (?, ?)";
-    let mut values = vec![Value::Integer(now())];
-    values.extend(texts.iter().map(Value::text));
-    Ok(run(database, sql, &values)?)
 }

@@ -72,7 +72,12 @@ fn decide(team: &Team, name: &str, asked: &Request, form: &str, trace: Trace) ->
         trace,
     };
     let audit = team.audit.as_ref();
-    let record = || audit.map_or(Ok(()), |audit| audit.write(&entry, Outcome::Ok, None));
+    let record = || {
+        audit.map_or(Ok(()), |audit| {
+            audit.admit(&entry)?;
+            audit.write(&entry, Outcome::Ok, None)
+        })
+    };
     let body = format!("<p>{consequence}</p>\n{}", facts(asked));
     match team.approvals.decide(name, decision, record) {
         Ok(true) => page(StatusCode::OK, title, &body),

@@ -49,7 +49,9 @@ pub(super) async fn serve(options: Options, settings: Settings) -> anyhow::Resul
         callers,
         tenants: Tenants::new(options.root, options.shares, settings.memory),
         approvals: Approvals::new(settings.lifetime),
-        audit: options.audit.as_deref().map(Audit::open).transpose()?,
+        audit: (options.audit.as_deref())
+            .map(|path| Audit::open(path, options.shares.audit_bytes))
+            .transpose()?,
         url: site.url(),
     });
     let limits = TaskLimits {

@@ -16,6 +16,9 @@ use crate::serve::team::Shares;
 
 /// No tenant's name starts with a dot, so this is outside every tenant's root.
 const DEFAULT_TASKS: &str = ".tasks.db";
+/// A tenant that fills its share of the audit log is shut out until the log is rotated, so by default
+/// that share is this many times its share of the disk.
+const AUDIT_PER_DISK: u64 = 16;
 
 pub(super) struct TlsFiles {
     pub certificate: PathBuf,
@@ -109,6 +112,8 @@ fn shares(matches: &ArgMatches, capacity: Capacity, settings: &Settings) -> anyh
         memory: size("tenant-memory").unwrap_or(SMALLEST_HEAP.max(settings.memory.most() / 4)),
         disk: size("tenant-disk")?,
         task_bytes: size("tenant-tasks")?,
+        audit_bytes: size("tenant-audit")
+            .unwrap_or(size("tenant-disk")?.saturating_mul(AUDIT_PER_DISK)),
     })
 }
 

@@ -1,21 +1,24 @@
 //! The audit log: one line of JSON for each operation, written before its reply.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
-use std::sync::Mutex;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use a2a_protocol_types::trace_context::TraceContext;
 use anyhow::Context as _;
 use http::HeaderMap;
 use serde::Serialize;
 
+use super::audit_file::AuditFile;
+use crate::guard::Size;
 use crate::os::lock;
 use crate::serve::problem::{Kind, Problem, clipped};
-use crate::serve::secret::without_tokens;
+use crate::serve::secret::{digest, without_tokens};
 use crate::serve::space::Caller;
 
 const LONGEST_HEADER: usize = 256;
+/// For the SQL and the names of an operation that changed nothing.
+const LONGEST_TEXT: usize = 2000;
 
 /// What the caller sent to tie a request to their own records. Nothing here is made up.
 #[derive(Clone, Default, Serialize)]
@@ -86,58 +89,128 @@ struct Line<'a> {
     time: String,
     #[serde(flatten)]
     entry: &'a Entry,
+    #[serde(flatten)]
+    whole_sql: Option<WholeSql>,
     outcome: Outcome,
     rows: Option<u64>,
 }
 
+/// What identifies SQL that was clipped.
+#[derive(Serialize)]
+struct WholeSql {
+    sql_bytes: usize,
+    sql_sha256: String,
+}
+
+impl<'a> Line<'a> {
+    fn new(entry: &'a Entry, outcome: Outcome, rows: Option<u64>) -> Self {
+        Self {
+            time: a2a_protocol_types::utc_now_iso8601(),
+            entry,
+            whole_sql: None,
+            outcome,
+            rows,
+        }
+    }
+
+    fn text(&self) -> Result<String, Problem> {
+        Ok(without_tokens(&serde_json::to_string(self)?))
+    }
+}
+
+impl Entry {
+    fn clipped_line(&self, outcome: Outcome, rows: Option<u64>) -> Result<String, Problem> {
+        // A token that was cut in two would no longer be recognised.
+        let clip = |text: &str| clipped(without_tokens(text), LONGEST_TEXT);
+        let entry = Self {
+            caller: self.caller.clone(),
+            database: clip(&self.database),
+            operation: self.operation,
+            sql: self.sql.as_deref().map(clip),
+            table: self.table.as_deref().map(clip),
+            file: self.file.as_deref().map(clip),
+            trace: self.trace.clone(),
+        };
+        let long_sql = self.sql.as_deref().filter(|sql| sql.len() > LONGEST_TEXT);
+        let line = Line {
+            whole_sql: long_sql.map(|sql| WholeSql {
+                sql_bytes: sql.len(),
+                sql_sha256: digest(sql),
+            }),
+            ..Line::new(&entry, outcome, rows)
+        };
+        line.text()
+    }
+}
+
 pub(in crate::serve) struct Audit {
-    file: File,
-    /// Whether the last line was cut short, by a full disk for instance.
-    is_torn: Mutex<bool>,
+    path: PathBuf,
+    /// The bytes of one file that each tenant may fill.
+    share: u64,
+    current: Mutex<AuditFile>,
 }
 
 impl Audit {
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let file = File::options().create(true).append(true).open(path);
+    pub fn open(path: &Path, share: u64) -> anyhow::Result<Self> {
+        let file = AuditFile::open(path);
         let file =
             file.with_context(|| format!("cannot open the audit log \"{}\"", path.display()))?;
-        let is_torn = Mutex::new(ends_mid_line(path));
-        Ok(Self { file, is_torn })
+        Ok(Self {
+            path: path.into(),
+            share,
+            current: file.into(),
+        })
     }
 
+    /// Refuses an operation whose tenant has filled its share, and logs only the first refusal.
+    /// One that is admitted is logged whatever its size, so that no outcome is ever missing.
+    pub fn admit(&self, entry: &Entry) -> Result<(), Problem> {
+        let (tenant, mut current) = (&entry.caller.tenant, self.current()?);
+        if current.bytes_of(tenant) < self.share {
+            return Ok(());
+        }
+        let share = format!(
+            "share of {} in the audit log (--tenant-audit)",
+            Size(self.share)
+        );
+        if current.refused.insert(tenant.clone()) {
+            crate::serve::log(format_args!("the tenant {tenant} has filled its {share}"));
+            let line = entry.clipped_line(Outcome::Failed(Kind::Limit), None)?;
+            current.append(tenant, &line).map_err(unwritten)?;
+        }
+        let problem = Problem::new(Kind::Limit, format!("over this tenant's {share}"));
+        Err(problem.suggest("Have the operator rotate the log, or raise the share."))
+    }
+
+    /// Logs an operation that changed no data, with long texts clipped.
     pub fn write(&self, entry: &Entry, outcome: Outcome, rows: Option<u64>) -> Result<(), Problem> {
-        let line = Line {
-            time: a2a_protocol_types::utc_now_iso8601(),
-            entry,
-            outcome,
-            rows,
-        };
-        let line = without_tokens(&serde_json::to_string(&line)?);
-        let mut is_torn = lock(&self.is_torn);
-        let line = format!("{}{line}\n", if *is_torn { "\n" } else { "" });
-        let written = (&self.file).write_all(line.as_bytes());
-        *is_torn = written.is_err();
+        let line = entry.clipped_line(outcome, rows)?;
+        let written = self.current()?.append(&entry.caller.tenant, &line);
         written.map_err(unwritten)
     }
 
-    /// Makes the lines so far as durable as the write that is about to be committed.
-    pub fn sync(&self) -> Result<(), Problem> {
-        match self.file.sync_data() {
+    /// Logs a write that is about to be committed: whole, and as durably as the write itself.
+    pub fn write_change(&self, entry: &Entry, rows: u64) -> Result<(), Problem> {
+        let line = Line::new(entry, Outcome::Ok, Some(rows)).text()?;
+        let mut current = self.current()?;
+        let written = current.append(&entry.caller.tenant, &line);
+        let file = Arc::clone(&current.file);
+        drop(current);
+        written.map_err(unwritten)?;
+        match file.sync_data() {
             // A pipe or a terminal has nothing to sync.
             Err(error) if error.kind() != io::ErrorKind::InvalidInput => Err(unwritten(error)),
             _ => Ok(()),
         }
     }
-}
 
-fn ends_mid_line(path: &Path) -> bool {
-    let last_byte = || -> io::Result<u8> {
-        let (mut file, mut last) = (File::open(path)?, [0]);
-        file.seek(SeekFrom::End(-1))?;
-        file.read_exact(&mut last)?;
-        Ok(last[0])
-    };
-    path.is_file() && last_byte().is_ok_and(|byte| byte != b'\n')
+    fn current(&self) -> Result<MutexGuard<'_, AuditFile>, Problem> {
+        let mut current = lock(&self.current);
+        if current.was_rotated(&self.path) {
+            *current = AuditFile::open(&self.path).map_err(unwritten)?;
+        }
+        Ok(current)
+    }
 }
 
 fn unwritten(error: io::Error) -> Problem {

@@ -2,6 +2,7 @@
 
 pub(super) mod approvals;
 pub(super) mod audit;
+mod audit_file;
 pub(super) mod callers;
 mod disk;
 mod tenants;

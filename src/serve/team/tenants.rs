@@ -29,6 +29,8 @@ pub(in crate::serve) struct Shares {
     pub disk: u64,
     /// Of `disk`, what its tasks may take.
     pub task_bytes: u64,
+    /// What its lines may take of the audit log's current file, beyond `disk`.
+    pub audit_bytes: u64,
 }
 
 pub(in crate::serve) struct Tenants {

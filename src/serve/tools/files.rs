@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Operation;
 use super::confirm::Loss;
+use super::counter::RowCounter;
 use super::import_options::ImportOptions;
 use super::params::Params;
 use super::statements::read;
 use super::transaction::Transaction;
 use crate::engine::Database;
-use crate::engine::tally::Tally;
 use crate::error::Failed;
 use crate::files::Replacement;
 use crate::formats::{AutoOptions, FileKind, Input, export, table_name_for};
@@ -90,7 +90,7 @@ impl Operation for Import {
             let transaction = Transaction::begin(database)?;
             // The tally would also count the rows of an attempt that was rolled back.
             options.inserts_once = target.exists(database);
-            let mut tally = Tally::begin(database);
+            let mut tally = RowCounter::begin(database)?;
             let done = load(database, &options)?;
             transaction.check_foreign_keys()?;
             let loss = Loss {

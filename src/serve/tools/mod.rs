@@ -2,6 +2,7 @@
 
 mod approval;
 mod confirm;
+mod counter;
 mod documents;
 mod execute;
 mod files;

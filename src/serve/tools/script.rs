@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::confirm::{Loss, count_of_rows};
+use super::counter::RowCounter;
 use super::params::{Binder, Params};
 use super::rows::ReplyRows;
 use super::statements::{explained, no_statement};
 use super::transaction::Transaction;
 use crate::Context;
 use crate::context::{Author, Report};
-use crate::engine::tally::Tally;
 use crate::engine::{Statement, sql_text};
 use crate::error::Failed;
 use crate::rows::Value;
@@ -18,7 +18,7 @@ use crate::serve::authorizer::{Dropped, SchemaChanges, WriteAuthorizer};
 use crate::serve::ctx::Ctx;
 use crate::serve::problem::{Problem, clipped};
 use crate::serve::values::to_json;
-use crate::sql::{Verb, quote_name, sql, words};
+use crate::sql::{Verb, quote_name, sql, unquote, words};
 
 const LONGEST_DROPPED: usize = 120;
 
@@ -65,20 +65,19 @@ pub(super) fn run_script<'db>(
     }
     let transaction = Transaction::begin(database)?;
     let authorizer = WriteAuthorizer::on(database);
-    let (mut tally, mut binder) = (Tally::begin(database), Binder::new(params));
+    let (mut counter, mut binder) = (RowCounter::begin(database)?, Binder::new(params));
     while words(&sql.as_bytes()[position..]).next().is_some() {
         authorizer.take_changes();
-        let mut tallied = 0;
+        let mut dropped_tables = Vec::new();
         let report = execute(position, &mut |statement| {
             binder.bind(statement)?;
             let changes = authorizer.take_changes();
             // With foreign keys on, dropping a table first deletes its rows. The drop counts those.
-            let dropped_tables = changes.dropped_tables();
+            dropped_tables = changes.dropped_tables();
             uncommitted.note_dropped(changes, statement)?;
-            uncommitted.run(ctx, statement)?;
-            tallied = tally.take(&dropped_tables)?;
-            Ok(())
+            uncommitted.run(ctx, statement)
         })?;
+        let tallied = counter.take(&dropped_tables)?;
         uncommitted.effects.count(&report, tallied);
         if report.verb == Verb::Insert && database.last_insert_rowid() != 0 {
             let rowid = Value::Integer(database.last_insert_rowid());
@@ -94,12 +93,15 @@ pub(super) fn run_script<'db>(
     Ok((uncommitted, transaction))
 }
 
+/// Whether the first statement is `PRAGMA [schema.]foreign_keys` with a value, however it is quoted.
 fn sets_foreign_keys(sql: &str) -> bool {
-    let mut words = words(sql.as_bytes()).filter(|word| !word.is("main") && !word.is("."));
-    ["pragma", "foreign_keys"]
-        .iter()
-        .all(|word| words.next().is_some_and(|next| next.is(word)))
-        && words.next().is_some()
+    let words: Vec<_> = words(sql.as_bytes()).take(5).collect();
+    let (pragma, name) = match &words[..] {
+        [pragma, _, dot, name, _] if dot.is(".") => (pragma, name),
+        [pragma, name, _, ..] => (pragma, name),
+        _ => return false,
+    };
+    pragma.is("pragma") && unquote(name.text).eq_ignore_ascii_case(b"foreign_keys")
 }
 
 impl Effects {

@@ -1,7 +1,8 @@
 //! The transaction of a call that writes to its database.
 
 use crate::engine::Database;
-use crate::error::Failed;
+use crate::engine::inspect::FileSwitch;
+use crate::error::{Failed, FailureKind};
 use crate::serve::ctx::Ctx;
 use crate::serve::problem::{Kind, Problem};
 
@@ -16,6 +17,12 @@ impl<'db> Transaction<'db> {
         // Below EXTRA the journal's removal is not synced, and a power failure just after the
         // commit could undo it.
         database.execute("PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE")?;
+        // SQLite checks this itself, except in an empty database, which is just the kind that
+        // another server removes after a failed write.
+        if database.file_switch(b"main", FileSwitch::HasMoved, 0) != 0 {
+            let message = "the database's file was removed while this call waited for it";
+            return Err(Failed::new(FailureKind::Busy, message).with_hint("Try again."));
+        }
         Ok(Self {
             database,
             pages_before: database.integer("PRAGMA page_count")?,
