@@ -119,16 +119,12 @@ fn a_data_file_is_queried_and_never_written() {
             "5\n"
         );
     }
-    assert_eq!(
-        folder
-            .run(&[
-                "Sales.CSV",
-                "delete from sales",
-                "select count(*) from sales"
-            ])
-            .ok(),
-        "0\n"
-    );
+    let emptied = [
+        "Sales.CSV",
+        "delete from sales",
+        "select count(*) from sales",
+    ];
+    folder.run(&emptied).gives("0\n", &["is unchanged"]);
     folder
         .run(&["Sales.CSV", ".export 'select 1' Sales.CSV"])
         .fails_with("cannot write");
