@@ -105,18 +105,12 @@ impl Losses {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let note = |(&(column, loss), &count): (&(usize, Loss), &u64)| {
-            format!(
-                "column \"{}\": {}",
-                self.names[column],
-                loss.describe(count)
-            )
-        };
-        self.renamings
-            .iter()
-            .cloned()
-            .chain(self.counts.iter().map(note))
-            .collect()
+        let mut notes = self.renamings.clone();
+        for (&(column, loss), &count) in &self.counts {
+            let name = &self.names[column];
+            notes.push(format!("column \"{name}\": {}", loss.describe(count)));
+        }
+        notes
     }
 }
 
@@ -147,30 +141,19 @@ impl RowSink for LossTracker<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         let mut columns = columns.to_vec();
         // Readers of these formats keep only one of two columns with the same name.
-        if matches!(
-            self.losses.format,
-            FileFormat::Json | FileFormat::JsonLines | FileFormat::Parquet
-        ) {
-            let names: Vec<Vec<u8>> = columns.iter().map(|column| column.name.clone()).collect();
-            for (column, name) in columns
-                .iter_mut()
-                .zip(distinct_names(&names))
-                .filter(|(column, name)| column.name != *name)
-            {
-                let (old, new) = (
-                    String::from_utf8_lossy(&column.name),
-                    String::from_utf8_lossy(&name),
-                );
-                self.losses.renamings.push(format!(
-                    "column \"{old}\" shares its name, and was written as \"{new}\""
-                ));
+        let lossy = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
+        if let FileFormat::Json | FileFormat::JsonLines | FileFormat::Parquet = self.losses.format {
+            let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
+            let renamed = columns.iter_mut().zip(distinct_names(&names));
+            for (column, name) in renamed.filter(|(column, name)| column.name != *name) {
+                let (old, new) = (lossy(&column.name), lossy(&name));
+                let note =
+                    format!("column \"{old}\" shares its name, and was written as \"{new}\"");
+                self.losses.renamings.push(note);
                 column.name = name;
             }
         }
-        self.losses.names = columns
-            .iter()
-            .map(|column| String::from_utf8_lossy(&column.name).into_owned())
-            .collect();
+        self.losses.names = columns.iter().map(|column| lossy(&column.name)).collect();
         self.sink.begin(&columns)
     }
 

@@ -46,31 +46,17 @@ pub(crate) struct Excerpt<'a>(pub(crate) &'a str);
 impl Display for Excerpt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const MOST: usize = 40;
-        let shown: String = self
-            .0
-            .chars()
-            .take(MOST)
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .collect();
-        write!(
-            f,
-            "\"{shown}{}\"",
-            if self.0.chars().nth(MOST).is_some() {
-                "..."
-            } else {
-                ""
-            }
-        )
+        let shown: String = self.0.chars().take(MOST).collect();
+        let dots = self.0.chars().nth(MOST).map_or("", |_| "...");
+        write!(f, "\"{}{dots}\"", shown.replace(char::is_control, " "))
     }
 }
 
 /// `"a", "b", "c"`, cut short when there are many.
 pub(crate) fn listing<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     const MOST: usize = 12;
-    let mut shown: Vec<String> = names
-        .into_iter()
-        .map(|name| Excerpt(name.as_ref()).to_string())
-        .collect();
+    let excerpt = |name: S| Excerpt(name.as_ref()).to_string();
+    let mut shown: Vec<String> = names.into_iter().map(excerpt).collect();
     if shown.len() > MOST {
         let more = format!("and {} more", shown.len() - MOST);
         shown.splice(MOST.., [more]);

@@ -3,7 +3,7 @@
 //! The first rows give a plan, and loading starts at once. If a later row does not fit, the load is
 //! rolled back, and starts again with a plan made from the whole file.
 
-use std::io::{self, Write};
+use std::io;
 
 use super::bulk::Inserter;
 use super::rejects::Rejects;
@@ -61,13 +61,9 @@ pub(crate) fn import_auto(
             ..Imported::default()
         };
         if options.dry_run {
-            pass(
-                &data,
-                &plan,
-                None,
-                file.is_some().then_some(&mut io::sink()),
-                &mut imported,
-            )?;
+            let mut nowhere = file.map(|_| io::sink());
+            let rejects = Rejects::new(&data, nowhere.as_mut());
+            convert_all(&data, &plan, None, rejects, &mut imported)?;
             return Ok(imported);
         }
         let transaction = Transaction::begin(database)?;
@@ -76,14 +72,8 @@ pub(crate) fn import_auto(
         }
         let names: Vec<_> = plan.columns.iter().map(|one| one.name.clone()).collect();
         let inserter = Inserter::new(database, target, names.len(), Some(&names))?;
-        let file = file.as_mut().map(|file| file as &mut dyn Write);
-        if pass(
-            &data,
-            &plan,
-            Some((database, inserter)),
-            file,
-            &mut imported,
-        )? {
+        let (into, bad) = (Some(inserter), Rejects::new(&data, file.as_mut()));
+        if convert_all(&data, &plan, into, bad, &mut imported)? {
             rejects.map_or(Ok(()), Replacement::commit)?;
             transaction.commit()?;
             return Ok(imported);
@@ -93,14 +83,13 @@ pub(crate) fn import_auto(
 }
 
 /// Converts every row, and inserts or previews it. Returns `false` if a new plan is needed.
-fn pass(
+fn convert_all(
     data: &DataFile,
     plan: &ImportPlan,
-    mut into: Option<(&Database, Inserter)>,
-    rejects: Option<&mut dyn Write>,
+    mut into: Option<Inserter>,
+    mut rejects: Rejects,
     imported: &mut Imported,
 ) -> Result<bool, Failed> {
-    let mut rejects = Rejects::new(data, rejects.map(|file| file as &mut dyn Write));
     let mut offered = 0;
     let take = |rows: &RowBuffer| {
         offered += rows.len() as u64;
@@ -109,7 +98,8 @@ fn pass(
             let good = start..remark.map_or(rows.len(), |remark| remark.row);
             start = good.end + 1;
             match &mut into {
-                Some((database, inserter)) => {
+                Some(inserter) => {
+                    let database = inserter.statement().database();
                     inserter.insert(rows, good, &mut |index, failed| {
                         rejects.add_refused(database, rows, &rows.rows[index], failed)
                     })?

@@ -7,7 +7,7 @@ use crate::error::Failed;
 use crate::formats::csv::Dialect;
 use crate::formats::distinct_names;
 use crate::formats::input::Input;
-use crate::rows::{RowBuffer, read_ahead};
+use crate::rows::read_ahead;
 use crate::schema::Target;
 use crate::sql::{quote_name, sql};
 
@@ -53,44 +53,60 @@ pub(crate) fn import_plain(
         let create = create_statement(target, &reader.header(tell)?, &name, tell)?;
         tell(Event::Creating(&create))?;
         transaction = Some(Transaction::begin(database)?);
-        database
-            .execute(&create)
-            .map_err(|failed| match failed.is_stop() {
-                true => failed,
-                false => Failed::new(
-                    failed.kind(),
-                    sql!(shortened(&create), " failed:\n", failed.message_bytes()),
-                )
-                .bare(),
-            })?;
+        match database.execute(&create) {
+            Err(failed) if !failed.is_stop() => {
+                let message = sql!(shortened(&create), " failed:\n", failed.message_bytes());
+                return Err(Failed::new(failed.kind(), message).bare());
+            }
+            other => other?,
+        }
     }
     reader.width = target.width(database)?;
-    let inserter = Inserter::new(database, target, reader.width, None)?;
+    let mut inserter = Inserter::new(database, target, reader.width, None)?;
     tell(Event::Inserting(inserter.statement().sql()))?;
     if inserter.is_unobserved() {
         // This only saves time, and a `.limit` may refuse it.
         let columns = target.columns(database).unwrap_or_default();
-        reader
-            .numeric
-            .extend((0..columns.len()).filter(|&at| columns[at].affinity.is_numeric()));
+        let is_numeric = |&at: &usize| columns[at].affinity.is_numeric();
+        reader.numeric = (0..columns.len()).filter(is_numeric).collect();
     }
     let transaction = transaction.map_or_else(|| Transaction::begin(database), Ok)?;
-    let mut writer = Writer {
-        inserter,
-        name: &name,
-        first_line: reader.first_line,
-        stops_at_refusal: options.stops_at_refusal,
-        counts: ImportCounts::default(),
-        has_stopped: false,
-    };
-    let loaded = read_ahead(&mut reader, |rows| writer.write(rows, tell));
-    if !writer.has_stopped {
+    let (mut counts, first_line) = (ImportCounts::default(), reader.first_line);
+    let mut has_stopped = false;
+    let loaded = read_ahead(&mut reader, |rows| {
+        let (refused_before, mut start) = (counts.refused, 0);
+        // Insert up to each warning, so that warnings and refusals come in the order of their lines.
+        for remark in rows.remarks.iter().map(Some).chain([None]) {
+            let end = remark.map_or(rows.len(), |remark| remark.row);
+            inserter.insert(rows, start..end, &mut |index, failed| {
+                counts.refused += 1;
+                let place = format!("{name}:{}: INSERT failed: ", rows.rows[index].line);
+                tell(Event::Warning(&sql!(place, failed.message_bytes())))?;
+                if !options.stops_at_refusal {
+                    return Ok(());
+                }
+                let next = rows.rows.get(index + 1);
+                counts.lines = next.map_or(rows.next_line, |row| row.line) - first_line;
+                counts.added += index as u64;
+                has_stopped = true;
+                Err(failed)
+            })?;
+            if let Some(remark) = remark {
+                tell(Event::Warning(remark.text.as_bytes()))?;
+            }
+            start = end;
+        }
+        counts.added += rows.len() as u64 - (counts.refused - refused_before);
+        Ok(())
+    });
+    // Stopping at a refused row keeps the rows before it.
+    if !has_stopped {
         loaded?;
-        writer.counts.lines = reader.line() - reader.first_line;
-        writer.counts.has_open_quote = reader.has_open_quote;
+        counts.lines = reader.line() - first_line;
+        counts.has_open_quote = reader.has_open_quote;
     }
     transaction.commit()?;
-    Ok(writer.counts)
+    Ok(counts)
 }
 
 /// Leaves room in a message for the cause that follows the statement.
@@ -99,47 +115,6 @@ fn shortened(statement: &[u8]) -> Vec<u8> {
     match statement.len() > MOST_BYTES {
         true => sql!(*String::from_utf8_lossy(&statement[..MOST_BYTES]), "...\n"),
         false => statement.to_vec(),
-    }
-}
-
-struct Writer<'a> {
-    inserter: Inserter<'a>,
-    name: &'a str,
-    first_line: u64,
-    stops_at_refusal: bool,
-    counts: ImportCounts,
-    /// `write` failed because `stops_at_refusal` stopped it, so the earlier rows are committed.
-    has_stopped: bool,
-}
-
-impl Writer<'_> {
-    /// Inserts the rows, and reports warnings and refused rows in the order of their lines.
-    fn write(&mut self, rows: &RowBuffer, tell: &mut Listener) -> Result<(), Failed> {
-        let (refused_before, counts) = (self.counts.refused, &mut self.counts);
-        let mut start = 0;
-        for remark in rows.remarks.iter().map(Some).chain([None]) {
-            let end = remark.map_or(rows.len(), |remark| remark.row);
-            self.inserter
-                .insert(rows, start..end, &mut |index, failed| {
-                    counts.refused += 1;
-                    let place = format!("{}:{}: INSERT failed: ", self.name, rows.rows[index].line);
-                    tell(Event::Warning(&sql!(place, failed.message_bytes())))?;
-                    if !self.stops_at_refusal {
-                        return Ok(());
-                    }
-                    let next = rows.rows.get(index + 1);
-                    counts.lines = next.map_or(rows.next_line, |row| row.line) - self.first_line;
-                    counts.added += index as u64;
-                    self.has_stopped = true;
-                    Err(failed)
-                })?;
-            remark.map_or(Ok(()), |remark| {
-                tell(Event::Warning(remark.text.as_bytes()))
-            })?;
-            start = end;
-        }
-        counts.added += rows.len() as u64 - (counts.refused - refused_before);
-        Ok(())
     }
 }
 
@@ -158,23 +133,8 @@ fn create_statement(
         let heading = format!("Columns renamed during .import {name} due to duplicates:\n");
         tell(Event::Warning(&sql!(heading, renamings.join(&b",\n"[..]))))?;
     }
-    let line = |names: &[Vec<u8>]| {
-        names
-            .iter()
-            .map(quote_name)
-            .collect::<Vec<_>>()
-            .join(&b", "[..])
-    };
-    let columns = names
-        .chunks(4)
-        .map(line)
-        .collect::<Vec<_>>()
-        .join(&b",\n "[..]);
-    Ok(sql!(
-        "CREATE TABLE ",
-        target.qualified_name(),
-        "(\n",
-        columns,
-        ")\n"
-    ))
+    let quoted: Vec<_> = names.iter().map(quote_name).collect();
+    let lines = Vec::from_iter(quoted.chunks(4).map(|line| line.join(&b", "[..])));
+    let (table, columns) = (target.qualified_name(), lines.join(&b",\n "[..]));
+    Ok(sql!("CREATE TABLE ", table, "(\n", columns, ")\n"))
 }

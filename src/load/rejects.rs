@@ -7,11 +7,11 @@ use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
 use crate::formats::FileFormat;
 use crate::formats::infer::DataFile;
-use crate::formats::infer::cells::{cell_text, hex_text};
+use crate::formats::infer::cells::cell_text;
 use crate::formats::notes::Notes;
 use crate::rows::{Row, RowBuffer, Value};
 use crate::sql::write_quoted;
-use crate::text::counted;
+use crate::text::{counted, hex_text};
 
 /// Beyond this many, bad rows are only counted.
 const MOST_NAMED: u64 = 20;
@@ -24,10 +24,10 @@ pub(super) struct Rejects<'a> {
 }
 
 impl<'a> Rejects<'a> {
-    pub fn new(data: &'a DataFile<'a>, file: Option<&'a mut dyn Write>) -> Self {
+    pub fn new(data: &'a DataFile<'a>, file: Option<&'a mut (impl Write + 'a)>) -> Self {
         Rejects {
             data,
-            file: file.map(BufWriter::new),
+            file: file.map(|file| BufWriter::new(file as &mut dyn Write)),
             notes: Notes::about(&data.content.name),
             count: 0,
         }

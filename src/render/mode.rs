@@ -122,32 +122,24 @@ impl Preset {
         Self::new(Style::Table(frame)).titles(true).null("")
     }
 
-    const fn null(self, text: &'static str) -> Self {
-        Self {
-            null: Some(text),
-            ..self
-        }
+    const fn null(mut self, text: &'static str) -> Self {
+        self.null = Some(text);
+        self
     }
 
-    const fn between(self, separator: &'static str) -> Self {
-        Self {
-            column_separator: Some(separator),
-            ..self
-        }
+    const fn between(mut self, separator: &'static str) -> Self {
+        self.column_separator = Some(separator);
+        self
     }
 
-    const fn titles(self, shown: bool) -> Self {
-        Self {
-            titles: Some(shown),
-            ..self
-        }
+    const fn titles(mut self, shown: bool) -> Self {
+        self.titles = Some(shown);
+        self
     }
 
-    const fn rows_ending(self, separator: &'static str) -> Self {
-        Self {
-            row_separator: Some(separator),
-            ..self
-        }
+    const fn rows_ending(mut self, separator: &'static str) -> Self {
+        self.row_separator = Some(separator);
+        self
     }
 }
 

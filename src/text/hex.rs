@@ -8,3 +8,8 @@ pub(crate) fn hex_pair(byte: u8) -> [u8; 2] {
 pub(crate) fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend(bytes.iter().flat_map(|&byte| hex_pair(byte)));
 }
+
+pub(crate) fn hex_text(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|&byte| hex_pair(byte));
+    digits.map(char::from).collect()
+}

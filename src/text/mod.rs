@@ -8,7 +8,7 @@ pub(crate) mod width;
 pub(crate) mod wrap;
 
 pub(crate) use counts::{counted, duration, grouped, size};
-pub(crate) use hex::{hex, hex_pair};
+pub(crate) use hex::{hex, hex_pair, hex_text};
 pub(crate) use shorten::{padded, shortened};
 pub(crate) use style::{Palette, Style};
 pub(crate) use width::display_width;

@@ -21,27 +21,16 @@ impl<'a> Body<'a> {
             values[values.len() / 2]
         };
         let filled = middle(|line| line.filled);
-        let typed = (0..lines.iter().map(|line| line.kinds.len()).max().unwrap_or(0)).filter_map(
-            |column| {
-                let count = |kind| {
-                    lines
-                        .iter()
-                        .filter(|line| line.filled * 2 > filled && line.kind(column) == kind)
-                        .count()
-                };
-                let (numbers, dates, texts) = (
-                    count(CellKind::Number),
-                    count(CellKind::Date),
-                    count(CellKind::Text),
-                );
-                let (most, kind) = if dates > numbers {
-                    (dates, CellKind::Date)
-                } else {
-                    (numbers, CellKind::Number)
-                };
-                (most > 0 && most >= texts).then_some((column, kind))
-            },
-        );
+        let width = lines.iter().map(|line| line.kinds.len()).max().unwrap_or(0);
+        let typed = (0..width).filter_map(|column| {
+            let full = || lines.iter().filter(|line| line.filled * 2 > filled);
+            let count = |kind| full().filter(|line| line.kind(column) == kind).count();
+            let (most, kind) = match (count(CellKind::Number), count(CellKind::Date)) {
+                (numbers, dates) if dates > numbers => (dates, CellKind::Date),
+                (numbers, _) => (numbers, CellKind::Number),
+            };
+            (most > 0 && most >= count(CellKind::Text)).then_some((column, kind))
+        });
         Body {
             lines,
             typed: typed.collect(),
@@ -52,19 +41,15 @@ impl<'a> Body<'a> {
 
     /// How many of the typed columns hold their type in `line`, and how many something else.
     pub fn agreement(&self, line: &Line) -> (usize, usize) {
-        let kinds = self
-            .typed
-            .iter()
-            .map(|&(column, kind)| (line.kind(column), kind));
-        let present =
-            kinds.filter(|(found, _)| !matches!(found, CellKind::Empty | CellKind::Missing));
-        present.fold((0, 0), |(same, other), (found, kind)| {
-            if found == kind {
-                (same + 1, other)
-            } else {
-                (same, other + 1)
+        let (mut same, mut other) = (0, 0);
+        for &(column, kind) in &self.typed {
+            match line.kind(column) {
+                CellKind::Empty | CellKind::Missing => {}
+                found if found == kind => same += 1,
+                _ => other += 1,
             }
-        })
+        }
+        (same, other)
     }
 
     pub fn is_data(&self, line: &Line) -> bool {
@@ -74,11 +59,7 @@ impl<'a> Body<'a> {
 
     /// As in `country,2022,2023`, over numbers that are not years.
     pub fn is_row_of_years(&self, line: &Line) -> bool {
-        let is_year = |line: &Line, column: usize| {
-            line.texts
-                .get(column)
-                .is_some_and(|text| matches!(text.parse(), Ok(1800..=2100)))
-        };
+        let is_year = |line: &Line, column| matches!(line.text(column).parse(), Ok(1800..=2100));
         self.typed.iter().all(|&(column, _)| {
             is_year(line, column) && !self.lines.iter().all(|line| is_year(line, column))
         })
@@ -102,13 +83,8 @@ impl<'a> Body<'a> {
         let is_candidate = |line: &Line| !self.is_comment(line) && self.is_wide(line);
         let mut best = sample.iter().position(is_candidate).unwrap_or(0);
         let (mut widest, mut has_seen_data) = (sample[best].filled, self.is_data(&sample[best]));
-        for (index, line) in sample
-            .iter()
-            .enumerate()
-            .skip(best + 1)
-            .take(60)
-            .filter(|(_, line)| is_candidate(line))
-        {
+        let later = sample.iter().enumerate().skip(best + 1).take(60);
+        for (index, line) in later.filter(|(_, line)| is_candidate(line)) {
             let (same, other) = self.agreement(line);
             let names_typed_columns =
                 other > 0 && (same == 0 || other > same && line.follows_blank);

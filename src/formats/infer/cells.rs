@@ -14,12 +14,6 @@ pub(crate) fn cell_text(rows: &RowBuffer, cell: Cell) -> Cow<'_, str> {
     }
 }
 
-pub(crate) fn hex_text(bytes: &[u8]) -> String {
-    let mut text = Vec::new();
-    crate::text::hex(&mut text, bytes);
-    String::from_utf8_lossy(&text).into_owned()
-}
-
 /// The filled cells of a row, for a message.
 pub(crate) fn row_excerpt(rows: &RowBuffer, cells: &[Cell]) -> String {
     let texts: Vec<Cow<str>> = cells

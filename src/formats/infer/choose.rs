@@ -23,19 +23,16 @@ pub(crate) struct Conventions {
 impl Conventions {
     pub fn of(profiles: &[Profile]) -> Conventions {
         fn unanimous<T: PartialEq>(mut votes: impl Iterator<Item = T>) -> Option<T> {
-            votes
-                .next()
-                .filter(|first| votes.all(|vote| vote == *first))
+            let first = votes.next()?;
+            votes.all(|vote| vote == first).then_some(first)
         }
         let marks = profiles.iter().filter_map(|column| {
-            column
-                .evident_mark()
-                .filter(|&mark| column.as_numbers(mark).count == column.values)
+            let mark = column.evident_mark()?;
+            (column.as_numbers(mark).count == column.values).then_some(mark)
         });
         let orders = profiles.iter().filter_map(|column| {
-            column
-                .evident_order()
-                .filter(|&order| column.as_dates(order).count == column.values)
+            let order = column.evident_order()?;
+            (column.as_dates(order).count == column.values).then_some(order)
         });
         Conventions {
             mark: unanimous(marks),
@@ -61,10 +58,8 @@ impl Chooser<'_> {
         affinity: Option<Affinity>,
     ) -> Result<Rule, Failed> {
         let profile = self.profile;
-        let is_mostly_numbers = profile
-            .numbers
-            .iter()
-            .any(|numbers| numbers.count * 2 > profile.values);
+        let numbers = profile.numbers[0].count.max(profile.numbers[1].count);
+        let is_mostly_numbers = numbers * 2 > profile.values;
         let is_truths = profile.values > 0 && profile.truths == profile.values;
         let text = Rule::new(Kind::Text, Basis::Demanded);
         let rule = match (given, affinity) {
@@ -89,10 +84,8 @@ impl Chooser<'_> {
     }
 
     pub fn say(&mut self, example: &Example, text: impl Display) {
-        self.notes.at(
-            example.line,
-            format_args!("column {}: {text}", Excerpt(self.name)),
-        );
+        let note = format!("column {}: {text}", Excerpt(self.name));
+        self.notes.at(example.line, note);
     }
 
     /// `text` follows the column's name directly.
@@ -102,21 +95,13 @@ impl Chooser<'_> {
     }
 
     fn with_markers(&mut self, mut rule: Rule) -> Rule {
-        if let Some(marker) = &self.profile.missing
-            && matches!(
-                rule.kind,
-                Kind::Integer | Kind::Real | Kind::Boolean | Kind::Date
-            )
+        use Kind::{Boolean, Date, Integer, Real};
+        if let (Some(marker), Integer | Real | Boolean | Date) = (&self.profile.missing, rule.kind)
         {
             rule.takes_markers = true;
             let cells = counted(self.profile.missing_count, "cell");
-            self.say(
-                marker,
-                format_args!(
-                    "{cells} like {} became NULL (--null TEXT says what does)",
-                    Excerpt(&marker.text)
-                ),
-            );
+            let note = format!("{cells} like {marker} became NULL (--null TEXT says what does)");
+            self.say(marker, note);
         }
         rule
     }
@@ -125,14 +110,8 @@ impl Chooser<'_> {
         let profile = self.profile;
         if profile.values == 0 {
             self.is_unsettled |= profile.missing.is_some();
-            return Rule::new(
-                if profile.missing.is_some() {
-                    Kind::Text
-                } else {
-                    Kind::Empty
-                },
-                Basis::Spelling,
-            );
+            let kind = profile.missing.as_ref().map_or(Kind::Empty, |_| Kind::Text);
+            return Rule::new(kind, Basis::Spelling);
         }
         if profile.truths == profile.values {
             self.say_of_column(": true and false became 1 and 0 (--type COLUMN=text keeps them)");
@@ -146,29 +125,23 @@ impl Chooser<'_> {
     fn guess_from_types(&mut self) -> Rule {
         let profile = self.profile;
         let numbers = profile.as_numbers(DecimalMark::Point);
+        let is_all_numbers =
+            numbers.count == profile.values && numbers.lossy.is_none() && numbers.unit.is_empty();
         let kind = match (profile.stored_numbers, profile.blobs) {
             _ if profile.values == 0 => Kind::Empty,
             (0, 0) if self.data.format == FileFormat::Parquet => Kind::Text,
-            (0, 0)
-                if numbers.count == profile.values
-                    && numbers.lossy.is_none()
-                    && numbers.unit.is_empty() =>
-            {
-                self.say_of_column(
-" stays text: its numbers are in quotes (--type COLUMN=integer or real converts them)",
-);
+            (0, 0) if is_all_numbers => {
+                self.say_of_column(" stays text: its numbers are in quotes (--type COLUMN=integer or real converts them)");
                 Kind::Text
             }
-            (0, 0) => {
-                return self
-                    .guessed_date()
-                    .unwrap_or(Rule::new(Kind::Text, Basis::Stored));
-            }
+            (0, 0) => match self.guessed_date() {
+                Some(rule) => return rule,
+                None => Kind::Text,
+            },
             (_, blobs) if blobs == profile.values => Kind::Blob,
             (stored, _) if stored < profile.values => {
-                self.say_of_column(
-                    " holds both numbers and text, each kept as it is (--type chooses one)",
-                );
+                let note = " holds both numbers and text, each kept as it is (--type chooses one)";
+                self.say_of_column(note);
                 Kind::Mixed
             }
             _ if !numbers.has_reals => Kind::Integer,
@@ -179,9 +152,7 @@ impl Chooser<'_> {
     }
 
     pub fn refusal(&self, example: &Example, cause: String) -> Failed {
-        self.notes.refusal_at(
-            example.line,
-            format_args!("column {}: {cause}", Excerpt(self.name)),
-        )
+        let cause = format!("column {}: {cause}", Excerpt(self.name));
+        self.notes.refusal_at(example.line, cause)
     }
 }

@@ -3,53 +3,35 @@
 use std::ops::RangeInclusive;
 
 use super::choose::Chooser;
-use super::date;
-use super::date::DayOrder;
+use super::date::{self, DayOrder};
 use super::number::DecimalMark;
 use super::profile::{Example, Numbers};
 use super::rule::{Basis, Kind, Rule};
 use crate::error::Failed;
-use crate::formats::notes::Excerpt;
 use crate::formats::{Dates, FileFormat};
 
-impl Chooser<'_> {
+const ADVICE: &str = "(--dates dmy or mdy says how to read it)";
+
+impl<'a> Chooser<'a> {
     /// `Err` holds a value that could be read either way, and why.
-    fn settle_order(&self) -> Result<DayOrder, (Example, String)> {
+    fn settle_order(&self) -> Result<DayOrder, (&'a Example, String)> {
         if let Dates::Ordered(order) = self.data.options.dates {
             return Ok(order);
         }
-        let advice = "(--dates dmy or mdy says how to read it)";
+        let ambiguous = |example, why| (example, format!("{example} is ambiguous: {why} {ADVICE}"));
         let order = match (self.profile.evident_order(), &self.profile.date_conflict) {
             (Some(order), _) => order,
             (None, None) => DayOrder::DayFirst,
             (None, Some(conflict)) => {
                 // Dates written with points put the day first.
-                let by_habit = conflict
-                    .text
-                    .split(' ')
-                    .next()
-                    .filter(|day| day.contains('.'))
-                    .map(|_| DayOrder::DayFirst);
-                let cause = || {
-                    format!(
-                        "{} is ambiguous: the day or the month may come first {advice}",
-                        Excerpt(&conflict.text)
-                    )
-                };
-                self.conventions
-                    .order
-                    .or(by_habit)
-                    .ok_or_else(|| (conflict.clone(), cause()))?
+                let day = conflict.text.split(' ').next().unwrap_or_default();
+                let by_habit = day.contains('.').then_some(DayOrder::DayFirst);
+                let order = self.conventions.order.or(by_habit);
+                order.ok_or_else(|| ambiguous(conflict, "the day or the month may come first"))?
             }
         };
         match &self.profile.as_dates(order).short_year {
-            Some(example) => Err((
-                example.clone(),
-                format!(
-                    "{} is ambiguous: its year has two digits {advice}",
-                    Excerpt(&example.text)
-                ),
-            )),
+            Some(example) => Err(ambiguous(example, "its year has two digits")),
             None => Ok(order),
         }
     }
@@ -60,23 +42,19 @@ impl Chooser<'_> {
             return None;
         }
         let order = self.settle_order();
-        let dates = profile.as_dates(
-            *order
-                .as_ref()
-                .unwrap_or(&profile.evident_order().unwrap_or(DayOrder::DayFirst)),
-        );
+        let likeliest = order.as_ref().ok().copied().or(profile.evident_order());
+        let dates = profile.as_dates(likeliest.unwrap_or(DayOrder::DayFirst));
         if dates.count == 0 || dates.count * 2 < profile.values {
             return None;
         }
         match (order, &dates.misfit) {
             (_, Some(misfit)) => {
-                let text = Excerpt(&misfit.text);
-                let note = format!("stays as it is, since {text} is not a date like the others");
+                let note = format!("stays as it is, since {misfit} is not a date like the others");
                 self.say(misfit, note);
             }
             (Err((example, cause)), _) => {
                 self.is_unsettled = true;
-                self.say(&example, format_args!("stays as it is, since {cause}"));
+                self.say(example, format_args!("stays as it is, since {cause}"));
             }
             (Ok(order), _) if dates.count == profile.values => {
                 return Some(self.date_rule(Basis::Spelling, order));
@@ -91,7 +69,7 @@ impl Chooser<'_> {
     pub fn demanded_date(&mut self) -> Result<Rule, Failed> {
         let order = self
             .settle_order()
-            .map_err(|(example, cause)| self.refusal(&example, cause))?;
+            .map_err(|(example, cause)| self.refusal(example, cause))?;
         Ok(self.date_rule(Basis::Demanded, order))
     }
 
@@ -109,27 +87,14 @@ impl Chooser<'_> {
         let profile = self.profile;
         let dates = profile.as_dates(order);
         let is_given = self.data.options.dates != Dates::Guess;
-        let conflict = profile
-            .date_conflict
-            .as_ref()
-            .filter(|_| profile.evident_order().is_none());
+        let is_evident = profile.evident_order().is_some();
+        let conflict = profile.date_conflict.as_ref().filter(|_| !is_evident);
         self.is_unsettled |= conflict.is_some() && !is_given;
         if let Some(example) = conflict.or(dates.respelled.as_ref()).filter(|_| !is_given) {
-            let iso = date::parse(&example.text, order)
-                .map(|date| date.iso)
-                .unwrap_or_default();
-            let doubt = if conflict.is_some() {
-                "are ambiguous, and "
-            } else {
-                ""
-            };
-            self.say(
-                example,
-                format_args!(
-                    "dates like {} {doubt}were read as {iso} (see --dates dmy, mdy or keep)",
-                    Excerpt(&example.text)
-                ),
-            );
+            let iso = date::parse(&example.text, order).map_or(String::new(), |date| date.iso);
+            let doubt = conflict.map_or("", |_| "are ambiguous, and ");
+            let note = format!("dates like {example} {doubt}were read as {iso}");
+            self.say(example, note + " (see --dates dmy, mdy or keep)");
         }
         Rule {
             order,

@@ -37,11 +37,9 @@ struct SkippedRows {
 
 impl SkippedRows {
     fn add(&mut self, line: u64) {
-        self.first_line = if self.count == 0 {
-            line
-        } else {
-            self.first_line
-        };
+        if self.count == 0 {
+            self.first_line = line;
+        }
         self.count += 1;
     }
 }
@@ -63,16 +61,13 @@ pub(crate) struct RowClassifier<'a> {
 impl<'a> RowClassifier<'a> {
     pub fn new(layout: &'a Layout, format: FileFormat, options: &'a AutoOptions) -> Self {
         let is_named = |name: &String| !name.is_empty();
+        let last_named = layout.names.iter().rposition(is_named);
         RowClassifier {
             trimmer: Trimmer::new(options, format.is_grid()),
             layout,
             format,
             first_column: layout.names.iter().position(is_named).unwrap_or(0),
-            least_fields: layout
-                .names
-                .iter()
-                .rposition(is_named)
-                .map_or(layout.width, |last| last + 1),
+            least_fields: last_named.map_or(layout.width, |last| last + 1),
             follows_gap: false,
             pending_blanks: SkippedRows::default(),
             blanks: SkippedRows::default(),
@@ -216,13 +211,9 @@ impl<'a> RowClassifier<'a> {
         let width = self.layout.width;
         let fits =
             cells.len() >= self.least_fields && is_empty(cells.get(width..).unwrap_or_default());
-        (!fits && self.format.is_delimited()).then(|| {
-            format!(
-                "expected {} but found {}",
-                counted(width as u64, "field"),
-                cells.len()
-            )
-        })
+        let expected = || counted(width as u64, "field");
+        let fault = || format!("expected {} but found {}", expected(), cells.len());
+        (!fits && self.format.is_delimited()).then(fault)
     }
 
     pub fn report(&self, notes: &mut Notes) {
@@ -238,13 +229,9 @@ impl<'a> RowClassifier<'a> {
             (&self.repeated_headers, "repeated header"),
         ] {
             if skipped.count > 0 {
-                notes.at(
-                    skipped.first_line,
-                    format_args!(
-                        "left out {} (--keep-rows loads such rows)",
-                        counted(skipped.count, kind)
-                    ),
-                );
+                let rows = counted(skipped.count, kind);
+                let note = format!("left out {rows} (--keep-rows loads such rows)");
+                notes.at(skipped.first_line, note);
             }
         }
     }

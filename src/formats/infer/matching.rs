@@ -3,7 +3,7 @@
 use super::DataFile;
 use crate::error::{Failed, FailureKind};
 use crate::formats::notes::{Excerpt, Notes, listing};
-use crate::formats::{ColumnType, names};
+use crate::formats::{ColumnType, distinct_names};
 use crate::schema::TargetColumn;
 use crate::text::counted;
 
@@ -18,46 +18,30 @@ pub(crate) fn named_fields(used: &[usize], names: &[String], notes: &mut Notes) 
     let mut given = Vec::new();
     for (&index, position) in used.iter().zip(1..) {
         // A name cannot hold a NUL, and one typed on two lines is meant as one.
-        let words: Vec<&str> = names
-            .get(index)
-            .iter()
-            .flat_map(|name| name.split(['\0', '\r', '\n']))
-            .filter(|part| !part.is_empty())
-            .collect();
-        if words.is_empty() && !names.is_empty() {
-            notes.say(format_args!(
-                "column {position} has no name, and was called \"column{position}\""
-            ));
-        }
-        given.push(
-            if words.is_empty() {
-                format!("column{position}")
-            } else {
-                words.join(" ")
+        let name = names.get(index).map_or("", String::as_str);
+        let parts = name.split(['\0', '\r', '\n']);
+        let mut name = Vec::from_iter(parts.filter(|part| !part.is_empty())).join(" ");
+        if name.is_empty() {
+            name = format!("column{position}");
+            if !names.is_empty() {
+                notes.say(format!(
+                    "column {position} has no name, and was called \"{name}\""
+                ));
             }
-            .into_bytes(),
-        );
+        }
+        given.push(name.into_bytes());
     }
-    let distinct: Vec<String> = names::distinct_names(&given)
-        .iter()
-        .map(|name| String::from_utf8_lossy(name).into_owned())
-        .collect();
-    let renamed: Vec<&String> = distinct
-        .iter()
-        .zip(&given)
-        .filter(|(new, old)| new.as_bytes() != *old)
-        .map(|(new, _)| new)
-        .collect();
+    let (mut fields, mut renamed) = (Vec::new(), Vec::new());
+    for ((&index, old), new) in used.iter().zip(&given).zip(distinct_names(&given)) {
+        let name = String::from_utf8_lossy(&new).into_owned();
+        renamed.extend((new != *old).then(|| name.clone()));
+        fields.push(Field { index, name });
+    }
     if !renamed.is_empty() {
-        notes.say(format_args!(
-            "columns with the same name were called {}",
-            listing(renamed)
-        ));
+        let renamed = listing(renamed);
+        notes.say(format!("columns with the same name were called {renamed}"));
     }
-    used.iter()
-        .zip(distinct)
-        .map(|(&index, name)| Field { index, name })
-        .collect()
+    fields
 }
 
 pub(crate) fn match_by_position<'a>(
@@ -66,11 +50,9 @@ pub(crate) fn match_by_position<'a>(
     notes: &Notes,
 ) -> Result<Vec<Pair<'a>>, Failed> {
     if fields.len() != columns.len() {
-        let found = counted(fields.len() as u64, "column");
-        return Err(notes.refusal(format_args!(
-            "it has no header and {found}, but the table has {}",
-            columns.len()
-        )));
+        let (found, wanted) = (counted(fields.len() as u64, "column"), columns.len());
+        let cause = format!("it has no header and {found}, but the table has {wanted}");
+        return Err(notes.refusal(cause));
     }
     Ok(fields.iter().zip(columns.iter().map(Some)).collect())
 }
@@ -83,56 +65,36 @@ pub(crate) fn match_by_name<'a>(
     notes: &mut Notes,
 ) -> Result<Vec<Pair<'a>>, Failed> {
     let name_of = |column: &TargetColumn| String::from_utf8_lossy(&column.name).into_owned();
-    let loosely = |name: &str| {
-        name.to_lowercase()
-            .chars()
-            .filter(|c| c.is_alphanumeric())
-            .collect()
-    };
+    let loosely = |name: &str| name.to_lowercase().matches(char::is_alphanumeric).collect();
     let mut pairs: Vec<Pair> = fields.iter().map(|field| (field, None)).collect();
     let mut unfilled: Vec<&TargetColumn> = columns.iter().collect();
     for key in [str::to_owned, str::to_lowercase, loosely] as [fn(&str) -> String; 3] {
-        let mut keys: Vec<String> = unfilled
-            .iter()
-            .map(|column| key(&name_of(column)))
-            .collect();
+        let mut keys = Vec::from_iter(unfilled.iter().map(|column| key(&name_of(column))));
         for (field, found) in pairs.iter_mut().filter(|(_, found)| found.is_none()) {
             let wanted = key(&field.name);
-            let Some(at) = keys
-                .iter()
-                .position(|key| *key == wanted && !key.is_empty())
-            else {
+            let at = keys.iter().position(|key| *key == wanted);
+            let Some(at) = at.filter(|_| !wanted.is_empty()) else {
                 continue;
             };
             keys.remove(at);
             let name = name_of(found.insert(unfilled.remove(at)));
             if name.to_lowercase() != field.name.to_lowercase() {
-                notes.say(format_args!(
-                    "column {} went into {}",
-                    Excerpt(&field.name),
-                    Excerpt(&name)
-                ));
+                let (from, to) = (Excerpt(&field.name), Excerpt(&name));
+                notes.say(format!("column {from} went into {to}"));
             }
         }
     }
-    let extra = listing(
-        pairs
-            .extract_if(.., |(_, column)| column.is_none())
-            .map(|(field, _)| &field.name),
-    );
-    let wanting = listing(
-        unfilled
-            .iter()
-            .filter(|column| !column.has_default && !column.is_integer_key)
-            .map(|column| name_of(column)),
-    );
+    let unmatched = pairs.extract_if(.., |(_, column)| column.is_none());
+    let extra = listing(unmatched.map(|(field, _)| &field.name));
+    unfilled.retain(|column| !column.has_default && !column.is_integer_key);
+    let missing = listing(unfilled.into_iter().map(name_of));
     if pairs.is_empty() {
         let names = listing(columns.iter().map(name_of));
         return Err(notes.refusal(format_args!("none of its columns ({extra}) is in the table ({names}); --no-header fills them in order")));
     }
-    if !extra.is_empty() && !wanting.is_empty() && !data.options.ignore_extra {
+    if !extra.is_empty() && !missing.is_empty() && !data.options.ignore_extra {
         let cause = format!(
-            "the table has no column {extra}, and the file no {wanting}; rename them, or give --ignore-extra"
+            "the table has no column {extra}, and the file no {missing}; rename them, or give --ignore-extra"
         );
         return Err(notes.refusal(cause));
     }
@@ -141,9 +103,9 @@ pub(crate) fn match_by_name<'a>(
             "left out {extra}, which the table has no column for"
         ));
     }
-    if !wanting.is_empty() {
+    if !missing.is_empty() {
         notes.say(format_args!(
-            "it has no column {wanting}, so that was left NULL"
+            "it has no column {missing}, so that was left NULL"
         ));
     }
     Ok(pairs)
@@ -159,31 +121,20 @@ pub(crate) fn given_type(
     field: &Field,
     column: Option<&TargetColumn>,
 ) -> Option<ColumnType> {
-    data.options
-        .types
-        .iter()
-        .rfind(|(name, _)| is_called(name, field, column))
-        .map(|&(_, given)| given)
+    let mut types = data.options.types.iter();
+    Some(types.rfind(|(name, _)| is_called(name, field, column))?.1)
 }
 
 pub(crate) fn check_given_types(data: &DataFile, pairs: &[Pair]) -> Result<(), Failed> {
-    let is_unknown = |(name, _): &&(String, ColumnType)| {
-        !pairs
-            .iter()
-            .any(|&(field, column)| is_called(name, field, column))
-    };
-    data.options
-        .types
-        .iter()
-        .find(is_unknown)
-        .map_or(Ok(()), |(name, _)| {
-            let known = listing(pairs.iter().map(|(field, _)| &field.name));
-            Err(Failed::new(
-                FailureKind::Usage,
-                format!(
-                    "--type names {}, but the columns are {known}",
-                    Excerpt(name)
-                ),
-            ))
-        })
+    for (name, _) in &data.options.types {
+        if !pairs.iter().any(|pair| is_called(name, pair.0, pair.1)) {
+            let (name, known) = (
+                Excerpt(name),
+                listing(pairs.iter().map(|pair| &pair.0.name)),
+            );
+            let message = format!("--type names {name}, but the columns are {known}");
+            return Err(Failed::new(FailureKind::Usage, message));
+        }
+    }
+    Ok(())
 }

@@ -1,8 +1,11 @@
 //! Statistics on one column: how many of its values parse as numbers, dates or booleans.
 
+use std::fmt::{self, Display};
+
 use super::date::DayOrder;
 use super::number::{DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
 use super::{date, number};
+use crate::formats::notes::Excerpt;
 use crate::formats::xlsx::UNCALCULATED;
 use crate::rows::{Cell, Value};
 
@@ -53,6 +56,12 @@ pub(crate) struct Example {
     pub text: String,
 }
 
+impl Display for Example {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Excerpt(&self.text).fmt(f)
+    }
+}
+
 /// Keeps the first example that it is shown.
 fn keep(slot: &mut Option<Example>, line: u64, text: &str) {
     slot.get_or_insert_with(|| Example {
@@ -83,10 +92,7 @@ impl Numbers {
         self.count += 1;
         let value = match cell {
             Cell::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER => {
-                self.wide.get_or_insert_with(|| Example {
-                    line,
-                    text: integer.to_string(),
-                });
+                keep(&mut self.wide, line, &integer.to_string());
                 integer as f64
             }
             Cell::Integer(integer) => integer as f64,
@@ -97,9 +103,8 @@ impl Numbers {
             _ => return,
         };
         self.sum += value;
-        self.range = Some(self.range.map_or((value, value), |(least, most)| {
-            (least.min(value), most.max(value))
-        }));
+        let (least, most) = self.range.unwrap_or((value, value));
+        self.range = Some((least.min(value), most.max(value)));
     }
 
     fn add_parsed(&mut self, number: Option<&Number>, text: &str, line: u64) {
@@ -115,15 +120,11 @@ impl Numbers {
         }
         if let Some(loss) = number.loss {
             self.lossy_count += 1;
-            self.lossy.get_or_insert_with(|| {
-                (
-                    Example {
-                        line,
-                        text: text.to_owned(),
-                    },
-                    loss,
-                )
-            });
+            let example = || Example {
+                line,
+                text: text.to_owned(),
+            };
+            self.lossy.get_or_insert_with(|| (example(), loss));
         }
         if !number.unit.is_empty() {
             self.unit.clone_from(&number.unit);
@@ -161,30 +162,28 @@ pub(crate) struct Profile {
 
 impl Profile {
     pub fn observe(&mut self, value: Value<'_>, line: u64, knows_markers: bool) {
-        let cell = match value {
+        match value {
             Value::Null => return,
             Value::Text(text) => return self.observe_text(text, line, knows_markers),
-            Value::Blob(_) => {
-                self.values += 1;
-                return self.blobs += 1;
-            }
-            Value::Integer(integer) => Cell::Integer(integer),
-            Value::Real(real) => Cell::Real(real),
-        };
+            Value::Blob(_) => self.blobs += 1,
+            Value::Integer(integer) => self.add_number(Cell::Integer(integer), line),
+            Value::Real(real) => self.add_number(Cell::Real(real), line),
+        }
         self.values += 1;
-        self.stored_numbers += 1;
-        self.numbers
-            .iter_mut()
-            .for_each(|numbers| numbers.add(cell, line));
+        self.stored_numbers += u64::from(!matches!(value, Value::Blob(_)));
+    }
+
+    /// Counts a number that is the same with either decimal mark.
+    fn add_number(&mut self, cell: Cell, line: u64) {
+        for numbers in &mut self.numbers {
+            numbers.add(cell, line);
+        }
     }
 
     fn observe_text(&mut self, bytes: &[u8], line: u64, knows_markers: bool) {
         if let Some(cell @ Cell::Integer(_)) = number::plain(bytes) {
             self.values += 1;
-            return self
-                .numbers
-                .iter_mut()
-                .for_each(|numbers| numbers.add(cell, line));
+            return self.add_number(cell, line);
         }
         if self.is_plainly_text() {
             return self.values += 1;
@@ -201,15 +200,9 @@ impl Profile {
     }
 
     fn is_plainly_text(&self) -> bool {
-        let counts = self
-            .numbers
-            .iter()
-            .map(|numbers| numbers.count)
-            .chain(self.dates.iter().map(|dates| dates.count));
-        self.values >= VALUES_TO_KNOW_TEXT
-            && counts
-                .chain([self.truths])
-                .all(|count| count * 4 < self.values)
+        let numbers = self.numbers[0].count.max(self.numbers[1].count);
+        let dates = self.dates[0].count.max(self.dates[1].count);
+        self.values >= VALUES_TO_KNOW_TEXT && numbers.max(dates).max(self.truths) * 4 < self.values
     }
 
     fn observe_number(&mut self, text: &str, line: u64) {

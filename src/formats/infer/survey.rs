@@ -89,12 +89,8 @@ impl Survey {
             match survey.footer_kind(row).filter(|_| is_complete) {
                 Some(kind) => {
                     let text = row_excerpt(&row.rows, &row.rows.cells);
-                    notes.at(
-                        row.line,
-                        format_args!(
-                            "left out what looks like {kind}, {text} (--keep-rows loads it)"
-                        ),
-                    );
+                    let note = format!("left out what looks like {kind}, {text}");
+                    notes.at(row.line, note + " (--keep-rows loads it)");
                     survey.omitted.push(row.line);
                 }
                 None => survey.admit(row),
@@ -158,21 +154,9 @@ impl Survey {
                 total != 0.0 && (total - numbers.sum).abs() <= rounding + total.abs() * 1e-9
             })
         };
-        let agreeing = self
-            .profiles
-            .iter()
-            .zip(&row.rows.cells)
-            .filter(|&pair| is_sum(pair))
-            .count();
-        (agreeing > 0).then(|| {
-            (
-                agreeing,
-                row.rows
-                    .cells
-                    .iter()
-                    .filter(|&&cell| cell != Cell::Null)
-                    .count(),
-            )
-        })
+        let (profiles, cells) = (self.profiles.iter(), &row.rows.cells);
+        let agreeing = profiles.zip(cells).filter(|&pair| is_sum(pair)).count();
+        let filled = cells.iter().filter(|&&cell| cell != Cell::Null).count();
+        (agreeing > 0).then_some((agreeing, filled))
     }
 }

@@ -5,9 +5,9 @@ use parquet::basic::{LogicalType, TimeUnit};
 use parquet::data_type::Int96;
 use parquet::record::Field;
 
-use crate::formats::infer::cells::hex_text;
 use crate::formats::infer::number;
 use crate::rows::{Cell, RowBuffer};
+use crate::text::hex_text;
 
 pub(crate) fn cell_of(field: &Field, logical: Option<&LogicalType>, rows: &mut RowBuffer) -> Cell {
     if let Some(text) = time_text(field, logical) {
@@ -22,16 +22,8 @@ pub(crate) fn cell_of(field: &Field, logical: Option<&LogicalType>, rows: &mut R
         Field::Str(text) => rows.text(text),
         Field::Bytes(bytes) if logical == Some(&LogicalType::Uuid) && bytes.len() == 16 => {
             let hex = hex_text(bytes.data());
-            rows.text(
-                &[
-                    &hex[..8],
-                    &hex[8..12],
-                    &hex[12..16],
-                    &hex[16..20],
-                    &hex[20..],
-                ]
-                .join("-"),
-            )
+            let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|digits| &hex[digits]);
+            rows.text(&groups.join("-"))
         }
         Field::Bytes(bytes) => Cell::Blob(rows.store(bytes.data())),
         Field::Group(_) | Field::ListInternal(_) | Field::MapInternal(_) => {
@@ -67,11 +59,8 @@ fn time_text(field: &Field, logical: Option<&LogicalType>) -> Option<String> {
         |nanos: i64| Some((NaiveTime::MIN + TimeDelta::nanoseconds(nanos)).to_string());
     let timestamp = match (field, logical) {
         (Field::Date(days), _) => {
-            return Some(
-                DateTime::from_timestamp(i64::from(*days) * 86_400, 0)?
-                    .date_naive()
-                    .to_string(),
-            );
+            let midnight = DateTime::from_timestamp(i64::from(*days) * 86_400, 0)?;
+            return Some(midnight.date_naive().to_string());
         }
         (Field::TimeMillis(millis), _) => return time_of_day(i64::from(*millis) * 1_000_000),
         (Field::TimeMicros(micros), _) => return time_of_day(micros.checked_mul(1000)?),
@@ -86,11 +75,7 @@ fn time_text(field: &Field, logical: Option<&LogicalType>) -> Option<String> {
         _ => return None,
     };
     let is_utc = matches!(logical, Some(LogicalType::Timestamp(kind)) if kind.is_adjusted_to_u_t_c);
-    Some(format!(
-        "{}{}",
-        timestamp.naive_utc(),
-        if is_utc { "Z" } else { "" }
-    ))
+    Some(timestamp.naive_utc().to_string() + if is_utc { "Z" } else { "" })
 }
 
 /// The timestamp that Spark and Impala write: nanoseconds within a day, then the day.
@@ -111,20 +96,15 @@ fn json_of(field: &Field) -> String {
     match field {
         Field::Str(text) => string(text),
         Field::Bytes(bytes) => string(&hex_text(bytes.data())),
-        Field::ListInternal(list) => format!(
-            "[{}]",
-            list.elements()
-                .iter()
-                .map(json_of)
-                .collect::<Vec<_>>()
-                .join(",")
-        ),
-        Field::Group(group) => object(
-            group
-                .get_column_iter()
-                .map(|(name, field)| format!("{}:{}", string(name), json_of(field)))
-                .collect(),
-        ),
+        Field::ListInternal(list) => {
+            let elements: Vec<_> = list.elements().iter().map(json_of).collect();
+            format!("[{}]", elements.join(","))
+        }
+        Field::Group(group) => {
+            let member =
+                |(name, field): (&String, _)| format!("{}:{}", string(name), json_of(field));
+            object(group.get_column_iter().map(member).collect())
+        }
         Field::MapInternal(map) => {
             let member = |(key, value): &(Field, Field)| match json_of(key) {
                 key if key.starts_with('"') => format!("{key}:{}", json_of(value)),

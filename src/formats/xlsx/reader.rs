@@ -177,11 +177,9 @@ fn check_parts(content: &Content) -> Result<usize, Failed> {
         let size = size.map_err(|error| {
             Failed::io(format!("{}: cannot be read as {KIND}", content.name), error)
         })?;
-        held_bytes += if held.contains(&Some(index)) {
-            size as usize
-        } else {
-            0
-        };
+        if held.contains(&Some(index)) {
+            held_bytes += size as usize;
+        }
     }
     Ok(held_bytes)
 }
