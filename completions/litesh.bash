@@ -27,10 +27,11 @@ _litesh() {
         -root | --root) source=(-d) ;;
         -screenwidth | --screenwidth) source=(-W '') ;;
         -separator | --separator) source=(-W '') ;;
+        -undo | --undo) source=(-W '') ;;
         -vfs | --vfs) source=(-W '') ;;
         *) case $word in
-            -*) source=(-P "$dashes" -W 'A append ascii bail batch box cmd column csv deserialize echo escape fit generate header help html ifexists init interactive json jsonl line list lookaside markdown max-db-size max-disk max-memory max-output max-rows max-sql max-time max-total-time maxsize memtrace mmap newline no-rowid-in-view nofollow noheader noinit nonce nullvalue pagecache pcachetrace quote readonly root safe screenwidth separator stats table tabs unsafe-testing version vfs vfstrace zip') word=${word#"$dashes"} ;;
-            .[a-z]*) source=(-f -W '.archive .auth .backup .bail .cd .changes .check .clone .connection .crlf .databases .dbconfig .dbinfo .dbtotxt .describe .diff .diskused .dump .echo .edit .eqp .excel .exit .expert .explain .export .filectrl .fullschema .headers .help .import .imposter .indexes .intck .keys .last .limit .lint .load .log .maxrows .mode .nonce .nullvalue .once .open .output .parameter .plot .print .progress .prompt .quit .read .recover .restore .save .scanstats .schema .separator .session .sha3sum .shell .show .stats .status .summarize .system .tables .testcase .timeout .timer .trace .undo .version .vfsinfo .vfslist .vfsname .width .www') ;;
+            -*) source=(-P "$dashes" -W 'A append ascii bail batch box cmd column csv deserialize echo escape fit generate header help html ifexists init interactive json jsonl line list lookaside markdown max-db-size max-disk max-memory max-output max-rows max-sql max-time max-total-time maxsize memtrace mmap newline no-rowid-in-view nofollow noheader noinit nonce nullvalue pagecache pcachetrace quote readonly root safe screenwidth separator stats table tabs undo unsafe-testing version vfs vfstrace zip') word=${word#"$dashes"} ;;
+            .[a-z]*) source=(-f -W '.archive .auth .backup .bail .cd .changes .check .clone .connection .crlf .databases .dbconfig .dbinfo .dbtotxt .describe .diff .diskused .dump .echo .edit .eqp .excel .exit .expert .explain .export .filectrl .fullschema .headers .help .import .imposter .indexes .intck .keys .last .limit .lint .load .log .maxrows .mode .nonce .nullvalue .once .open .output .parameter .plot .print .progress .prompt .quit .read .recover .redo .restore .save .scanstats .schema .separator .session .sha3sum .shell .show .stats .status .summarize .system .tables .testcase .timeout .timer .trace .undo .version .vfsinfo .vfslist .vfsname .width .www') ;;
             *) source=(-f) ;;
         esac ;;
     esac

@@ -183,6 +183,8 @@ fn only_the_schema_model_reads_the_schema() {
         "src/commands/schema/names.rs",
         "src/extensions/completion.rs",
         "src/extensions/schema.rs",
+        // It writes old definitions back into the schema table.
+        "src/undo/revert/definitions.rs",
         // It joins the schema table to `dbstat`.
         "src/commands/inspect/space.rs",
         // It lists the pragmas that only read.

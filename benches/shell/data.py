@@ -64,7 +64,7 @@ class Dataset:
     def __init__(self, sqlite3, shape, usual_rows):
         kinds, share = SHAPES[shape]
         self.sqlite3, self.rows = sqlite3, max(1, int(usual_rows * share))
-        self.name = f"{shape}-{self.rows}"
+        self.shape, self.usual_rows, self.name = shape, usual_rows, f"{shape}-{self.rows}"
         self.columns = [kind(salt) for salt, kind in enumerate(kinds, 1)]
         declared = ", ".join(f"c{n} {type_}" for n, (type_, _) in enumerate(self.columns, 1))
         self.schema = f"CREATE TABLE t(id INTEGER PRIMARY KEY, {declared})"
@@ -82,6 +82,13 @@ class Dataset:
         values = ", ".join(expression for _, expression in self.columns)
         fill = f"INSERT INTO t SELECT value, {values} FROM generate_series(1, {self.rows})"
         return self._file("db", lambda path: self.sqlite3.output(path, self.schema, fill))
+
+    def times(self, factor):
+        return Dataset(self.sqlite3, self.shape, self.usual_rows * factor)
+
+    def gigabyte(self):
+        fill = "INSERT INTO t SELECT value, 0, zeroblob(1000) FROM generate_series(1, 1000000)"
+        return self._file("1g.db", lambda path: self.sqlite3.output(path, "CREATE TABLE t(id INTEGER PRIMARY KEY, n, body)", fill))
 
     def csv(self):
         return self._export("csv", ".mode csv", ".headers on", "SELECT * FROM t")

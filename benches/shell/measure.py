@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SCRATCH = "scratch.db"
+# Stands in for the user's state folder.
+STATE = "state"
 # A child's own account of its peak includes the Python process that started it, so ask the kernel.
 PEAK_SCRIPT = """
 exec >peak 2>/dev/null
@@ -27,23 +30,29 @@ class Job:
 
     arguments: list
     script: str = None
+    # A database that `SCRATCH` starts as a copy of.
+    start_from: str = None
 
 
 class Shell:
-    def __init__(self, name, path):
+    def __init__(self, name, path, *options):
         self.name = name
-        self.command = [path, "-batch", "-init", os.devnull]
+        self.command = [path, "-batch", "-init", os.devnull, *options]
 
-    def start(self, arguments, **streams):
+    def start(self, arguments, start_from=None, **streams):
         for leftover in Path().glob(SCRATCH + "*"):
             leftover.unlink()
+        shutil.rmtree(STATE, ignore_errors=True)
+        if start_from:
+            shutil.copy(start_from, SCRATCH)
+            os.sync()
         self.started = time.perf_counter()
         return subprocess.Popen([*self.command, *arguments], **streams)
 
     def seconds(self, job, patience=600):
         """The wall time, or None if it outlasts `patience`."""
         with open(job.script or os.devnull, "rb") as script:
-            process = self.start(job.arguments, stdin=script, stdout=subprocess.DEVNULL)
+            process = self.start(job.arguments, job.start_from, stdin=script, stdout=subprocess.DEVNULL)
             finished = wait(process, patience)
         elapsed = time.perf_counter() - self.started
         if finished:
@@ -59,7 +68,7 @@ class Shell:
             feeder = subprocess.Popen(["cat", job.script, "last-line"], stdout=subprocess.PIPE)
             arguments = job.arguments
         stdin = feeder.stdout if feeder else subprocess.DEVNULL
-        with self.start(arguments, stdin=stdin, stdout=subprocess.PIPE) as process:
+        with self.start(arguments, job.start_from, stdin=stdin, stdout=subprocess.PIPE) as process:
             digest = hashlib.sha1()
             while piece := process.stdout.read(1 << 20):
                 digest.update(piece)
@@ -75,7 +84,9 @@ class Shell:
 
 class Shells:
     def __init__(self, sqlite3, duckdb, litesh):
-        self.sqlite3, self.litesh = Shell("sqlite3", sqlite3), Shell("litesh", litesh)
+        self.sqlite3, self.litesh = Shell("sqlite3", sqlite3), Shell("litesh", litesh, "-undo", "off")
+        self.unrecorded = Shell("`-undo off`", litesh, "-undo", "off")
+        self.recorded = Shell("litesh", litesh, "-undo", "on")
         self.duckdb = duckdb and Shell("DuckDB", duckdb)
         self.disagreements = []
 

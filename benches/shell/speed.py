@@ -5,11 +5,11 @@ from statistics import median
 
 from data import DataFiles, Dataset
 from measure import SCRATCH, duration, megabytes, table
-from workloads import AGAINST_DUCKDB, AGAINST_SQLITE3
+from workloads import AGAINST_DUCKDB, AGAINST_SQLITE3, RECORDED
 
 
-def compare(shells, peer, label, workload, pairs):
-    sides = [(peer, workload.job), (shells.litesh, workload.our_job or workload.job)]
+def compare(shells, peer, label, workload, pairs, ours=None):
+    sides = [(peer, workload.job), (ours or shells.litesh, workload.our_job or workload.job)]
 
     def outcome(shell, job):
         digest, peak = shell.inspect(job)
@@ -43,6 +43,9 @@ def rows(shells, options):
         if name in AGAINST_SQLITE3:
             label, workload = AGAINST_SQLITE3[name]
             yield compare(shells, shells.sqlite3, label, workload(dataset), options.pairs)
+        elif name in RECORDED:
+            label, workload = RECORDED[name]
+            yield compare(shells, shells.unrecorded, label, workload(dataset), options.pairs, shells.recorded)
         elif shells.duckdb:
             label, workload = AGAINST_DUCKDB[name]
             yield compare(shells, shells.duckdb, label, workload(files), max(1, options.pairs // 3))

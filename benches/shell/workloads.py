@@ -33,6 +33,14 @@ def on_file(suffix, query):
     return workload
 
 
+def update_every_row(data):
+    return Workload(Job([SCRATCH, "UPDATE t SET c1 = c1 + 1"], start_from=data.times(4).database()), stores=True)
+
+
+def update_one_row(data):
+    return Workload(Job([data.gigabyte(), "UPDATE t SET n = n + 1 WHERE id = 500000"]), repeats=10)
+
+
 # Each name on the command line, with its label in the table.
 AGAINST_SQLITE3 = {
     "csv": ("CSV export", on_database(".mode csv", EVERY_ROW)),
@@ -43,9 +51,19 @@ AGAINST_SQLITE3 = {
         "Plain `.import`",
         lambda data: Workload(Job([SCRATCH, f".import --csv {data.csv()} t"]), stores=True),
     ),
+    "import-auto": (
+        "`.import --auto`, against the plain one",
+        lambda data: Workload(Job([SCRATCH, f".import --csv {data.csv()} t"]), Job([SCRATCH, f".import --auto {data.csv()} t"])),
+    ),
     "restore": ("Restoring a dump", lambda data: Workload(Job([SCRATCH], data.dump()), stores=True)),
     "group-by": ("`GROUP BY`", on_database("SELECT c1 % 100, count(*), max(c5) FROM t GROUP BY 1")),
     "start-up": ("Start-up", lambda _: Workload(Job([":memory:", "SELECT 1"]), repeats=40)),
+}
+RECORDED = {
+    "undo-update": ("Recorded `UPDATE` of four times the rows", update_every_row),
+    "undo-one-row": ("Recorded one-row write, 1 GB database", update_one_row),
+    "undo-import": ("Recorded `.import`", AGAINST_SQLITE3["import"][1]),
+    "undo-restore": ("Recorded restore of a dump", AGAINST_SQLITE3["restore"][1]),
 }
 AGAINST_DUCKDB = {
     "csv-filter": ("CSV file, filter", on_file("csv", FILTER)),
@@ -57,4 +75,4 @@ AGAINST_DUCKDB = {
     "parquet-filter": ("Parquet file, filter", on_file("parquet", FILTER)),
     "parquet-group": ("Parquet file, `GROUP BY`", on_file("parquet", GROUPING)),
 }
-NAMES = [*AGAINST_SQLITE3, *AGAINST_DUCKDB]
+NAMES = [*AGAINST_SQLITE3, *RECORDED, *AGAINST_DUCKDB]

@@ -107,6 +107,7 @@ pub(super) const OPTIONS: &[OptionSpec] = options! {
     "table" "Print tables drawn with ASCII" => |startup, _| startup.mode(Mode::Table);
     "tabs" "Print tab-separated values" => |startup, _| startup.mode(Mode::Tabs);
     "threadsafe" N "" => |startup, words| startup.engine.push(EngineFlag::Set(ProcessSetting::Threading(words[0].integer())));
+    "undo" SWITCH "Record changes for .undo: on or off. By default, when standard error is a terminal" => |startup, words| startup.undo = Some(words[0].boolean().ok_or_else(|| misuse(format!("-undo takes on or off, not \"{}\"", words[0])))?);
     "unsafe-testing" "Allow commands and settings that can damage a database" => |startup, _| startup.engine.push(EngineFlag::UnsafeTesting);
     "utf8" "" => |_, _| ();
     "version" "Print the version of SQLite" => |startup, _| startup.tasks.push(Task::Version);

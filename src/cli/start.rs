@@ -11,7 +11,7 @@ use crate::error::Failed;
 use crate::files::{File, Reader};
 use crate::guard::{DiskBudget, Guard, Root, StatementLimits, resolve};
 use crate::render::Format;
-use crate::{engine, os, repl};
+use crate::{engine, os, repl, undo};
 
 const SAFE_TIME: Duration = Duration::from_secs(60);
 const SAFE_MEMORY: u64 = 1 << 30;
@@ -40,6 +40,7 @@ pub(super) fn context(startup: &StartupOptions) -> Result<Context, Failed> {
         shell.format = Format::for_screen();
         context.null = "NULL".into();
     }
+    set_up_undo(&mut context, startup)?;
     inspect::apply_flags(&mut context, &startup.engine)?;
     if let Some(root) = context.guard().root() {
         if let Ok(here) = std::env::current_dir().and_then(|here| Ok(root.confine(&here)?)) {
@@ -51,6 +52,25 @@ pub(super) fn context(startup: &StartupOptions) -> Result<Context, Failed> {
         os::restrict_to(root.path(), &scripts, history.as_slice());
     }
     Ok(context)
+}
+
+/// A terminal on standard error means that a person started the run.
+fn set_up_undo(context: &mut Context, startup: &StartupOptions) -> Result<(), Failed> {
+    let is_person = context.shell.switches.interactive && io::stdin().is_terminal();
+    let settings = &mut context.shell.undo;
+    settings.scope = match startup.undo {
+        Some(true) => undo::Scope::Everything,
+        None if is_person => undo::Scope::Everything,
+        None if io::stderr().is_terminal() => undo::Scope::Files,
+        _ => undo::Scope::Nothing,
+    };
+    // Input that is not trusted, or is held to a budget, must leave nothing in the state folder.
+    let is_guarded = startup.safe || startup.root.is_some() || disk_limit(startup).is_some();
+    settings.folder = undo::usual_folder().filter(|_| !is_guarded);
+    settings.limits = undo::Limits::from_environment()?;
+    settings.who = os::user_name();
+    context.tell_console_of_gaps(is_person);
+    Ok(())
 }
 
 /// Opens the database if it exists. A new one is created when a command first needs it.

@@ -20,6 +20,8 @@ pub(super) struct StartupOptions {
     pub bail: bool,
     /// `-interactive` or `-batch`.
     pub interactive: Option<bool>,
+    /// `-undo on` or `-undo off`.
+    pub undo: Option<bool>,
     pub rc_file: RcFile,
     pub engine: Vec<EngineFlag>,
     /// Done in order, after the rc file.

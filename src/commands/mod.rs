@@ -21,6 +21,7 @@ mod status;
 mod system;
 pub(crate) mod terminal;
 mod testing;
+mod undo;
 mod viewer;
 mod words;
 
@@ -82,6 +83,7 @@ const FAMILIES: &[&[Command]] = &[
     status::COMMANDS,
     system::COMMANDS,
     terminal::COMMANDS,
+    undo::COMMANDS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Command> {

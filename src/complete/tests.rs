@@ -139,7 +139,7 @@ fn dot_commands_complete_from_their_table_entries() {
         (".mode markd", &["markdown "]),
         (".headers o", &["on ", "off "]),
         (".undo --y", &["--yes "]),
-        (".undo -s", &["--skip "]),
+        (".undo -s", &["--sql ", "--skip "]),
         (".describe gift", &["\"gift cards\""]),
         (".import data.csv cust", &["customers"]),
         (".dump --nosys big cust", &["customers"]),

@@ -160,6 +160,9 @@ impl Shell {
             _ => {}
         }
         self.inspection.apply_to(&database)?;
+        if self.undo.covers(&database) {
+            crate::undo::Recorder::attach(&database, &self.undo);
+        }
         if self.switches.interactive && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
             database.set_busy_timeout(TERMINAL_TIMEOUT_MILLIS);
         }

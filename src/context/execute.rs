@@ -1,6 +1,7 @@
 //! The one executor. The terminal, scripts, the library and the servers run every statement
 //! through [`Context::execute`], and every dot command runs through [`Context::execute_command`].
-//! Both end in `finish`, and return a [`Report`].
+//! Both end in `finish`, and return a [`Report`]. They name the change for `.undo`; the recording
+//! itself happens in `undo`, on the connection, so that it also sees what a dot command runs.
 
 use std::ffi::CStr;
 use std::ops::Range;
@@ -12,7 +13,6 @@ use super::safeguards::{TransactionEvent, Verdict};
 use crate::engine::{Database, Statement, TableUse};
 use crate::error::{Failed, FailureKind};
 use crate::sql::{Verb, statement_ranges};
-use crate::undo::Recording;
 
 /// Said whenever a transaction ends in a way that the user did not ask for.
 pub(crate) const ROLLED_BACK: &str = "The open transaction was rolled back.";
@@ -20,7 +20,7 @@ pub(crate) const ROLLED_BACK: &str = "The open transaction was rolled back.";
 /// Who gave a statement or command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Author {
-    /// A person at a terminal, whose writes are recorded for `.undo`.
+    /// A person at a terminal, who sees each error as it comes.
     Person,
     /// A script, which may go on after an error that nobody has seen.
     Script,
@@ -43,15 +43,6 @@ pub(crate) enum Work {
     TakesSecret,
 }
 
-impl Work {
-    pub fn may_write(self) -> bool {
-        matches!(
-            self,
-            Self::WritesRows | Self::WritesPages | Self::RunsScript
-        )
-    }
-}
-
 /// What one statement or dot command did.
 #[derive(Debug, Default)]
 pub(crate) struct Report {
@@ -67,7 +58,7 @@ pub(crate) struct Report {
     pub changes: u64,
     /// The same, together with the rows that triggers and cascades changed.
     pub total_changes: u64,
-    /// Known only for a person's statements and commands.
+    /// Known only for a person's statements.
     pub schema_changed: Option<bool>,
     pub elapsed: Duration,
     pub failure: Option<Failed>,
@@ -105,7 +96,7 @@ impl Context {
             span: 0..text.len(),
             ..Report::default()
         };
-        let (mut recording, mut tables) = (None, Vec::new());
+        let mut tables = Vec::new();
         let attempt = || {
             let _scope = self.guard().begin_command();
             self.guard().check()?;
@@ -115,22 +106,14 @@ impl Context {
                 report.span = statement_ranges(text).next().unwrap_or(0..text.len());
                 return failure.map_or(Ok(()), Err);
             }
-            if author == Author::Person && verb.changes_rows() {
-                recording = Some(Recording::start(database));
-            }
-            let Some(mut statement) =
-                self.compile(database, sql, author, &mut report, &mut tables)?
-            else {
+            let Some(mut statement) = self.compile(database, sql, &mut report, &mut tables)? else {
                 return Ok(());
             };
-            match &mut recording {
-                Some(recording) => recording.expect_writes_to(&tables)?,
-                None if author == Author::Script => {
-                    let copies = &mut self.shell.safeguards.borrow_mut().copies;
-                    copies.permit(database, statement.sql(), &tables)?;
-                }
-                None => {}
+            if author == Author::Script {
+                let copies = &mut self.shell.safeguards.borrow_mut().copies;
+                copies.permit(database, statement.sql(), &tables)?;
             }
+            self.label_change(statement.sql());
             run(&mut statement)?;
             report.changes = if verb.changes_rows() {
                 database.changes()
@@ -142,8 +125,11 @@ impl Context {
         report.failure = attempt().err();
         let text = &text[report.span.clone()];
         self.finish(&start, author, Some((text, &tables)), &mut report);
-        if author == Author::Person {
-            self.record_statement(text, &report, recording, start.counters.in_transaction);
+        if report.failure.is_none() && !report.was_skipped {
+            match self.forget_after(verb, text) {
+                Ok(notice) => report.notice = report.notice.or(notice),
+                Err(failed) => report.failure = Some(failed),
+            }
         }
         report
     }
@@ -156,7 +142,8 @@ impl Context {
         author: Author,
         run: impl FnOnce(&mut Self) -> Result<(), Failed>,
     ) -> Report {
-        let start = self.start(author, work.may_write());
+        let start = self.start(author, false);
+        self.label_change(line);
         let permitted = match (work, self.shell.opened()) {
             (Work::WritesRows | Work::WritesPages, Some(database)) => self
                 .shell
@@ -176,9 +163,6 @@ impl Context {
             _ => author,
         };
         self.finish(&start, answerable, None, &mut report);
-        if author == Author::Person {
-            self.record_command(line, work, &report, start.counters.in_transaction);
-        }
         report
     }
 
@@ -208,12 +192,10 @@ impl Context {
         &self,
         database: &'db Database,
         sql: &CStr,
-        author: Author,
         report: &mut Report,
         tables: &mut Vec<TableUse>,
     ) -> Result<Option<Statement<'db>>, Failed> {
-        let needs_tables = author == Author::Person
-            || !self.shell.safeguards.borrow().copies.is_empty()
+        let needs_tables = !self.shell.safeguards.borrow().copies.is_empty()
             || self.shell.data_file.borrow().is_some();
         let mut statements = database.statements(sql);
         let compiled;

@@ -26,7 +26,6 @@ pub(crate) use data_file::DataFile;
 pub(crate) use execute::{Author, ROLLED_BACK, Report, Work};
 pub(crate) use input::{Input, Line, Origin, Step};
 pub(crate) use output::{Output, Sink};
-pub(crate) use recording::excerpt;
 
 pub use query::{Rows, Value};
 pub(crate) use script::Script;

@@ -1,104 +1,116 @@
-//! Keeps the journal of `.undo` in step with what a person runs.
+//! The context's side of recording changes for `.undo`.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::io::{Read, Write};
+use std::sync::Arc;
 
-use super::{Context, Report, Work};
+use super::{Context, Output};
 use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
-use crate::render::fit::one_line;
-use crate::sql::{Verb, savepoint_name, tokens};
-use crate::text::shortened;
-use crate::undo::{Journal, Recording};
+use crate::files::Reader;
+use crate::guard::Guard;
+use crate::os::terminal;
+use crate::sql::{Verb, words};
+use crate::undo::{Audience, Recorder, Scope};
 
-const WIDEST_EXCERPT: usize = 60;
+/// Standard error, and at a terminal the keyboard.
+struct Console {
+    output: Output,
+    /// `None` in a script, which goes on without asking.
+    keyboard: Option<Arc<Guard>>,
+}
+
+impl Console {
+    fn ask(&self, guard: &Arc<Guard>, question: &str) -> Result<bool, Failed> {
+        // The rest of a paste is no answer.
+        terminal::discard_input();
+        let mut screen = self.output.clone().console();
+        screen
+            .write_all(question.as_bytes())
+            .and_then(|()| screen.flush())?;
+        let mut answer = [0; 256];
+        let length = Reader::standard_input(guard)?.read(&mut answer)?;
+        screen.write_all(b"\r").and_then(|()| screen.flush())?;
+        Ok(matches!(
+            &answer[..length].trim_ascii().to_ascii_lowercase()[..],
+            b"y" | b"yes"
+        ))
+    }
+}
+
+impl Audience for Console {
+    fn tell(&self, note: &str) {
+        self.output.warn(note.as_bytes());
+    }
+
+    fn accepts_unrecorded(&self, reason: &str) -> bool {
+        let news = format!("this change cannot be undone: {reason}");
+        let Some(guard) = &self.keyboard else {
+            self.tell(&format!("Notice: {news}"));
+            return true;
+        };
+        self.ask(
+            guard,
+            &format!("Careful: {news}.\nCommit it anyway? [y/N] "),
+        )
+        .unwrap_or(false)
+    }
+}
 
 impl Context {
-    pub(super) fn record_statement(
-        &self,
-        sql: &[u8],
-        report: &Report,
-        recording: Option<Recording<'_>>,
-        was_in_transaction: bool,
-    ) {
-        self.update_journal(was_in_transaction && report.failure.is_some(), |journal| {
-            let recording = recording.filter(|_| report.total_changes > 0);
-            if let Some(record) = recording.and_then(|it| it.finish().transpose()) {
-                journal.push(excerpt(sql), record);
-            }
-            match report.verb {
-                _ if report.failure.is_some() => {}
-                verb if verb.changes_schema() && report.schema_changed != Some(false) => {
-                    push_unrecorded(journal, sql, "it changed the schema");
-                }
-                Verb::SetHeader => push_unrecorded(journal, sql, "it changed the file's header"),
-                Verb::Savepoint => journal.savepoint(savepoint_name(sql)),
-                Verb::Release => journal.release(&savepoint_name(sql)),
-                Verb::RollbackTo => journal.roll_back(Some(&savepoint_name(sql))),
-                Verb::Rollback => journal.roll_back(None),
-                _ => {}
-            }
-        });
+    /// Makes the console hear of changes that cannot be recorded. A person is asked about them.
+    pub(crate) fn tell_console_of_gaps(&mut self, is_person: bool) {
+        self.shell.undo.audience = Some(Arc::new(Console {
+            output: self.out(),
+            keyboard: is_person.then(|| Arc::clone(self.guard())),
+        }));
     }
 
-    pub(super) fn record_command(
-        &self,
-        line: &[u8],
-        work: Work,
-        report: &Report,
-        was_in_transaction: bool,
-    ) {
-        let failure = report.failure.as_ref();
-        let has_written = match work {
-            Work::WritesPages => failure.is_none(),
-            // Its rows were counted, and then rolled back.
-            Work::WritesRows if failure.is_some_and(Failed::is_stop) => false,
-            Work::WritesRows | Work::RunsScript => {
-                report.total_changes > 0 || report.schema_changed == Some(true)
-            }
-            Work::Ordinary | Work::TakesSecret => false,
-        };
-        // A script may have committed before it failed.
-        let failed_inside = was_in_transaction && failure.is_some() && work != Work::RunsScript;
-        self.update_journal(failed_inside, |journal| {
-            if has_written {
-                let reason = "what dot commands and scripts write is not recorded";
-                push_unrecorded(journal, line, reason);
-            }
-        });
+    /// The database's recorder. Even where nothing is recorded, there may be a record to read.
+    pub(crate) fn recorder(&self) -> Result<(&Database, &Recorder), Failed> {
+        let database = self.database()?;
+        let recorder = Recorder::attach(database, &self.shell.undo);
+        let missing = || Failed::new(FailureKind::Runtime, "this connection has no recorder");
+        Ok((database, recorder.ok_or_else(missing)?))
     }
 
-    fn update_journal(&self, failed_in_transaction: bool, update: impl FnOnce(&mut Journal)) {
-        // The Ctrl-C that was meant for the statement must not stop its record.
-        let cancel = self.guard().cancel_flag();
-        let was_cancelled = cancel.swap(false, SeqCst);
-        let mut journal = self.shell.journal.borrow_mut();
-        journal.follow(self.shell.opened().map(Database::serial));
-        update(&mut journal);
-        if !self.shell.in_transaction() {
-            if failed_in_transaction {
-                journal.roll_back(None);
-            }
-            journal.settle();
+    /// Names the change after `typed`, if this is its first write.
+    pub(crate) fn label_change(&self, typed: &[u8]) {
+        if self.shell.undo.scope != Scope::Nothing {
+            self.shell.undo.label.set(typed);
         }
-        cancel.fetch_or(was_cancelled, SeqCst);
     }
-}
 
-/// Notes a write that has no record, so that `.undo` does not take the one before it for the last.
-fn push_unrecorded(journal: &mut Journal, typed: &[u8], reason: &str) {
-    let reason = Failed::new(FailureKind::Runtime, reason);
-    journal.push(excerpt(typed), Err(reason));
-}
+    /// Makes the next write the start of another change.
+    pub(crate) fn end_change(&self) {
+        for database in self.shell.connections.all_opened() {
+            Recorder::of(database).inspect(|recorder| recorder.end_change(database));
+        }
+    }
 
-/// The start of a statement or command, on one line.
-pub(crate) fn excerpt(sql: &[u8]) -> String {
-    let words = tokens(sql)
-        .take(4 * WIDEST_EXCERPT)
-        .map(|token| match token.is_blank() {
-            true => " ".into(),
-            false => one_line(&token.text[..token.text.len().min(8 * WIDEST_EXCERPT)]),
-        });
-    let text: String = words.collect();
-    let words: Vec<_> = text.split_whitespace().collect();
-    shortened(&words.join(" "), WIDEST_EXCERPT)
+    /// Deletes the record after a statement whose purpose may be to get rid of deleted data.
+    /// `VACUUM` also renumbers rowids. Returns a notice if there was a record.
+    pub(super) fn forget_after(&self, verb: Verb, sql: &[u8]) -> Result<Option<String>, Failed> {
+        let has = |keyword| words(sql).any(|word| word.is(keyword));
+        let cause = match verb {
+            Verb::Vacuum if !has("into") => "VACUUM",
+            Verb::Pragma if has("secure_delete") && (has("=") || has("(")) => "secure_delete",
+            _ => return Ok(None),
+        };
+        let database = self.database()?;
+        let recorder = Recorder::of(database);
+        let erases = database.quietly(|| database.pragma(b"main", "secure_delete"))? != 0;
+        let was_recording = recorder.is_some_and(|recorder| recorder.suspend(erases));
+        let forget =
+            || recorder.map_or_else(|| self.shell.undo.delete_record(database), Recorder::forget);
+        let had_record = (erases || verb == Verb::Vacuum) && forget()?;
+        let stops = erases && was_recording && self.shell.switches.interactive;
+        Ok((had_record || stops).then(|| match verb {
+            Verb::Vacuum => format!(
+                "Notice: {cause} cleared the undo record, so earlier changes cannot be undone."
+            ),
+            _ => format!(
+                "Notice: {cause} cleared the undo record, and no change is recorded while it is on."
+            ),
+        }))
+    }
 }

@@ -12,14 +12,14 @@ use super::safeguards::Safeguards;
 use super::terminal::Terminal;
 use crate::guard::Guard;
 use crate::render::Format;
-use crate::undo::Journal;
+use crate::undo;
 
 /// The state that commands drive: the database, the format, the output and the switches.
 pub struct Shell {
     pub(crate) guard: Arc<Guard>,
     pub(crate) terminal: Terminal,
-    /// The writes that `.undo` can take back.
-    pub(crate) journal: RefCell<Journal>,
+    /// What the databases that are opened from now on record for `.undo`.
+    pub(crate) undo: undo::Settings,
     pub(crate) safeguards: RefCell<Safeguards>,
     pub(crate) data_file: RefCell<Option<DataFile>>,
     pub(crate) inspection: Inspection,
@@ -109,7 +109,7 @@ impl Shell {
             output: Output::new(&guard),
             guard,
             terminal: Terminal::default(),
-            journal: RefCell::default(),
+            undo: undo::Settings::default(),
             safeguards: RefCell::default(),
             data_file: RefCell::default(),
             inspection: Inspection::default(),

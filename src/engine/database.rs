@@ -20,9 +20,7 @@ use crate::rows::Value;
 use crate::sql::{quote_name, sql};
 
 pub(crate) struct Database {
-    // Dropped in this order: a recorder points into SQLite, which points into the three
-    // fields after it until it has closed.
-    pub(super) recorder: super::recorder::Recorder,
+    // Dropped first, since SQLite points into the three fields after it until it has closed.
     connection: Connection,
     pub(super) attachments: super::inspect::Attachments,
     pub(super) hooks: Box<Hooks>,
@@ -40,7 +38,6 @@ impl Database {
         Self {
             // SAFETY: the handle is only used while `connection` is open.
             hooks: Hooks::install(guard, unsafe { connection.handle() }),
-            recorder: Default::default(),
             connection,
             attachments: Default::default(),
             _shim: shim,
@@ -193,7 +190,6 @@ impl Database {
         self.connection.total_changes()
     }
 
-    #[cfg(feature = "serve")]
     pub fn last_insert_rowid(&self) -> i64 {
         self.connection.last_insert_rowid()
     }
@@ -294,6 +290,8 @@ impl Drop for Database {
         self.hooks.authorizer.sizes_unbounded.set(false);
         // Compiling clears a pending interrupt, which would stop the last checkpoint.
         let _ = self.statements(c";").compile();
+        self.any_write_observer()
+            .inspect(|observer| observer.close(self));
         self.attachments.before_close();
         self.hooks.protect(std::iter::empty());
     }
@@ -324,6 +322,9 @@ impl<'db, 'sql> Statements<'db, 'sql> {
     fn compile(&mut self) -> Result<Option<Statement<'db>>, Failed> {
         let database = self.database;
         database.bound_sizes()?;
+        if database.any_write_observer().is_some() {
+            database.hook_rows();
+        }
         let _confined = super::vfs::enter(database.guard());
         let start = self.text[self.position..].as_ptr().cast();
         let (mut raw, mut tail) = (ptr::null_mut(), start);

@@ -10,6 +10,7 @@ use rusqlite::ffi;
 
 use super::Database;
 use super::authorizer::AuthorizerState;
+use super::observer::Observers;
 use crate::error::Failed;
 use crate::guard::Guard;
 
@@ -27,6 +28,7 @@ pub(super) struct Hooks {
     pub guard: Arc<Guard>,
     pub handle: *mut ffi::sqlite3,
     pub authorizer: AuthorizerState,
+    pub observers: Observers,
     progress: RefCell<Option<ProgressObserver>>,
     /// Instructions since the observer was last called.
     unobserved: Cell<c_int>,
@@ -46,6 +48,7 @@ impl Hooks {
             guard: Arc::clone(guard),
             handle,
             authorizer: AuthorizerState::default(),
+            observers: Observers::default(),
             progress: RefCell::default(),
             unobserved: Cell::default(),
             busy_millis: Cell::default(),
@@ -75,6 +78,13 @@ impl Hooks {
                 self.as_argument(),
             );
         }
+    }
+
+    pub fn without_progress_observer<T>(&self, work: impl FnOnce() -> T) -> T {
+        let observer = self.progress.take();
+        let result = work();
+        self.progress.replace(observer);
+        result
     }
 
     pub fn has_progress_observer(&self) -> bool {

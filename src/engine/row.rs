@@ -75,7 +75,7 @@ impl RawValue {
 impl Statement<'_> {
     /// The first `width` values of the current row.
     #[inline]
-    pub(super) fn row(&mut self, width: usize) -> Result<impl Iterator<Item = Value<'_>>, Failed> {
+    pub fn row(&mut self, width: usize) -> Result<impl Iterator<Item = Value<'_>>, Failed> {
         self.raw_values
             .resize(width, RawValue::lending(Value::Null));
         // SAFETY: the statement is alive, and there is room for `width` values.

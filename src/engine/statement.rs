@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 
 use rusqlite::ffi;
 
+use super::explain::Yield;
 use super::row::RawValue;
 use super::{Database, bytes_at};
 use crate::error::Failed;
@@ -15,6 +16,10 @@ pub(crate) struct Statement<'db> {
     database: &'db Database,
     raw: NonNull<ffi::sqlite3_stmt>,
     verb: Verb,
+    /// The connection has a `WriteObserver`, and this is a statement for it.
+    is_observed: bool,
+    /// The observer has been told of its start, and waits to hear of its end.
+    is_followed: bool,
     /// Kept from row to row for its allocation.
     pub(super) raw_values: Vec<RawValue>,
 }
@@ -25,9 +30,13 @@ impl<'db> Statement<'db> {
             database,
             raw,
             verb: Verb::Other,
+            is_observed: false,
+            is_followed: false,
             raw_values: Vec::new(),
         };
         statement.verb = Verb::of(statement.sql());
+        statement.is_observed = database.any_write_observer().is_some()
+            && (!statement.is_readonly() || statement.verb.controls_transaction());
         statement
     }
 
@@ -109,6 +118,41 @@ impl<'db> Statement<'db> {
     /// Moves to the next row; `false` at the end. After the end or a failure it is reset.
     #[inline(always)]
     pub fn step(&mut self) -> Result<bool, Failed> {
+        match self.is_observed {
+            true => self.step_observed(),
+            false => self.step_guarded(),
+        }
+    }
+
+    #[inline(never)]
+    fn step_observed(&mut self) -> Result<bool, Failed> {
+        let database = self.database;
+        // SAFETY: the statement is alive.
+        let is_starting = unsafe { ffi::sqlite3_stmt_busy(self.raw()) } == 0;
+        if let Some(observer) = database
+            .any_write_observer()
+            .filter(|_| is_starting && self.yields() == Yield::Rows)
+        {
+            self.is_followed = observer.before(database, self.verb, self.sql())?;
+        }
+        let is_followed = std::mem::take(&mut self.is_followed);
+        match (
+            database.lending_to_hooks(|| self.step_guarded()),
+            database.any_write_observer(),
+        ) {
+            (Ok(true), _) => {
+                self.is_followed = is_followed;
+                Ok(true)
+            }
+            (ended, Some(observer)) if is_followed => observer
+                .after(database, self.verb, self.sql(), ended.map(drop))
+                .map(|()| false),
+            (ended, _) => ended,
+        }
+    }
+
+    #[inline(always)]
+    fn step_guarded(&mut self) -> Result<bool, Failed> {
         if self.opens_files() || self.database.guard().root().is_some() {
             return self.step_under_watch();
         }
@@ -172,6 +216,10 @@ impl<'db> Statement<'db> {
     /// Makes it ready to run again, keeping its bindings.
     #[inline]
     pub fn reset(&mut self) {
+        if self.is_followed {
+            // A reset would commit it too, but out of the observer's sight.
+            let _ = self.run();
+        }
         // SAFETY: the statement is alive. The code repeats the last step's, which was reported.
         unsafe { ffi::sqlite3_reset(self.raw()) };
     }
@@ -238,6 +286,9 @@ impl<'db> Statement<'db> {
 
 impl Drop for Statement<'_> {
     fn drop(&mut self) {
+        if self.is_followed {
+            self.reset();
+        }
         // SAFETY: the statement is alive, and is not used again.
         unsafe { ffi::sqlite3_finalize(self.raw()) };
     }

@@ -14,6 +14,29 @@ pub(crate) fn is_own_stream(path: &Path) -> bool {
     streams.iter().any(|stream| path.starts_with(stream))
 }
 
+/// Text that stays with a file, and tells it from one that is later put in its place.
+pub(crate) fn birth_mark(path: &Path) -> Option<String> {
+    let file = path.metadata().ok()?;
+    // A device's number can change with a restart, so it is left out.
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&file);
+    #[cfg(not(unix))]
+    let inode = 0;
+    Some(format!("{inode} {:?}", file.created().ok()))
+}
+
+/// Makes an empty file and its folders, where they are missing, for their owner alone.
+pub(crate) fn create_private_file(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), create_private_folders)?;
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
 /// Whether both paths lead to one existing file, through links of either kind.
 pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
     matches!((identity(a), identity(b)), (Ok(a), Ok(b)) if a == b)

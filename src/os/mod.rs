@@ -41,6 +41,14 @@ pub(crate) fn has_spare_core() -> bool {
     *SPARE
 }
 
+/// The name that the user logged in with, as far as the environment tells.
+pub(crate) fn user_name() -> String {
+    let mut names = ["USER", "LOGNAME", "USERNAME"]
+        .into_iter()
+        .map(std::env::var);
+    names.find_map(Result::ok).unwrap_or_else(|| "local".into())
+}
+
 /// Locks a mutex whose data stays sound even if a holder panicked.
 pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

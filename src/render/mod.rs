@@ -3,6 +3,7 @@
 mod bytecode;
 mod describe;
 mod encode;
+mod excerpt;
 pub(crate) mod fit;
 mod format;
 mod lines;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 pub(crate) use encode::{
     Audience, c_string, html_text, integer_text, printable, real_text, sql_literal,
 };
+pub(crate) use excerpt::excerpt;
 pub(crate) use format::Format;
 pub(crate) use mode::Mode;
 pub(crate) use spec::{

@@ -48,6 +48,8 @@ pub(super) struct Keyboard {
     history_file: HistoryFile,
     /// Lines that were entered together and have not been handed over yet.
     unread: VecDeque<String>,
+    /// What was last entered had several lines.
+    is_paste: bool,
     /// Keys that were taken after an error and found harmless, for the next prompt.
     typeahead: Typeahead,
     /// The lines of the command being read, for the history.
@@ -79,9 +81,15 @@ impl Keyboard {
             device,
             is_person,
             unread: VecDeque::new(),
+            is_paste: false,
             typeahead: Typeahead::default(),
             current: String::new(),
         })
+    }
+
+    /// Whether what runs next is still part of the same paste, and so of the same change.
+    pub fn is_in_paste(&self) -> bool {
+        self.is_paste
     }
 
     pub fn drop_unread(&mut self) {
@@ -168,7 +176,14 @@ impl Keyboard {
         let is_pasted = !self.unread.is_empty() && !is_typeahead;
         let line = match self.unread.pop_front() {
             Some(line) => append(Reply::Text(line), text),
-            None => self.wait_for_line(context, pending, &draft, text)?,
+            None => {
+                if self.is_person {
+                    context.end_change();
+                }
+                let line = self.wait_for_line(context, pending, &draft, text)?;
+                self.is_paste = !self.unread.is_empty();
+                line
+            }
         };
         if line == Line::Read && self.is_person {
             let typed = String::from_utf8_lossy(&text[start..]).into_owned();

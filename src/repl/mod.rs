@@ -184,6 +184,9 @@ impl Input for Repl {
     }
 
     fn after(&mut self, context: &mut Context, step: Step<'_>, report: &Report) {
+        if self.is_person() && !self.keyboard.is_in_paste() {
+            context.end_change();
+        }
         self.progress = None;
         self.was_obeyed = false;
         match step {

@@ -1,7 +1,8 @@
 //! What a person is told when an error stops a line or a paste.
 
 use crate::complete::{PartKind, parts};
-use crate::context::{Context, excerpt};
+use crate::context::Context;
+use crate::render::excerpt;
 use crate::sql::{Verb, statement_ranges};
 use crate::text::{counted, grouped};
 

@@ -15,9 +15,7 @@ pub(crate) enum Content {
 
 impl Object {
     pub fn content(&self) -> Option<Content> {
-        let mut words = self.is_virtual().then(|| self.words())?;
-        words.find(|word| word.is("USING"))?;
-        let module = unquote(words.next()?.text).to_ascii_lowercase();
+        let module = self.module()?;
         let (mut table, mut key) = (None, b"rowid".to_vec());
         for argument in self.list().0.iter().filter_map(|words| self.span(words)) {
             let Some(equals) = memchr::memchr(b'=', argument) else {

@@ -11,7 +11,7 @@ mod queries;
 mod table;
 mod target;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub(crate) use foreign_key::ForeignKey;
 pub(crate) use full_text::Content;
@@ -44,12 +44,7 @@ impl<'db> Schema<'db> {
     }
 
     pub fn read(database: &'db Database, name: &[u8]) -> Result<Self, Failed> {
-        let columns = "SELECT type, name, tbl_name, sql, rootpage FROM ";
-        let query = sql!(columns, identifier(name), ".sqlite_schema ORDER BY rowid");
-        let objects = database
-            .rows(query, &[], Object::read)?
-            .into_iter()
-            .flatten();
+        let objects = Object::read_after(database, name, i64::MIN)?.into_iter();
         let (automatic, objects) = objects.partition(|object| object.sql.is_empty());
         let mut schema = Self {
             database,
@@ -159,9 +154,45 @@ impl<'db> Schema<'db> {
 
     /// The pragmas of the file's header that belong to the application, with their values.
     pub fn settings(&self) -> Result<[(&'static str, i64); 2], Failed> {
-        let setting = |name| Ok::<_, Failed>((name, self.database.pragma(&self.name, name)?));
-        Ok([setting("user_version")?, setting("application_id")?])
+        settings(self.database, &self.name)
     }
+}
+
+/// `Schema::settings`, without reading the objects.
+pub(crate) fn settings(
+    database: &Database,
+    schema: &[u8],
+) -> Result<[(&'static str, i64); 2], Failed> {
+    let setting = |name| Ok::<_, Failed>((name, database.pragma(schema, name)?));
+    Ok([setting("user_version")?, setting("application_id")?])
+}
+
+/// The row of the newest object. A new one comes after it.
+pub(crate) fn last_rowid(database: &Database, schema: &[u8]) -> Result<i64, Failed> {
+    let query = sql!(
+        "SELECT max(rowid) FROM ",
+        identifier(schema),
+        ".sqlite_schema"
+    );
+    Ok(database.integer(query)?.unwrap_or(0))
+}
+
+/// The AUTOINCREMENT counters, by table.
+pub(crate) fn counters(
+    database: &Database,
+    schema: &[u8],
+) -> Result<BTreeMap<Vec<u8>, i64>, Failed> {
+    if Column::read_all(database, schema, b"sqlite_sequence")?.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let query = sql!(
+        "SELECT name, seq FROM ",
+        identifier(schema),
+        ".sqlite_sequence"
+    );
+    Ok(BTreeMap::from_iter(
+        database.rows(query, &[], |row| (text(row, 0), number(row, 1)))?,
+    ))
 }
 
 /// Whether a schema defines nothing. It fails if the schema cannot be loaded.

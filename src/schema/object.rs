@@ -1,8 +1,10 @@
 //! One row of `sqlite_schema`, and what its text tells.
 
-use super::{number, text};
-use crate::engine::Statement;
-use crate::sql::{Token, starts_with_ignore_case, tokens};
+use super::{identifier, number, text};
+use crate::engine::{Database, Statement};
+use crate::error::Failed;
+use crate::rows::Value;
+use crate::sql::{Token, sql, starts_with_ignore_case, tokens, unquote};
 
 /// In an order in which they can be created.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -35,6 +37,8 @@ impl Kind {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Object {
     pub kind: Kind,
+    /// Its row of `sqlite_schema`.
+    pub rowid: i64,
     pub name: Vec<u8>,
     /// The table or view that an index or trigger belongs to; otherwise `name`.
     pub parent: Vec<u8>,
@@ -46,9 +50,22 @@ pub(crate) struct Object {
 }
 
 impl Object {
-    pub(super) fn read(row: &Statement<'_>) -> Option<Self> {
+    /// The objects of a schema whose rows come after `rowid`, automatic indexes included.
+    pub fn read_after(database: &Database, schema: &[u8], rowid: i64) -> Result<Vec<Self>, Failed> {
+        let columns = "SELECT type, name, tbl_name, sql, rootpage, rowid FROM ";
+        let query = sql!(
+            columns,
+            identifier(schema),
+            ".sqlite_schema WHERE rowid > ? ORDER BY rowid"
+        );
+        let objects = database.rows(query, &[Value::Integer(rowid)], Self::read)?;
+        Ok(objects.into_iter().flatten().collect())
+    }
+
+    fn read(row: &Statement<'_>) -> Option<Self> {
         Some(Self {
             kind: Kind::named(row.value(0).bytes())?,
+            rowid: number(row, 5),
             name: text(row, 1),
             parent: text(row, 2),
             sql: text(row, 3),
@@ -68,6 +85,25 @@ impl Object {
 
     pub fn is_virtual(&self) -> bool {
         self.words().nth(1).is_some_and(|word| word.is("VIRTUAL"))
+    }
+
+    /// The module of a virtual table, in lower case.
+    pub fn module(&self) -> Option<Vec<u8>> {
+        let mut words = self.is_virtual().then(|| self.words())?;
+        words.find(|word| word.is("USING"))?;
+        Some(unquote(words.next()?.text).to_ascii_lowercase())
+    }
+
+    /// The columns that a table's definition lists, whether or not the table exists.
+    pub fn column_names(&self) -> Vec<Vec<u8>> {
+        let constraints = ["CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"];
+        let firsts = self
+            .list()
+            .0
+            .into_iter()
+            .filter_map(|item| item.first().copied());
+        let columns = firsts.filter(|first| !constraints.iter().any(|word| first.is(word)));
+        columns.map(|name| unquote(name.text)).collect()
     }
 
     /// Whether it is a table whose rows are in pages of its own.

@@ -41,7 +41,14 @@ fn mcp() -> Command {
             "DIR",
             "Let `db`, `import` and `export` name files inside DIR",
         ))
-        .arg(flag("write", "Allow `execute`, `import` and `export`"))
+        .arg(flag(
+            "write",
+            "Allow `execute`, `import`, `export` and `undo`",
+        ))
+        .arg(flag(
+            "no-undo",
+            "Keep no record of writes, and offer no `undo` tool",
+        ))
         .arg(flag("readonly", "Allow no writes (the default)").conflicts_with("write"))
         .args(settings_options())
 }
@@ -194,6 +201,7 @@ pub(super) fn settings(matches: &ArgMatches) -> anyhow::Result<Settings> {
         memory: MemoryShare::new(memory, "the memory budget", "--max-memory", None),
         lifetime: given(matches, "expire")?,
         confirm: !matches.get_flag("no-confirm"),
+        undo: Default::default(),
     })
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Local {
     pub space: Space,
     /// Holds the database of a server that was given no file. Calls have connections of their own,
     /// so it cannot really be in memory.
-    _scratch: Option<TempDir>,
+    scratch: Option<TempDir>,
 }
 
 impl Local {
@@ -37,10 +37,9 @@ impl Local {
                 empty_in(scratch.insert(folder.context("cannot make a scratch database")?))?
             }
         };
-        let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
         let caller = Caller {
             tenant: "local".into(),
-            user: user.unwrap_or_else(|_| "local".into()),
+            user: crate::os::user_name(),
         };
         let space = Space {
             caller,
@@ -49,10 +48,12 @@ impl Local {
             project,
             tenant: None,
         };
-        Ok(Self {
-            space,
-            _scratch: scratch,
-        })
+        Ok(Self { space, scratch })
+    }
+
+    /// The record of a scratch database goes there, so that it ends with the database.
+    pub(super) fn scratch_folder(&self) -> Option<PathBuf> {
+        self.scratch.as_ref().map(|folder| folder.path().to_owned())
     }
 }
 

@@ -45,7 +45,7 @@ use tokio::runtime::Builder;
 use self::service::{CALLS_AT_ONCE, Service};
 use self::space::Rights;
 use self::team::callers;
-use crate::{engine, os};
+use crate::{engine, os, undo};
 
 const MAN_PAGE: &str = include_str!("../../man/litesh-serve.1");
 /// For the threads that speak the protocols. No SQL runs on them.
@@ -76,7 +76,7 @@ pub fn main(arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
 }
 
 fn serve_locally(matches: &ArgMatches) -> anyhow::Result<()> {
-    let settings = cli::settings(matches)?;
+    let mut settings = cli::settings(matches)?;
     let path = |name| matches.get_one::<PathBuf>(name).map(PathBuf::as_path);
     let rights = match matches.get_flag("write") {
         true => Rights::Write,
@@ -84,6 +84,16 @@ fn serve_locally(matches: &ArgMatches) -> anyhow::Result<()> {
     };
     let local = local::Local::new(path("file"), path("root"), rights)?;
     let space = local.space.clone();
+    if rights == Rights::Write && !matches.get_flag("no-undo") {
+        settings.undo = undo::Settings {
+            scope: undo::Scope::Files,
+            folder: local.scratch_folder().or_else(undo::usual_folder),
+            limits: undo::Limits::from_environment()?,
+            who: format!("agent of {}", space.caller.user),
+            audience: Some(std::sync::Arc::new(Operator)),
+            ..Default::default()
+        };
+    }
     let service = Service::new(settings, pool::Pool::new(2 * CALLS_AT_ONCE as usize), None);
     if space.project.path.is_some() {
         let cannot = || format!("cannot serve \"{}\"", space.project.name);
@@ -112,6 +122,14 @@ fn change_token(matches: &ArgMatches) -> anyhow::Result<()> {
         log(format_args!("this caller's earlier token no longer works"));
     }
     writeln!(io::stdout(), "{token}").context("cannot print the token")
+}
+
+struct Operator;
+
+impl undo::Audience for Operator {
+    fn tell(&self, note: &str) {
+        log(format_args!("{note}"));
+    }
 }
 
 /// Tells the operator. A server does not stop because nobody is listening.

@@ -29,6 +29,12 @@ pub(super) fn open(
     let path = Path::new(name);
     let connect = |name: &str, mode| {
         let mut context = unopened(space, mode)?;
+        if purpose == Purpose::Write {
+            context.shell.undo = crate::undo::Settings {
+                label: Default::default(),
+                ..service.settings.undo.clone()
+            };
+        }
         context.use_database(name)?;
         service.notices.opened(path, &context);
         restrict(&mut context, service, space)?;

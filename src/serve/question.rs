@@ -77,6 +77,18 @@ pub(super) struct Answers {
     used: Vec<Answer>,
 }
 
+impl Question {
+    /// A form's labels may differ, in a question that an earlier release stored.
+    fn is_same_as(&self, other: &Self) -> bool {
+        let are_forms = matches!(
+            (&self.manner, &other.manner),
+            (Mode::Form(_), Mode::Form(_))
+        );
+        (&self.key, &self.message) == (&other.key, &other.message)
+            && (are_forms || self.manner == other.manner)
+    }
+}
+
 impl Answers {
     pub(super) fn new(unused: Vec<Answer>) -> Self {
         Self {
@@ -97,7 +109,7 @@ impl Answers {
         read: impl FnOnce(&Map<String, Value>) -> Option<T>,
     ) -> Result<Option<T>, NeedsInput> {
         let place = self.unused.iter().position(|answer| match answer.fields {
-            Some(_) => answer.question == question,
+            Some(_) => answer.question.is_same_as(&question),
             None => answer.question.key == question.key,
         });
         if let Some(answer) = place.map(|place| self.unused.remove(place)) {

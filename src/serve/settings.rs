@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::guard::MemoryShare;
+use crate::undo;
 
 /// The limits and choices that hold for every call to a server.
 pub(super) struct Settings {
@@ -19,9 +20,14 @@ pub(super) struct Settings {
     pub lifetime: Duration,
     /// Whether a destructive write waits for the user's yes.
     pub confirm: bool,
+    pub undo: undo::Settings,
 }
 
 impl Settings {
+    pub(super) fn records(&self) -> bool {
+        self.undo.scope != undo::Scope::Nothing
+    }
+
     /// What a result may take of a reply, leaving room for the protocol's envelope and a link.
     pub(super) fn result_bytes(&self) -> usize {
         self.reply_bytes.saturating_sub(1024)

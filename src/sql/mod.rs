@@ -9,8 +9,8 @@ mod verb;
 pub(crate) use lexer::{Token, TokenKind, first_statement, is_space, is_word_byte, tokens};
 pub(crate) use quote::{quote_name, quote_text, sql, unquote, write_escaped, write_quoted};
 pub(crate) use splitter::{Pending, Splitter, statement_ranges};
-pub(crate) use table_copy::TableCopy;
-pub(crate) use verb::{Verb, savepoint_name, words};
+pub(crate) use table_copy::{TableCopy, TableName};
+pub(crate) use verb::{ObjectType, Verb, drops_column, savepoint_name, words};
 
 /// Ignores ASCII case only, as SQLite does in keywords and names.
 pub(crate) fn starts_with_ignore_case(text: &[u8], prefix: impl AsRef<[u8]>) -> bool {

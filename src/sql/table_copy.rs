@@ -23,6 +23,42 @@ impl TableName {
         Some(Self(parts))
     }
 
+    /// The table that the first statement in `sql` writes to, or the index that it drops.
+    pub fn target(sql: &[u8]) -> Option<Self> {
+        let (keyword, fillers): (_, &[_]) = match Verb::of(sql) {
+            Verb::Update => (
+                "update",
+                &["or", "rollback", "abort", "replace", "fail", "ignore"],
+            ),
+            Verb::Delete => ("from", &[]),
+            Verb::Create(ObjectType::Table) | Verb::Drop(ObjectType::Table) | Verb::Alter => {
+                ("table", &["if", "not", "exists"])
+            }
+            Verb::Drop(ObjectType::Index) => ("index", &["if", "exists"]),
+            Verb::Insert | Verb::Select | Verb::Other => ("into", &[]),
+            _ => return None,
+        };
+        let mut words = words(sql)
+            .skip_while(|word| !word.is(keyword))
+            .skip(1)
+            .peekable();
+        // A filler is a keyword only after `IF` or `OR`; elsewhere it can be a name.
+        if fillers
+            .first()
+            .is_some_and(|first| words.peek().is_some_and(|word| word.is(first)))
+        {
+            let count = if keyword == "update" { 2 } else { 3 };
+            for _ in 0..count {
+                words.next_if(|word| fillers.iter().any(|filler| word.is(filler)));
+            }
+        }
+        Self::parse(words.next()?, &mut words)
+    }
+
+    pub fn may_be_in(&self, schema: &[u8]) -> bool {
+        self.0.len() == 1 || self.0[0].eq_ignore_ascii_case(schema)
+    }
+
     pub fn table(&self) -> &[u8] {
         self.0.last().map_or(&[], Vec::as_slice)
     }
@@ -58,8 +94,13 @@ impl TableCopy {
         // Spares the common statement, a plain INSERT or UPDATE, from being cut into tokens.
         sql.windows(4)
             .find(|word| word.eq_ignore_ascii_case(b"from"))?;
+        // The last two are another dialect's `SELECT … INTO`, and a misspelled `INSERT`.
+        let can_copy = matches!(
+            Verb::of(sql),
+            Verb::Insert | Verb::Update | Verb::Create(_) | Verb::Select | Verb::Other
+        );
         let mut copy = Self {
-            target: target(sql)?,
+            target: TableName::target(sql).filter(|_| can_copy)?,
             sources: BTreeSet::new(),
             names: Some(words(sql).filter_map(name_of).collect()),
         };
@@ -82,7 +123,7 @@ impl TableCopy {
             .filter(|word| word.kind != TokenKind::String)
             .filter_map(name_of);
         let mut copy = Self {
-            target: target(sql)?,
+            target: TableName::target(sql)?,
             sources: names.map(|name| TableName(vec![name])).collect(),
             names: None,
         };
@@ -138,25 +179,6 @@ impl TableCopy {
 fn name_of(word: Token<'_>) -> Option<Vec<u8>> {
     use TokenKind::{QuotedName, String, Word};
     matches!(word.kind, Word | QuotedName | String).then(|| unquote(word.text).to_ascii_lowercase())
-}
-
-fn target(sql: &[u8]) -> Option<TableName> {
-    let (keyword, fillers): (_, &[_]) = match Verb::of(sql) {
-        Verb::Update => (
-            "update",
-            &["or", "rollback", "abort", "replace", "fail", "ignore"],
-        ),
-        Verb::Create(ObjectType::Table) => ("table", &["if", "not", "exists"]),
-        // The last two are another dialect's `SELECT … INTO`, and a misspelled `INSERT`.
-        Verb::Insert | Verb::Select | Verb::Other => ("into", &[]),
-        _ => return None,
-    };
-    let mut words = words(sql)
-        .skip_while(|word| !word.is(keyword))
-        .skip(1)
-        .skip_while(|word| fillers.iter().any(|filler| word.is(filler)))
-        .peekable();
-    TableName::parse(words.next()?, &mut words)
 }
 
 #[cfg(test)]

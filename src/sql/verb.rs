@@ -27,6 +27,7 @@ pub(crate) enum Verb {
     Attach,
     Detach,
     Vacuum,
+    Analyze,
     Explain,
     #[default]
     Other,
@@ -40,7 +41,7 @@ pub(crate) enum ObjectType {
     Trigger,
 }
 
-const FIRST_WORDS: [(&str, Verb); 16] = [
+const FIRST_WORDS: [(&str, Verb); 17] = [
     ("select", Verb::Select),
     ("insert", Verb::Insert),
     ("update", Verb::Update),
@@ -56,6 +57,7 @@ const FIRST_WORDS: [(&str, Verb); 16] = [
     ("attach", Verb::Attach),
     ("detach", Verb::Detach),
     ("vacuum", Verb::Vacuum),
+    ("analyze", Verb::Analyze),
     ("explain", Verb::Explain),
 ];
 
@@ -79,6 +81,12 @@ pub(crate) fn words(sql: &[u8]) -> impl Iterator<Item = Token<'_>> + Clone {
 pub(crate) fn savepoint_name(sql: &[u8]) -> Vec<u8> {
     let name = words(sql).last().map(|name| unquote(name.text));
     name.unwrap_or_default()
+}
+
+/// Whether an `ALTER TABLE` drops a column. `DROP` is a reserved word, so it can be no name.
+pub(crate) fn drops_column(sql: &[u8]) -> bool {
+    let dropped = words(sql).skip_while(|word| !word.is("drop")).nth(1);
+    dropped.is_some_and(|word| !word.is("not") && !word.is("constraint") && !word.is("check"))
 }
 
 fn look_up<T: Copy>(table: &[(&str, T)], word: Token<'_>) -> Option<T> {
@@ -115,6 +123,14 @@ impl Verb {
 
     pub fn changes_rows(self) -> bool {
         matches!(self, Self::Insert | Self::Update | Self::Delete)
+    }
+
+    pub fn controls_transaction(self) -> bool {
+        use Verb::{Begin, Commit, Release, Rollback, RollbackTo, Savepoint};
+        matches!(
+            self,
+            Begin | Commit | Rollback | Savepoint | Release | RollbackTo
+        )
     }
 
     pub fn changes_schema(self) -> bool {

@@ -4,16 +4,31 @@ use crate::engine::{Database, Open};
 fn open(schema: &str) -> Database {
     let database = Database::open(&Default::default(), Open::in_memory()).unwrap();
     database.execute(schema).unwrap();
+    let scope = Scope::Everything;
+    Recorder::attach(
+        &database,
+        &Settings {
+            scope,
+            ..Settings::default()
+        },
+    );
     database
 }
 
-fn record(database: &Database, sql: &str) -> Result<Option<Recorded>, Failed> {
-    let mut recording = Recording::start(database);
-    let (statement, tables) = database.noting_tables(|| database.prepare(sql));
-    recording.expect_writes_to(&tables)?;
+/// `None` if it changed nothing.
+fn record(database: &Database, sql: &str) -> Option<Change> {
+    let recorder = Recorder::of(database).unwrap();
+    let earlier = recorder.changes(database).unwrap().len();
     // A statement that fails may still have changed rows.
-    let _ = statement?.run();
-    recording.finish()
+    let _ = database.execute(sql);
+    recorder.changes(database).unwrap().into_iter().nth(earlier)
+}
+
+fn revert(database: &Database, change: &Change) -> Result<(), Failed> {
+    Recorder::of(database)
+        .unwrap()
+        .revert(database, change, Manner::Apply)
+        .map(drop)
 }
 
 /// Every row of every table, in the order of a scan.
@@ -42,21 +57,19 @@ fn contents(database: &Database) -> Vec<String> {
 fn assert_undone(schema: &str, write: &str) {
     let database = open(schema);
     let before = contents(&database);
-    let recorded = record(&database, write).unwrap().unwrap();
+    let recorded = record(&database, write).unwrap();
     assert_ne!(contents(&database), before);
-    recorded.revert(&database).unwrap();
+    revert(&database, &recorded).unwrap();
     assert_eq!(contents(&database), before);
 }
 
 #[track_caller]
 fn assert_refused(schema: &str, write: &str, later: &str, reason: &str) {
     let database = open(schema);
-    let recorded = record(&database, write);
-    database.execute(later).unwrap();
+    let recorded = record(&database, write).unwrap();
+    record(&database, later);
     let before = contents(&database);
-    let failed = recorded
-        .and_then(|recorded| recorded.unwrap().revert(&database))
-        .unwrap_err();
+    let failed = revert(&database, &recorded).unwrap_err();
     assert!(failed.message().contains(reason), "{failed}");
     assert_eq!(contents(&database), before);
     assert!(!database.in_transaction());
@@ -164,27 +177,22 @@ fn later_changes_are_never_overwritten() {
 }
 
 #[test]
-fn what_cannot_be_undone_whole_is_refused() {
+fn indexed_tables_and_null_keys_are_covered() {
     let indexed = "create table t(a); create virtual table f using fts5(a);
                    create trigger i after insert on t begin insert into f values(new.a); end";
-    assert_refused(
-        indexed,
-        "insert into t values('x')",
-        "",
-        "virtual table \"f\"",
-    );
-    assert_refused(
+    assert_undone(indexed, "insert into t values('x')");
+    assert_undone(
         "create table t(a primary key); insert into t values(1), (null)",
         "delete from t",
-        "",
-        "NULL",
     );
-    assert_refused(
+    assert_undone(
         "create table t(a primary key)",
         "insert into t values(1), (null)",
-        "",
-        "NULL",
     );
+}
+
+#[test]
+fn what_cannot_be_undone_whole_is_refused() {
     let watched =
         "create temp trigger w after insert on parent begin insert into log values(1); end";
     assert_refused(FAMILY, "delete from parent", watched, "temporary trigger");
@@ -197,7 +205,8 @@ fn a_change_past_the_bound_still_happens() {
         .execute("update t set a = zeroblob(1 << 20)")
         .unwrap();
     database.guard().set_memory_budget(Some(16 << 20), || 0);
-    let failed = record(&database, "delete from t").err().unwrap();
+    let recorded = record(&database, "delete from t").unwrap();
+    let failed = revert(&database, &recorded).unwrap_err();
     assert_eq!(
         failed.message(),
         "it changed more than the 2 MiB that is kept"
@@ -227,15 +236,10 @@ fn any_run_of_writes_unwinds_to_its_start() {
             };
             let mut before = contents(&database);
             before.sort();
-            done.extend(
-                record(&database, &write)
-                    .unwrap()
-                    .map(|recorded| (write, recorded, before)),
-            );
+            done.extend(record(&database, &write).map(|recorded| (write, recorded, before)));
         }
         for (write, recorded, before) in done.into_iter().rev() {
-            recorded
-                .revert(&database)
+            revert(&database, &recorded)
                 .unwrap_or_else(|failed| panic!("{key}: {write}: {failed}"));
             let mut now = contents(&database);
             now.sort();
@@ -245,18 +249,25 @@ fn any_run_of_writes_unwinds_to_its_start() {
 }
 
 #[test]
-fn the_journal_follows_rollbacks() {
-    let mut journal = Journal::default();
-    let write = |journal: &mut Journal, name: &str| journal.push(name.into(), Err(refusal("")));
-    let last = |journal: &Journal| journal.last().unwrap().statement.clone();
-    write(&mut journal, "committed");
-    journal.settle();
-    journal.mark_last_undone();
-    write(&mut journal, "kept");
-    journal.savepoint("s".into());
-    write(&mut journal, "dropped");
-    journal.roll_back(Some(b"S"));
-    assert_eq!(last(&journal), "kept");
-    journal.roll_back(None);
-    assert_eq!(last(&journal), "committed");
+fn the_record_follows_rollbacks() {
+    let database = open("create table t(a)");
+    let recorder = Recorder::of(&database).unwrap();
+    let states = || {
+        Vec::from_iter(
+            recorder
+                .changes(&database)
+                .unwrap()
+                .iter()
+                .map(|it| it.state),
+        )
+    };
+    let committed = record(&database, "insert into t values(1)").unwrap();
+    record(&database, "begin");
+    revert(&database, &committed).unwrap();
+    record(&database, "insert into t values(2); savepoint s");
+    record(&database, "insert into t values(3)");
+    record(&database, "rollback to S");
+    assert_eq!(states(), [State::Undone, State::Applied]);
+    record(&database, "rollback");
+    assert_eq!(states(), [State::Applied]);
 }

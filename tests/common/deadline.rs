@@ -31,8 +31,11 @@ pub fn watch() {
 /// whatever `nohup` or a background job passed down, and SIGALRM ends it at its deadline.
 pub fn program(name: impl AsRef<OsStr>) -> Command {
     watch();
-    #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has signals"))]
     let mut command = Command::new(name);
+    // No test may write to the real state folder.
+    command
+        .env("HOME", env!("CARGO_TARGET_TMPDIR"))
+        .env_remove("XDG_STATE_HOME");
     // SAFETY: between fork and exec the closure makes only async-signal-safe calls.
     #[cfg(unix)]
     unsafe {

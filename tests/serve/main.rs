@@ -17,6 +17,7 @@ mod recovery;
 mod shares;
 mod team;
 mod tokens;
+mod undoing;
 mod upgrade;
 mod wire;
 mod writing;

@@ -1,6 +1,6 @@
 use std::fs;
 
-use crate::pty::{Terminal, assert_has, with_schema};
+use crate::pty::{Setup, Terminal, assert_has, with_schema};
 
 fn pets() -> Terminal {
     with_schema(
@@ -47,34 +47,51 @@ fn it_refuses_when_another_process_has_changed_the_rows() {
 }
 
 #[test]
-fn it_says_what_it_cannot_undo_and_never_passes_over_it_unasked() {
+fn a_script_and_a_paste_are_each_one_change() {
     let mut terminal = pets();
-    terminal.run("delete from pets where id = 1;");
-    terminal.run("create virtual table words using fts5(a);");
-    terminal.run("insert into words values('a');");
-    fs::write(
-        terminal.setup.path("more.sql"),
-        "insert into pets values(3, 'Bo');",
-    )
-    .unwrap();
+    let script = "insert into pets values(3, 'Bo');\ncreate virtual table words using fts5(a);\n";
+    fs::write(terminal.setup.path("more.sql"), script).unwrap();
     terminal.run(".read more.sql");
-    for reason in [
-        "is not recorded",
-        "the virtual table",
-        "it changed the schema",
-    ] {
-        for _ in 0..2 {
-            assert_has(&terminal.run(".undo --yes").replace('\n', ""), reason);
-        }
-        assert_eq!(names(&terminal), "Tom,Bo");
-        terminal.run(".undo --skip");
-    }
-    terminal.run(".undo --yes");
+    terminal.run("\x1b[200~delete from pets where id = 1;\rdrop table pets;\x1b[201~");
+    assert_has(
+        &terminal.run(".undo\ry"),
+        "restores the table pets\n  restores 3 rows to pets",
+    );
     assert_eq!(names(&terminal), "Rex,Tom,Bo");
+    terminal.run(".undo --yes");
+    assert_eq!(terminal.setup.script(".tables").trim(), "pets");
+    assert_has(&terminal.run(".redo\ry"), "Redone: insert into pets");
 }
 
 #[test]
-fn it_forgets_what_was_rolled_back_and_what_was_in_another_database() {
+fn it_asks_before_it_commits_what_it_cannot_record_and_never_passes_over_that_unasked() {
+    let setup = Setup::new()
+        .variable("LITESH_UNDO_SIZE", "200K")
+        .columns(120);
+    setup.script("create table t as select zeroblob(999) a from generate_series(1, 999)");
+    let mut terminal = setup.start(&["app.db"]);
+    terminal.run("create table small(a);");
+    for (answer, reply, rows) in [
+        ("n", "not committed", "999\n"),
+        ("y", "999 rows deleted", "0\n"),
+    ] {
+        terminal.clear();
+        terminal.send("delete from t;\r");
+        terminal.wait_for_typed("Commit it anyway? [y/N] ");
+        terminal.send(&format!("{answer}\r"));
+        assert_has(&terminal.reply(), reply);
+        assert_eq!(setup.script("select count(*) from t"), rows);
+    }
+    terminal.assert_replies(&[
+        (".undo --yes", "it changed more than"),
+        (".undo --yes", "it changed more than"),
+        (".undo --skip", "Left as it is: delete from t;"),
+        (".undo --yes", "Undone: create table small"),
+    ]);
+}
+
+#[test]
+fn it_forgets_what_was_rolled_back_and_keeps_each_database_apart() {
     let mut terminal = pets();
     terminal.run("insert into pets values(3, 'Bo');");
     terminal.run("begin; delete from pets; rollback;");
@@ -82,19 +99,21 @@ fn it_forgets_what_was_rolled_back_and_what_was_in_another_database() {
         .run("begin; delete from pets where id = 1; insert or rollback into pets values(2, 'x');");
     assert_has(&terminal.run(".undo --yes"), "Undone: insert");
     terminal.run("delete from pets;");
-    terminal.run(".open app.db");
+    terminal.run(".open other.db");
     assert_has(&terminal.run(".undo --yes"), "nothing to undo");
+    terminal.run(".open app.db");
+    assert_has(&terminal.run(".undo --yes"), "Undone: delete from pets;");
 }
 
 #[test]
-fn a_restore_stands_in_its_way_only_if_it_succeeded() {
+fn a_restore_is_a_change_only_if_it_succeeded() {
     pets().assert_replies(&[
         (".backup copy.db", ""),
         ("delete from pets;", "2 rows deleted"),
         (".restore missing.db", "cannot open"),
         (".undo --yes", "Undone: delete"),
         (".restore copy.db", ""),
-        (".undo --yes", "cannot undo \".restore"),
+        (".undo --yes", "Undone: .restore"),
     ]);
 }
 

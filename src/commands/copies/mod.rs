@@ -8,6 +8,7 @@ use crate::engine::{Access, Database, Open};
 use crate::error::{Failed, FailureKind};
 use crate::extensions;
 use crate::guard::Effects;
+use crate::undo::Recorder;
 use crate::{diff, dump, schema};
 
 const RESTORES: Effects = Effects::READS_FILES.union(Effects::WRITES_DATABASE);
@@ -104,7 +105,16 @@ fn restore(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
         _ => return Err(call.usage()),
     };
     let (database, source) = (context.database()?, source(context, file.bytes())?);
-    copy::restore(database, schema, &source, file.text())?;
+    copy::restore(
+        database,
+        schema,
+        &source,
+        file.text(),
+        |copy| match Recorder::of(database) {
+            Some(recorder) => recorder.replacing(database, schema, &source, copy),
+            None => copy(),
+        },
+    )?;
     Ok(Flow::Continue)
 }
 

@@ -3,7 +3,6 @@
 mod describe;
 pub(crate) mod names;
 mod programs;
-mod undo;
 
 use super::{Call, Command, Flow, misuse, plot};
 use crate::context::terminal::{Keys, Request};
@@ -59,16 +58,6 @@ pub(super) const COMMANDS: &[Command] = &[
     PROMPT,
     // In sqlite3 `.p` and `.pr` are `.prompt`, though `.pro` is not.
     PROMPT.alias("pr", 1),
-    Command::new("undo", 2, Effects::WRITES_DATABASE, undo::run)
-        .usage("?OPTIONS?")
-        .summary("Take back the last write typed at the terminal")
-        .details(
-            "It shows what will change and asks first. Use it again for the write before.\n\
-             It changes nothing if those rows have changed since. It cannot undo schema\n\
-             changes, virtual tables, dot commands, or a write of more than 64 MB.\n\
-             --yes   Do not ask\n\
-             --skip  Leave the last write as it is, to reach the one before",
-        ),
 ];
 
 fn prompt(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
@@ -106,7 +95,11 @@ fn maxrows(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Failed> {
 }
 
 /// Asks the person who typed the command. Anything but a yes is a no.
-fn confirm(context: &mut Context, call: &mut Call<'_>, question: &str) -> Result<bool, Failed> {
+pub(super) fn confirm(
+    context: &mut Context,
+    call: &mut Call<'_>,
+    question: &str,
+) -> Result<bool, Failed> {
     context.shell.terminal.request = Some(Request::Answer(format!("{question} [y/N] ")));
     let mut answer = Vec::new();
     let input = &mut call.input;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::engine::{Database, TableUse, Usage};
 use crate::error::{Failed, FailureKind};
-use crate::sql::{TableCopy, Verb, sql, unquote, words};
+use crate::sql::{TableCopy, Verb, drops_column, sql, unquote, words};
 
 /// A table, under whichever connection or schema name its file is reached.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -184,12 +184,6 @@ impl FailedCopies {
             self.add(copies.into_iter().map(|taken| (new.clone(), taken)));
         }
     }
-}
-
-/// `DROP` is a reserved word, so in an `ALTER TABLE` it can be nothing else.
-fn drops_column(sql: &[u8]) -> bool {
-    let dropped = words(sql).skip_while(|word| !word.is("drop")).nth(1);
-    dropped.is_some_and(|word| !word.is("not") && !word.is("constraint"))
 }
 
 /// The tables behind the copy's sources, which may be views. `None` if the database is locked.

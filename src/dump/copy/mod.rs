@@ -79,12 +79,14 @@ pub(crate) fn backup(
     })
 }
 
-/// Replaces `schema` with `source`, which was opened as `name`, if that is sound.
+/// Replaces `schema` with `source`, which was opened as `name`, if that is sound. `around` is
+/// given the copy to run, once `source` has been checked and while it cannot change.
 pub(crate) fn restore(
     database: &Database,
     schema: &[u8],
     source: &Database,
     name: &str,
+    around: impl FnOnce(&dyn Fn() -> Result<(), Failed>) -> Result<(), Failed>,
 ) -> Result<(), Failed> {
     source.set_busy_timeout(database.busy_timeout().max(LEAST_WAIT_MILLIS));
     let refusal = |reason: &str| {
@@ -95,7 +97,7 @@ pub(crate) fn restore(
         .snapshot(b"main")
         .and_then(|_snapshot| match flaw(source, b"main")? {
             Some(flaw) => Err(refusal(&format!("it {flaw}"))),
-            None => database.copy_pages(schema, source, b"main"),
+            None => around(&|| database.copy_pages(schema, source, b"main")),
         });
     // After a failed write, it is the next read that plays back the journal.
     let restored = restored.inspect_err(|_| drop(database.snapshot(schema)));

@@ -223,7 +223,7 @@ fn classify(sql: &[u8], root_page: u32) -> Option<Definition> {
         parent: unquote(parent.text),
         sql: sql.to_vec(),
         root_page,
-        shadows: Vec::new(),
+        ..Object::default()
     };
     let table = None;
     Some(Definition {

@@ -33,6 +33,12 @@ pub(super) struct Attachments {
 }
 
 impl Attachments {
+    pub fn has_no_session(&self) -> bool {
+        self.sessions
+            .try_borrow()
+            .is_ok_and(|sessions| sessions.is_empty())
+    }
+
     pub fn before_close(&mut self) {
         self.sessions.get_mut().clear();
     }

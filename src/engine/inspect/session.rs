@@ -37,6 +37,7 @@ impl Database {
     }
 
     pub fn open_session(&self, schema: &[u8], name: &[u8]) -> Result<(), Failed> {
+        self.unhook_rows();
         // SAFETY: it is kept in the attachments, which are cleared before the connection closes.
         let mut session = unsafe { Session::create(self, schema) }?;
         session.name = name.to_vec();
@@ -48,10 +49,7 @@ impl Database {
 impl Session {
     /// # Safety
     /// The result is dropped before `database` closes.
-    pub(in crate::engine) unsafe fn create(
-        database: &Database,
-        schema: &[u8],
-    ) -> Result<Self, Failed> {
+    unsafe fn create(database: &Database, schema: &[u8]) -> Result<Self, Failed> {
         let (schema, mut raw) = (c_string(schema)?, ptr::null_mut());
         // SAFETY: the connection is open, and SQLite copies the name.
         database.check(unsafe {
@@ -64,15 +62,6 @@ impl Session {
         })
     }
 
-    /// Also records tables that have no primary key, by their rowids. Call it before `attach`.
-    pub(in crate::engine) fn use_rowids(&self, database: &Database) -> Result<(), Failed> {
-        let (option, mut on) = (ffi::SQLITE_SESSION_OBJCONFIG_ROWID, 1 as c_int);
-        // SAFETY: the session is alive, and this option takes an `int*`.
-        database.check(unsafe {
-            ffi::sqlite3session_object_config(self.raw.as_ptr(), option, (&raw mut on).cast())
-        })
-    }
-
     /// Starts recording a table, or with `None` every table.
     pub fn attach(&self, database: &Database, table: Option<&[u8]>) -> Result<(), Failed> {
         let table = table.map(c_string).transpose()?;
@@ -82,7 +71,7 @@ impl Session {
     }
 
     /// Records every table that `accepts`. It is asked again for each row of a rejected table.
-    pub(in crate::engine) fn filter(&mut self, accepts: Filter) {
+    fn filter(&mut self, accepts: Filter) {
         unsafe extern "C" fn ask(filter: *mut c_void, table: *const c_char) -> c_int {
             // SAFETY: `filter` is the session's own, and the name is a C string.
             unsafe { (*filter.cast::<Filter>())(CStr::from_ptr(table)) }.into()
@@ -122,11 +111,6 @@ impl Session {
     pub fn is_empty(&self) -> bool {
         // SAFETY: the session is alive.
         unsafe { ffi::sqlite3session_isempty(self.raw.as_ptr()) != 0 }
-    }
-
-    pub(in crate::engine) fn memory_used(&self) -> usize {
-        // SAFETY: the session is alive.
-        unsafe { ffi::sqlite3session_memory_used(self.raw.as_ptr()) as usize }
     }
 
     /// Gives `take` what has been recorded, in chunks.

@@ -37,19 +37,22 @@ pub(crate) struct Tracer {
 }
 
 impl Database {
+    /// Returns the tracer before.
+    ///
     /// rusqlite's `trace_v2` is not used, because it replaces bytes that are not UTF-8, and a
     /// trace must show the SQL that ran.
-    pub fn trace(&self, tracer: Option<Tracer>) {
+    pub fn trace(&self, tracer: Option<Tracer>) -> Option<Tracer> {
         let tracer = tracer.map(Box::new);
         let events = tracer.as_ref().map_or(0, |tracer| tracer.events.bits());
         self.set_traced(tracer.is_some());
-        let _earlier = self.attachments.tracer.replace(tracer);
+        let earlier = self.attachments.tracer.replace(tracer);
         let tracer = self.attachments.tracer.borrow();
         let argument = tracer.as_deref().map_or(ptr::null(), ptr::from_ref);
         let argument = argument.cast_mut().cast();
         // SAFETY: the box stays where it is until it is replaced here, or the connection has
         // closed. With no events the callback is never called.
         unsafe { ffi::sqlite3_trace_v2(self.handle(), events, Some(notify), argument) };
+        earlier.map(|earlier| *earlier)
     }
 }
 

@@ -34,6 +34,13 @@ pub(super) fn enter(guard: &Arc<Guard>) -> Option<Confinement> {
     Some(Confinement(CONFINED.replace(Some(Arc::clone(guard)))))
 }
 
+/// Lifts that for a hook, which may use a database of litesh's own.
+#[inline]
+pub(super) fn leave(guard: &Guard) -> Option<Confinement> {
+    guard.root()?;
+    Some(Confinement(CONFINED.take()))
+}
+
 impl Drop for Confinement {
     fn drop(&mut self) {
         CONFINED.set(self.0.take());

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::JSON_RPC_PATH;
 use super::modes::{JSON, SQL, TEXT};
 use crate::serve::settings::Settings;
-use crate::serve::tools::{TOOLS, Tool};
+use crate::serve::tools::{Tool, offered};
 
 /// Clients that keep data parts as protobuf values turn every number into a double.
 pub(super) const TYPED_VALUES: &str = "urn:litesh:a2a:typed-values:1";
@@ -41,7 +41,7 @@ pub(super) fn card(url: &str, settings: &Settings) -> serde_json::Result<AgentCa
         "securityRequirements": [{"schemes": {"bearer": {"list": []}}}],
         "defaultInputModes": [TEXT, SQL, JSON],
         "defaultOutputModes": [JSON, TEXT],
-        "skills": Value::from_iter(TOOLS.iter().map(|tool| skill(tool, settings))),
+        "skills": Value::from_iter(offered(settings).map(|tool| skill(tool, settings))),
     }))
 }
 

@@ -30,7 +30,7 @@ use super::service::{Event, Service};
 use super::space::Space;
 use super::team::Team;
 use super::team::audit::Trace;
-use super::tools::{self, TOOLS};
+use super::tools;
 
 type Request = RequestContext<RoleServer>;
 
@@ -175,8 +175,7 @@ impl ServerHandler for Mcp {
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(page)?;
         let space = self.identify(&request)?;
-        let listed = TOOLS
-            .iter()
+        let listed = tools::offered(&self.service.settings)
             .map(|tool| replies::listing(tool, &space, &self.service.settings));
         Ok(ListToolsResult::with_all_items(listed.collect()))
     }

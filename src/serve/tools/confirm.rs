@@ -23,7 +23,7 @@ pub(super) struct Loss {
 
 #[derive(Deserialize, JsonSchema)]
 struct Confirmation {
-    /// Make this change. It cannot be undone.
+    /// Make this change.
     #[schemars(title = "Go ahead")]
     confirm: bool,
 }

@@ -86,7 +86,9 @@ impl Operation for Import {
             };
             ctx.with_database(Purpose::Rehearse, |database| load(database, &dry))?;
         }
-        let (done, loss) = ctx.with_database(Purpose::Write, |database| {
+        let (done, loss) = ctx.with_context(Purpose::Write, |context| {
+            context.label_change(format!("import {} into {table}", self.file).as_bytes());
+            let database = context.database()?;
             let transaction = Transaction::begin(database)?;
             // The tally would also count the rows of an attempt that was rolled back.
             options.inserts_once = target.exists(database);

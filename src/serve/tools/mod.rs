@@ -17,6 +17,7 @@ mod shell;
 mod statements;
 mod status;
 mod transaction;
+mod undo;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -58,7 +59,9 @@ pub(super) struct Tool {
     run: fn(&Ctx, &Map<String, Value>) -> Result<Value, Stop>,
 }
 
-pub(super) static TOOLS: &[Tool] = &[
+const UNDO: &str = "undo";
+
+static TOOLS: &[Tool] = &[
     Tool::of::<query::Query>(
         "query",
         "Read rows",
@@ -107,6 +110,14 @@ pub(super) static TOOLS: &[Tool] = &[
     )
     .with_access(Access::Writes)
     .with_files(),
+    Tool::of::<undo::Undo>(
+        UNDO,
+        "Undo your last change",
+        "Take back the last `execute` or `import` that an agent made in this database; call it again for \
+         the one before. It changes nothing if the same rows have changed since. The user's own changes \
+         are never undone.",
+    )
+    .with_access(Access::Writes),
     Tool::of::<shell::Shell>(
         "shell",
         "Run shell input",
@@ -119,6 +130,13 @@ pub(super) static TOOLS: &[Tool] = &[
 /// These two are behind resources and links, and are not offered as tools.
 pub(super) static SCHEMA_SQL: Tool = Tool::of::<documents::SchemaSql>("read_schema", "", "");
 pub(super) static FULL_RESULT: Tool = Tool::of::<documents::FullResult>("read_result", "", "");
+
+/// The tools of a server with these settings.
+pub(super) fn offered(settings: &Settings) -> impl Iterator<Item = &'static Tool> {
+    TOOLS
+        .iter()
+        .filter(|tool| tool.name != UNDO || settings.records())
+}
 
 pub(super) fn find(name: &str) -> Result<&'static Tool, Problem> {
     let found = TOOLS.iter().find(|tool| tool.name == name);
@@ -158,6 +176,9 @@ impl Tool {
     }
 
     pub(super) fn run(&self, ctx: &Ctx, arguments: &Map<String, Value>) -> Result<Value, Stop> {
+        if self.name == UNDO && !ctx.settings().records() {
+            return Err(Problem::new(Kind::Refused, "this server keeps no record to undo").into());
+        }
         (self.run)(ctx, arguments)
     }
 
