@@ -3,6 +3,7 @@
 
 mod checked;
 mod file;
+mod pattern;
 mod reader;
 mod replacement;
 pub(crate) mod tree;
@@ -16,6 +17,7 @@ use std::process::{Command, ExitStatus};
 use checked::Access;
 pub(crate) use checked::CheckedPath;
 pub(crate) use file::File;
+pub(crate) use pattern::{is_pattern, matching};
 pub(crate) use reader::Reader;
 pub(crate) use replacement::Replacement;
 

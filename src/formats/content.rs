@@ -1,7 +1,9 @@
 //! An input as a seekable file. A pipe or a compressed file is first copied to a temporary one.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex};
+
+use flate2::bufread::GzDecoder;
 
 use super::input::{Input, Signature};
 use crate::error::{Failed, FailureKind};
@@ -35,7 +37,7 @@ impl Content {
         };
         let packed = BufReader::with_capacity(BLOCK_BYTES, content.reader(0));
         let decoder: Box<dyn Read> = match Signature::of(&content.head(8)?) {
-            Some(Signature::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Some(Signature::Gzip) => Box::new(GzipMembers(Some(GzDecoder::new(packed)))),
             Some(Signature::Zstd) => Box::new(zstd::Decoder::with_buffer(packed)?),
             _ => return Ok(content),
         };
@@ -56,6 +58,16 @@ impl Content {
         self.size = file.metadata()?.len();
         self.file = Mutex::new(file);
         Ok(())
+    }
+
+    /// Goes on with a copy that has these bytes at these offsets.
+    pub fn patch(&mut self, patches: &[(u64, Vec<u8>)]) -> Result<(), Failed> {
+        let mut file = copy_to_temporary(&self.guard, &self.name, &mut self.reader(0))?;
+        for (at, bytes) in patches {
+            file.seek(SeekFrom::Start(*at))?;
+            file.write_all(bytes).map_err(temporary_write_failed)?;
+        }
+        self.replace_with(file)
     }
 
     pub fn reader(&self, at: u64) -> ContentReader<'_> {
@@ -126,6 +138,32 @@ fn copy_to_temporary(guard: &Guard, name: &str, from: &mut dyn Read) -> Result<F
                 .write_all(&block[..count])
                 .map_err(temporary_write_failed)?,
         }
+    }
+}
+
+/// The members of a gzip file, one after another. Tapes and some archivers pad them with zeros.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(mut member) = self.0.take() {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                self.0 = Some(member);
+                return Ok(count);
+            }
+            let mut rest = member.into_inner();
+            while let zeros @ 1.. = rest
+                .fill_buf()?
+                .iter()
+                .take_while(|&&byte| byte == 0)
+                .count()
+            {
+                rest.consume(zeros);
+            }
+            self.0 = (!rest.fill_buf()?.is_empty()).then(|| GzDecoder::new(rest));
+        }
+        Ok(0)
     }
 }
 

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::content::Content;
 use super::input::Signature;
-use super::json::seems_json;
+use super::json::{seems_json, unfold_frame};
 use super::kind::Compression;
 use super::notes::Notes;
 use super::reader::text_start;
+use super::xlsx::align_time_stamps;
 use super::{AutoOptions, FileFormat};
 use crate::error::Failed;
 use crate::files::{self, DATABASE_HEADER};
@@ -64,6 +65,9 @@ pub(crate) fn identify(
         (None, None) if named == Some(FileFormat::Parquet) => named,
         _ => None,
     };
+    if binary == Some(FileFormat::Xlsx) {
+        align_time_stamps(content)?;
+    }
     if let Some(format) = binary {
         return Ok(format);
     }
@@ -89,6 +93,9 @@ pub(crate) fn identify(
         }
         _ => FileFormat::Csv,
     };
+    if format == FileFormat::Json && unfold_frame(content, options, notes)? {
+        return Ok(FileFormat::JsonLines);
+    }
     Ok(format)
 }
 

@@ -23,7 +23,9 @@ impl Signature {
     pub fn of(head: &[u8]) -> Option<Signature> {
         match head {
             [0x1f, 0x8b, 0x08, ..] => Some(Signature::Gzip),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Some(Signature::Zstd),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Some(Signature::Zstd)
+            }
             [b'P', b'K', 3, 4, ..] => Some(Signature::Zip),
             // Text may begin with PAR1 too, but not go on with a control character.
             [b'P', b'A', b'R', b'1', 0x15 | 0x16 | 0x19, ..] => Some(Signature::Parquet),

@@ -14,7 +14,7 @@ const HTML_START: &str = "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8
 pub(super) fn write_markdown(out: &mut ExportOutput, produce: impl Produce) -> Result<(), Failed> {
     let notation = Notation {
         rule: Some("---"),
-        ..Notation::lines(["| ", " | ", " |\n"], markdown_text)
+        ..Notation::lines(["| ", " | ", " |\n"], &markdown_text)
     };
     notation.write(out, produce)
 }
@@ -22,13 +22,13 @@ pub(super) fn write_markdown(out: &mut ExportOutput, produce: impl Produce) -> R
 pub(super) fn write_html(out: &mut ExportOutput, produce: impl Produce) -> Result<(), Failed> {
     let notation = Notation {
         start: HTML_START,
-        header: [
+        header: Some([
             "<thead>\n<tr><th>",
             "</th><th>",
             "</th></tr>\n</thead>\n<tbody>\n",
-        ],
+        ]),
         end: "</tbody>\n</table>\n</body>\n</html>\n",
-        ..Notation::lines(["<tr><td>", "</td><td>", "</td></tr>\n"], page_text)
+        ..Notation::lines(["<tr><td>", "</td><td>", "</td></tr>\n"], &page_text)
     };
     notation.write(out, produce)
 }

@@ -3,6 +3,8 @@
 //! To read: an `Input` becomes seekable `Content`, `identify` finds its format and encoding, and
 //! `reader::open` gives a source of rows, from which `infer` works out a table. To write: `export`.
 
+mod caveats;
+mod collected;
 mod contain;
 pub(crate) mod content;
 pub(crate) mod csv;
@@ -25,7 +27,7 @@ mod text_table;
 mod xlsx;
 
 pub(crate) use csv::Dialect;
-pub(crate) use export::export;
+pub(crate) use export::{ExportOptions, export};
 pub(crate) use identify::{is_data_file, table_name_for};
 pub(crate) use infer::number::DecimalMark;
 pub(crate) use input::Input;

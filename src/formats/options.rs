@@ -113,7 +113,22 @@ pub(crate) struct AutoOptions {
     pub flatten: bool,
     /// Leaves out the columns that an existing table lacks.
     pub ignore_extra: bool,
+    /// Adds them to the table.
+    pub add_columns: bool,
+    /// Updates the rows that have the same key.
+    pub upsert: bool,
+    /// The columns of that key, if it is not the primary one.
+    pub key: Vec<String>,
+    /// Set by `make_exact`.
+    pub exact: bool,
     pub dry_run: bool,
     /// Reads the whole file before inserting, so that no attempt is rolled back and made again.
     pub inserts_once: bool,
+}
+
+impl AutoOptions {
+    /// Turns off every guess about rows and values.
+    pub fn make_exact(&mut self) {
+        (self.exact, self.keep_rows, self.keep_spaces) = (true, true, true);
+    }
 }

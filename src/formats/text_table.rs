@@ -12,29 +12,34 @@ use crate::render::{integer_text, real_text};
 use crate::rows::{Column, RowSink, Value};
 
 /// The text around the cells of a row: before the first, between two, and after the last.
-type Frame = [&'static str; 3];
+type Frame<'a> = [&'a str; 3];
 
-pub(super) struct Notation {
+/// Appends a text, quoted or escaped.
+type TextWriter<'a> = &'a (dyn Fn(&mut Vec<u8>, &[u8]) + Sync);
+
+pub(super) struct Notation<'a> {
     pub start: &'static str,
-    pub header: Frame,
+    pub header: Option<Frame<'a>>,
     /// What each cell holds in a line under the header.
     pub rule: Option<&'static str>,
-    pub row: Frame,
+    pub row: Frame<'a>,
     pub end: &'static str,
-    /// Appends a text, quoted or escaped.
-    pub text: fn(&mut Vec<u8>, &[u8]),
+    pub text: TextWriter<'a>,
+    /// For a table of one column.
+    pub sole_text: TextWriter<'a>,
 }
 
-impl Notation {
+impl<'a> Notation<'a> {
     /// Nothing but a header and rows, which look alike.
-    pub fn lines(frame: Frame, text: fn(&mut Vec<u8>, &[u8])) -> Notation {
+    pub fn lines(frame: Frame<'a>, text: TextWriter<'a>) -> Self {
         Notation {
             start: "",
-            header: frame,
+            header: Some(frame),
             rule: None,
             row: frame,
             end: "",
             text,
+            sole_text: text,
         }
     }
 
@@ -48,7 +53,7 @@ impl Notation {
 }
 
 struct Table<'a> {
-    notation: Notation,
+    notation: Notation<'a>,
     out: &'a mut (dyn Write + Send),
     buffer: Vec<u8>,
 }
@@ -83,15 +88,18 @@ impl RowSink for Table<'_> {
     fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
         self.buffer
             .extend_from_slice(self.notation.start.as_bytes());
+        if columns.len() == 1 {
+            self.notation.text = self.notation.sole_text;
+        }
+        let Some(header) = self.notation.header else {
+            return Ok(());
+        };
         self.line(
-            self.notation.header,
+            header,
             columns.iter().map(|column| Value::Text(&column.name)),
         );
         if let Some(rule) = self.notation.rule {
-            self.line(
-                self.notation.header,
-                columns.iter().map(|_| Value::text(rule)),
-            );
+            self.line(header, columns.iter().map(|_| Value::text(rule)));
         }
         Ok(())
     }

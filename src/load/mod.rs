@@ -8,6 +8,7 @@ mod plain_reader;
 mod rejects;
 #[cfg(test)]
 mod tests;
+mod upsert;
 
-pub(crate) use auto::{Imported, import_auto};
+pub(crate) use auto::{Files, Imported, import_auto};
 pub(crate) use plain::{Event, PlainOptions, import_plain};

@@ -3,7 +3,7 @@
 use crate::common::{Folder, Ran};
 
 const TABLE: &str = "create table t(id integer, name text, x real);
-    insert into t values (1, 'a, \"b\"' || char(10) || 'é', 0.1 + 0.2), (2, '=1+1', null), (-3, null, 1e300)";
+    insert into t values (1, 'a, \"b\"' || char(10) || 'é', 0.1 + 0.2), (2, '1+1=', null), (-3, null, 1e300)";
 
 fn export(folder: &Folder, arguments: &str) -> Ran {
     folder.run(&[":memory:", TABLE, &format!(".export {arguments}")])
@@ -161,4 +161,114 @@ fn wrong_arguments_are_named() {
         "id\n1\n"
     );
     assert_eq!(exported("main.t", "o.csv"), exported("t", "o.csv"));
+}
+
+#[test]
+fn text_that_a_spreadsheet_would_run_gets_an_apostrophe() {
+    let line = |text: &str, option: &str| {
+        let query = format!("\"select '{}' as v\"", text.replace('\'', "''"));
+        let ran = Folder::new().run(&[
+            ":memory:",
+            &format!(".export {option} --no-header --format csv {query} -"),
+        ]);
+        (
+            ran.out().replace('"', ""),
+            ran.err().contains("leading apostrophe"),
+        )
+    };
+    for text in [
+        "=1+1",
+        "+A1",
+        "-2+3",
+        "@SUM(A1)",
+        "- 1+cmd|' /C calc'!A0",
+        " =1",
+        "'=1",
+    ] {
+        assert_eq!(line(text, ""), (format!("'{text}\n"), true));
+        assert_eq!(line(text, "--raw"), (format!("{text}\n"), false));
+    }
+    for text in [
+        "-5",
+        "-1.5e+3",
+        "+1 (555) 123-4567",
+        "- buy milk (2 l)",
+        "-",
+        "@ada",
+        "'tis",
+    ] {
+        assert_eq!(line(text, ""), (format!("{text}\n"), false));
+    }
+    export(&Folder::new(), "--format tsv select -5 as [=a] -").gives("'=a\n-5\n", &["apostrophe"]);
+}
+
+#[test]
+fn options_shape_the_file() {
+    let query = "select 'a;b' as x, 'c,d' as y";
+    assert_eq!(
+        exported(&format!("--colsep ; --bom {query}"), "o.csv"),
+        "\u{feff}x;y\n\"a;b\";c,d\n"
+    );
+    for (arguments, cause) in [
+        ("--bom t o.json", "are for CSV and TSV"),
+        ("--no-header t o.parquet", "--no-header is for"),
+        ("--colsep . t o.csv", "part of a number"),
+        ("t t o.csv", "only a workbook"),
+        ("t nope o.xlsx", "no such table: nope"),
+    ] {
+        export(&Folder::new(), arguments).fails_with(cause);
+    }
+}
+
+#[test]
+fn several_tables_get_a_sheet_each() {
+    let ran = Folder::new().run(&[
+        ":memory:",
+        "create table a as select 1 x; create table \"b/c\" as select 'two' y",
+        ".export a b/c o.xlsx",
+        ".import --sheet a o.xlsx one",
+        ".import --sheet b_c o.xlsx two",
+        "select x, y from one, two",
+    ]);
+    ran.gives("1|two\n", &["is called \"b_c\""]);
+}
+
+#[test]
+fn declared_dates_and_booleans_are_real_ones() {
+    use calamine::{Data, Reader};
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    let folder = Folder::new();
+    let table = "create table s(d date, m datetime, h time, b boolean, odd date, plain text);
+        insert into s values ('2024-01-31', '2024-01-31T12:00', '06:00:00', 1, 'soon', '2024-01-31')";
+    let ran = folder.run(&[":memory:", table, ".export s o.xlsx", ".export s o.parquet"]);
+    ran.gives("", &["column \"m\" was written as real times"]);
+    let mut book = calamine::open_workbook_auto(folder.join("o.xlsx")).unwrap();
+    let sheet = book.worksheet_range_at(0).unwrap().unwrap();
+    let shown = |cell: &Data| match cell {
+        Data::DateTime(moment) => format!("day {}", moment.as_f64()),
+        other => other.to_string(),
+    };
+    let cells: Vec<String> = sheet[1].iter().map(shown).collect();
+    assert_eq!(
+        cells,
+        [
+            "day 45322",
+            "day 45322.5",
+            "day 0.25",
+            "true",
+            "soon",
+            "2024-01-31"
+        ]
+    );
+    let file = SerializedFileReader::new(bytes::Bytes::from(folder.read("o.parquet"))).unwrap();
+    let row = file.get_row_iter(None).unwrap().next().unwrap().unwrap();
+    let fields: Vec<String> = row
+        .get_column_iter()
+        .map(|(_, field)| format!("{field:?}"))
+        .collect();
+    assert_eq!(
+        fields.join(" "),
+        r#"Date(19753) TimestampMicros(1706702400000000) TimeMicros(21600000000) Bool(true) Str("soon") Str("2024-01-31")"#
+    );
 }

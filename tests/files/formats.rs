@@ -53,11 +53,11 @@ fn json_values_keep_their_types() {
     let start = "'12345678901234567890','007',1";
     load("in.json", text, "").gives(
         &format!("'n','s','t','o'\n{start},'{{\"k\":[1,\"a b\"],\"p\":{{\"q\":2.5}}}}'\n"),
-        &[],
+        &["too many digits"],
     );
     load("in.json", text, "--flatten").gives(
         &format!("'n','s','t','o_k','o_p_q'\n{start},'[1,\"a b\"]',2.5\n"),
-        &[],
+        &["too many digits"],
     );
     load("in.jsonl", "{\"v\":1}\n{\"v\":\"x\"}\n", "")
         .gives("'v'\n1\n'x'\n", &["both numbers and text"]);
@@ -151,4 +151,54 @@ fn a_damaged_binary_file_never_crashes() {
             ran.err()
         );
     }
+}
+
+#[test]
+fn padding_around_compressed_data_is_passed_over() {
+    let padded = [gzip(b"a\n1\n"), vec![0; 9], gzip(b"2\n"), vec![0; 200_000]].concat();
+    load("in.csv.gz", padded, "").gives("'a'\n1\n2\n", &[]);
+    load(
+        "in.csv.gz",
+        [gzip(b"a\n1\n"), b"\0more text".to_vec()].concat(),
+        "",
+    )
+    .fails_with("cannot read");
+    let frame = zstd::encode_all(&b"a\n1\n"[..], 0).unwrap();
+    load(
+        "in.csv.zst",
+        [&b"\x5e\x2a\x4d\x18\x02\0\0\0hi"[..], &frame].concat(),
+        "",
+    )
+    .gives("'a'\n1\n", &[]);
+}
+
+#[test]
+fn pages_of_json_and_the_shapes_of_pandas_are_tables() {
+    let table = "'a','b'\n1,'x'\n2,'y'\n";
+    load(
+        "in.json",
+        "[{\"a\":1,\"b\":\"x\"}]\n[]\n[{\"a\":2,\"b\":\"y\"}]\n",
+        "",
+    )
+    .gives(table, &[]);
+    for (shape, text) in [
+        ("columns", r#"{"a":{"0":1,"1":2},"b":{"0":"x","1":"y"}}"#),
+        ("index", r#"{"0":{"a":1,"b":"x"},"1":{"a":2,"b":"y"}}"#),
+        (
+            "split",
+            r#"{"columns":["a","b"],"index":[0,1],"data":[[1,"x"],[2,"y"]]}"#,
+        ),
+    ] {
+        load("in.json", text, "").gives(table, &[shape]);
+    }
+    load(
+        "in.json",
+        r#"{"p":{"a":1,"b":"x"},"q":{"a":2,"b":"y"}}"#,
+        "",
+    )
+    .gives(
+        "'index','a','b'\n'p',1,'x'\n'q',2,'y'\n",
+        &["\"index\" shape"],
+    );
+    load("in.json", r#"{"home":{"x":1}}"#, "").gives("'home'\n'{\"x\":1}'\n", &[]);
 }

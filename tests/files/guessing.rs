@@ -228,7 +228,11 @@ fn cells_get_types_without_losing_anything() {
     let typed = "'zip','n','ok','big'\n'007',NULL,1,'12345678901234567890'\n'120',5,0,NULL\n";
     load("in.csv", text, "").gives(
         typed,
-        &["1 cell like \"n/a\" became NULL", "true and false"],
+        &[
+            "1 cell like \"n/a\" became NULL",
+            "true and false",
+            "\"007\" would lose",
+        ],
     );
     load("in.csv", text, "--text").gives(
         "'zip','n','ok','big'\n'007','n/a','TRUE','12345678901234567890'\n'120','5','false',NULL\n",

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use parquet::basic::Compression;
-use parquet::data_type::{ByteArrayType, DataType, DoubleType, Int96, Int96Type};
+use parquet::data_type::{
+    ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int32Type, Int64Type, Int96,
+    Int96Type,
+};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -108,4 +111,108 @@ fn a_parquet_schema_that_nests_without_end_is_refused() {
     ]
     .concat();
     load("in.parquet", file, "").fails_with("nest more than 100 deep");
+}
+
+/// A file of one row, in which each leaf of `fields` has one of `values`, and none is optional.
+fn row_of<T: DataType>(fields: &str, values: &[T::T]) -> Vec<u8> {
+    let schema = Arc::new(parse_message_type(&format!("message m {{ {fields} }}")).unwrap());
+    let properties = WriterProperties::builder()
+        .set_dictionary_enabled(false)
+        .build();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties)).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    for value in values.chunks(1) {
+        let mut column = group.next_column().unwrap().unwrap();
+        column
+            .typed::<T>()
+            .write_batch(value, Some(&[1]), Some(&[0]))
+            .unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn two_columns_of_one_name_keep_their_own_values() {
+    let file = row_of::<Int64Type>("required int64 n; required int64 n;", &[10, 300]);
+    load("in.parquet", file, "").gives("'n_1','n_2'\n10,300\n", &["same name"]);
+}
+
+#[test]
+fn a_value_is_the_same_inside_a_struct_or_a_list() {
+    for (kind, count, text) in [
+        (
+            "TIMESTAMP(NANOS,false)",
+            1_706_702_400_000_000_001,
+            "2024-01-31 12:00:00.000000001",
+        ),
+        (
+            "TIMESTAMP(MICROS,true)",
+            1_706_702_400_000_000,
+            "2024-01-31 12:00:00Z",
+        ),
+        ("TIMESTAMP(MICROS,false)", -i64::MAX, "-infinity"),
+        ("TIME(MICROS,false)", 86_400_000_000, "24:00:00"),
+        ("TIME(NANOS,false)", 500_000_000, "00:00:00.500"),
+    ] {
+        let leaf = format!("required int64 v ({kind});");
+        let list = format!("required group l (LIST) {{ repeated group list {{ {leaf} }} }}");
+        let file = row_of::<Int64Type>(
+            &format!("{leaf} required group s {{ {leaf} }} {list}"),
+            &[count; 3],
+        );
+        load("in.parquet", file, "").gives(
+            &format!("'v','s','l'\n'{text}','{{\"v\":\"{text}\"}}','[\"{text}\"]'\n"),
+            &[],
+        );
+    }
+}
+
+#[test]
+fn intervals_and_infinite_dates_become_text() {
+    let interval: Vec<u8> = [14_u32, 3, 1500]
+        .iter()
+        .flat_map(|part| part.to_le_bytes())
+        .collect();
+    let file = row_of::<FixedLenByteArrayType>(
+        "required fixed_len_byte_array(12) v (INTERVAL);",
+        &[interval.into()],
+    );
+    load("in.parquet", file, "").gives("'v'\n'P14M3DT1.5S'\n", &[]);
+    let file = row_of::<Int32Type>("required int32 v (DATE);", &[i32::MAX]);
+    load("in.parquet", file, "").gives("'v'\n'infinity'\n", &[]);
+}
+
+#[test]
+fn a_dictionary_offset_of_zero_means_none() {
+    use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter};
+
+    let mut file = row_of::<Int64Type>("required int64 n;", &[7]);
+    let footer = ParquetMetaDataReader::new()
+        .parse_and_finish(&bytes::Bytes::from(file.clone()))
+        .unwrap();
+    let mut group = footer.row_group(0).clone();
+    let chunk = group.column(0).clone().into_builder();
+    group.columns_mut()[0] = chunk.set_dictionary_page_offset(Some(0)).build().unwrap();
+    let footer = ParquetMetaData::new(footer.file_metadata().clone(), vec![group]);
+    ParquetMetaDataWriter::new(&mut file, &footer)
+        .finish()
+        .unwrap();
+    load("in.parquet", file, "").gives("'n'\n7\n", &[]);
+}
+
+#[test]
+fn a_page_that_fails_its_checksum_is_refused() {
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    let mut file = row_of::<ByteArrayType>("required binary v;", &[vec![0; 20].into()]);
+    let reader = SerializedFileReader::new(bytes::Bytes::from(file.clone())).unwrap();
+    let chunk = reader.metadata().row_group(0).column(0).compressed_size();
+    // The library writes no checksums, so this header, with a checksum of 1, takes the place of its own.
+    let mut header = *b"\x15\x00\x15?\x15?\x15\x02\x1c\x15\x02\x15\x00\x15\x06\x15\x06\x00\x00";
+    let size = 2 * (chunk as u8 - header.len() as u8);
+    (header[3], header[5]) = (size, size);
+    file[4..4 + header.len()].copy_from_slice(&header);
+    load("in.parquet", file, "").fails_with("checksum mismatch");
 }

@@ -29,7 +29,7 @@ fn a_workbook_gives_its_table() {
     let bytes = book.save_to_buffer().unwrap();
     let table = "'code','day','n'\n'007','2024-01-31',1.5\n'12','2024-01-31',2.0\n";
     load("in.xlsx", &bytes, "").gives(table, &["sheet \"Data\" and not \"Read me\"", "\"Sales\""]);
-    load("in.xlsx", &bytes, "--sheet 2 --skip 2").gives(table, &[]);
+    load("in.xlsx", &bytes, "--sheet 2 --skip 2").gives(table, &["stays text"]);
     load("in.xlsx", &bytes, "--sheet nope").fails_with("it has \"Read me\", \"Data\"");
     load("in.xlsx", &bytes[..bytes.len() / 2], "").fails_with("cannot be read as an xlsx workbook");
 }
@@ -72,4 +72,65 @@ fn rejects_can_be_imported_once_they_are_mended() {
         ran.gives("", &["1 row rejected"]);
         assert_eq!(folder.read("bad.csv"), b"a,b,c\n1,\"y,z\",\n");
     }
+}
+
+#[test]
+fn a_cell_that_is_formatted_as_text_stays_text() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write_row(0, 0, ["code", "day", "typed"]).unwrap();
+    let text = Format::new().set_num_format("@");
+    sheet
+        .write_row_with_format(1, 0, ["10001", "31/01/2024"], &text)
+        .unwrap();
+    sheet.write_with_format(1, 2, 7, &text).unwrap();
+    let bytes = book.save_to_buffer().unwrap();
+    load("in.xlsx", &bytes, "").gives(
+        "'code','day','typed'\n'10001','31/01/2024','7'\n",
+        &["formatted as text"],
+    );
+    load(
+        "in.xlsx",
+        &bytes,
+        "--type code=integer --type day=date --type typed=real",
+    )
+    .gives(
+        "'code','day','typed'\n10001,'2024-01-31',7.0\n",
+        &["dates like"],
+    );
+}
+
+#[test]
+fn formulas_without_results_are_reported() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write_row(0, 0, ["n", "twice"]).unwrap();
+    sheet
+        .write(1, 0, 2)
+        .unwrap()
+        .write_formula(1, 1, "=A2*2")
+        .unwrap();
+    let with_zeros = book.save_to_buffer().unwrap();
+    load("in.xlsx", &with_zeros, "").gives("'n','twice'\n2,0\n", &["never have been calculated"]);
+    let folder = Folder::new();
+    folder.write("in.xlsx", with_zeros);
+    let strip = "select writefile('none.xlsx', zipfile(name, replace(data, '</f><v>0</v>', '</f>'))) > 0 from zipfile('in.xlsx')";
+    folder.run(&[":memory:", strip]).ok();
+    crate::show(&folder, ".import none.xlsx t").gives(
+        "'n','twice'\n2,NULL\n",
+        &["none.xlsx:2: 1 formula without a saved result"],
+    );
+}
+
+#[test]
+fn zip_headers_may_disagree_on_a_time_stamp() {
+    let mut book = Workbook::new();
+    book.add_worksheet()
+        .write_column(0, 0, ["name", "Ada"])
+        .unwrap();
+    let mut bytes = book.save_to_buffer().unwrap();
+    for at in memchr::memmem::find_iter(&bytes.clone(), b"PK\x03\x04") {
+        bytes[at + 10] ^= 1;
+    }
+    load("in.xlsx", bytes, "").gives("'name'\n'Ada'\n", &[]);
 }

@@ -336,3 +336,30 @@ async fn each_lost_row_of_a_virtual_table_counts_once() {
     assert_eq!(done["updated_or_deleted"], 0);
     assert_eq!(folder.number("SELECT rowid FROM thin('new')"), 999);
 }
+
+#[tokio::test]
+async fn an_upsert_asks_with_the_count_of_rows_that_really_change() {
+    let folder = Folder::new();
+    let setup = "CREATE TABLE t(id INTEGER, name TEXT); INSERT INTO t SELECT id, 'old' FROM items";
+    folder.owner().execute_batch(setup).unwrap();
+    let name = |id| if id <= 120 { "new" } else { "old" };
+    let rows: String = (1..=ITEMS + 2)
+        .map(|id| format!("{id},{}\n", name(id)))
+        .collect();
+    std::fs::write(folder.join("t.csv"), format!("id,name\n{rows}")).unwrap();
+    let client = Client::start(&folder, "--write --root .").await;
+    let call = json!({"file": "t.csv", "options": {"key": ["id"]}});
+    client.user.will(|| json!({"action": "decline"}));
+    client.error("import", call.clone()).await;
+    assert_says(&client.user.asked()[0]["message"], "delete 120 rows");
+    assert_eq!(
+        folder.number("SELECT count(*) FROM t WHERE name = 'old'"),
+        ITEMS
+    );
+    client.user.will(yes);
+    let done = client.ok("import", call).await;
+    assert_eq!(
+        done["upserted"],
+        json!({"added": 2, "changed": 120, "same": ITEMS - 120})
+    );
+}

@@ -174,3 +174,67 @@ async fn both_need_a_root_and_the_right_to_write() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_glob_loads_only_data_files_inside_the_root() {
+    let folder = Folder::new();
+    let client = Client::start(&folder, "--write --root .").await;
+    fs::write(folder.join("m1.csv"), "a\n1\n").unwrap();
+    fs::write(folder.join("m2.csv"), "b,a\nx,2\n").unwrap();
+    let import =
+        |file| json!({"file": file, "table": "t", "options": {"add_columns": true, "exact": true}});
+    client.ok("import", import("m1.csv")).await;
+    client.ok("import", import("m?.csv")).await;
+    assert_eq!(
+        client.rows("SELECT * FROM t").await,
+        json!([["1", null], ["1", null], ["2", "x"]])
+    );
+    for (glob, cause) in [
+        ("../*.csv", "outside the root"),
+        ("*", "cannot use"),
+        ("x*.csv", "no file"),
+    ] {
+        assert_says(
+            &client.error("import", import(glob)).await["message"],
+            cause,
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_export_takes_the_options_of_the_shell() {
+    let folder = Folder::new();
+    folder
+        .owner()
+        .execute_batch("CREATE TABLE f AS SELECT '=1+1' a, 2 b")
+        .unwrap();
+    let client = Client::start(&folder, "--write --root .").await;
+    let call =
+        json!({"file": "a.csv", "table": "f", "colsep": ";", "bom": true, "no_header": true});
+    assert_says(&client.ok("export", call).await["notes"][0], "apostrophe");
+    client
+        .ok(
+            "export",
+            json!({"file": "b.csv", "table": "f", "raw": true}),
+        )
+        .await;
+    let read = |name| fs::read_to_string(folder.join(name)).unwrap();
+    assert_eq!(
+        [read("a.csv"), read("b.csv")],
+        ["\u{feff}'=1+1;2\n", "a,b\n=1+1,2\n"]
+    );
+    let both = client
+        .ok(
+            "export",
+            json!({"file": "c.xlsx", "tables": ["items", "f"]}),
+        )
+        .await;
+    assert_eq!(both["rows"], ITEMS + 1);
+    client
+        .ok(
+            "import",
+            json!({"file": "c.xlsx", "options": {"sheet": "f"}}),
+        )
+        .await;
+    assert_eq!(client.rows("SELECT * FROM c").await, json!([["=1+1", 2]]));
+}

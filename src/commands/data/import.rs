@@ -1,12 +1,15 @@
 //! `.import`
 
+use std::path::{Path, PathBuf};
+
 use super::import_arguments::{Arguments, Notation, require_ascii};
 use crate::commands::{Call, Flow, Word, misuse};
 use crate::context::{Context, Origin};
+use crate::engine::Database;
 use crate::error::{Failed, FailureKind};
-use crate::files::Replacement;
+use crate::files::{self, Replacement};
 use crate::formats::{Dialect, Input, table_name_for};
-use crate::load::{Event, Imported, PlainOptions, import_auto, import_plain};
+use crate::load::{Event, Files, Imported, PlainOptions, import_auto, import_plain};
 use crate::os::same_file;
 use crate::render::{self, Mode, Quote, Spec, c_string};
 use crate::schema::Target;
@@ -20,9 +23,13 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
     let is_by_hand = call.is_typed();
     let guesses = arguments.is_auto
         || (is_by_hand && !arguments.names_a_dialect() && !has_chosen_format(context));
+    let matches = matches(context, file, guesses)?;
     let table = match arguments.table {
         Some(table) => table.bytes().to_vec(),
-        None if names_a_file(file) && (guesses || is_binary_file(context, file)) => {
+        None if matches.is_empty()
+            && names_a_file(file)
+            && (guesses || is_binary_file(context, file)) =>
+        {
             table_name_for(&file.path()).into()
         }
         None => return Err(missing("TABLE")),
@@ -32,16 +39,58 @@ pub(super) fn run(context: &mut Context, call: &mut Call<'_>) -> Result<Flow, Fa
         table,
     };
     let dialect = dialect(context, &arguments)?;
-    let mut input = open(context, call, file)?;
-    if !guesses && !input.is_binary()? {
-        return plain(context, input, &target, &arguments, dialect);
-    }
+    let guard = std::sync::Arc::clone(context.guard());
+    let open_match = |path: &Path| Input::file(&guard, path);
+    let files = if matches.is_empty() {
+        let mut input = open(context, call, file)?;
+        if !guesses && !input.is_binary()? {
+            return plain(context, input, &target, &arguments, dialect);
+        }
+        Files::One(input)
+    } else {
+        Files::Several(&matches, &open_match)
+    };
+    let target = match arguments.table {
+        Some(_) => with_schema(context.database()?, target),
+        None => target,
+    };
     // Whoever skips rows by sqlite3's habit means the header.
     if !arguments.is_auto && arguments.options.skip > Some(0) && target.exists(context.database()?)
     {
         arguments.options.skips_header = true;
     }
-    auto(context, input, &target, arguments, is_by_hand)
+    auto(context, files, &target, arguments, is_by_hand)
+}
+
+/// The files that a glob names. None if `file` is no glob, or a file has just that name.
+fn matches(context: &Context, file: &Word, guesses: bool) -> Result<Vec<PathBuf>, Failed> {
+    let (guard, path) = (context.guard(), file.path());
+    if !names_a_file(file) || !files::is_pattern(&path) || files::metadata(guard, &path).is_ok() {
+        return Ok(Vec::new());
+    }
+    match files::matching(guard, &path) {
+        // A plain import then fails as sqlite3's does.
+        found if !guesses => Ok(found.unwrap_or_default()),
+        Ok(found) if found.is_empty() => Err(misuse(format!("no file matches \"{file}\""))),
+        found => found,
+    }
+}
+
+/// Reads `temp.name` as a table in that schema, unless a table has just that name.
+fn with_schema(database: &Database, target: Target) -> Target {
+    let Some(dot) = target.table.iter().position(|&byte| byte == b'.') else {
+        return target;
+    };
+    let (schema, table) = (&target.table[..dot], &target.table[dot + 1..]);
+    let mut known = database.schemas().into_iter().chain([b"temp".to_vec()]);
+    let is_schema = known.any(|known| known.eq_ignore_ascii_case(schema));
+    if !is_schema || target.schema.is_some() || table.is_empty() || target.exists(database) {
+        return target;
+    }
+    Target {
+        schema: Some(schema.to_vec()),
+        table: table.to_vec(),
+    }
 }
 
 fn has_chosen_format(context: &Context) -> bool {
@@ -56,7 +105,7 @@ fn names_a_file(file: &Word) -> bool {
 
 fn is_binary_file(context: &Context, file: &Word) -> bool {
     let is_regular =
-        crate::files::metadata(context.guard(), &file.path()).is_ok_and(|file| file.is_file());
+        files::metadata(context.guard(), &file.path()).is_ok_and(|file| file.is_file());
     is_regular
         && Input::file(context.guard(), &file.path())
             .and_then(|mut input| input.is_binary())
@@ -190,7 +239,7 @@ fn shown(separator: u8) -> Vec<u8> {
 
 fn auto(
     context: &Context,
-    input: Input,
+    files: Files,
     target: &Target,
     mut arguments: Arguments,
     is_by_hand: bool,
@@ -202,21 +251,33 @@ fn auto(
     }
     let rejects = arguments.rejects.map(Word::path);
     let guard = context.guard();
-    if let (Some(rejects), Some(file)) = (&rejects, arguments.file.filter(|it| names_a_file(it)))
-        && same_file(&guard.confine(rejects)?, &guard.confine(&file.path())?)
-    {
-        return Err(misuse("--rejects must not name the file that is imported"));
+    let named = arguments
+        .file
+        .filter(|it| names_a_file(it))
+        .map(|it| it.path().into_owned());
+    let sources = match &files {
+        Files::One(_) => named.as_slice(),
+        Files::Several(paths, _) => paths,
+    };
+    for source in sources {
+        if let Some(rejects) = &rejects
+            && same_file(&guard.confine(rejects)?, &guard.confine(source)?)
+        {
+            return Err(misuse("--rejects must not name the file that is imported"));
+        }
     }
     let rejects = rejects
         .as_ref()
         .map(|path| Replacement::begin(context.guard(), path))
         .transpose()?;
-    let imported = import_auto(context.database()?, input, target, options, rejects)?;
+    let imported = import_auto(context.database()?, files, target, options, rejects)?;
     imported.notes.iter().for_each(|note| context.warn(note));
     if options.dry_run {
         show_plan(context, target, &imported)?;
     } else if is_by_hand || arguments.verbosity > 0 {
         context.print(sql!("Imported ", outcome(target, &imported)))?;
+    } else if imported.upserted.is_some() {
+        context.warn(sql!("Imported ", outcome(target, &imported)));
     }
     Ok(Flow::Continue)
 }
@@ -230,7 +291,11 @@ fn outcome(target: &Target, imported: &Imported) -> Vec<u8> {
     sql!(
         counted(imported.rows, "row"),
         table,
-        quote_name(&target.table)
+        quote_name(&target.table),
+        imported
+            .upserted
+            .map(|counts| format!(": {counts}"))
+            .unwrap_or_default()
     )
 }
 

@@ -92,6 +92,18 @@ impl<'a> Arguments<'a> {
         let options = &mut self.options;
         match option {
             "auto" => {}
+            "add-columns" => options.add_columns = true,
+            "exact" => options.make_exact(),
+            "upsert" => options.upsert = true,
+            "key" => {
+                options.upsert = true;
+                options.key.extend(
+                    call.value()?
+                        .text()
+                        .split(',')
+                        .map(|name| name.trim().to_owned()),
+                );
+            }
             "dry-run" => options.dry_run = true,
             "flatten" => options.flatten = true,
             "header" | "no-header" => options.has_header = Some(option == "header"),

@@ -14,6 +14,7 @@ use crate::context::{Context, DataFile};
 use crate::error::Failed;
 use crate::formats::{AutoOptions, Input};
 use crate::guard::{Effects, Guard};
+use crate::load::Files;
 use crate::schema::Target;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -39,25 +40,30 @@ and at a terminal when no format was chosen.
 -v                  Report what is done; give it twice for more detail
 --auto              Detect the format, encoding, header and types, and load
                     all rows or none. TABLE defaults to the file's name, and
-                    with a TABLE, FILE may be - for standard input
+                    with a TABLE, FILE may be - for standard input, or a glob
 Each of these implies --auto:
+--add-columns       Add the columns that TABLE lacks
 --dates ORDER       Read dates as dmy or mdy, or keep them as they are
 --decimal MARK      The decimal mark is a point or a comma
 --dry-run           Show the schema and first rows, and load nothing
 --encoding NAME     The text's encoding, such as windows-1251
+--exact             Guess nothing about rows and values: load them as written
 --flatten           Turn nested objects into columns
 --format NAME       csv, tsv, json, jsonl, xlsx or parquet
 --header            The table's first row is a header
 --no-header         The table's first row is data
 --ignore-extra      Leave out the columns that TABLE lacks
 --keep-rows         Load rows of units, totals, notes and blanks too
+--key COLUMNS       Upsert by these columns, with commas between them
 --no-trim           Keep the spaces around names and values
 --null TEXT         TEXT means NULL, in place of n/a and the like; repeatable
 --quote CHAR        Fields are quoted with CHAR, or none
 --rejects FILE      Write bad rows to FILE, and load the rest
 --sheet NAME        The sheet to read, by name or number
 --text              Make every column TEXT
---type COLUMN=TYPE  Make COLUMN integer, real, text or date; repeatable",
+--type COLUMN=TYPE  Make COLUMN integer, real, text or date; repeatable
+--upsert            Update the rows that have the same primary key, add the
+                    others, and report how many were added, changed or the same",
         effects: Effects::READS_FILES,
         work: Work::WritesRows,
         run: import::run,
@@ -65,14 +71,19 @@ Each of these implies --auto:
     Command {
         name: "export",
         shortest: 4,
-        usage: "?OPTIONS? TABLE|QUERY FILE",
+        usage: "?OPTIONS? TABLE...|QUERY FILE",
         summary: "Write a table or a query's rows to a file",
         details: "\
 FILE's extension chooses the format: .csv, .tsv, .json, .jsonl, .md, .html,
 .xlsx or .parquet, and then .gz or .zst to compress it. The file appears whole
-or not at all, and whatever the format cannot keep is reported.
+or not at all, and whatever the format cannot keep is reported. Several tables
+go into one workbook, a sheet each.
+--bom          Start CSV or TSV with a byte order mark, as Excel expects
+--colsep CHAR  Put CHAR between the fields of CSV or TSV
 --format NAME  Use this format, such as csv or jsonl.gz, whatever FILE is
-               called. FILE may then be - for the current output",
+               called. FILE may then be - for the current output
+--no-header    Leave out the column names in CSV, TSV or a workbook
+--raw          Put no apostrophe before text that a spreadsheet would run",
         effects: Effects::WRITES_FILES,
         run: export::run,
         ..Command::USUAL
@@ -121,7 +132,7 @@ pub(crate) fn load_data_file(context: &mut Context, path: &Path) -> Result<(), F
     };
     let imported = crate::load::import_auto(
         context.database()?,
-        input,
+        Files::One(input),
         &target,
         &AutoOptions::default(),
         None,

@@ -46,6 +46,10 @@ impl Selection {
         })
     }
 
+    pub(crate) fn is_a_table_in(&self, database: &Database) -> bool {
+        matches!(self, Selection::Table(table) if table.exists(database))
+    }
+
     /// The one statement that reads its rows, which changes nothing.
     pub(crate) fn prepare<'db>(&self, database: &'db Database) -> Result<Statement<'db>, Failed> {
         let query = match self {

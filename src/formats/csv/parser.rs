@@ -15,6 +15,12 @@ pub(crate) const MAX_FIELDS: usize = 32_767;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// Whether the field that starts at `start` in the bytes of `rows` was quoted. The reader leaves a
+/// `"` before each such field, and before no other.
+pub(crate) fn is_quoted(rows: &RowBuffer, start: usize) -> bool {
+    rows.bytes[..start].ends_with(b"\"")
+}
+
 /// A fault in the quoting, which the reader reads past.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum QuoteError {
@@ -141,11 +147,12 @@ impl<R: Read> Reader<R> {
             let start = rows.bytes.len();
             let first = self.peek()?;
             info.is_cut_off = first.is_none();
-            let end = self.read_field(first, &mut rows.bytes)?;
+            let (end, is_quoted) = self.read_field(first, &mut rows.bytes)?;
             info.fields += 1;
             if info.fields <= keep {
-                rows.cells
-                    .push(Cell::Text(Span::new(start..rows.bytes.len())));
+                rows.cells.push(Cell::Text(Span::new(
+                    start + usize::from(is_quoted)..rows.bytes.len(),
+                )));
                 // Keeps neighbours from joining into one character when all are checked as UTF-8 at once.
                 rows.bytes.push(0);
             } else {
@@ -157,13 +164,13 @@ impl<R: Read> Reader<R> {
         }
     }
 
-    /// Appends the field to `out`, and returns the byte that ended it.
+    /// Appends the field to `out`, and returns the byte that ended it and whether it was quoted.
     #[inline]
     fn read_field(
         &mut self,
         mut first: Option<u8>,
         out: &mut Vec<u8>,
-    ) -> Result<Option<u8>, ReadError> {
+    ) -> Result<(Option<u8>, bool), ReadError> {
         let start = out.len();
         if first == Some(b' ') && self.dialect.syntax == Syntax::Lenient {
             first = self.copy_spaces(out)?;
@@ -171,6 +178,7 @@ impl<R: Read> Reader<R> {
         let end = match self.dialect.quote {
             Some(quote) if first == Some(quote) => {
                 out.truncate(start);
+                out.push(b'"');
                 self.at += 1;
                 self.read_quoted(quote, out)?
             }
@@ -182,7 +190,7 @@ impl<R: Read> Reader<R> {
             }
             _ => {}
         }
-        Ok(end)
+        Ok((end, first.is_some() && first == self.dialect.quote))
     }
 
     fn end_line(&mut self, byte: u8) -> Result<(), ReadError> {

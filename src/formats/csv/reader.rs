@@ -7,11 +7,12 @@ use super::parser::{QuoteError, Reader};
 use super::separator;
 use crate::error::Failed;
 use crate::formats::content::Content;
+use crate::formats::infer::number;
 use crate::formats::input::{max_row_bytes, read_failure};
 use crate::formats::notes::Notes;
 use crate::formats::reader::{MAX_COLUMNS, Position, RowSource, text_start, too_many_columns};
 use crate::formats::{AutoOptions, FileFormat, Quoting};
-use crate::rows::{BatchReader, Cell, Row, RowBuffer, Value, batches_of};
+use crate::rows::{BatchReader, RowBuffer, Value, batches_of};
 
 const SAMPLE_BYTES: u64 = 128 << 10;
 const UNTERMINATED: &str = "a quote is never closed (--quote none reads quotes as text)";
@@ -70,17 +71,22 @@ impl<'a> CsvFile<'a> {
             .or((options.format == Some(FileFormat::Tsv)).then_some(b'\t'));
         text.dialect.column = given.unwrap_or_else(|| guess_separator(&sample, dialect, notes));
         if options.quoting == Quoting::Guess {
-            text.guess_quoting(&sample, notes)?;
+            text.guess_quoting(&sample, format, notes)?;
         }
         Ok(text)
     }
 
-    fn guess_quoting(&mut self, sample: &[u8], notes: &mut Notes) -> Result<(), Failed> {
+    fn guess_quoting(
+        &mut self,
+        sample: &[u8],
+        format: FileFormat,
+        notes: &mut Notes,
+    ) -> Result<(), Failed> {
         if is_single_quoted(sample, self.dialect.column) {
             self.dialect.quote = Some(b'\'');
             notes.say("single quotes were read as quoting (--quote none keeps them)");
-        } else if self.dialect.column == b'\t'
-            && let Some(line) = self.first_stray_quote()?
+        } else if (self.dialect.column == b'\t' || format == FileFormat::Tsv)
+            && let Some(line) = self.first_stray_quote(notes)?
         {
             self.dialect.quote = None;
             notes.at(line, "a quote here does not enclose a field, so all quotes were kept as text (--quote '\"' reads them as quoting)");
@@ -89,35 +95,48 @@ impl<'a> CsvFile<'a> {
     }
 
     /// Many programs write TSV without quoting, so a field may merely begin with a quote.
-    fn first_stray_quote(&self) -> Result<Option<u64>, Failed> {
+    fn first_stray_quote(&self, notes: &mut Notes) -> Result<Option<u64>, Failed> {
         let mut blocks = (0..self.content.size).step_by(SAMPLE_BYTES as usize);
         let mut has_quote = false;
         while !has_quote && let Some(at) = blocks.next() {
             has_quote = memchr::memchr(b'"', &self.content.bytes_at(at, SAMPLE_BYTES)?).is_some();
         }
         let (mut reader, mut rows) = (self.reader(), RowBuffer::default());
+        let mut first_doubt = None;
         while has_quote && reader.next_batch(&mut rows)? {
-            let is_stray = |(row, remark): &(&Row, Option<&str>)| {
-                remark.is_some() || swallows_a_row(&rows, rows.cells_of(row))
-            };
-            if let Some((row, _)) = rows.with_remarks().find(is_stray) {
-                return Ok(Some(row.line));
+            for (row, remark) in rows.with_remarks() {
+                let (width, texts) = (row.cells.len(), || rows.values_of(row).map(Value::bytes));
+                if remark.is_some() || texts().any(|text| seems_rows(text, width)) {
+                    return Ok(Some(row.line));
+                }
+                if texts().any(|text| has_shape_of_rows(text, width)) {
+                    first_doubt.get_or_insert(row.line);
+                }
             }
+        }
+        if let Some(line) = first_doubt {
+            notes.at(
+                line,
+                "a quoted field here has tabs and line breaks (--quote none reads it as rows)",
+            );
         }
         Ok(None)
     }
 }
 
 /// Whether a quoted field holds a line end and just the tabs that would make whole rows of it.
-fn swallows_a_row(rows: &RowBuffer, cells: &[Cell]) -> bool {
-    cells.iter().any(|&cell| {
-        let Value::Text(text) = rows.value(cell) else {
-            return false;
-        };
-        let count = |byte| memchr::memchr_iter(byte, text).count();
-        let lines = count(b'\n');
-        lines > 0 && cells.len() > 1 && count(b'\t') == lines * (cells.len() - 1)
-    })
+fn has_shape_of_rows(text: &[u8], width: usize) -> bool {
+    let count = |byte| memchr::memchr_iter(byte, text).count();
+    let lines = count(b'\n');
+    lines > 0 && width > 1 && count(b'\t') == lines * (width - 1) && count(b'"') == 0
+}
+
+/// Whether those rows also have a number, or end as a length in inches does.
+pub(crate) fn seems_rows(text: &[u8], width: usize) -> bool {
+    let mut fields = text.split(|byte| b"\t\r\n".contains(byte));
+    has_shape_of_rows(text, width)
+        && (text.last().is_some_and(u8::is_ascii_digit)
+            || fields.any(|field| number::plain(field).is_some()))
 }
 
 /// Whether the first line has every field in single quotes.
@@ -150,15 +169,17 @@ fn declared_separator(sample: &[u8]) -> Option<(u8, usize)> {
 }
 
 fn guess_separator(sample: &[u8], dialect: Dialect, notes: &mut Notes) -> u8 {
-    if separator::is_column_of_numbers(sample) && !sample.iter().any(|byte| b";\t|".contains(byte))
-    {
-        return b'\t';
-    }
     let Some(choice) = separator::choose(sample, dialect) else {
-        if has_even_words(sample) {
-            notes.say("no separator was found, so each line is one value (--colsep names one)");
+        if has_even_words(sample) || separator::splits_a_line(sample) {
+            notes.say(
+                "no separator splits the header, so each line is one value (--colsep names one)",
+            );
         }
-        return dialect.column;
+        return if sample.contains(&dialect.column) {
+            separator::UNIT_SEPARATOR
+        } else {
+            dialect.column
+        };
     };
     let shown = escape_default(choice.separator);
     if let Some(rival) = choice.rival {

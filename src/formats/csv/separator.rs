@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use super::dialect::Dialect;
 use super::parser::{MAX_FIELDS, Reader};
+use crate::formats::infer::labels::names_a_column;
 use crate::formats::infer::number;
-use crate::formats::infer::number::DecimalMark;
 use crate::rows::{Cell, RowBuffer, Value};
 
-const CANDIDATES: [u8; 5] = [b',', b';', b'\t', b'|', 0x1f];
+/// Text hardly ever holds it, so it also serves to split nothing.
+pub(super) const UNIT_SEPARATOR: u8 = 0x1f;
+pub(super) const CANDIDATES: [u8; 5] = [b',', b';', b'\t', b'|', UNIT_SEPARATOR];
 
 pub(crate) fn line_end_of(sample: &[u8]) -> u8 {
     let count = |byte| memchr::memchr_iter(byte, sample).count();
@@ -42,6 +44,10 @@ pub(crate) fn choose(sample: &[u8], dialect: Dialect) -> Option<Choice> {
                 0.0
             }
     };
+    // A separator that leaves the header whole is no rival to one that splits every row alike.
+    if fits.iter().any(|fit| fit.is_perfect) {
+        fits.retain(|fit| fit.splits_first);
+    }
     fits.sort_by(|a, b| score(b).total_cmp(&score(a)));
     let best = fits.first()?;
     let rival = fits
@@ -53,20 +59,10 @@ pub(crate) fn choose(sample: &[u8], dialect: Dialect) -> Option<Choice> {
     })
 }
 
-/// Whether `sample` is one column of numbers with commas in them, under a name without one.
-pub(crate) fn is_column_of_numbers(sample: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(sample);
-    let mut lines = text
-        .split(['\r', '\n'])
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .take(200);
-    let is_number = |line| {
-        [DecimalMark::Comma, DecimalMark::Point]
-            .iter()
-            .any(|&mark| number::parse(line, mark).is_some())
-    };
-    lines.next().is_some_and(|name| !name.contains(',')) && lines.all(is_number)
+/// Whether a line that is not quoted has something that could be a separator.
+pub(crate) fn splits_a_line(sample: &[u8]) -> bool {
+    let mut lines = sample.split(|&byte| byte == b'\n');
+    lines.any(|line| !line.contains(&b'"') && line.iter().any(|byte| CANDIDATES.contains(byte)))
 }
 
 /// How well one separator splits the sample.
@@ -77,6 +73,9 @@ struct Fit {
     /// The share of rows in which no other separator is left over.
     purity: f64,
     has_header: bool,
+    /// It splits every row alike, from the first on.
+    is_perfect: bool,
+    splits_first: bool,
 }
 
 impl Fit {
@@ -113,18 +112,49 @@ impl Fit {
             .for_each(|cells| *widths.entry(cells.len()).or_default() += 1);
         let (width, count) = widths.into_iter().max_by_key(|&(_, count)| count)?;
         let is_pure = |cells: &[Cell]| !cells.iter().any(|cell| holds_separator(text(cell)));
-        let first_full = table.iter().find(|cells| cells.len() == width)?;
+        let first = table.iter().position(|cells| cells.len() == width)?;
+        let (first_full, below) = (table[first], &table[first + 1..]);
         let has_header = is_pure(first_full)
             && first_full
                 .iter()
                 .all(|cell| number::plain(text(cell)).is_none());
         let share = |count: usize| count as f64 / table.len() as f64;
-        let is_plausible = share(count) > 0.5 || table[0].len() > 1 || (has_header && count > 1);
+        // Under a line that it does not split, a header must show that line to be a title.
+        let has_digit = |cell: &Cell| text(cell).iter().any(u8::is_ascii_digit);
+        let has_numbers = |at: usize| {
+            below
+                .iter()
+                .filter(|cells| cells.len() == width && has_digit(&cells[at]))
+                .count()
+                * 2
+                > below.len()
+        };
+        let is_name = |cell: &&Cell| names_a_column(&String::from_utf8_lossy(text(cell)));
+        let follows_gap = (rows.rows.iter().map(|row| rows.cells_of(row)))
+            .take_while(|cells| cells.len() != width)
+            .last()
+            .is_some_and(|cells| !is_content(&cells));
+        let has_long_title = text(&table[0][0]).contains(&b' ');
+        let names = first_full.iter().filter(is_name).count();
+        // Lists within a value are of uneven length, or have bars or spaces between their items.
+        let is_no_list = dialect.column != b'|'
+            && width > 2
+            && count == below.len() + 1
+            && !rows.value(first_full[1]).bytes().starts_with(b" ");
+        let is_plausible = table[0].len() > 1
+            || (0..width).any(|at| {
+                has_numbers(at) && (!has_digit(&first_full[at]) || has_long_title && width > 2)
+            })
+            || names * 2 > width
+            || is_no_list && has_header && (has_long_title || names > 0)
+            || follows_gap && (has_header || width > 2) && share(count) >= 0.5;
         is_plausible.then(|| Fit {
             separator: dialect.column,
             evenness: share(count.saturating_sub(flawed / 2)),
             purity: share(table.iter().filter(|cells| is_pure(cells)).count()),
             has_header,
+            splits_first: table[0].len() > 1,
+            is_perfect: count == table.len() && flawed == 0,
         })
     }
 

@@ -1,6 +1,6 @@
 //! Finds where a table starts, by comparing a sample's first rows with its later ones.
 
-use super::labels::is_comment;
+use super::labels::{fits_units_row, is_comment, is_rule, is_unit, names_a_column};
 use super::sample::{CellKind, Line};
 
 /// What the later rows have in common.
@@ -65,26 +65,73 @@ impl<'a> Body<'a> {
         })
     }
 
+    /// As in `,0,1,2` or `store,1,2,3`, over values that are of another kind.
+    pub fn is_numbered(&self, line: &Line) -> bool {
+        let start = usize::from(line.kind(0) != CellKind::Number);
+        let number = |line: &Line, column| line.text(column).parse::<i64>().ok();
+        let columns = start..line.texts.len();
+        let counts_from =
+            |first| (columns.clone().zip(first..)).all(|(at, n)| number(line, at) == Some(n));
+        let others = || {
+            self.lines
+                .iter()
+                .filter(|other| other.number != line.number)
+        };
+        let is_unlike = |column| others().all(|other| number(other, column).is_none());
+        let unlike = columns.clone().filter(|&column| is_unlike(column)).count();
+        let counts_up = |other: &Line| {
+            let next = |at: usize| number(other, at).and_then(|value| value.checked_add(1));
+            (start + 1..line.texts.len()).all(|at| next(at - 1) == number(other, at))
+        };
+        let has_evidence = match columns.len() {
+            _ if line.kind(0) == CellKind::Empty => !self.starts_empty(),
+            0 | 1 => false,
+            2 => unlike == 2,
+            5.. if !others().any(counts_up) => true,
+            _ => unlike > 0 || names_a_column(line.text(0)),
+        };
+        (counts_from(0) || counts_from(1)) && others().count() > 0 && has_evidence
+    }
+
+    /// Whether some later row has no first cell.
+    pub fn starts_empty(&self) -> bool {
+        let later = &self.lines[usize::from(self.lines.len() > 1)..];
+        later
+            .iter()
+            .any(|line| line.kind(0) == CellKind::Empty && line.filled > 1)
+    }
+
     pub fn is_comment(&self, line: &Line) -> bool {
         is_comment(line.texts[0].as_bytes())
             && (line.filled == 1 || line.texts.len() != self.fields)
     }
 
-    /// Whether `line` has too many cells to be a title. An index column often has no name.
+    /// Whether `line` names every column but the first, which is an index.
+    fn is_index_header(&self, line: &Line) -> bool {
+        line.kind(0) == CellKind::Empty && line.filled + 1 == self.fields && !self.starts_empty()
+    }
+
+    /// Whether `line` has too many cells to be a title.
     fn is_wide(&self, line: &Line) -> bool {
-        let lacks_only_first = line.kind(0) == CellKind::Empty
-            && line.filled + 1 == self.filled
-            && self.lines[0].kind(0) != CellKind::Empty;
-        line.filled * 2 > self.filled || lacks_only_first
+        line.filled * 2 > self.filled || self.is_index_header(line)
     }
 
     /// The first row of the table, header or not.
     pub fn first_row(&self, sample: &[Line]) -> usize {
         let is_candidate = |line: &Line| !self.is_comment(line) && self.is_wide(line);
         let mut best = sample.iter().position(is_candidate).unwrap_or(0);
+        let is_row = |next: &Line| !next.follows_blank && !names_a_column(next.text(0));
+        if self.is_index_header(&sample[best]) && sample.get(best + 1).is_some_and(is_row) {
+            return best;
+        }
         let (mut widest, mut has_seen_data) = (sample[best].filled, self.is_data(&sample[best]));
         let later = sample.iter().enumerate().skip(best + 1).take(60);
         for (index, line) in later.filter(|(_, line)| is_candidate(line)) {
+            // Once a header has whole rows under it, no later row is a better one.
+            let is_under_header = index == best + 1 && !self.is_data(&sample[best]);
+            if is_under_header && self.is_data(line) && line.filled >= self.filled {
+                break;
+            }
             let (same, other) = self.agreement(line);
             let names_typed_columns =
                 other > 0 && (same == 0 || other > same && line.follows_blank);
@@ -110,24 +157,21 @@ impl<'a> Body<'a> {
 
     /// Whether `line`, just below the header, says how its columns are measured, or merely rules it off.
     pub fn is_units_row(&self, line: &Line) -> bool {
-        let is_rule =
-            |text: &String| text.len() != 1 && text.bytes().all(|byte| b"-=:+".contains(&byte));
-        let is_typed = |column: usize| self.typed.iter().any(|&(typed, _)| typed == column);
-        let is_unit =
-            |(column, text): (usize, &String)| match (line.kinds[column], is_typed(column)) {
-                (CellKind::Empty, _) => true,
-                (CellKind::Missing, _) => text == "-",
-                (CellKind::Text, true) => {
-                    text.chars().count() <= 16
-                        && !text.contains(|c: char| c.is_ascii_digit() && c != '2' && c != '3')
-                }
-                (CellKind::Text, false) => {
-                    text.starts_with(['(', '['])
-                        || ["unit", "units"].contains(&text.to_lowercase().as_str())
-                }
-                _ => false,
-            };
-        line.texts.iter().all(is_rule)
-            || (!self.typed.is_empty() && line.texts.iter().enumerate().all(is_unit))
+        let texts = || {
+            line.texts
+                .iter()
+                .map(String::as_str)
+                .filter(|text| !text.is_empty())
+        };
+        // One letter alone could be a size or a grade, unless the row lacks its label too.
+        let is_one_letter = line.filled == 1
+            && self.typed.len() >= self.fields
+            && texts().all(|text| matches!(text.as_bytes(), [b'A'..=b'z']));
+        let has_unit =
+            !is_one_letter && (self.typed.iter()).any(|&(column, _)| is_unit(line.text(column)));
+        let is_dashes = line.filled < self.filled && texts().all(|text| text == "-");
+        is_dashes
+            || (line.filled >= self.filled && texts().all(is_rule))
+            || (has_unit && texts().all(fits_units_row))
     }
 }

@@ -1,10 +1,12 @@
 //! Cells as text, and without their padding.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use crate::formats::AutoOptions;
+use crate::formats::csv::{formula, is_quoted};
 use crate::formats::notes::Excerpt;
-use crate::rows::{Cell, RowBuffer, Span, Value};
+use crate::formats::{AutoOptions, FileFormat};
+use crate::rows::{Cell, Row, RowBuffer, Span, Value};
 
 pub(crate) fn cell_text(rows: &RowBuffer, cell: Cell) -> Cow<'_, str> {
     match rows.value(cell) {
@@ -24,59 +26,108 @@ pub(crate) fn row_excerpt(rows: &RowBuffer, cells: &[Cell]) -> String {
     Excerpt(&texts.join(", ")).to_string()
 }
 
-/// Takes the padding off cells, and makes NULL of empty ones and of those that `--null` names.
+/// Which cells of a column keep their spaces, and stay text if they are empty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Verbatim {
+    None,
+    Quoted,
+    All,
+}
+
+/// Takes the padding and a formula's apostrophe off cells, and makes NULL of empty ones and of
+/// those that `--null` names.
 pub(crate) struct Trimmer<'a> {
     pub options: &'a AutoOptions,
-    is_grid: bool,
+    format: FileFormat,
+    /// By field.
+    verbatim: Vec<Verbatim>,
     pub first_trimmed_line: Option<u64>,
+    pub first_formula_line: Option<u64>,
     /// The lines of this batch in which `--null` matched. They are not blank, even if all NULL.
     pub lines_with_nulls: Vec<u64>,
 }
 
 impl<'a> Trimmer<'a> {
-    pub fn new(options: &'a AutoOptions, is_grid: bool) -> Self {
+    pub fn new(options: &'a AutoOptions, format: FileFormat, verbatim: Vec<Verbatim>) -> Self {
         Trimmer {
             options,
-            is_grid,
+            format,
+            verbatim,
             first_trimmed_line: None,
+            first_formula_line: None,
             lines_with_nulls: Vec::new(),
         }
     }
 
     pub fn trim(&mut self, rows: &mut RowBuffer) {
         self.lines_with_nulls.clear();
-        let trims = self.is_grid && !self.options.keep_spaces;
-        for (index, cell) in rows.cells.iter_mut().enumerate() {
-            let Cell::Text(span) = *cell else { continue };
-            let mut range = span.range();
-            let row = || &rows.rows[rows.rows.partition_point(|row| row.cells.end <= index)];
-            if let text @ ([first, .., last] | [first @ last]) = &rows.bytes[range.clone()]
-                && trims
-                && !(first.is_ascii_graphic() && last.is_ascii_graphic())
-                && let Some(kept) = unpadded(text)
-            {
-                range = range.start + kept.start..range.start + kept.end;
-                *cell = Cell::Text(Span::new(range.clone()));
-
-                // A line of nothing but spaces is simply blank.
-                if self.first_trimmed_line.is_none() && (!range.is_empty() || row().cells.len() > 1)
-                {
-                    self.first_trimmed_line = Some(row().line);
+        let (has_nulls, mut row) = (!self.options.nulls.is_empty(), 0);
+        for index in 0..rows.cells.len() {
+            let Cell::Text(span) = rows.cells[index] else {
+                continue;
+            };
+            // Nearly every cell is like this. `(` is the character after the apostrophe.
+            let is_plain = matches!(
+                rows.bytes[span.range()],
+                [b'('..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~']
+            );
+            if has_nulls || !is_plain {
+                while rows.rows[row].cells.end <= index {
+                    row += 1;
                 }
-            }
-            let is_named = |null: &String| null.as_bytes() == &rows.bytes[range.clone()];
-            if self.options.nulls.iter().any(is_named) {
-                *cell = Cell::Null;
-                self.lines_with_nulls.push(row().line);
-            } else if self.is_grid && range.is_empty() {
-                *cell = Cell::Null;
+                rows.cells[index] = self.trimmed(rows, &rows.rows[row], index, span.range());
             }
         }
+    }
+
+    fn trimmed(
+        &mut self,
+        rows: &RowBuffer,
+        row: &Row,
+        index: usize,
+        mut range: Range<usize>,
+    ) -> Cell {
+        let (text, is_grid) = (&rows.bytes[range.clone()], self.format.is_grid());
+        let is_quoted = self.format.is_delimited() && is_quoted(rows, range.start);
+        // A line of nothing but spaces is simply blank.
+        let is_blank_line =
+            self.format.is_delimited() && row.cells.len() == 1 && text.trim_ascii().is_empty();
+        let is_verbatim = match self.verbatim.get(index - row.cells.start) {
+            Some(Verbatim::All) => is_quoted || !(text.is_empty() || is_blank_line),
+            Some(Verbatim::Quoted) => is_quoted,
+            _ => !is_grid,
+        };
+        if self.format.is_delimited() && !self.options.exact && formula::is_guarded(text) {
+            self.first_formula_line.get_or_insert(row.line);
+            range.start += 1;
+        } else if !is_verbatim
+            && !self.options.keep_spaces
+            && let Some(kept) = unpadded(text)
+        {
+            range = range.start + kept.start..range.start + kept.end;
+            if !is_blank_line {
+                self.first_trimmed_line.get_or_insert(row.line);
+            }
+        }
+        let text = &rows.bytes[range.clone()];
+        if self
+            .options
+            .nulls
+            .iter()
+            .any(|null| null.as_bytes() == text)
+        {
+            self.lines_with_nulls.push(row.line);
+            return Cell::Null;
+        }
+        if text.is_empty() && !is_verbatim {
+            return Cell::Null;
+        }
+        Cell::Text(Span::new(range))
     }
 }
 
 /// The part of `text` inside its white space, if it has any.
-fn unpadded(text: &[u8]) -> Option<std::ops::Range<usize>> {
+fn unpadded(text: &[u8]) -> Option<Range<usize>> {
     let is_space = |bytes: &[u8]| {
         bytes
             .utf8_chunks()

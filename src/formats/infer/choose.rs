@@ -4,31 +4,38 @@ use std::fmt::Display;
 
 use super::DataFile;
 use super::date::DayOrder;
-use super::number::DecimalMark;
+use super::number::{DecimalMark, Loss};
 use super::profile::{Example, Profile};
 use super::rule::{Basis, Kind, Rule};
 use crate::error::Failed;
+use crate::formats::ColumnType;
 use crate::formats::notes::{Excerpt, Notes};
-use crate::formats::{ColumnType, FileFormat};
 use crate::schema::Affinity;
 use crate::text::counted;
+
+pub(super) const NUMBERS_AS_TEXT: &str =
+    " stays text: the file has its numbers as text (--type COLUMN=integer or real converts them)";
 
 /// The conventions that the file's unambiguous columns follow, where they agree.
 #[derive(Clone, Copy)]
 pub(crate) struct Conventions {
     pub mark: Option<DecimalMark>,
     pub order: Option<DayOrder>,
+    /// The file gives some cells the type of a number.
+    pub stores_numbers: bool,
 }
 
 impl Conventions {
-    pub fn of(profiles: &[Profile]) -> Conventions {
+    pub fn of(profiles: &[&Profile]) -> Conventions {
         fn unanimous<T: PartialEq>(mut votes: impl Iterator<Item = T>) -> Option<T> {
             let first = votes.next()?;
             votes.all(|vote| vote == first).then_some(first)
         }
         let marks = profiles.iter().filter_map(|column| {
             let mark = column.evident_mark()?;
-            (column.as_numbers(mark).count == column.values).then_some(mark)
+            let numbers = column.as_numbers(mark);
+            (numbers.count == column.values && column.spellings.code(numbers).is_none())
+                .then_some(mark)
         });
         let orders = profiles.iter().filter_map(|column| {
             let order = column.evident_order()?;
@@ -37,6 +44,7 @@ impl Conventions {
         Conventions {
             mark: unanimous(marks),
             order: unanimous(orders),
+            stores_numbers: profiles.iter().any(|column| column.stored_numbers > 0),
         }
     }
 }
@@ -62,24 +70,38 @@ impl Chooser<'_> {
         let is_mostly_numbers = numbers * 2 > profile.values;
         let is_truths = profile.values > 0 && profile.truths == profile.values;
         let text = Rule::new(Kind::Text, Basis::Demanded);
-        let rule = match (given, affinity) {
+        let as_it_is = Rule::new(Kind::Mixed, Basis::Demanded);
+        let (options, format) = (self.data.options, self.data.format);
+        let plain = profile.as_numbers(DecimalMark::Point);
+        let has_wide_numbers =
+            plain.wide.is_some() && plain.lossy.is_none() && plain.count == profile.values;
+        let mut rule = match (given, affinity) {
             (Some(ColumnType::Text), _) => text,
             (Some(ColumnType::Integer), _) => self.demanded_number(Kind::Integer)?,
             (Some(ColumnType::Real), _) => self.demanded_number(Kind::Real)?,
             (Some(ColumnType::Date), _) => self.demanded_date()?,
-            (None, _) if self.data.options.all_text => text,
-            (None, Some(Affinity::Text)) => {
-                self.warn_of_serial_dates();
-                self.guessed_date().unwrap_or(text)
+            (None, _) if options.all_text => text,
+            (None, Some(_)) if options.exact => as_it_is,
+            (None, None) if options.exact && format.is_delimited() => text,
+            (None, None) if options.exact => self.guess_from_types(),
+            (None, Some(Affinity::Text)) => self.requested_date().unwrap_or(text),
+            (None, Some(Affinity::None)) if !format.is_grid() => {
+                self.requested_date().unwrap_or(as_it_is)
+            }
+            // A column without a type keeps integers and reals apart.
+            (None, Some(Affinity::None)) if has_wide_numbers && profile.formatted_as_text == 0 => {
+                self.demanded_number(Kind::Real)?
             }
             (None, Some(Affinity::Integer)) if !is_truths => self.demanded_number(Kind::Integer)?,
             (None, Some(Affinity::Real)) => self.demanded_number(Kind::Real)?,
             (None, Some(Affinity::Numeric)) if is_mostly_numbers => {
                 self.demanded_number(Kind::Integer)?
             }
-            (None, _) if self.data.format.is_grid() => self.guess_from_spelling(),
+            (None, _) if format.is_grid() => self.guess_from_spelling(),
             (None, _) => self.guess_from_types(),
         };
+        let takes_any = rule.basis == Basis::Demanded || rule.kind == Kind::Text;
+        rule.takes_formatted = format.is_grid() && (takes_any || profile.formatted_as_text > 0);
         Ok(self.with_markers(rule))
     }
 
@@ -108,6 +130,14 @@ impl Chooser<'_> {
 
     fn guess_from_spelling(&mut self) -> Rule {
         let profile = self.profile;
+        if profile.formatted_as_text > 0 {
+            if profile.is_typed() {
+                self.say_of_column(
+                    " stays text, since its cells are formatted as text (see --type)",
+                );
+            }
+            return Rule::new(Kind::Text, Basis::Spelling);
+        }
         if profile.values == 0 {
             self.is_unsettled |= profile.missing.is_some();
             let kind = profile.missing.as_ref().map_or(Kind::Empty, |_| Kind::Text);
@@ -125,13 +155,17 @@ impl Chooser<'_> {
     fn guess_from_types(&mut self) -> Rule {
         let profile = self.profile;
         let numbers = profile.as_numbers(DecimalMark::Point);
-        let is_all_numbers =
-            numbers.count == profile.values && numbers.lossy.is_none() && numbers.unit.is_empty();
+        let is_all_numbers = numbers.count == profile.values && numbers.sum.is_finite();
         let kind = match (profile.stored_numbers, profile.blobs) {
             _ if profile.values == 0 => Kind::Empty,
-            (0, 0) if self.data.format == FileFormat::Parquet => Kind::Text,
             (0, 0) if is_all_numbers => {
-                self.say_of_column(" stays text: its numbers are in quotes (--type COLUMN=integer or real converts them)");
+                match &numbers.lossy {
+                    Some((example, Loss::Digits)) => self.say(
+                        example,
+                        format!("stays text, since {example} has too many digits"),
+                    ),
+                    _ => self.say_of_column(NUMBERS_AS_TEXT),
+                }
                 Kind::Text
             }
             (0, 0) => match self.guessed_date() {

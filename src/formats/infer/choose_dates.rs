@@ -36,9 +36,31 @@ impl<'a> Chooser<'a> {
         }
     }
 
+    /// A column that takes text as it is written has its dates respelled only under `--dates`.
+    pub fn requested_date(&mut self) -> Option<Rule> {
+        let profile = self.profile;
+        let dates = profile
+            .dates
+            .iter()
+            .find(|dates| dates.count == profile.values);
+        match (
+            self.data.options.dates,
+            dates.and_then(|dates| dates.respelled.as_ref()),
+        ) {
+            (Dates::Ordered(_), _) => return self.guessed_date(),
+            (Dates::Guess, Some(example)) if self.data.format != FileFormat::Parquet => {
+                self.say(example, format_args!("dates like {example} were kept as they are written (--dates dmy or mdy makes them ISO)"));
+            }
+            _ => {}
+        }
+        None
+    }
+
     pub fn guessed_date(&mut self) -> Option<Rule> {
         let profile = self.profile;
-        if self.data.options.dates == Dates::Keep || self.data.format == FileFormat::Parquet {
+        let options = self.data.options;
+        if options.dates == Dates::Keep || options.exact || self.data.format == FileFormat::Parquet
+        {
             return None;
         }
         let order = self.settle_order();

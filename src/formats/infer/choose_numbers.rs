@@ -1,6 +1,7 @@
 //! Whether a column holds numbers, and how they are written.
 
-use super::choose::Chooser;
+use super::choose::{Chooser, NUMBERS_AS_TEXT};
+use super::codes::Decimals;
 use super::number::{self, DecimalMark, Loss};
 use super::profile::{Example, MARKS, Numbers};
 use super::rule::{Basis, Kind, Rule};
@@ -11,6 +12,7 @@ const MISFIT: &str = "is not a number like the others (see --null and --type)";
 const LOSES_PREFIX: &str = "would lose its start as a number (see --type)";
 const LOSES_DIGITS: &str = "has too many digits for a number (see --type)";
 const TOO_WIDE: &str = "has too many digits for a REAL (see --type)";
+const RETYPED: &str = ": numbers typed as text became numbers (--type COLUMN=text keeps them)";
 const HAS_UNIT: &str = "comes with a unit (--type COLUMN=real drops it)";
 
 impl<'a> Chooser<'a> {
@@ -34,11 +36,13 @@ impl<'a> Chooser<'a> {
         if numbers.count * 2 < profile.values {
             return None;
         }
-        // A column that is clearly codes, such as postcodes, needs no note.
-        let is_codes = numbers.misfit.is_none() && numbers.lossy_count * 20 >= profile.values;
-        match (obstacle(numbers), mark) {
-            (Some(_), _) if is_codes => {}
+        match (
+            obstacle(numbers).or_else(|| profile.spellings.code(numbers)),
+            mark,
+        ) {
             (Some((example, reason)), _) => {
+                // A later row may yet show that what looks like codes is numbers.
+                self.is_unsettled |= obstacle(numbers).is_none();
                 self.say(example, format!("stays text, since {example} {reason}"));
             }
             (None, Err(conflict)) => {
@@ -48,17 +52,37 @@ impl<'a> Chooser<'a> {
                     format!("stays text, since {}", two_numbers(conflict)),
                 );
             }
-            (None, Ok(mark)) if numbers.count == profile.values => {
-                self.warn_of_serial_dates();
-                let kind = match numbers.has_reals {
-                    true => Kind::Real,
-                    false => Kind::Integer,
-                };
-                return Some(self.number_rule(kind, Basis::Spelling, mark));
+            (None, Ok(_)) if numbers.count < profile.values => {}
+            // A sheet that has real numbers elsewhere would have had them here too.
+            (None, Ok(_))
+                if self.conventions.stores_numbers
+                    && profile.stored_numbers == 0
+                    && numbers.respelled.is_none() =>
+            {
+                self.is_unsettled = true;
+                self.say_of_column(NUMBERS_AS_TEXT);
             }
-            (None, Ok(_)) => {}
+            (None, Ok(mark)) => return Some(self.spelled_number(numbers, mark)),
         }
         None
+    }
+
+    fn spelled_number(&mut self, numbers: &Numbers, mark: DecimalMark) -> Rule {
+        self.warn_of_serial_dates();
+        let has_text_cells =
+            !self.data.format.is_delimited() && self.profile.stored_numbers < numbers.count;
+        if has_text_cells && numbers.respelled.is_none() {
+            self.say_of_column(RETYPED);
+        }
+        if !numbers.has_reals {
+            return self.number_rule(Kind::Integer, Basis::Spelling, mark);
+        }
+        let decimals = self.profile.spellings.safe_decimals();
+        self.is_unsettled |= decimals.is_none();
+        Rule {
+            decimals: decimals.unwrap_or(Decimals::Any),
+            ..self.number_rule(Kind::Real, Basis::Spelling, mark)
+        }
     }
 
     pub fn demanded_number(&mut self, kind: Kind) -> Result<Rule, Failed> {

@@ -1,11 +1,12 @@
 //! Separates data rows from blanks, comments, totals, notes and broken rows.
 
-use super::cells::Trimmer;
+use super::DataFile;
+use super::cells::{Trimmer, Verbatim};
 use super::labels::{is_comment, is_prose, is_total_label, opens_a_note};
 use super::layout::Layout;
 use crate::files::BYTE_ORDER_MARK;
+use crate::formats::FileFormat;
 use crate::formats::notes::Notes;
-use crate::formats::{AutoOptions, FileFormat};
 use crate::rows::{Cell, Row, RowBuffer};
 use crate::text::counted;
 
@@ -13,12 +14,13 @@ use crate::text::counted;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Footer {
     /// It has a label such as "Total" in this column.
-    Total {
+    Total { label: usize },
+    /// It is prose that starts in the column `label`, and does not fill the row.
+    Note {
         label: usize,
+        follows_gap: bool,
+        has_opening: bool,
     },
-    /// It lacks its first cell, as a row of sums may.
-    Unlabelled,
-    Note,
 }
 
 #[derive(Debug, Default)]
@@ -59,11 +61,12 @@ pub(crate) struct RowClassifier<'a> {
 }
 
 impl<'a> RowClassifier<'a> {
-    pub fn new(layout: &'a Layout, format: FileFormat, options: &'a AutoOptions) -> Self {
+    pub fn new(data: &'a DataFile, verbatim: Vec<Verbatim>) -> Self {
+        let (layout, format) = (&data.layout, data.format);
         let is_named = |name: &String| !name.is_empty();
         let last_named = layout.names.iter().rposition(is_named);
         RowClassifier {
-            trimmer: Trimmer::new(options, format.is_grid()),
+            trimmer: Trimmer::new(data.options, format, verbatim),
             layout,
             format,
             first_column: layout.names.iter().position(is_named).unwrap_or(0),
@@ -129,7 +132,7 @@ impl<'a> RowClassifier<'a> {
 
     fn classify_blank(&mut self, line: u64, cells: &[Cell]) -> Option<RowClass> {
         let may_be_nulls = cells.len() >= self.least_fields;
-        if may_be_nulls && self.trimmer.options.keep_rows
+        if (may_be_nulls || !self.format.is_delimited()) && self.trimmer.options.keep_rows
             || self.trimmer.lines_with_nulls.binary_search(&line).is_ok()
         {
             return Some(RowClass {
@@ -164,11 +167,7 @@ impl<'a> RowClassifier<'a> {
         text: &[u8],
     ) -> bool {
         let names = &self.layout.names;
-        if is_comment(text)
-            && (cells.len() != self.layout.width
-                || cells.len() > 1 && is_empty(&cells[1..])
-                || text[0] == b'`')
-        {
+        if cells.len() != self.layout.width && self.format.is_delimited() && is_comment(text) {
             self.comments.add(row.line);
             return true;
         }
@@ -195,15 +194,16 @@ impl<'a> RowClassifier<'a> {
         }
         let is_alone = || is_empty(&cells[label + 1..]);
         let is_short = self.format.is_delimited() && cells.len() < self.least_fields;
-        if is_total_label(text) && !is_alone() {
-            Some(Footer::Total { label })
-        } else if (self.follows_gap && (is_short || is_alone()) && is_prose(text))
-            || (opens_a_note(text) && is_alone())
-        {
-            Some(Footer::Note)
-        } else {
-            (label > self.first_column).then_some(Footer::Unlabelled)
+        if is_total_label(text) {
+            return Some(Footer::Total { label });
         }
+        let may_be_note = (is_short || is_alone()) && is_prose(text);
+        let has_opening = may_be_note && opens_a_note(text);
+        (has_opening || may_be_note && self.follows_gap).then_some(Footer::Note {
+            label,
+            follows_gap: self.follows_gap,
+            has_opening,
+        })
     }
 
     #[inline]
@@ -221,6 +221,12 @@ impl<'a> RowClassifier<'a> {
             notes.at(
                 line,
                 "took off the spaces around names and values, first here (--no-trim keeps them)",
+            );
+        }
+        if let Some(line) = self.trimmer.first_formula_line {
+            notes.at(
+                line,
+                "took off the apostrophe that guards a formula, first here (--exact keeps it)",
             );
         }
         for (skipped, kind) in [

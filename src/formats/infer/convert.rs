@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::DataFile;
-use super::cells::cell_text;
+use super::cells::{Verbatim, cell_text};
 use super::classify::{Footer, RowClassifier};
 use super::plan::ImportPlan;
 use super::rule::Kind;
@@ -39,11 +39,19 @@ impl BatchReader for Converter<'_> {
 
 impl<'a> Converter<'a> {
     pub fn new(data: &'a DataFile, plan: &'a ImportPlan) -> Self {
+        let mut verbatim = vec![Verbatim::None; plan.field_count];
+        for column in plan
+            .columns
+            .iter()
+            .filter(|column| column.field < plan.field_count)
+        {
+            verbatim[column.field] = column.verbatim;
+        }
         Converter {
             data,
             plan,
             reader: data.source.reader(),
-            classifier: RowClassifier::new(&data.layout, data.format, data.options),
+            classifier: RowClassifier::new(data, verbatim),
             cells: Vec::new(),
             rows: Vec::new(),
             remarks: Vec::new(),

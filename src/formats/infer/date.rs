@@ -115,6 +115,7 @@ fn parse_day(text: &str, order: DayOrder) -> Option<(NaiveDate, bool)> {
         _ if !text.contains('/') && !is_year(first) && !is_year(third) && text.len() < 8 => {
             return None;
         }
+        _ if is_year(first) && text.contains('.') && text.len() < 10 => return None,
         _ if is_year(first) => (first, digits(second)?, third),
         _ if order == DayOrder::DayFirst => (third, digits(second)?, first),
         _ => (third, digits(first)?, second),
@@ -232,6 +233,7 @@ mod tests {
         for text in [
             "31/02/2024",
             "1.2.10",
+            "2024.1.2",
             "1 2 2024",
             "555-12-1234",
             "10.0.0.1",

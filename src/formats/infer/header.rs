@@ -1,12 +1,99 @@
 //! Whether a row is a header.
 
+use std::collections::HashSet;
+
 use super::body::Body;
 use super::labels::names_a_column;
+use super::matching::loosely;
 use super::sample::{CellKind, Line};
 use crate::formats::notes::Notes;
+use crate::schema::TargetColumn;
+
+/// How many of the table's columns `line` names.
+pub(crate) fn known_names(line: &Line, existing: &[TargetColumn]) -> usize {
+    let key = |name: &str| {
+        Some(loosely(name))
+            .filter(|key| !key.is_empty())
+            .unwrap_or(name.to_owned())
+    };
+    let names: HashSet<String> = line.texts.iter().map(|text| key(text)).collect();
+    let is_named =
+        |column: &&TargetColumn| names.contains(&key(&String::from_utf8_lossy(&column.name)));
+    existing.iter().filter(is_named).count()
+}
+
+fn repeats_a_name(line: &Line) -> bool {
+    let mut seen = HashSet::new();
+    !line
+        .texts
+        .iter()
+        .all(|text| text.is_empty() || seen.insert(text))
+}
+
+fn is_question(text: &str) -> bool {
+    text.contains(' ') && text.ends_with('?')
+}
+
+/// Whether the header `lower` is incomplete without the row above it. Otherwise that row only
+/// groups the columns.
+pub(crate) fn needs_upper(upper: &Line, lower: &Line) -> bool {
+    let is_needed = |(column, text): (usize, &String)| {
+        !text.is_empty() && lower.text(column).is_empty() || is_question(text)
+    };
+    upper.filled > 1
+        && !lower.follows_blank
+        && (repeats_a_name(lower) || upper.texts.iter().enumerate().any(is_needed))
+}
+
+/// Whether `lower` is the second row of the header `upper`, as survey tools write them: answers
+/// under questions, or questions under their codes.
+pub(crate) fn continues(body: &Body, upper: &Line, lower: &Line) -> bool {
+    let cells = || {
+        lower
+            .texts
+            .iter()
+            .enumerate()
+            .filter(|(_, text)| !text.is_empty())
+    };
+    let fills_gaps =
+        repeats_a_name(upper) || cells().any(|(column, _)| upper.text(column).is_empty());
+    let lists_answers = lower.text(0).is_empty()
+        && !body.starts_empty()
+        && (fills_gaps && !body.typed.is_empty()
+            || cells().any(|(_, text)| text.ends_with("Response")));
+    let asks_questions = body.typed.iter().any(|&(column, _)| {
+        let text = lower.text(column);
+        is_question(text) || !text.is_empty() && loosely(text) == loosely(upper.text(column))
+    });
+    let has_value = |kind: &CellKind| matches!(kind, CellKind::Number | CellKind::Date);
+    !lower.follows_blank
+        && lower.texts != upper.texts
+        && !lower.kinds.iter().any(has_value)
+        && (lists_answers || asks_questions)
+}
+
+/// A name in the upper row also covers the unnamed columns to its right.
+pub(crate) fn joined(upper: &Line, lower: &Line) -> Vec<String> {
+    let mut group = "";
+    let name = |column| {
+        let (above, below) = (upper.text(column), lower.text(column));
+        group = if above.is_empty() { group } else { above };
+        match (group, below) {
+            (_, "") => {
+                group = "";
+                above.to_owned()
+            }
+            _ if group.is_empty() || loosely(group) == loosely(below) => below.to_owned(),
+            _ => format!("{group} {below}"),
+        }
+    };
+    (0..upper.texts.len().max(lower.texts.len()))
+        .map(name)
+        .collect()
+}
 
 pub(crate) fn guess(body: &Body, top: &Line, notes: &mut Notes) -> bool {
-    if body.is_data(top) {
+    if body.is_data(top) && !body.is_numbered(top) {
         notes.at(
             top.number,
             "this row looks like data, so there is taken to be no header (--header makes it one)",

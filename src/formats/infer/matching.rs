@@ -57,6 +57,12 @@ pub(crate) fn match_by_position<'a>(
     Ok(fields.iter().zip(columns.iter().map(Some)).collect())
 }
 
+/// A name without its letter case, spaces and punctuation.
+pub(crate) fn loosely(name: &str) -> String {
+    name.to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "")
+}
+
 /// Pairs names that differ in case, and then those that differ in spaces and punctuation too.
 pub(crate) fn match_by_name<'a>(
     data: &DataFile,
@@ -65,7 +71,6 @@ pub(crate) fn match_by_name<'a>(
     notes: &mut Notes,
 ) -> Result<Vec<Pair<'a>>, Failed> {
     let name_of = |column: &TargetColumn| String::from_utf8_lossy(&column.name).into_owned();
-    let loosely = |name: &str| name.to_lowercase().matches(char::is_alphanumeric).collect();
     let mut pairs: Vec<Pair> = fields.iter().map(|field| (field, None)).collect();
     let mut unfilled: Vec<&TargetColumn> = columns.iter().collect();
     for key in [str::to_owned, str::to_lowercase, loosely] as [fn(&str) -> String; 3] {
@@ -84,28 +89,31 @@ pub(crate) fn match_by_name<'a>(
             }
         }
     }
-    let unmatched = pairs.extract_if(.., |(_, column)| column.is_none());
+    let unmatched = pairs.iter().filter(|(_, column)| column.is_none());
     let extra = listing(unmatched.map(|(field, _)| &field.name));
-    unfilled.retain(|column| !column.has_default && !column.is_integer_key);
-    let missing = listing(unfilled.into_iter().map(name_of));
-    if pairs.is_empty() {
+    if unfilled.len() == columns.len() {
         let names = listing(columns.iter().map(name_of));
         return Err(notes.refusal(format_args!("none of its columns ({extra}) is in the table ({names}); --no-header fills them in order")));
     }
-    if !extra.is_empty() && !missing.is_empty() && !data.options.ignore_extra {
+    unfilled.retain(|column| !column.has_default && !column.is_integer_key);
+    let (missing, options) = (listing(unfilled.into_iter().map(name_of)), data.options);
+    let is_unexpected = !extra.is_empty() && !options.ignore_extra && !options.add_columns;
+    pairs.retain(|(_, column)| column.is_some() || options.add_columns);
+    if is_unexpected && !missing.is_empty() {
         let cause = format!(
-            "the table has no column {extra}, and the file no {missing}; rename them, or give --ignore-extra"
+            "the table has no column {extra}, and the file no {missing}; rename them, or give --ignore-extra or --add-columns"
         );
         return Err(notes.refusal(cause));
     }
-    if !extra.is_empty() && !data.options.ignore_extra {
+    if is_unexpected {
         notes.say(format_args!(
-            "left out {extra}, which the table has no column for"
+            "left out {extra}, which the table has no column for (--add-columns adds it)"
         ));
     }
     if !missing.is_empty() {
+        let rows = if options.upsert { " in new rows" } else { "" };
         notes.say(format_args!(
-            "it has no column {missing}, so that was left NULL"
+            "it has no column {missing}, so that was left NULL{rows}"
         ));
     }
     Ok(pairs)

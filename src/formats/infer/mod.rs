@@ -6,10 +6,11 @@ mod choose;
 mod choose_dates;
 mod choose_numbers;
 mod classify;
+mod codes;
 mod convert;
 pub(crate) mod date;
 mod header;
-mod labels;
+pub(crate) mod labels;
 mod layout;
 mod matching;
 pub(crate) mod number;
@@ -18,6 +19,7 @@ mod profile;
 mod rule;
 mod sample;
 mod survey;
+mod union;
 
 use super::content::Content;
 use super::identify::identify;
@@ -25,10 +27,13 @@ use super::notes::Notes;
 use super::reader::{self, RowSource};
 use super::{AutoOptions, FileFormat};
 use crate::error::Failed;
+use crate::schema::TargetColumn;
 pub(crate) use convert::Converter;
 use layout::Layout;
 pub(crate) use plan::{ImportPlan, PlannedColumn};
+pub(crate) use profile::may_be_retyped;
 pub(crate) use survey::Extent;
+pub(crate) use union::unite;
 
 /// An open data file, with its format and the position of its table.
 pub(crate) struct DataFile<'a> {
@@ -37,16 +42,28 @@ pub(crate) struct DataFile<'a> {
     pub source: Box<dyn RowSource + 'a>,
     pub layout: Layout,
     pub options: &'a AutoOptions,
+    /// The columns of the table that it goes into, if that exists.
+    pub existing: Option<&'a [TargetColumn]>,
     pub notes: Notes,
 }
 
 impl<'a> DataFile<'a> {
-    pub fn open(content: &'a mut Content, options: &'a AutoOptions) -> Result<Self, Failed> {
+    pub fn open(
+        content: &'a mut Content,
+        options: &'a AutoOptions,
+        existing: Option<&'a [TargetColumn]>,
+    ) -> Result<Self, Failed> {
         let mut notes = Notes::about(&content.name);
         let format = identify(content, options, &mut notes)?;
         let source = reader::open(content, format, options, &mut notes)?;
         let layout = if format.is_grid() {
-            layout::find(&*source, options, &mut notes)?
+            layout::find(
+                &*source,
+                format,
+                options,
+                existing.unwrap_or_default(),
+                &mut notes,
+            )?
         } else {
             Layout::default()
         };
@@ -56,6 +73,7 @@ impl<'a> DataFile<'a> {
             source,
             layout,
             options,
+            existing,
             notes,
         })
     }

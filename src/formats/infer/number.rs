@@ -8,7 +8,7 @@ use crate::rows::{Cell, leading_numeral};
 /// The largest integer up to which a REAL holds every one.
 pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
-const CURRENCY_SIGNS: &str = "$€£¥₹₩₽₺₪฿₫₴₦₱";
+pub(super) const CURRENCY_SIGNS: &str = "$€£¥₹₩₽₺₪฿₫₴₦₱";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum DecimalMark {

@@ -1,7 +1,9 @@
 //! Maps a file's fields to a table's columns, each with its conversion rule.
 
 use super::DataFile;
+use super::cells::Verbatim;
 use super::choose::{Chooser, Conventions};
+use super::codes::Spellings;
 use super::matching::{
     check_given_types, given_type, match_by_name, match_by_position, named_fields,
 };
@@ -11,16 +13,33 @@ use super::survey::{Extent, Survey};
 use crate::error::Failed;
 use crate::formats::notes::Notes;
 use crate::rows::Column;
-use crate::schema::{Target, TargetColumn};
-use crate::sql::{quote_name, sql};
+use crate::schema::{Affinity, TargetColumn};
 
 pub(crate) struct PlannedColumn {
     pub field: usize,
     pub name: Vec<u8>,
     pub rule: Rule,
+    /// The table does not have it yet.
+    pub is_new: bool,
+    pub(super) verbatim: Verbatim,
+    /// These two decide whether it can share a type with a column of another file.
+    pub(super) spellings: Spellings,
+    pub(super) has_wide_integer: bool,
 }
 
 impl PlannedColumn {
+    fn new(field: usize, name: &[u8], rule: Rule) -> Self {
+        PlannedColumn {
+            field,
+            name: name.to_vec(),
+            rule,
+            is_new: false,
+            verbatim: Verbatim::None,
+            spellings: Spellings::default(),
+            has_wide_integer: false,
+        }
+    }
+
     pub fn column(&self) -> Column {
         Column {
             name: self.name.clone(),
@@ -44,11 +63,7 @@ pub(crate) struct ImportPlan {
 
 impl ImportPlan {
     /// Plans from `extent`, or from the whole file if the first rows leave a choice open.
-    pub fn make(
-        data: &DataFile,
-        extent: Extent,
-        existing: Option<&[TargetColumn]>,
-    ) -> Result<ImportPlan, Failed> {
+    pub fn make(data: &DataFile, extent: Extent) -> Result<ImportPlan, Failed> {
         let mut notes = data.notes.clone();
         let mut survey = Survey::take(data, extent, &mut notes)?;
         let is_final = survey.is_complete;
@@ -61,21 +76,15 @@ impl ImportPlan {
             notes,
             is_unsettled: false,
         };
-        let planned = plan.add_columns(data, survey, existing);
+        let planned = plan.add_columns(data, survey);
         if !is_final && (planned.is_err() || plan.is_unsettled) {
-            return ImportPlan::make(data, Extent::Whole, existing);
+            return ImportPlan::make(data, Extent::Whole);
         }
         planned.map(|()| plan)
     }
 
-    fn add_columns(
-        &mut self,
-        data: &DataFile,
-        mut survey: Survey,
-        existing: Option<&[TargetColumn]>,
-    ) -> Result<(), Failed> {
-        let notes = &mut self.notes;
-        let names = data.names();
+    fn add_columns(&mut self, data: &DataFile, mut survey: Survey) -> Result<(), Failed> {
+        let (notes, names, existing) = (&mut self.notes, data.names(), data.existing);
         let field_count = names.len().max(survey.profiles.len());
         survey.profiles.resize_with(field_count, Profile::default);
         let is_empty = |&index: &usize| {
@@ -94,10 +103,8 @@ impl ImportPlan {
                 return Err(notes.refusal_at(*line, fault));
             }
             Some(columns) if fields.is_empty() && survey.rows == 0 => {
-                let planned = |(field, column): (usize, &TargetColumn)| PlannedColumn {
-                    field,
-                    name: column.name.clone(),
-                    rule: Rule::new(Kind::Empty, Basis::Stored),
+                let planned = |(field, column): (usize, &TargetColumn)| {
+                    PlannedColumn::new(field, &column.name, Rule::new(Kind::Empty, Basis::Stored))
                 };
                 self.columns = columns.iter().enumerate().map(planned).collect();
                 self.omitted_lines.clear();
@@ -120,32 +127,47 @@ impl ImportPlan {
             notes.at(line, note);
         }
         (self.empty_fields, self.field_count) = (empty_fields, field_count);
-        let conventions = Conventions::of(&survey.profiles);
+        // Text that is kept as written says nothing about how the file spells numbers and dates.
+        let is_text = |column: &TargetColumn| column.affinity == Affinity::Text;
+        let converted = pairs
+            .iter()
+            .filter(|(_, column)| !column.is_some_and(is_text));
+        let profiles = Vec::from_iter(converted.map(|(field, _)| &survey.profiles[field.index]));
+        let conventions = Conventions::of(&profiles);
         for (field, column) in pairs {
+            let profile = &survey.profiles[field.index];
             let mut chooser = Chooser {
                 data,
                 conventions,
                 notes,
                 name: &field.name,
-                profile: &survey.profiles[field.index],
+                profile,
                 is_unsettled: false,
             };
             let affinity = column.map(|column| column.affinity);
             let rule = chooser.choose(given_type(data, field, column), affinity)?;
             self.is_unsettled |= chooser.is_unsettled;
             let name = column.map_or(field.name.as_bytes(), |column| &column.name);
-            let (field, name) = (field.index, name.to_vec());
-            self.columns.push(PlannedColumn { field, name, rule });
+            self.columns.push(PlannedColumn {
+                is_new: column.is_none(),
+                verbatim: verbatim(data, &rule, column.is_none()),
+                spellings: profile.spellings.clone(),
+                has_wide_integer: profile.numbers.iter().any(|numbers| numbers.wide.is_some()),
+                ..PlannedColumn::new(field.index, name, rule)
+            });
         }
         Ok(())
     }
+}
 
-    pub fn create_statement(&self, target: &Target) -> Vec<u8> {
-        let definition = |column: &PlannedColumn| match column.rule.kind.sql_type() {
-            "" => sql!("  ", quote_name(&column.name)),
-            declared => sql!("  ", quote_name(&column.name), " ", declared),
-        };
-        let columns = Vec::from_iter(self.columns.iter().map(definition)).join(&b",\n"[..]);
-        sql!("CREATE TABLE ", target.sql_name(), " (\n", columns, "\n)")
+/// An existing column takes text as it is written. A new one takes what was quoted on purpose.
+fn verbatim(data: &DataFile, rule: &Rule, is_new: bool) -> Verbatim {
+    match rule.kind {
+        _ if !data.format.is_grid() => Verbatim::None,
+        Kind::Integer | Kind::Real | Kind::Boolean | Kind::Date => Verbatim::None,
+        _ if data.options.exact => Verbatim::All,
+        _ if is_new && data.layout.is_all_quoted => Verbatim::None,
+        _ if is_new || data.layout.is_padded => Verbatim::Quoted,
+        _ => Verbatim::All,
     }
 }

@@ -2,11 +2,11 @@
 
 use std::fmt::{self, Display};
 
+use super::codes::Spellings;
 use super::date::DayOrder;
 use super::number::{DecimalMark, Loss, MAX_EXACT_INTEGER, Number};
 use super::{date, number};
 use crate::formats::notes::Excerpt;
-use crate::formats::xlsx::UNCALCULATED;
 use crate::rows::{Cell, Value};
 
 pub(crate) const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
@@ -17,27 +17,9 @@ const VALUES_TO_KNOW_TEXT: u64 = 200;
 
 /// What people and programs write where they have no value.
 pub(crate) fn is_missing_marker(text: &str) -> bool {
-    const MARKERS: [&str; 20] = [
-        "na",
-        "n/a",
-        "n.a.",
-        "null",
-        "nan",
-        "nat",
-        "none",
-        "-",
-        "--",
-        "\u{2013}",
-        "\u{2014}",
-        "\\n",
-        "#n/a",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#name?",
-        "#num!",
-        "#null!",
-        UNCALCULATED,
+    const MARKERS: [&str; 19] = [
+        "na", "n/a", "n.a.", "null", "nan", "nat", "none", "-", "--", "\u{2013}", "\u{2014}",
+        "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!",
     ];
     MARKERS
         .iter()
@@ -48,6 +30,35 @@ pub(crate) fn truth_of(text: &[u8]) -> Option<bool> {
     [true, false]
         .into_iter()
         .find(|&truth| text.eq_ignore_ascii_case(if truth { b"true" } else { b"false" }))
+}
+
+/// Whether an import could take `text` for a number, a boolean or NULL, or respell it as a date.
+pub(crate) fn may_be_retyped(text: &str) -> bool {
+    let bare = text.trim();
+    let has_digit = || bare.contains(char::is_numeric);
+    let is_number = || {
+        MARKS
+            .iter()
+            .any(|&mark| number::parse(bare, mark).is_some())
+    };
+    let is_date = || {
+        ORDERS
+            .iter()
+            .any(|&order| date::parse(bare, order).is_some())
+    };
+    !date::is_iso(text.as_bytes())
+        && (is_missing_marker(bare)
+            || truth_of(bare.as_bytes()).is_some()
+            || is_number()
+            || has_digit() && is_date())
+}
+
+/// How a file's cells are to be understood.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reading {
+    /// A grid has no blobs: a workbook's reader gives a cell that is formatted as text as one.
+    pub is_grid: bool,
+    pub knows_markers: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -63,7 +74,7 @@ impl Display for Example {
 }
 
 /// Keeps the first example that it is shown.
-fn keep(slot: &mut Option<Example>, line: u64, text: &str) {
+pub(super) fn keep(slot: &mut Option<Example>, line: u64, text: &str) {
     slot.get_or_insert_with(|| Example {
         line,
         text: text.chars().take(60).collect(),
@@ -77,7 +88,8 @@ pub(crate) struct Numbers {
     pub misfit: Option<Example>,
     pub respelled: Option<Example>,
     pub lossy: Option<(Example, Loss)>,
-    pub lossy_count: u64,
+    /// How many could be years, whatever their sign.
+    pub years: u64,
     /// An integer that a REAL could not hold.
     pub wide: Option<Example>,
     pub has_reals: bool,
@@ -102,6 +114,7 @@ impl Numbers {
             }
             _ => return,
         };
+        self.years += u64::from((1500.0..=2100.0).contains(&value.abs()));
         self.sum += value;
         let (least, most) = self.range.unwrap_or((value, value));
         self.range = Some((least.min(value), most.max(value)));
@@ -119,7 +132,6 @@ impl Numbers {
             keep(&mut self.respelled, line, text);
         }
         if let Some(loss) = number.loss {
-            self.lossy_count += 1;
             let example = || Example {
                 line,
                 text: text.to_owned(),
@@ -149,7 +161,9 @@ pub(crate) struct Profile {
     /// Of those, the ones that the file itself says are numbers, or blobs.
     pub stored_numbers: u64,
     pub blobs: u64,
+    pub formatted_as_text: u64,
     pub truths: u64,
+    pub spellings: Spellings,
     pub missing: Option<Example>,
     pub missing_count: u64,
     /// One for each of [`MARKS`]. The conflict is a value that the two read differently.
@@ -161,10 +175,14 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
-    pub fn observe(&mut self, value: Value<'_>, line: u64, knows_markers: bool) {
+    pub fn observe(&mut self, value: Value<'_>, line: u64, reading: Reading) {
         match value {
             Value::Null => return,
-            Value::Text(text) => return self.observe_text(text, line, knows_markers),
+            Value::Text(text) => return self.observe_text(text, line, reading.knows_markers),
+            Value::Blob(text) if reading.is_grid => {
+                self.formatted_as_text += 1;
+                return self.observe_text(text, line, reading.knows_markers);
+            }
             Value::Blob(_) => self.blobs += 1,
             Value::Integer(integer) => self.add_number(Cell::Integer(integer), line),
             Value::Real(real) => self.add_number(Cell::Real(real), line),
@@ -195,6 +213,7 @@ impl Profile {
         }
         self.values += 1;
         self.truths += u64::from(truth_of(bytes).is_some());
+        self.spellings.observe(&text, line);
         self.observe_number(&text, line);
         self.observe_date(&text, line);
     }
@@ -245,6 +264,13 @@ impl Profile {
                 keep(&mut dates.short_year, line, text);
             }
         }
+    }
+
+    /// Whether it holds only numbers, or only dates.
+    pub fn is_typed(&self) -> bool {
+        let numbers = self.numbers.iter().map(|numbers| numbers.count);
+        let mut counts = numbers.chain(self.dates.iter().map(|dates| dates.count));
+        self.values > 0 && counts.any(|count| count == self.values)
     }
 
     pub fn as_numbers(&self, mark: DecimalMark) -> &Numbers {

@@ -1,11 +1,12 @@
 //! How the cells of one column become values.
 
 use super::cells::cell_text;
+use super::codes::Decimals;
 use super::date::DayOrder;
 use super::number::{DecimalMark, Loss, MAX_EXACT_INTEGER};
 use super::profile::{is_missing_marker, truth_of};
 use super::{date, number};
-use crate::rows::{Cell, RowBuffer};
+use crate::rows::{Cell, RowBuffer, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
@@ -56,6 +57,9 @@ pub(crate) struct Rule {
     pub takes_short_years: bool,
     pub takes_markers: bool,
     pub takes_lossy: bool,
+    /// A blob is a workbook's cell that is formatted as text.
+    pub takes_formatted: bool,
+    pub decimals: Decimals,
 }
 
 impl Rule {
@@ -70,6 +74,8 @@ impl Rule {
             takes_short_years: false,
             takes_markers: false,
             takes_lossy: false,
+            takes_formatted: false,
+            decimals: Decimals::Any,
         }
     }
 
@@ -77,6 +83,7 @@ impl Rule {
     #[inline]
     pub fn apply(&self, cell: Cell, rows: &mut RowBuffer) -> Option<Cell> {
         match (self.kind, cell) {
+            (_, Cell::Blob(span)) if self.takes_formatted => self.apply_to_formatted(span, rows),
             (_, Cell::Null)
             | (Kind::Mixed, _)
             | (Kind::Text, Cell::Text(_))
@@ -84,7 +91,9 @@ impl Rule {
             (Kind::Text, _) => (self.basis != Basis::Stored).then_some(cell),
             (Kind::Integer | Kind::Real, Cell::Integer(_) | Cell::Real(_)) => self.fit_number(cell),
             (Kind::Integer | Kind::Real, Cell::Text(span)) if self.basis != Basis::Stored => {
-                match number::plain(&rows.bytes[span.range()]) {
+                let text = &rows.bytes[span.range()];
+                match number::plain(text) {
+                    _ if !self.decimals.allow(text) => None,
                     Some(number)
                         if self.mark == DecimalMark::Point
                             || matches!(number, Cell::Integer(_)) =>
@@ -99,8 +108,16 @@ impl Rule {
                     .then_some(cell)
             }
             (Kind::Date | Kind::Boolean, _) => self.apply_slowly(cell, rows),
+            (Kind::Empty, Cell::Text(_)) if self.basis != Basis::Stored => {
+                cell_text(rows, cell).trim().is_empty().then_some(cell)
+            }
             _ => None,
         }
+    }
+
+    #[cold]
+    fn apply_to_formatted(&self, span: Span, rows: &mut RowBuffer) -> Option<Cell> {
+        self.apply(Cell::Text(span), rows)
     }
 
     #[inline]

@@ -4,9 +4,10 @@ use super::cells::{Trimmer, cell_text};
 use super::profile::{MARKS, ORDERS, is_missing_marker};
 use super::{date, number};
 use crate::error::Failed;
-use crate::formats::AutoOptions;
+use crate::formats::csv::is_quoted;
 use crate::formats::notes::Excerpt;
 use crate::formats::reader::RowSource;
+use crate::formats::{AutoOptions, FileFormat};
 use crate::rows::{Cell, Row, RowBuffer};
 
 const SAMPLE_ROWS: usize = 300;
@@ -44,6 +45,9 @@ pub(crate) struct Line {
     pub kinds: Vec<CellKind>,
     pub filled: usize,
     pub follows_blank: bool,
+    /// Spaces follow its separators.
+    pub is_padded: bool,
+    pub is_all_quoted: bool,
 }
 
 impl Line {
@@ -51,7 +55,15 @@ impl Line {
         let cells = rows.cells_of(row);
         let text = |&cell| cell_text(rows, cell).into_owned();
         let texts: Vec<String> = cells.iter().map(text).collect();
+        let spans = || {
+            cells.iter().filter_map(|cell| match cell {
+                Cell::Text(span) => Some(span.range()),
+                _ => None,
+            })
+        };
         Line {
+            is_padded: spans().any(|span| rows.bytes[..span.start].ends_with(b" ")),
+            is_all_quoted: spans().all(|span| is_quoted(rows, span.start)),
             number: row.line,
             source: row.source.clone(),
             kinds: texts.iter().map(|text| CellKind::of(text.trim())).collect(),
@@ -80,9 +92,13 @@ impl Line {
     }
 }
 
-pub(crate) fn sample(source: &dyn RowSource, options: &AutoOptions) -> Result<Vec<Line>, Failed> {
+pub(crate) fn sample(
+    source: &dyn RowSource,
+    format: FileFormat,
+    options: &AutoOptions,
+) -> Result<Vec<Line>, Failed> {
     let (mut lines, mut bytes, mut follows_blank) = (Vec::new(), 0, false);
-    let mut trimmer = Trimmer::new(options, true);
+    let mut trimmer = Trimmer::new(options, format, Vec::new());
     let (mut reader, mut rows) = (source.reader(), RowBuffer::default());
     while (bytes <= SAMPLE_BYTES || lines.len() <= 2) && reader.next_batch(&mut rows)? {
         trimmer.trim(&mut rows);

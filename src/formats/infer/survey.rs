@@ -2,11 +2,11 @@
 
 use super::cells::{cell_text, row_excerpt};
 use super::classify::{Footer, RowClass, RowClassifier};
-use super::profile::{MARKS, Profile};
+use super::profile::{MARKS, Profile, Reading};
 use super::{DataFile, number};
 use crate::error::Failed;
 use crate::formats::notes::Notes;
-use crate::rows::{Cell, RowBuffer, Value};
+use crate::rows::{Cell, RowBuffer};
 
 /// `Extent::FirstRows` stops after this many rows or batches, whichever comes first.
 const FIRST_ROWS: u64 = 1500;
@@ -29,7 +29,7 @@ pub(crate) struct Survey {
     pub omitted: Vec<u64>,
     pub rows: u64,
     pub first_fault: Option<(u64, String)>,
-    knows_markers: bool,
+    reading: Reading,
 }
 
 /// A row that may be part of the footer, held until it is clear whether data follows it.
@@ -41,12 +41,16 @@ struct FooterRow {
 
 impl Survey {
     pub fn take(data: &DataFile, extent: Extent, notes: &mut Notes) -> Result<Survey, Failed> {
-        let knows_markers = data.format.is_grid() && data.options.nulls.is_empty();
+        let (is_grid, options) = (data.format.is_grid(), data.options);
+        let knows_markers = is_grid && options.nulls.is_empty() && !options.exact;
         let mut survey = Survey {
-            knows_markers,
+            reading: Reading {
+                is_grid,
+                knows_markers,
+            },
             ..Survey::default()
         };
-        let mut classifier = RowClassifier::new(&data.layout, data.format, data.options);
+        let mut classifier = RowClassifier::new(data, Vec::new());
         let (mut held, mut batches) = (Vec::<FooterRow>::new(), 0);
         let (mut reader, mut rows) = (data.source.reader(), RowBuffer::default());
         let is_complete = loop {
@@ -105,7 +109,7 @@ impl Survey {
             self.profiles.resize_with(cells.len(), Profile::default);
         }
         for (profile, &cell) in self.profiles.iter_mut().zip(cells) {
-            profile.observe(rows.value(cell), line, self.knows_markers);
+            profile.observe(rows.value(cell), line, self.reading);
         }
     }
 
@@ -115,48 +119,51 @@ impl Survey {
         }
     }
 
-    /// Describes a row that no data follows, if it is a footer.
+    /// Describes a row that no data follows, if the file proves it to be a footer.
     fn footer_kind(&self, row: &FooterRow) -> Option<&'static str> {
-        let is_total = match row.class.footer? {
-            Footer::Note => return Some("a note below the table"),
-            Footer::Unlabelled => {
-                self.rows > 2
-                    && self
-                        .sums_agree(row)
-                        .is_some_and(|(agreeing, all)| agreeing == all)
-            }
+        let is_typed = |column: usize| self.profiles.get(column).is_some_and(Profile::is_typed);
+        match row.class.footer? {
             Footer::Total { label } => {
-                let is_typed = |profile: &Profile| {
-                    profile.values > 0
-                        && profile.numbers[0].count.max(profile.dates[0].count) == profile.values
-                };
-                !self.omitted.is_empty()
-                    || self.profiles.get(label).is_some_and(is_typed)
-                    || self.sums_agree(row).is_some()
+                (is_typed(label) || self.adds_up(row)).then_some("a totals row")
             }
-        };
-        is_total.then_some("a totals row")
+            Footer::Note {
+                label,
+                follows_gap,
+                has_opening,
+            } => {
+                let is_apart = follows_gap || !self.omitted.is_empty();
+                let is_no_data = row.class.fault.is_some() || is_typed(label);
+                // Any one of the three is also found in ordinary data.
+                let signs = u8::from(is_apart) + u8::from(is_no_data) + u8::from(has_opening);
+                (signs > 1).then_some("a note below the table")
+            }
+        }
     }
 
-    /// How many of the row's cells are the sum of their column, if any is, and how many are filled.
-    fn sums_agree(&self, row: &FooterRow) -> Option<(usize, usize)> {
-        let is_sum = |(profile, &cell): (&Profile, &Cell)| {
-            MARKS.iter().any(|&mark| {
-                let numbers = profile.as_numbers(mark);
-                let total = match number::parse(&cell_text(&row.rows, cell), mark)
-                    .map(|number| row.rows.value(number.cell))
-                {
-                    Some(Value::Integer(total)) => total as f64,
-                    Some(Value::Real(total)) => total,
-                    _ => return false,
+    /// Whether every number in the row is the sum of its column, and not all of them are zero.
+    fn adds_up(&self, row: &FooterRow) -> bool {
+        let mut has_sum = false;
+        for (profile, &cell) in self.profiles.iter().zip(&row.rows.cells) {
+            let text = cell_text(&row.rows, cell);
+            let agrees = MARKS.map(|mark| {
+                let total = match number::parse(text.trim(), mark)?.cell {
+                    Cell::Integer(total) => total as f64,
+                    Cell::Real(total) => total,
+                    _ => return None,
                 };
-                let rounding = if numbers.has_reals { 0.011 } else { 0.0 };
-                total != 0.0 && (total - numbers.sum).abs() <= rounding + total.abs() * 1e-9
-            })
-        };
-        let (profiles, cells) = (self.profiles.iter(), &row.rows.cells);
-        let agreeing = profiles.zip(cells).filter(|&pair| is_sum(pair)).count();
-        let filled = cells.iter().filter(|&&cell| cell != Cell::Null).count();
-        (agreeing > 0).then_some((agreeing, filled))
+                let numbers = profile.as_numbers(mark);
+                let rounding = if numbers.has_reals {
+                    (total.abs() / 1000.0).min(0.011)
+                } else {
+                    0.0
+                };
+                has_sum |= total != 0.0;
+                Some((total - numbers.sum).abs() <= rounding + 1e-9 + total.abs() * 1e-12)
+            });
+            if agrees.contains(&Some(false)) && !agrees.contains(&Some(true)) {
+                return false;
+            }
+        }
+        has_sum
     }
 }

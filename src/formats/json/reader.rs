@@ -76,7 +76,12 @@ impl<'a> JsonFile<'a> {
         let sample = window.unread();
         let (line, rest) = sample.split_at(line_length(sample).unwrap_or(sample.len()));
         let fills_line = value_length(line) == Some(line.trim_ascii_end().len());
+        let holds_records = matches!(
+            line.get(1..).unwrap_or_default().trim_ascii_start(),
+            [b'{' | b']', ..]
+        );
         json.framing = match first {
+            b'[' if holds_records => Framing::Arrays,
             b'[' if fills_line && rest.trim_ascii_start().starts_with(b"[") => Framing::Lines,
             b'[' => Framing::Arrays,
             _ if fills_line && !rest.trim_ascii().is_empty() => Framing::Lines,

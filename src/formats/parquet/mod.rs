@@ -2,6 +2,7 @@
 
 mod checks;
 mod reader;
+mod schema;
 mod thrift;
 mod values;
 mod writer;

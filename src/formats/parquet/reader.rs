@@ -1,21 +1,22 @@
 //! Reads Parquet, one row group at a time.
 
 use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use parquet::basic::{ConvertedType, Repetition, Type as Physical};
-use parquet::column::reader::{ColumnReaderImpl, get_typed_column_reader};
-use parquet::data_type::Int96Type;
+use parquet::basic::{ConvertedType, Repetition};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{
-    ChunkReader, FileReader, Length, RowGroupReader, SerializedFileReader,
-};
+use parquet::file::metadata::page_index::RowGroupPageIndex;
+use parquet::file::metadata::{FileMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::properties::ReaderProperties;
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedRowGroupReader;
 use parquet::record::Field;
 use parquet::record::reader::{ReaderIter, TreeBuilder};
 use parquet::schema::types::{Type, TypePtr};
 
 use super::checks;
-use super::values::{cell_of, int96_text};
+use super::schema::RawSchema;
+use super::values::cell_of;
 use crate::error::Failed;
 use crate::files::File;
 use crate::formats::AutoOptions;
@@ -29,7 +30,9 @@ pub(super) const KIND: &str = "Parquet";
 
 pub(crate) struct ParquetFile<'a> {
     content: &'a Content,
-    reader: SerializedFileReader<File>,
+    metadata: FileMetaData,
+    schema: RawSchema,
+    groups: Vec<RowGroupMetaData>,
     flatten: bool,
     skip: u64,
     first_nan_row: OnceLock<u64>,
@@ -62,16 +65,24 @@ impl ChunkReader for File {
 impl<'a> ParquetFile<'a> {
     pub fn open(content: &'a Content, options: &AutoOptions) -> Result<Self, Failed> {
         checks::check_footer(content)?;
-        let reader = contained(content, KIND, || {
-            SerializedFileReader::new(content.handle())
-                .map_err(|error| unreadable(content, KIND, error))
+        let read_footer = || {
+            let footer = ParquetMetaDataReader::new().parse_and_finish(&content.handle())?;
+            let schema = RawSchema::of(footer.file_metadata().schema())?;
+            let groups = footer.row_groups().iter().map(|group| schema.group(group));
+            let groups = groups.collect::<Result<Vec<_>, _>>()?;
+            Ok::<_, ParquetError>((footer.file_metadata().clone(), schema, groups))
+        };
+        let (metadata, schema, groups) = contained(content, KIND, || {
+            read_footer().map_err(|error| unreadable(content, KIND, error))
         })?;
-        let chunks = (reader.metadata().row_groups().iter()).flat_map(|group| group.columns());
+        let chunks = groups.iter().flat_map(|group| group.columns());
         let largest = contained(content, KIND, || checks::check_pages(content, chunks))?;
         let _memory = content.guard.reserve(largest)?;
         let parquet = ParquetFile {
             content,
-            reader,
+            metadata,
+            schema,
+            groups,
             flatten: options.flatten,
             skip: options.skip.unwrap_or(0),
             first_nan_row: OnceLock::new(),
@@ -84,7 +95,17 @@ impl<'a> ParquetFile<'a> {
     }
 
     fn columns(&self) -> &[TypePtr] {
-        self.reader.metadata().file_metadata().schema().get_fields()
+        self.metadata.schema().get_fields()
+    }
+
+    fn rows_of(&self, group: &RowGroupMetaData) -> Result<ReaderIter, ParquetError> {
+        let (file, no_index) = (
+            Arc::new(self.content.handle()),
+            RowGroupPageIndex::new(0, None),
+        );
+        let properties = Arc::new(ReaderProperties::builder().build());
+        let reader = SerializedRowGroupReader::new(file, group, no_index, properties)?;
+        TreeBuilder::new().as_iter(group.schema_descr_ptr(), &reader)
     }
 
     /// The members of a struct that `--flatten` spreads into columns.
@@ -118,7 +139,7 @@ impl<'a> ParquetFile<'a> {
                 .iter()
                 .for_each(|member| self.push(member, &Field::Null, rows)),
             (None, _) => {
-                let cell = cell_of(field, column.get_basic_info().logical_type_ref(), rows);
+                let cell = cell_of(field, column, &self.schema, rows);
                 rows.cells.push(cell);
             }
         }
@@ -136,59 +157,20 @@ impl<'a> ParquetFile<'a> {
     }
 }
 
-/// The rows of one row group.
-struct GroupReader {
-    rows: ReaderIter,
-    /// The library's rows cut INT96 timestamps to milliseconds, so top-level columns of them are
-    /// read a second time, whole.
-    timestamps: Vec<(usize, ColumnReaderImpl<Int96Type>)>,
-}
-
-impl GroupReader {
-    fn new(group: &dyn RowGroupReader) -> Result<Self, ParquetError> {
-        let schema = group.metadata().schema_descr_ptr();
-        let mut timestamps = Vec::new();
-        for (leaf, column) in schema.columns().iter().enumerate() {
-            let is_top_level = column.path().parts().len() == 1 && column.max_rep_level() == 0;
-            if is_top_level && column.physical_type() == Physical::INT96 {
-                let reader = get_typed_column_reader(group.get_column_reader(leaf)?);
-                timestamps.push((schema.get_column_root_idx(leaf), reader));
-            }
-        }
-        let rows = TreeBuilder::new().as_iter(schema, group)?;
-        Ok(Self { rows, timestamps })
-    }
-
-    fn next_row(&mut self) -> Result<Option<Vec<(String, Field)>>, ParquetError> {
-        let Some(row) = self.rows.next() else {
-            return Ok(None);
-        };
-        let mut fields = row?.into_columns();
-        for (column, reader) in &mut self.timestamps {
-            let mut values = Vec::new();
-            reader.read_records(1, Some(&mut Vec::new()), None, &mut values)?;
-            if let Some(text) = values.first().and_then(int96_text) {
-                fields[*column].1 = Field::Str(text);
-            }
-        }
-        Ok(Some(fields))
-    }
-}
-
 impl RowSource for ParquetFile<'_> {
     fn reader(&self) -> Box<dyn BatchReader + '_> {
-        let total = self.reader.metadata().file_metadata().num_rows().max(0) as u64;
-        let (mut groups, mut group) = (0..self.reader.num_row_groups(), None::<GroupReader>);
+        let total = self.metadata.num_rows().max(0) as u64;
+        let (mut groups, mut group) = (self.groups.iter(), None::<ReaderIter>);
         let mut next_row = move || loop {
-            if let Some(fields) = group.as_mut().map_or(Ok(None), GroupReader::next_row)? {
-                return Ok::<_, ParquetError>(Some(fields));
+            if let Some(row) = group.as_mut().and_then(Iterator::next) {
+                return row.map(|row| Some(row.into_columns()));
             }
             // Free one group's pages before reading the next one's.
             group = None;
-            let Some(index) = groups.next() else {
+            let Some(next) = groups.next() else {
                 return Ok(None);
             };
-            group = Some(GroupReader::new(&*self.reader.get_row_group(index)?)?);
+            group = Some(self.rows_of(next)?);
         };
         let (content, mut number) = (self.content, 0);
         batches_of(move |rows| {

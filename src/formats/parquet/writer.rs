@@ -1,39 +1,25 @@
-//! Parquet files. A column has one type, which is known only after the last row, so the rows wait
-//! in a spool.
+//! Writes Parquet.
 
 use std::sync::Arc;
 
-use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
-use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DoubleType, Int32Type, Int64Type};
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
 use crate::error::{Failed, FailureKind};
+use crate::formats::collected::{Collected, HeldColumn, Kinds, MICROS_PER_DAY, Meaning, Typed};
 use crate::formats::export::Produce;
-use crate::formats::infer::number::MAX_EXACT_INTEGER;
 use crate::formats::output::ExportOutput;
 use crate::guard::Guard;
 use crate::render::{integer_text, real_text};
-use crate::rows::{Column, RowSink, Spool, Value};
+use crate::rows::{Spool, Value};
 use crate::schema::Affinity;
 
 /// A row group is closed once its values take about this much memory.
 const GROUP_BYTES: usize = 16 << 20;
-
-bitflags::bitflags! {
-    /// The kinds of value in a column.
-    #[derive(Clone, Copy, PartialEq)]
-    struct Kinds: u8 {
-        const INTEGER = 1;
-        const REAL = 1 << 1;
-        const TEXT = 1 << 2;
-        const BYTES = 1 << 3;
-        const WIDE_INTEGER = 1 << 4;
-        const NUMBERS = Self::INTEGER.bits() | Self::REAL.bits() | Self::WIDE_INTEGER.bits();
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
@@ -41,11 +27,16 @@ enum Storage {
     Double,
     Text,
     Binary,
+    Typed(Meaning),
 }
 
 impl Storage {
     /// The type that holds all of a column's values, and a note if that changes some.
-    fn of(kinds: Kinds, column: &Column) -> (Storage, Option<&'static str>) {
+    fn of(column: &HeldColumn) -> (Storage, Option<&'static str>) {
+        if let Some(meaning) = column.meaning {
+            return (Storage::Typed(meaning), None);
+        }
+        let kinds = column.kinds;
         let has = |wanted| kinds.intersects(wanted);
         match Affinity::of(column.declared_type.as_deref().unwrap_or(b"text")) {
             Affinity::Integer if kinds.is_empty() => (Storage::Integer, None),
@@ -79,6 +70,19 @@ impl Storage {
             Storage::Double => (Physical::DOUBLE, None),
             Storage::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
             Storage::Binary => (Physical::BYTE_ARRAY, None),
+            Storage::Typed(Meaning::Boolean) => (Physical::BOOLEAN, None),
+            Storage::Typed(Meaning::Date) => (Physical::INT32, Some(LogicalType::Date)),
+            Storage::Typed(Meaning::Time) => (
+                Physical::INT64,
+                Some(LogicalType::time(false, TimeUnit::MICROS)),
+            ),
+            Storage::Typed(meaning) => {
+                let is_utc = meaning == Meaning::UtcTimestamp;
+                (
+                    Physical::INT64,
+                    Some(LogicalType::timestamp(is_utc, TimeUnit::MICROS)),
+                )
+            }
         };
         let builder =
             Type::primitive_type_builder(name, physical).with_repetition(Repetition::OPTIONAL);
@@ -92,18 +96,13 @@ pub(crate) fn write(
     notes: &mut Vec<String>,
     produce: impl Produce,
 ) -> Result<(), Failed> {
-    let mut collector = Collector {
-        spool: Spool::new(guard, u64::MAX),
-        columns: Vec::new(),
-    };
-    produce(&mut collector)?;
-    let Collector { spool, columns } = collector;
+    let Collected { spool, tables } = Collected::from(guard, produce)?;
     let (mut chunks, mut fields) = (Vec::new(), Vec::new());
-    for (column, kinds) in &columns {
-        let (storage, note) = Storage::of(*kinds, column);
-        let name = String::from_utf8_lossy(&column.name);
+    for column in tables.iter().flat_map(|table| &table.columns) {
+        let ((storage, note), name) = (Storage::of(column), &column.name);
+        notes.extend(column.meaning.and_then(|_| column.respelling_note()));
         notes.extend(note.map(|note| format!("column \"{name}\" {note}")));
-        fields.push(storage.field(&name).map_err(refused)?);
+        fields.push(storage.field(name).map_err(refused)?);
         chunks.push(Chunk {
             storage,
             levels: Vec::new(),
@@ -176,6 +175,9 @@ impl Chunk {
         self.levels.push((value != Value::Null).into());
         match (self.storage, value) {
             (_, Value::Null) => {}
+            (Storage::Typed(_), _) => self
+                .integers
+                .extend(Typed::of(value).map(|typed| typed.count)),
             (Storage::Integer, Value::Integer(integer)) => self.integers.push(integer),
             (Storage::Double, Value::Integer(integer)) => self.doubles.push(integer as f64),
             (Storage::Double, Value::Real(real)) => self.doubles.push(real),
@@ -197,7 +199,23 @@ impl Chunk {
     fn write(&mut self, mut column: SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
         let levels = Some(&self.levels[..]);
         match self.storage {
-            Storage::Integer => {
+            Storage::Typed(Meaning::Boolean) => {
+                let truths: Vec<bool> = self.integers.iter().map(|&count| count != 0).collect();
+                column
+                    .typed::<BoolType>()
+                    .write_batch(&truths, levels, None)?
+            }
+            Storage::Typed(Meaning::Date) => {
+                let days: Vec<i32> = self
+                    .integers
+                    .iter()
+                    .map(|count| (count / MICROS_PER_DAY) as i32)
+                    .collect();
+                column
+                    .typed::<Int32Type>()
+                    .write_batch(&days, levels, None)?
+            }
+            Storage::Integer | Storage::Typed(_) => {
                 column
                     .typed::<Int64Type>()
                     .write_batch(&self.integers, levels, None)?
@@ -218,40 +236,5 @@ impl Chunk {
         self.doubles.clear();
         self.strings.clear();
         column.close()
-    }
-}
-
-/// Stores the rows, and notes the kinds of value in each column.
-struct Collector {
-    spool: Spool,
-    columns: Vec<(Column, Kinds)>,
-}
-
-impl RowSink for Collector {
-    fn begin(&mut self, columns: &[Column]) -> Result<(), Failed> {
-        let unseen = |column: &Column| (column.clone(), Kinds::empty());
-        self.columns = columns.iter().map(unseen).collect();
-        Ok(())
-    }
-
-    fn row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
-        for (&value, (_, kinds)) in row.iter().zip(&mut self.columns) {
-            *kinds |= match value {
-                Value::Null => Kinds::empty(),
-                Value::Integer(wide) if wide.unsigned_abs() > MAX_EXACT_INTEGER => {
-                    Kinds::WIDE_INTEGER
-                }
-                Value::Integer(_) => Kinds::INTEGER,
-                Value::Real(_) => Kinds::REAL,
-                Value::Text(text) if str::from_utf8(text).is_ok() => Kinds::TEXT,
-                Value::Text(_) | Value::Blob(_) => Kinds::BYTES,
-            };
-        }
-        self.spool.push(row)?;
-        self.spool.spill_error().cloned().map_or(Ok(()), Err)
-    }
-
-    fn finish(&mut self) -> Result<(), Failed> {
-        Ok(())
     }
 }

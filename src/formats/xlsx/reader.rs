@@ -5,13 +5,15 @@ use std::io::{self, BufReader};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader, XlsxError};
 
-use super::values::{cell_of, padded, padded_width};
+use super::values::{Shown, cell_of, padded};
+use super::writer::SHEET_ROWS;
 use crate::error::{Failed, FailureKind};
 use crate::formats::AutoOptions;
 use crate::formats::content::{Content, ContentReader, Expansion};
 use crate::formats::notes::{Excerpt, Notes, listing};
 use crate::formats::reader::{MAX_COLUMNS, RowSource, contained, too_many_columns, unreadable};
 use crate::rows::{BatchReader, Cell, RowBuffer, Spool, Value, batches_of};
+use crate::text::counted;
 
 const KIND: &str = "an xlsx workbook";
 
@@ -27,6 +29,10 @@ pub(crate) struct XlsxFile<'a> {
     /// Each row is its number, then the column and the value of each cell that has one.
     rows: Spool,
     first_padded: Option<(u64, String)>,
+    /// The row and the number of the formulas that were saved without a result.
+    uncalculated: Option<(u64, u64)>,
+    /// Whether every saved result is 0 or empty, which some libraries write for none.
+    are_results_blank: Option<bool>,
 }
 
 impl<'a> XlsxFile<'a> {
@@ -53,18 +59,22 @@ impl<'a> XlsxFile<'a> {
             }
             let failed = |error| unreadable(content, KIND, error);
             let cells = book.worksheet_cells_reader(&sheet).map_err(failed)?;
-            // A reader gives a cell's formula or its style, but not both. So if some style shows
-            // leading zeros, a second reader runs beside the first.
-            let pads = cells.styles().iter().any(|style| padded_width(style) > 0);
-            let mut second = pads.then(open).transpose()?;
+            // A reader gives a cell's formula or its style, but not both. So if some style says
+            // something about values, a second reader runs beside the first.
+            let has_styles = cells
+                .styles()
+                .iter()
+                .any(|style| Shown::of(style) != Shown::Plain);
+            let mut second = has_styles.then(open).transpose()?;
             let styles = (second.as_mut()).map(|(book, _)| book.worksheet_cells_reader(&sheet));
             let mut file = XlsxFile {
                 content,
                 rows: Spool::new(&content.guard, u64::MAX),
                 first_padded: None,
+                uncalculated: None,
+                are_results_blank: None,
             };
-            let skip = options.skip.unwrap_or(0);
-            file.parse(cells, styles.transpose().map_err(failed)?, skip)?;
+            file.parse(cells, styles.transpose().map_err(failed)?, options)?;
             Ok(file)
         })
     }
@@ -73,35 +83,54 @@ impl<'a> XlsxFile<'a> {
         &mut self,
         mut cells: Cells,
         mut styles: Option<Cells>,
-        skip: u64,
+        options: &AutoOptions,
     ) -> Result<(), Failed> {
+        let skip = options.skip.unwrap_or(0);
         let failed = |error| unreadable(self.content, KIND, error);
-        let (mut line, mut scratch) = (skip + 1, RowBuffer::default());
+        let (mut line, mut highest, mut scratch) = (skip + 1, skip + 1, RowBuffer::default());
         let number = |number: u64| Value::Integer(number as i64);
         self.rows.push_value(number(line))?;
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(failed)? {
             let (row, column) = (u64::from(cell.pos.0) + 1, cell.pos.1);
-            let width = styles.as_mut().map_or(Ok(0), next_width).map_err(failed)?;
+            let shown = styles
+                .as_mut()
+                .map_or(Ok(Shown::Plain), next_shown)
+                .map_err(failed)?;
             scratch.clear();
             let mut value = match cell.value {
                 _ if row <= skip => continue,
-                DataRef::Empty if cell.formula.is_none() => continue,
-                DataRef::Empty => scratch.text(UNCALCULATED),
+                DataRef::Empty if cell.formula.is_some() => {
+                    self.uncalculated.get_or_insert((row, 0)).1 += 1;
+                    Cell::Null
+                }
+                // An export marks a row of NULLs with an empty first cell.
+                DataRef::Empty if !(options.keep_rows && column == 0) => continue,
+                DataRef::Bool(truth) if options.exact => Cell::Integer(truth.into()),
                 _ => cell_of(&cell.value, &mut scratch),
             };
+            if cell.formula.is_some() && value != Cell::Null {
+                let is_blank = matches!(scratch.value(value), Value::Integer(0) | Value::Text([]));
+                *self.are_results_blank.get_or_insert(true) &= is_blank;
+            }
             if column as usize >= MAX_COLUMNS {
                 return Err(too_many_columns(self.content, row));
             }
             if row != line {
                 self.rows.end_row()?;
-                if row > line + 1 {
-                    // One blank row stands for the whole gap.
-                    self.rows.push(&[number(line + 1)])?;
+                // Unless blank rows are loaded, one stands for the whole gap.
+                let end = if options.keep_rows {
+                    SHEET_ROWS.into()
+                } else {
+                    highest + 2
+                };
+                for blank in highest + 1..row.min(end) {
+                    self.rows.push(&[number(blank)])?;
                 }
-                line = row;
+                (line, highest) = (row, highest.max(row));
                 self.rows.push_value(number(line))?;
             }
-            if let Some(text) = padded(value, width) {
+            value = shown.apply(value, &mut scratch);
+            if let Some(text) = padded(value, shown) {
                 value = scratch.text(&text);
                 self.first_padded.get_or_insert((row, text));
             }
@@ -112,14 +141,35 @@ impl<'a> XlsxFile<'a> {
     }
 }
 
-/// The [`padded_width`] of the next cell.
-fn next_width(cells: &mut Cells) -> Result<usize, XlsxError> {
+fn next_shown(cells: &mut Cells) -> Result<Shown, XlsxError> {
     let style = cells.next_cell_with_style_id()?.map(|(_, style)| style);
-    Ok((style.and_then(|style| cells.styles().get(style))).map_or(0, padded_width))
+    Ok((style.and_then(|style| cells.styles().get(style))).map_or(Shown::Plain, Shown::of))
 }
 
-/// Stands for a formula that was saved without its result, so that it is reported like an error.
-pub(crate) const UNCALCULATED: &str = "#UNCALCULATED!";
+/// A zip file has two time stamps for each part. Some writers let them differ, which the library
+/// refuses. Any other fault is left for it to report.
+pub(crate) fn align_time_stamps(content: &mut Content) -> Result<(), Failed> {
+    const LOCAL_OFFSET: u64 = 10;
+    const CENTRAL_OFFSET: u64 = 12;
+    let mut patches = Vec::new();
+    if let Ok(archive) = zip::ZipArchive::new(BufReader::new(content.reader(0))) {
+        for part in (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok()) {
+            let at = part
+                .header_start()
+                .saturating_add(LOCAL_OFFSET)
+                .min(content.size);
+            let stamp = content.bytes_at(part.central_header_start() + CENTRAL_OFFSET, 4)?;
+            if content.bytes_at(at, 4)? != stamp {
+                patches.push((at, stamp));
+            }
+        }
+    }
+    if patches.is_empty() {
+        Ok(())
+    } else {
+        content.patch(&patches)
+    }
+}
 
 impl RowSource for XlsxFile<'_> {
     fn reader(&self) -> Box<dyn BatchReader + '_> {
@@ -144,6 +194,13 @@ impl RowSource for XlsxFile<'_> {
     }
 
     fn report(&self, notes: &mut Notes) {
+        if self.are_results_blank == Some(true) {
+            notes.say("every formula's saved result is 0 or empty, so they may never have been calculated");
+        }
+        if let Some((row, count)) = self.uncalculated {
+            let formulas = counted(count, "formula");
+            notes.at(row, format_args!("{formulas} without a saved result became NULL, first here; a spreadsheet saves them with results"));
+        }
         if let Some((row, text)) = &self.first_padded {
             let text = Excerpt(text);
             let note = format!("numbers shown like {text} were read with their zeros (see --type)");

@@ -3,23 +3,65 @@
 use calamine::{DataRef, ExcelDateTime, Style};
 use chrono::NaiveDate;
 
-use crate::formats::infer::date::timestamp_text;
+use crate::formats::infer::cells::cell_text;
+use crate::formats::infer::date::{is_iso, timestamp_text};
 use crate::formats::infer::number::MAX_EXACT_INTEGER;
 use crate::rows::{Cell, RowBuffer};
 
-/// The digits that a format such as `00000` or `000-00-0000` fills a number up to, or else 0.
-pub(crate) fn padded_width(style: &Style) -> usize {
-    let code = (style.number_format.as_ref()).map_or("", |format| &format.format_code);
-    let is_padding = code.chars().all(|c| "0-\\\" ".contains(c));
-    match code.matches('0').count() {
-        zeros @ 2..=30 if is_padding => zeros,
-        _ => 0,
+pub(crate) const TEXT_FORMAT: &str = "@";
+/// An export gives these two to the values that a workbook could not otherwise tell from an integer
+/// and from a date.
+pub(crate) const REAL_FORMAT: &str = "0.0##############";
+pub(crate) const TIMESTAMP_FORMAT: &str = "yyyy-mm-dd hh:mm:ss;@";
+
+/// What a cell's number format says about its value.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shown {
+    Plain,
+    Text,
+    Real,
+    Timestamp,
+    /// A format such as `00000` or `000-00-0000` fills a number up to this many digits.
+    Padded(usize),
+}
+
+impl Shown {
+    pub fn of(style: &Style) -> Shown {
+        let code = (style.number_format.as_ref()).map_or("", |format| &format.format_code);
+        match (code, code.matches('0').count()) {
+            (TEXT_FORMAT, _) => Shown::Text,
+            (REAL_FORMAT, _) => Shown::Real,
+            (TIMESTAMP_FORMAT, _) => Shown::Timestamp,
+            (_, zeros @ 2..=30) if code.chars().all(|c| "0-\\\" ".contains(c)) => {
+                Shown::Padded(zeros)
+            }
+            _ => Shown::Plain,
+        }
+    }
+
+    /// Text that must stay text becomes a blob, of which a sheet has none.
+    pub fn apply(self, cell: Cell, rows: &mut RowBuffer) -> Cell {
+        let text = |rows: &RowBuffer| cell_text(rows, cell).into_owned();
+        match (self, cell) {
+            (Shown::Text, _) if !text(rows).is_empty() => {
+                let text = text(rows);
+                Cell::Blob(rows.store(text.as_bytes()))
+            }
+            (Shown::Real, Cell::Integer(integer)) => Cell::Real(integer as f64),
+            (Shown::Timestamp, Cell::Text(span))
+                if span.range().len() == 10 && is_iso(&rows.bytes[span.range()]) =>
+            {
+                let midnight = text(rows) + " 00:00:00";
+                rows.text(&midnight)
+            }
+            _ => cell,
+        }
     }
 }
 
 /// A whole number with the zeros that are shown before it, if it has any.
-pub(crate) fn padded(cell: Cell, width: usize) -> Option<String> {
-    let Cell::Integer(number @ 0..) = cell else {
+pub(crate) fn padded(cell: Cell, shown: Shown) -> Option<String> {
+    let (Cell::Integer(number @ 0..), Shown::Padded(width)) = (cell, shown) else {
         return None;
     };
     let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;

@@ -190,7 +190,8 @@ impl<'db> Inserter<'db> {
     }
 }
 
-fn ends_the_load(database: &Database, failed: &Failed) -> bool {
+/// Whether `failed` is no fault of one row.
+pub(crate) fn ends_the_load(database: &Database, failed: &Failed) -> bool {
     let is_fatal = failed.has_code(ResultCode::NoMemory) || failed.has_code(ResultCode::Interrupt);
     match failed.kind() {
         FailureKind::Io | FailureKind::Corrupt => true,

@@ -8,4 +8,4 @@ mod rowid;
 mod storage;
 
 pub(crate) use insert::Insert;
-pub(crate) use inserter::{Inserter, Refusal};
+pub(crate) use inserter::{Inserter, Refusal, ends_the_load};

@@ -13,7 +13,7 @@ use super::params::Params;
 use super::statements::read;
 use crate::engine::Statement;
 use crate::error::Failed;
-use crate::formats::{FileFormat, FileKind, export};
+use crate::formats::{ExportOptions, FileFormat, FileKind, export};
 use crate::guard::Size;
 use crate::rows::{RowSink, Value};
 use crate::schema::Schema;
@@ -97,10 +97,16 @@ impl Operation for FullResult {
         let mut is_all = false;
         ctx.with_context(Purpose::Read, |context| {
             read(context, &self.sql, &self.params, |statement| {
-                export(context.guard(), kind, &mut csv, |sink| {
-                    is_all = feed(statement, sink, &room)?;
-                    sink.finish()
-                })
+                export(
+                    context.guard(),
+                    kind,
+                    &ExportOptions::default(),
+                    &mut csv,
+                    |sink| {
+                        is_all = feed(statement, sink, &room)?;
+                        sink.finish()
+                    },
+                )
             })
         })?;
         let csv = String::from_utf8_lossy(&csv.0);

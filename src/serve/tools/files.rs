@@ -1,6 +1,6 @@
 //! The `import` and `export` tools.
 //!
-//! Each is handed the permission for files while it opens its one file, and gives it back before
+//! Each is handed the permission for files while it opens a file, and gives it back before
 //! any SQL runs, so that no function, trigger or virtual table ever has it.
 
 use std::path::{Path, PathBuf};
@@ -11,16 +11,17 @@ use serde::{Deserialize, Serialize};
 use super::Operation;
 use super::confirm::Loss;
 use super::counter::RowCounter;
-use super::import_options::ImportOptions;
+use super::import_options::{ImportOptions, mark};
 use super::params::Params;
 use super::statements::read;
 use super::transaction::Transaction;
-use crate::engine::Database;
+use crate::engine::{Database, Statement};
 use crate::error::Failed;
-use crate::files::Replacement;
-use crate::formats::{AutoOptions, FileKind, Input, export, table_name_for};
+use crate::files::{self, Replacement};
+use crate::formats::{AutoOptions, ExportOptions, FileKind, Input, export, table_name_for};
 use crate::guard::Effects;
-use crate::load::import_auto;
+use crate::load::{Files, import_auto};
+use crate::rows::RowSink;
 use crate::schema::{Schema, Target};
 use crate::serve::ctx::Ctx;
 use crate::serve::pool::Purpose;
@@ -32,7 +33,7 @@ use crate::sql::{quote_name, sql};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Import {
-    /// The file's path inside the root, such as "data/sales.csv".
+    /// The file's path inside the root, such as "data/sales.csv", or a glob such as "data/*.csv".
     #[serde(alias = "path")]
     file: String,
     /// The table to load into, without quotes. By default it is named after the file.
@@ -50,8 +51,19 @@ pub(super) struct Imported {
     rows: u64,
     /// Existing rows that were replaced, or that triggers and cascades updated or deleted.
     updated_or_deleted: u64,
+    /// Of `rows`, in an upsert.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upserted: Option<Upserted>,
     /// The guesses that were made about the data.
     notes: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Upserted {
+    added: u64,
+    changed: u64,
+    same: u64,
 }
 
 impl Operation for Import {
@@ -59,9 +71,19 @@ impl Operation for Import {
 
     fn run(self, ctx: &Ctx) -> Result<Imported, Stop> {
         let path = Path::new(&self.file);
-        if !data_file(ctx, path)?.exists() {
-            let message = format!("there is no file \"{}\" in the root", self.file);
-            return Err(Problem::new(Kind::NotFound, message).into());
+        let not_found = || {
+            Problem::new(
+                Kind::NotFound,
+                format!("there is no file \"{}\" in the root", self.file),
+            )
+        };
+        let is_there = data_file(ctx, path).map(|real| real.exists());
+        let is_glob = files::is_pattern(path) && !matches!(is_there, Ok(true));
+        if !is_glob && !is_there? {
+            return Err(not_found().into());
+        }
+        if is_glob && self.table.is_none() {
+            return Err(Problem::invalid("a glob needs a `table`").into());
         }
         let table = self.table.unwrap_or_else(|| table_name_for(path));
         let target = Target {
@@ -70,14 +92,32 @@ impl Operation for Import {
         };
         let mut options = self.options.unwrap_or_default().resolve()?;
         let load = |database: &Database, options: &AutoOptions| {
-            let input = {
-                let _permission = database.guard().grant(Effects::READS_FILES);
-                Input::file(database.guard(), path)?
+            let permit = || database.guard().grant(Effects::READS_FILES);
+            let open = |path: &Path| {
+                let _permission = permit();
+                Input::file(database.guard(), path)
+            };
+            if table.to_lowercase().starts_with("temp.") && !target.exists(database) {
+                return Err(Problem::invalid(
+                    "a temporary table would not outlast the call; name one without \"temp.\"",
+                ));
+            }
+            let matches;
+            let files = if is_glob {
+                let _permission = permit();
+                matches = files::matching(database.guard(), path)?;
+                matches.first().ok_or_else(not_found)?;
+                matches
+                    .iter()
+                    .try_for_each(|path| data_file(ctx, path).map(drop))?;
+                Files::Several(&matches, &open)
+            } else {
+                Files::One(open(path)?)
             };
             if refers_to_itself(database, &table)? {
                 database.execute("PRAGMA defer_foreign_keys = ON")?;
             }
-            Ok::<_, Problem>(import_auto(database, input, &target, options, None)?)
+            Ok::<_, Problem>(import_auto(database, files, &target, options, None)?)
         };
         if ctx.space().project.is_new() {
             let dry = AutoOptions {
@@ -108,6 +148,11 @@ impl Operation for Import {
             created: done.create_statement.is_some(),
             rows: done.rows,
             updated_or_deleted: loss.updated_or_deleted,
+            upserted: done.upserted.map(|counts| Upserted {
+                added: counts.added,
+                changed: counts.changed,
+                same: counts.same,
+            }),
             notes: shorten(done.notes, ctx.settings().result_bytes() / 2),
         })
     }
@@ -129,12 +174,26 @@ pub(super) struct Export {
     /// .md, .html, .xlsx or .parquet, then .gz or .zst to compress.
     #[serde(alias = "path")]
     file: String,
-    /// One statement that reads. Give this or `table`.
+    /// One statement that reads. Give this, `table` or `tables`.
     sql: Option<String>,
     #[serde(default)]
     params: Params,
     /// A table or view to write whole, without quotes.
     table: Option<String>,
+    /// Several, for a workbook with a sheet for each.
+    #[serde(default)]
+    tables: Vec<String>,
+    /// The character between the fields of CSV or TSV.
+    colsep: Option<char>,
+    /// Start CSV or TSV with a byte order mark, as Excel expects.
+    #[serde(default)]
+    bom: bool,
+    /// Leave out the column names in CSV, TSV or a workbook.
+    #[serde(default)]
+    no_header: bool,
+    /// In CSV or TSV, put no apostrophe before text that a spreadsheet would run as a formula.
+    #[serde(default)]
+    raw: bool,
     /// Replace the file if it exists.
     #[serde(default)]
     overwrite: bool,
@@ -154,6 +213,13 @@ impl Operation for Export {
     fn run(self, ctx: &Ctx) -> Result<Exported, Stop> {
         let (path, sql) = (Path::new(&self.file), self.query()?);
         let kind = FileKind::of(path)?;
+        let options = ExportOptions {
+            separator: mark("colsep", self.colsep)?,
+            has_bom: self.bom,
+            omits_header: self.no_header,
+            is_raw: self.raw,
+            sheets: self.tables.clone(),
+        };
         let replaced = data_file(ctx, path)?.metadata().ok().map(|file| file.len());
         if replaced.is_some() && !self.overwrite {
             let problem = Problem::new(Kind::Refused, format!("\"{}\" exists", self.file));
@@ -168,8 +234,8 @@ impl Operation for Export {
                     let _permission = guard.grant(Effects::WRITES_FILES);
                     Replacement::begin(guard, path)?
                 };
-                let done = export(guard, kind, &mut replacement.file(), |sink| {
-                    statement.stream(sink).map(drop)
+                let done = export(guard, kind, &options, &mut replacement.file(), |sink| {
+                    stream_all(statement, self.tables.get(1..).unwrap_or_default(), sink)
                 })?;
                 Ok((replacement, done))
             })?;
@@ -190,14 +256,36 @@ impl Operation for Export {
 
 impl Export {
     fn query(&self) -> Result<String, Problem> {
-        match (&self.sql, &self.table) {
-            (Some(sql), None) => Ok(sql.clone()),
-            (None, Some(table)) => {
-                Ok(String::from_utf8_lossy(&sql!("SELECT * FROM ", quote_name(table))).into())
-            }
-            _ => Err(Problem::invalid("give either `sql` or `table`")),
+        match (&self.sql, &self.table, self.tables.first()) {
+            (Some(sql), None, None) => Ok(sql.clone()),
+            (None, Some(table), None) | (None, None, Some(table)) => Ok(all_of(table)),
+            _ => Err(Problem::invalid(
+                "give either `sql` or `table`, or else `tables`",
+            )),
         }
     }
+}
+
+fn all_of(table: &str) -> String {
+    String::from_utf8_lossy(&sql!("SELECT * FROM ", quote_name(table))).into()
+}
+
+/// Streams `first`, and then the `other` tables as they were at the same moment.
+fn stream_all(
+    first: &mut Statement<'_>,
+    others: &[String],
+    sink: &mut dyn RowSink,
+) -> Result<(), Failed> {
+    let database = first.database();
+    let mut snapshot = None;
+    if let Some(table) = others.first() {
+        // A statement that has started keeps its read transaction open.
+        snapshot
+            .insert(database.prepare(format!("SELECT EXISTS ({})", all_of(table)))?)
+            .step()?;
+    }
+    first.stream(sink)?;
+    (others.iter()).try_for_each(|table| database.prepare(all_of(table))?.stream(sink).map(drop))
 }
 
 /// The real path of `file`, if it is inside the root and cannot be a database or its journal.

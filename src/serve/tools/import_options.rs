@@ -46,6 +46,14 @@ pub(super) struct ImportOptions {
     flatten: Option<bool>,
     /// Leave out the columns that an existing table lacks.
     ignore_extra: Option<bool>,
+    /// Add them to the table.
+    add_columns: Option<bool>,
+    /// Update the rows that have the same primary key, and add the others.
+    upsert: Option<bool>,
+    /// Upsert by these columns.
+    key: Option<Vec<String>>,
+    /// Guess nothing about rows and values.
+    exact: Option<bool>,
 }
 
 impl ImportOptions {
@@ -54,7 +62,7 @@ impl ImportOptions {
         let types = types.map(|(column, word)| {
             Ok((column, chosen("type", &word, "integer, real, text, date")?))
         });
-        Ok(AutoOptions {
+        let mut options = AutoOptions {
             format: optional(
                 "format",
                 self.format,
@@ -76,12 +84,19 @@ impl ImportOptions {
             keep_spaces: self.no_trim == Some(true),
             flatten: self.flatten == Some(true),
             ignore_extra: self.ignore_extra == Some(true),
+            add_columns: self.add_columns == Some(true),
+            upsert: self.upsert == Some(true) || self.key.is_some(),
+            key: self.key.unwrap_or_default(),
             ..AutoOptions::default()
-        })
+        };
+        if self.exact == Some(true) {
+            options.make_exact();
+        }
+        Ok(options)
     }
 }
 
-fn mark(option: &str, given: Option<char>) -> Result<Option<u8>, Problem> {
+pub(super) fn mark(option: &str, given: Option<char>) -> Result<Option<u8>, Problem> {
     match given {
         Some(mark) if !mark.is_ascii() || "\r\n".contains(mark) => Err(Problem::invalid(format!(
             "`{option}` must be an ASCII character within a line"

@@ -98,7 +98,7 @@ static TOOLS: &[Tool] = &[
         "Load a file into a table",
         "Load a CSV, TSV, JSON, JSON Lines, Excel or Parquet file inside the root into a table, all \
          rows or none. A missing table is created from the file's header; an existing one is added to. \
-         The user is asked before more than 100 existing rows are replaced.",
+         The user is asked before more than 100 existing rows are updated or replaced.",
     )
     .with_access(Access::Writes)
     .with_files(),
