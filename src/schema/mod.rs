@@ -201,6 +201,13 @@ pub(crate) fn is_empty(database: &Database, schema: &[u8]) -> Result<bool, Faile
     Ok(database.integer(query)?.is_none())
 }
 
+/// Whether the main schema has a virtual table. This is much quicker than reading the schema.
+#[cfg(feature = "serve")]
+pub(crate) fn has_virtual_tables(database: &Database) -> Result<bool, Failed> {
+    let query = "SELECT 1 FROM main.sqlite_schema WHERE type = 'table' AND rootpage = 0 LIMIT 1";
+    Ok(database.integer(query)?.is_some())
+}
+
 /// The rows of a pragma about `subject`. A user's table could hide a `pragma_` function.
 fn pragma<T>(
     database: &Database,

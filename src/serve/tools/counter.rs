@@ -9,7 +9,7 @@ use std::mem::take;
 use crate::engine::Database;
 use crate::engine::tally::{Rows, Tally};
 use crate::error::Failed;
-use crate::schema::{Content, Kind, Object, Schema};
+use crate::schema::{Content, Kind, Object, Schema, has_virtual_tables};
 use crate::sql::{quote_name, sql};
 
 type ByTable<T> = HashMap<Vec<u8>, T>;
@@ -99,8 +99,7 @@ impl<'db> RowCounter<'db> {
         self.schema_version = version;
         let former = take(&mut self.virtual_tables);
         // A script may create thousands of tables, and most databases have no virtual one.
-        let any = "SELECT 1 FROM main.sqlite_schema WHERE type = 'table' AND rootpage = 0 LIMIT 1";
-        if self.database.integer(any)?.is_some() {
+        if has_virtual_tables(self.database)? {
             let schema = Schema::main(self.database)?.user_defined()?;
             let views = schema.all(Kind::View);
             self.views = views.map(|view| view.name.to_ascii_lowercase()).collect();
