@@ -46,6 +46,9 @@ class Case(unittest.IsolatedAsyncioTestCase):
 class McpScenarios:
     """Needs `connect(**options)` and `revision`. The client checks each result against its schema."""
 
+    # Tools that only this transport has, with arguments.
+    own_calls = {}
+
     async def succeed(self, client, tool, **arguments):
         result = await client.call_tool(tool, arguments)
         self.assertFalse(result.is_error, result.content)
@@ -62,6 +65,7 @@ class McpScenarios:
                 "export": {"file": "items.csv", "table": "items"},
                 "import": {"file": "items.csv", "table": "copy"},
                 "shell": {"input": "SELECT count(*) FROM copy;"},
+                **self.own_calls,
             }
             self.assertEqual({tool.name for tool in (await client.list_tools()).tools}, set(calls))
             results = {

@@ -6,6 +6,7 @@ import support
 
 
 class Stateless(support.McpScenarios, support.Case):
+    own_calls = {"undo": {"dry_run": True}}
     mode = "auto"
     revision = "2026-07-28"
 
