@@ -3,7 +3,9 @@
 //! SQL's own upsert needs a unique index, checks NOT NULL on the columns that the file lacks, and
 //! does not say what it did. So each row is looked up first.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use super::bulk::{Insert, ends_the_load};
@@ -95,8 +97,12 @@ pub(super) struct Upserter<'db> {
     /// `None` if the file has only the key.
     update: Option<Statement<'db>>,
     insert: Statement<'db>,
-    /// The places that must not be NULL. SQLite fills in an integer primary key.
-    needed: Vec<usize>,
+    /// The key's places in a row.
+    key: Vec<usize>,
+    /// The key is an integer primary key, which SQLite fills in.
+    fills_itself: bool,
+    /// The hashes of the keys that this file has had.
+    seen: HashSet<u64>,
     /// Removes the index that was made for `find`, if one was.
     pub cleanup: Option<Vec<u8>>,
     pub counts: Upserted,
@@ -189,7 +195,9 @@ impl<'db> Upserter<'db> {
                 .then(|| database.prepare(update))
                 .transpose()?,
             insert: database.prepare(Insert::into_columns(table, names).sql("INSERT", 1))?,
-            needed: if fills_itself { Vec::new() } else { key },
+            key,
+            fills_itself,
+            seen: HashSet::new(),
             cleanup,
             counts,
         })
@@ -217,18 +225,24 @@ impl<'db> Upserter<'db> {
 
     fn upsert_row(&mut self, row: &[Value<'_>]) -> Result<(), Failed> {
         let bad_row = |cause: &str| Err(Failed::new(FailureKind::Input, cause));
-        if self.needed.iter().any(|&at| row[at] == Value::Null) {
+        let key: Vec<_> = self.key.iter().map(|&at| row[at]).collect();
+        if !self.fills_itself && key.contains(&Value::Null) {
             return bad_row("its key is empty");
         }
+        let key = self.seen.hasher().hash_one(format!("{key:?}"));
         self.find.bind_all(row)?;
         let counts =
             (self.find.step()).map(|_| [0, 1].map(|at| self.find.value(at).integer().unwrap_or(0)));
         self.find.reset();
         let (write, count) = match (counts?, &mut self.update) {
             ([0, _], _) => (&mut self.insert, &mut self.counts.added),
+            ([1, 1], _) if self.seen.contains(&key) => {
+                return bad_row("an earlier row of the file has its key, with other values");
+            }
             ([1, 1], Some(update)) => (update, &mut self.counts.changed),
             ([1, _], _) => {
                 self.counts.same += 1;
+                self.seen.insert(key);
                 return Ok(());
             }
             ([matches, _], _) => {
@@ -241,6 +255,7 @@ impl<'db> Upserter<'db> {
             return bad_row("a conflict clause or a trigger ignored it");
         }
         *count += 1;
+        self.seen.insert(key);
         Ok(())
     }
 }

@@ -33,8 +33,9 @@ fn an_upsert_counts_what_it_did() {
         "1,'Ada',1.0,'x'\n2,'Bo',7.0,'y'\n3,'Cy',3.0,'z'\n",
         &["0 added, 1 changed, 1 the same"],
     );
-    let pairs = [("in.csv", "a,b,v\nx,1,5\nx,2,6\nx,1,7\n")];
-    import(&pairs, "", "--key a,b in.csv").gives("'x',1,7\n'x',2,6\n", &["2 added, 1 changed"]);
+    let pairs = [("in.csv", "a,b,v\nx,1,5\nx,2,6\nx,1,5\n")];
+    import(&pairs, "", "--key a,b in.csv")
+        .gives("'x',1,5\n'x',2,6\n", &["2 added, 0 changed, 1 the same"]);
     let untyped = "create table t(k, v); insert into t values ('1', 'old');";
     import(&[("in.csv", "k,v\n1,new\n")], untyped, "--key k in.csv")
         .gives("'1','new'\n", &["1 changed"]);
@@ -47,6 +48,8 @@ fn an_upsert_without_a_sound_key_changes_nothing() {
         ("k,v\na,9\n", "--upsert", "no primary key"),
         ("k,v\na,9\n", "--key nope", "the key's column \"nope\""),
         ("k,v\na,9\n,9\n", "--key k", "in.csv:3: its key is empty"),
+        ("k,v\nc,8\nc,9\n", "--key k", "in.csv:3: an earlier row"),
+        ("k,v\na,1\na,9\n", "--key k", "in.csv:3: an earlier row"),
         (
             "k,v\na,9\nb,9\n",
             "--key k",
